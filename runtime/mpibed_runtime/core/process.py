@@ -1,0 +1,46 @@
+"""What a component may know of the process that it runs in."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, TypeVar, cast
+
+if TYPE_CHECKING:
+    from mpibed_runtime.core.progress import Progress
+    from mpibed_runtime.mca.help import Console
+    from mpibed_runtime.mca.parameter import Parameter
+    from mpibed_runtime.mca.variables import Variables
+    from mpibed_runtime.pmix.client import Client
+    from mpibed_runtime.series import Series
+    from mpibed_runtime.topology import Topology
+    from mpibed_runtime.topology.node import Node
+    from mpibed_runtime.trace import Trace
+
+S = TypeVar("S")
+
+THREAD_SINGLE, THREAD_FUNNELED, THREAD_SERIALIZED, THREAD_MULTIPLE = range(4)
+
+
+@dataclass(eq=False)
+class Process:
+    series: Series
+    node: Node
+    topology: Topology
+    variables: Variables
+    console: Console
+    trace: Trace
+    pmix: Client
+    progress: Progress
+    thread_level: int = THREAD_MULTIPLE
+    _states: dict[type[Any], object] = field(default_factory=dict)
+
+    def state(self, kind: type[S]) -> S:
+        """Give this process's one `kind(process)`, made on first use: a framework's state, such as its winner."""
+        if kind not in self._states:
+            self._states[kind] = cast(Any, kind)(self)
+        return cast(S, self._states[kind])
+
+    def verbose(self, parameter: Parameter[int], level: int, text: str) -> None:
+        """Print a line if the variable is at least `level`."""
+        if self.variables.get(parameter) >= level:
+            self.console.line(text)

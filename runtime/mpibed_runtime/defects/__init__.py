@@ -1,0 +1,1 @@
+"""Historical bugs, one module each. See `registry` for what a module holds."""

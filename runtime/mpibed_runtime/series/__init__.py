@@ -1,0 +1,30 @@
+"""The profiles of the 4.1 and 5.0 series. Every difference between the two is a field of one."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from mpibed_runtime.series import coll, info, launch, osc, placement, transport
+
+SERIES_VARIABLE = "MPIBED_SERIES"
+DEFAULT_SERIES = "5.0"
+
+
+class Series(NamedTuple):
+    name: str
+    release: str  # the newest release, whose fixes the runtime has
+    placement: placement.PlacementProfile
+    launch: launch.LaunchProfile
+    transport: transport.TransportProfile
+    coll: coll.CollProfile
+    info: info.InfoProfile
+    osc: osc.OscProfile
+
+
+SERIES = {
+    "4.1": Series("4.1", "4.1.8", placement.V41, launch.V41, transport.V41, coll.V41, info.V41, osc.V41),
+    "5.0": Series("5.0", "5.0.11", placement.V50, launch.V50, transport.V50, coll.V50, info.V50, osc.V50),
+}
+
+
+def series_of(environ: Mapping[str, str]) -> Series:
+    return SERIES[environ.get(SERIES_VARIABLE, DEFAULT_SERIES)]

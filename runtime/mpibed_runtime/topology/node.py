@@ -1,0 +1,42 @@
+"""What a node has besides its CPUs: its name, its NICs and its single-copy mechanisms.
+
+The testbed writes this as JSON and names the file in `MPIBED_NODE`. It stands for what Open MPI learns from
+the kernel and from vendor libraries.
+"""
+
+import json
+import os
+from collections.abc import Mapping
+from typing import NamedTuple
+
+NODE_VARIABLE = "MPIBED_NODE"
+NIC_KINDS = ("ethernet", "efa", "infiniband", "omnipath")
+SMSC_MECHANISMS = ("cma", "xpmem", "knem")
+
+
+class Nic(NamedTuple):
+    name: str
+    kind: str
+    address: str  # with its prefix length: "10.7.0.1/24"
+    connected: bool = True
+
+
+class Node(NamedTuple):
+    """`nics` are in device order, without `lo`. With `loopback` they are no real interfaces."""
+
+    name: str
+    nics: tuple[Nic, ...] = ()
+    smsc: tuple[str, ...] = ("cma",)
+    loopback: bool = True
+
+    def to_json(self) -> str:
+        return json.dumps(self)
+
+
+def this_node(environ: Mapping[str, str]) -> Node:
+    """Describe the node that this process is on. Outside a testbed it has loopback alone."""
+    if NODE_VARIABLE not in environ:
+        return Node(os.uname().nodename)
+    with open(environ[NODE_VARIABLE], "rb") as file:
+        name, nics, smsc, loopback = json.load(file)
+    return Node(name, tuple(Nic(*nic) for nic in nics), tuple(smsc), loopback)
