@@ -1,0 +1,1 @@
+"""What every framework works with: datatypes, operations, requests, groups, info and communicators."""

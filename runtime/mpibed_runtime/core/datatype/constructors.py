@@ -1,0 +1,93 @@
+"""The standard's constructors of derived datatypes. Displacements and strides here are in bytes."""
+
+from collections.abc import Sequence
+from math import prod
+
+from mpibed_runtime.core.datatype.typemap import Datatype, Part
+from mpibed_runtime.core.errors import ErrorClass, MpiError
+
+ORDER_C, ORDER_FORTRAN = 0, 1
+DISTRIBUTE_BLOCK, DISTRIBUTE_CYCLIC, DISTRIBUTE_NONE = 0, 1, 2
+DISTRIBUTE_DFLT_DARG = -1
+
+
+def _require(condition: bool, problem: str, error_class: ErrorClass = ErrorClass.ARG) -> None:
+    if not condition:
+        raise MpiError(error_class, problem)
+
+
+def contiguous(old: Datatype, count: int) -> Datatype:
+    _require(count >= 0, f"count {count} is negative", ErrorClass.COUNT)
+    return Datatype([Part(old, 0, count, old.extent)])
+
+
+def hvector(old: Datatype, count: int, blocklength: int, stride: int) -> Datatype:
+    _require(count >= 0, f"count {count} is negative", ErrorClass.COUNT)
+    _require(blocklength >= 0, f"block length {blocklength} is negative")
+    return Datatype([Part(contiguous(old, blocklength), 0, count, stride)])
+
+
+def struct(blocklengths: Sequence[int], displacements: Sequence[int], olds: Sequence[Datatype]) -> Datatype:
+    _require(min(blocklengths, default=0) >= 0, "a block length is negative")
+    blocks = zip(blocklengths, displacements, olds, strict=True)
+    return Datatype([Part(old, displacement, length, old.extent) for length, displacement, old in blocks])
+
+
+def resized(old: Datatype, lb: int, extent: int) -> Datatype:
+    return Datatype([Part(old, 0, 1, 0)], (lb, lb + extent))
+
+
+def _array(old: Datatype, axes: list[tuple[int, list[tuple[int, int]]]], order: int) -> Datatype:
+    """Select from an array. Each axis is its length, and the (start, length) of the blocks taken."""
+    _require(order in (ORDER_C, ORDER_FORTRAN), f"order {order} is neither ORDER_C nor ORDER_FORTRAN")
+    _require(bool(axes), "an array needs at least one dimension")
+    for size, blocks in reversed(axes) if order == ORDER_C else axes:
+        step = old.extent
+        old = Datatype([Part(old, start * step, length, step) for start, length in blocks], (0, size * step))
+    return old
+
+
+def subarray(
+    old: Datatype, sizes: Sequence[int], subsizes: Sequence[int], starts: Sequence[int], order: int
+) -> Datatype:
+    axes = []
+    for size, length, start in zip(sizes, subsizes, starts, strict=True):
+        fits = length >= 1 and 0 <= start <= size - length
+        _require(fits, f"{length} items from {start} do not fit a dimension of {size}")
+        axes.append((size, [(start, length)]))
+    return _array(old, axes, order)
+
+
+def _dealt_blocks(
+    size: int, distribution: int, darg: int, ranks: int, coordinate: int
+) -> list[tuple[int, int]]:
+    """Return the blocks of one axis that fall to the rank at `coordinate`."""
+    defaults = {DISTRIBUTE_BLOCK: -(-size // ranks), DISTRIBUTE_CYCLIC: 1, DISTRIBUTE_NONE: size}
+    _require(distribution in defaults, f"distribution {distribution} is not one of DISTRIBUTE_*")
+    block = (
+        defaults[distribution] if darg == DISTRIBUTE_DFLT_DARG or distribution == DISTRIBUTE_NONE else darg
+    )
+    covered = distribution == DISTRIBUTE_CYCLIC or block * ranks >= size
+    _require(block >= 1 and covered, f"{ranks} blocks of {block} do not cover a dimension of {size}")
+    return [(start, min(block, size - start)) for start in range(coordinate * block, size, ranks * block)]
+
+
+def darray(
+    old: Datatype,
+    size: int,
+    rank: int,
+    gsizes: Sequence[int],
+    distribs: Sequence[int],
+    dargs: Sequence[int],
+    psizes: Sequence[int],
+    order: int,
+) -> Datatype:
+    _require(0 <= rank < size, f"rank {rank} is outside 0..{size - 1}")
+    fits = prod(psizes) == size and min(psizes, default=1) > 0
+    _require(fits, f"the grid {list(psizes)} does not have {size} ranks")
+    axes = []
+    for length, distribution, darg, ranks in zip(gsizes, distribs, dargs, psizes, strict=True):
+        size //= ranks
+        coordinate, rank = divmod(rank, size)
+        axes.append((length, _dealt_blocks(length, distribution, darg, ranks, coordinate)))
+    return _array(old, axes, order)

@@ -1,0 +1,145 @@
+"""Reduction operations, and `Reduction`: one of them bound to a datatype, working on packed bytes.
+
+Importing NumPy costs more than the rest of a rank's start-up, so short reductions of plain numbers
+do without it.
+"""
+
+from __future__ import annotations
+
+import operator
+import sys
+from collections.abc import Callable
+from functools import cache
+from typing import Any, NamedTuple
+
+from mpibed_runtime.core.datatype import PREDEFINED, Datatype
+from mpibed_runtime.core.errors import ErrorClass, MpiError
+
+Apply = Callable[[memoryview, memoryview], None]
+
+# The most items that a Python loop reduces: once NumPy is loaded, and before that.
+_FEW_ITEMS = 4
+_FEW_ITEMS_WITHOUT_NUMPY = 4096
+
+
+class Reduction(NamedTuple):
+    """`apply(source, target)` sets target = source op target, over equally long runs of whole items."""
+
+    itemsize: int
+    commutative: bool
+    apply: Apply
+
+
+class Op(NamedTuple):
+    """A predefined operation. Send its `name` to name it to another rank, which finds it in `OPS`."""
+
+    name: str
+    function: Callable[[Any, Any], Any]  # on two Python objects
+    ufunc: str = ""
+    families: tuple[str, ...] = ()  # of the datatypes that it is defined on; none means all
+
+    @property
+    def commutative(self) -> bool:
+        return bool(self.families)
+
+    def on(self, datatype: Datatype) -> Reduction:
+        """Bind to the one predefined type that `datatype` is made of."""
+        if datatype.element is None:
+            raise MpiError(ErrorClass.OP, f"{self.name} needs a datatype made of one predefined type")
+        return reduction(self.name, datatype.element.name)
+
+
+def _minloc(x: Any, y: Any) -> Any:
+    return (y[0], y[1]) if y[0] < x[0] or (not x[0] < y[0] and y[1] < x[1]) else (x[0], x[1])
+
+
+def _maxloc(x: Any, y: Any) -> Any:
+    return (y[0], y[1]) if y[0] > x[0] or (not x[0] > y[0] and y[1] < x[1]) else (x[0], x[1])
+
+
+MAX = Op("MPI_MAX", max, "maximum", ("integer", "float"))
+MIN = Op("MPI_MIN", min, "minimum", ("integer", "float"))
+SUM = Op("MPI_SUM", operator.add, "add", ("integer", "float", "complex"))
+PROD = Op("MPI_PROD", operator.mul, "multiply", ("integer", "float", "complex"))
+LAND = Op("MPI_LAND", lambda x, y: bool(x) and bool(y), "logical_and", ("integer", "logical"))
+LOR = Op("MPI_LOR", lambda x, y: bool(x) or bool(y), "logical_or", ("integer", "logical"))
+LXOR = Op("MPI_LXOR", lambda x, y: bool(x) != bool(y), "logical_xor", ("integer", "logical"))
+BAND = Op("MPI_BAND", operator.and_, "bitwise_and", ("integer",))
+BOR = Op("MPI_BOR", operator.or_, "bitwise_or", ("integer",))
+BXOR = Op("MPI_BXOR", operator.xor, "bitwise_xor", ("integer",))
+MAXLOC = Op("MPI_MAXLOC", _maxloc, "greater", ("pair",))
+MINLOC = Op("MPI_MINLOC", _minloc, "less", ("pair",))
+# As functions these two take (old, new); as reductions the source is the new value.
+REPLACE = Op("MPI_REPLACE", lambda _, new: new)
+NO_OP = Op("MPI_NO_OP", lambda old, _: old)
+
+OPS = {
+    op.name: op
+    for op in (MAX, MIN, SUM, PROD, LAND, LOR, LXOR, BAND, BOR, BXOR, MAXLOC, MINLOC, REPLACE, NO_OP)
+}
+
+
+@cache
+def reduction(op_name: str, datatype_name: str) -> Reduction:
+    """Bind a predefined operation to a predefined datatype, as in `reduction("MPI_SUM", "MPI_INT")`."""
+    op, datatype = OPS[op_name], PREDEFINED[datatype_name.removeprefix("MPI_")]
+    if op is REPLACE:
+        return Reduction(datatype.size, False, _replace)
+    if op is NO_OP:
+        return Reduction(datatype.size, False, lambda source, target: None)
+    if datatype.family not in op.families:
+        raise MpiError(ErrorClass.OP, f"{op.name} is not defined on {datatype.name}")
+    return Reduction(
+        datatype.size, True, (_on_pairs if datatype.family == "pair" else _on_numbers)(op, datatype)
+    )
+
+
+def _replace(source: memoryview, target: memoryview) -> None:
+    target[:] = source
+
+
+def _on_numbers(op: Op, datatype: Datatype) -> Apply:
+    code: Any = datatype.code.replace("c", "b")
+
+    def with_numpy(source: memoryview, target: memoryview) -> None:
+        import numpy as np
+
+        values = np.frombuffer(target, code)
+        with np.errstate(all="ignore"):
+            getattr(np, op.ufunc)(np.frombuffer(source, code), values, out=values)
+
+    if code in "egFDG":  # memoryview cannot read these
+        return with_numpy
+    function = _wrapping(op.function, datatype) if datatype.family == "integer" else op.function
+    few, few_without_numpy = _FEW_ITEMS * datatype.size, _FEW_ITEMS_WITHOUT_NUMPY * datatype.size
+
+    def apply(source: memoryview, target: memoryview) -> None:
+        if len(target) > few and (len(target) > few_without_numpy or "numpy" in sys.modules):
+            with_numpy(source, target)
+            return
+        values = target.cast(code)
+        for index, value in enumerate(source.cast(code)):
+            values[index] = function(value, values[index])
+
+    return apply
+
+
+def _wrapping(function: Callable[[int, int], int], datatype: Datatype) -> Callable[[int, int], int]:
+    """Make integer results overflow as they do in C."""
+    modulus = 1 << 8 * datatype.size
+    half = modulus // 2 if datatype.code.islower() else 0
+    return lambda x, y: (function(x, y) + half) % modulus - half
+
+
+def _on_pairs(op: Op, datatype: Datatype) -> Apply:
+    fields = [("value", datatype.parts[0].datatype.code), ("index", "i")]
+
+    def apply(source: memoryview, target: memoryview) -> None:
+        import numpy as np
+
+        new, old = np.frombuffer(source, fields), np.frombuffer(target, fields)
+        ties = (new["value"] == old["value"]) & (new["index"] < old["index"])
+        wins = getattr(np, op.ufunc)(new["value"], old["value"]) | ties
+        old[wins] = new[wins]
+
+    return apply
