@@ -1,0 +1,60 @@
+"""The back ends by name, and the rule of `auto`. Each is imported only when it is asked for."""
+
+from __future__ import annotations
+
+import importlib
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+from mpibed.errors import Skip, TestbedError, UsageError, offer
+
+if TYPE_CHECKING:
+    from mpibed.backends.base import Backend
+
+# In the order that `auto` tries them.
+_CLASSES = {"namespaces": "NamespacesBackend", "docker": "DockerBackend", "local": "LocalBackend"}
+NAMES = tuple(_CLASSES)
+CHOICES = ("auto", *NAMES)
+
+
+def create(name: str) -> Backend:
+    backend: Backend = getattr(importlib.import_module(f"{__name__}.{name}"), _CLASSES[name])()
+    return backend
+
+
+class Backends:
+    """One worker's back ends: the one that the user named, or all of them for `auto`."""
+
+    def __init__(self, choice: str = "auto") -> None:
+        if choice not in CHOICES:
+            raise UsageError(f"unknown back end '{choice}'; {offer(choice, CHOICES)}")
+        self.choice = choice
+        self._created: dict[str, Backend] = {}
+        self._unavailable: dict[str, str | None] = {}
+
+    def choose(self, refusal: Callable[[Backend], str | None]) -> Backend:
+        """Return the first back end that works here and that `refusal` has nothing against."""
+        reasons = []
+        for name in NAMES if self.choice == "auto" else [self.choice]:
+            if name not in self._created:
+                self._created[name] = create(name)
+            backend = self._created[name]
+            if reason := refusal(backend):
+                reasons.append(reason)
+            elif problem := self._problem(backend):
+                reasons.append(problem)
+                if self.choice != "auto":
+                    raise TestbedError(problem)
+            else:
+                return backend
+        raise Skip("; ".join(dict.fromkeys(reasons)))
+
+    def _problem(self, backend: Backend) -> str | None:
+        if backend.name not in self._unavailable:
+            self._unavailable[backend.name] = backend.unavailable()
+        reason = self._unavailable[backend.name]
+        return reason and f"the back end {backend.name} does not work here: {reason}"
+
+    def close(self) -> None:
+        while self._created:
+            self._created.popitem()[1].close()

@@ -1,0 +1,1 @@
+"""The case format: its model, limits, loading and validation."""

@@ -1,0 +1,16 @@
+"""The largest input that mpibed accepts. Each limit is far above real use; docs/cases.md lists them."""
+
+MIB = 1024 * 1024
+
+CASE_BYTES = 4 * MIB
+NESTING = 32
+VALUES = 100_000  # in one case, counting each use of an alias
+EXPANDED_BYTES = 16 * MIB  # of text in one case, likewise
+NODES = 256
+NICS = 32  # per node
+RANKS = 16_384
+TIMEOUT = 86_400
+REPEAT = 10_000
+COPY_BYTES = 256 * MIB
+COPY_FILES = 10_000
+OUTPUT_BYTES = 16 * MIB  # per stream

@@ -1,0 +1,165 @@
+"""The case format. These classes mirror the YAML key for key, and the JSON Schema is made from them.
+
+They are immutable: derive a variant with `msgspec.structs.replace`. `mpibed.case.loading` reads and
+writes them, and `mpibed.cluster.resolve` turns `Case.cluster` into concrete nodes.
+"""
+
+from pathlib import Path
+from typing import Annotated, Literal, TypeVar
+
+from msgspec import UNSET, Meta, Struct, UnsetType, field
+
+from mpibed.case import limits
+
+T = TypeVar("T")
+
+SeriesName = Literal["4.1", "5.0"]
+NicKind = Literal["ethernet", "efa", "infiniband", "omnipath"]
+Smsc = Literal["cma", "xpmem", "knem"]
+Texts = str | list[str]
+Count = Annotated[int, Meta(ge=0)]
+
+DEFAULT_TOPOLOGY = "package:2 numa:1 core:4 pu:1"
+
+
+def listed(value: T | list[T] | None) -> list[T]:
+    """Read a key that takes one value or a list of them."""
+    if value is None:
+        return []
+    return value if isinstance(value, list) else [value]
+
+
+class Section(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, omit_defaults=True):
+    """A mapping with fixed keys."""
+
+
+class Requires(Section, frozen=True, kw_only=True):
+    """Where one of these is not met, the run is skipped."""
+
+    release: Annotated[Texts | None, Meta(description="A range of releases, such as '>=4.1'.")] = None
+    components: Annotated[list[str], Meta(description="Such as coll/han.")] = []
+    target: Literal["real", "python"] | None = None
+    network: Annotated[bool, Meta(description="Needs real interfaces, which `local` lacks.")] = False
+
+
+class NicSpec(Section, frozen=True, kw_only=True):
+    """One network interface."""
+
+    kind: NicKind = "ethernet"
+    subnet: Annotated[str | None, Meta(description="Such as 10.7.0.0/24; NICs may share one.")] = None
+    address: Annotated[str | None, Meta(description="A fixed address, such as 172.17.0.1/16.")] = None
+    numa: Annotated[Count | None, Meta(description="Logical index of the nearest NUMA node.")] = None
+    connected: Annotated[bool, Meta(description="False for an interface that reaches no other node.")] = True
+
+
+class NodeSpec(Section, frozen=True, kw_only=True):
+    """What one node has in place of the cluster's own topology, NICs or single-copy mechanisms."""
+
+    topology: str | None = None
+    nics: dict[str, NicSpec] | None = None
+    smsc: list[Smsc] | None = None
+
+
+class ClusterSpec(Section, frozen=True, kw_only=True):
+    """The nodes that the case runs on."""
+
+    nodes: Annotated[
+        Annotated[int, Meta(ge=1, le=limits.NODES)] | list[str] | dict[str, NodeSpec],
+        Meta(description="A count (n1, n2, ...), a list of names, or name -> overrides."),
+    ] = 1
+    topology: Annotated[str, Meta(description="hwloc synthetic text, or lstopo XML.")] = DEFAULT_TOPOLOGY
+    nics: Annotated[dict[str, NicSpec] | None, Meta(description="By default, eth0 alone.")] = None
+    smsc: list[Smsc] | None = None
+    user: Annotated[Literal["root"] | None, Meta(description="By default, an ordinary user.")] = None
+
+
+class TextCheck(Section, frozen=True, kw_only=True):
+    """Checks on output. Each takes one text or a list."""
+
+    contains: Texts = []
+    lacks: Texts = []
+    matches: Annotated[Texts, Meta(description="Regular expressions; ^ and $ match at each line.")] = []
+    lines: Annotated[Texts | None, Meta(description="Exactly these lines, in any order.")] = None
+
+
+class Members(Section, frozen=True, kw_only=True):
+    """A check on some members of a list."""
+
+    contains: Texts = []
+    lacks: Texts = []
+
+
+class CommCheck(Section, frozen=True, kw_only=True):
+    """The collective components of one communicator."""
+
+    enabled: list[str] | Members | UnsetType = UNSET
+    failed: list[str] | Members | UnsetType = UNSET
+    coll: dict[str, str | None] | UnsetType = UNSET
+
+
+class RankCheck(Section, frozen=True, kw_only=True):
+    """Facts that a rank must have. Null means that there is none, or that selection never ran."""
+
+    rank: Count | UnsetType = UNSET
+    host: str | UnsetType = UNSET
+    cpus: str | list[Count] | Members | UnsetType = UNSET
+    pml: str | None | UnsetType = UNSET
+    mtl: str | None | UnsetType = UNSET
+    smsc: str | None | UnsetType = UNSET
+    nic: str | None | UnsetType = UNSET
+    btl: dict[str, list[str] | Members] | UnsetType = UNSET
+    comms: dict[str, CommCheck] | UnsetType = UNSET
+    windows: list[str] | Members | UnsetType = UNSET
+
+
+class NicCheck(Section, frozen=True, kw_only=True):
+    """How one NIC was used."""
+
+    ranks: Annotated[Count | None, Meta(description="How many ranks chose it.")] = None
+    used: Annotated[bool | None, Meta(description="Whether it sent over 1 MiB.")] = None
+
+
+class Checks(Section, frozen=True, kw_only=True):
+    """What a run looks like. All checks must hold."""
+
+    exit: Annotated[int, Meta(ge=0, le=255)] | Literal["nonzero"] | None = None
+    signal: Annotated[str | None, Meta(description="A signal that ended a rank, such as SIGSEGV.")] = None
+    hang: Annotated[bool | None, Meta(description="The run deadlocks or passes its timeout.")] = None
+    stdout: TextCheck | None = None
+    stderr: TextCheck | None = None
+    output: TextCheck | None = None
+    ranks: Annotated[dict[str, RankCheck], Meta(description="`all`, `3` or `4-7` -> facts.")] = {}
+    nics: Annotated[dict[str, dict[str, NicCheck]], Meta(description="Node -> NIC -> checks.")] = {}
+
+
+class Document(Section, frozen=True, kw_only=True):
+    """An MPI bug: what to run, on which nodes, and what to see with and without the bug."""
+
+    title: str
+    issue: Annotated[str | None, Meta(description="Where the bug was reported.")] = None
+    affected: Annotated[Texts | None, Meta(description="Releases with the bug: '>=5.0.0,<5.0.3'.")] = None
+    series: Annotated[SeriesName, Meta(description="The profile that the target `python` uses.")] = "5.0"
+    defect: Annotated[str | None, Meta(description="A built-in defect, or ./my_defect.py.")] = None
+    requires: Requires = field(default_factory=Requires)
+    cluster: ClusterSpec = field(default_factory=ClusterSpec)
+    files: Annotated[dict[str, str], Meta(description="Name -> text, put in the working directory.")] = {}
+    copy: Annotated[list[str], Meta(description="Files or folders beside the case to put there too.")] = []
+    run: Annotated[str, Meta(description="A bash script, run on the first node.")]
+    timeout: Annotated[float, Meta(gt=0, le=limits.TIMEOUT, description="Seconds per attempt.")] = 30
+    repeat: Annotated[int, Meta(ge=1, le=limits.REPEAT, description="Attempts, for races.")] = 1
+    symptom: Checks | None = None
+    expect: Checks
+
+
+class Case(Document, frozen=True, kw_only=True):
+    """A document and the file that it came from, which gives its name and anchors its relative paths."""
+
+    path: Path
+
+    @property
+    def name(self) -> str:
+        return self.path.stem
+
+    @property
+    def directory(self) -> Path:
+        return self.path.parent

@@ -1,0 +1,44 @@
+"""Ranges of Open MPI releases, compared in plain version order.
+
+Python's own specifiers treat candidates specially (`<5.0.0` leaves out 5.0.0rc6), so they are not used.
+"""
+
+import operator
+import re
+from collections.abc import Callable
+
+from packaging.version import InvalidVersion, Version
+
+from mpibed.case.model import Texts, listed
+
+Comparison = Callable[[Version, Version], bool]
+
+_OPERATORS: dict[str, Comparison] = {
+    ">=": operator.ge,
+    "<=": operator.le,
+    "==": operator.eq,
+    "!=": operator.ne,
+    ">": operator.gt,
+    "<": operator.lt,
+}
+_CLAUSE = re.compile(r"(>=|<=|==|!=|>|<)?\s*(\S{1,40})")
+
+
+def parse_range(text: str) -> list[tuple[Comparison, Version]]:
+    """Split a range into its clauses, or raise ValueError. A bare version means that release alone."""
+    clauses = []
+    for clause in text.split(","):
+        match = _CLAUSE.fullmatch(clause.strip())
+        try:
+            clauses.append((_OPERATORS[match and match[1] or "=="], Version(match[2] if match else "")))
+        except InvalidVersion:
+            raise ValueError(
+                f"'{text}' is not a range of releases. Write one like '>=5.0.0rc4,<5.0.3', "
+                f"with {', '.join(_OPERATORS)}"
+            ) from None
+    return clauses
+
+
+def in_ranges(release: Version, ranges: Texts | None) -> bool:
+    """Say whether the release lies in any of the ranges."""
+    return any(all(holds(release, bound) for holds, bound in parse_range(text)) for text in listed(ranges))

@@ -1,0 +1,49 @@
+"""The `mpibed` command. Each public module of this package is a subcommand, and defines `command`.
+
+`--help` imports them all, so they import what is slow (Docker, rattler, rich, the runner) only when they run.
+A subcommand reports a failure by raising `MpibedError`.
+"""
+
+import importlib
+import pkgutil
+import signal
+import sys
+
+import click
+
+from mpibed.errors import ExitCode, MpibedError
+from mpibed.text import notify
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return sorted(module.name for module in pkgutil.iter_modules(__path__) if module.name[0] != "_")
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in self.list_commands(ctx):
+            return None
+        command: click.Command = importlib.import_module(f"{__name__}.{cmd_name}").command
+        return command
+
+    def invoke(self, ctx: click.Context) -> object:
+        try:
+            return super().invoke(ctx)
+        except MpibedError as error:
+            notify(str(error))
+            ctx.exit(error.exit_code)
+        except KeyboardInterrupt:
+            notify("interrupted")
+            ctx.exit(ExitCode.INTERRUPTED)
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="mpibed")
+def mpibed() -> None:
+    """Reproduce MPI bugs, and show that they are fixed, on one machine."""
+
+
+def main() -> None:
+    # A CI system cancels with SIGTERM, which deserves the same orderly end as Ctrl-C.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    mpibed(prog_name="mpibed")

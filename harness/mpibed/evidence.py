@@ -1,0 +1,27 @@
+"""What one attempt left behind, which is all that the checks see."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from mpibed_runtime import Job
+
+
+@dataclass(frozen=True)
+class Evidence:
+    exit: int | None  # the script's status; None after a hang
+    hang: bool  # it deadlocked or passed its timeout
+    stdout: str
+    stderr: str
+    cut: frozenset[str] = frozenset()  # "stdout", "stderr": streams of which only the start was kept
+    sent: dict[str, dict[str, int]] | None = None  # bytes by node and NIC, where interfaces are real
+
+    # The target fills in the rest.
+    job: Job | None = None  # the script's last MPI job
+    signals: frozenset[str] = frozenset()  # such as "SIGSEGV", in any rank of any job; not our own kills
+    hang_report: str = ""  # who waits for what, or the ranks' stacks
+    # What this target cannot show, so that a check on it is undecided and not false. Each is "signal", "ranks"
+    # (every fact), or the dotted path of a fact with `*` for any key: "smsc", "comms.*.failed".
+    unseen: frozenset[str] = frozenset()
