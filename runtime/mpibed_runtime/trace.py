@@ -45,7 +45,7 @@ def new_job_name() -> str:
 
 
 class Trace:
-    """One process's records. With no `MPIBED_TRACE` in `environ`, nothing is kept."""
+    """One process's records. Without `MPIBED_TRACE` in `environ`, nothing is kept."""
 
     def __init__(self, environ: Mapping[str, str], job: str, writer: int | str) -> None:
         directory = environ.get(TRACE_VARIABLE)
@@ -54,7 +54,7 @@ class Trace:
         self._file: int | None = None
 
     def fact(self, path: str | Sequence[str | int], value: object, rank: int | None = None) -> None:
-        """Set a fact of this rank, or of `rank`: `"pml"`, `("comms", "world")`, or `("windows", 0)` in a list."""
+        """Set a fact of this rank, or of `rank`: `"pml"`, `("comms", "world")`, `("windows", 0)`."""
         keys = [path] if isinstance(path, str) else path
         self._write("fact", self._rank if rank is None else rank, keys, value)
 
@@ -78,7 +78,7 @@ class Trace:
         self._write("hang", picture)
 
     def fault(self, cause: str) -> None:
-        """Note a failure of the testbed, such as a lost daemon or a full /dev/shm. The run is then an error."""
+        """Note a failure of the testbed, such as a lost daemon. The run is then an error."""
         self._write("fault", cause)
 
     def _write(self, *record: object) -> None:

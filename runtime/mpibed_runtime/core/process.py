@@ -35,7 +35,7 @@ class Process:
     _states: dict[type[Any], object] = field(default_factory=dict)
 
     def state(self, kind: type[S]) -> S:
-        """Give this process's one `kind(process)`, made on first use: a framework's state, such as its winner."""
+        """Give this process's one `kind(process)`, made on first use. Frameworks keep their state so."""
         if kind not in self._states:
             self._states[kind] = cast(Any, kind)(self)
         return cast(S, self._states[kind])

@@ -59,8 +59,8 @@ def load_defect(name: str) -> Defect:
     if not isinstance(defect, Defect) or not isinstance(defect.step, Step):
         raise HelpError(
             "bad-defect",
-            f"{module.__file__} is not a defect. It must set DEFECT = Defect(summary=..., replaces=STEP, by=...),\n"
-            "where STEP is a function of the runtime that is marked @step.",
+            f"{module.__file__} is not a defect. It must set\n"
+            "DEFECT = Defect(summary=..., replaces=STEP, by=...), where STEP is a function marked @step.",
         )
     return defect
 

@@ -72,7 +72,7 @@ class Framework(Generic[C]):
         return list(dict.fromkeys([*first, *found]))
 
     def find(self, variables: Variables) -> tuple[dict[str, type[C]], list[Bid]]:
-        """Load the components that pass the filter, in discovery order, and give a bid for each of the rest."""
+        """Load the components that pass the filter, in discovery order. The rest get a bid each."""
         available = self.available(variables)
         wanted = self._filtered(available, variables)
         reason = f"left out by {self.name}={variables.get(self.filter)}"

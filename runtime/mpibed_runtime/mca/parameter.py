@@ -36,7 +36,7 @@ _LEVELS = {
 
 
 class Parameter(Generic[T]):
-    """A variable's name, default and help. The default's type is the variable's type, unless `parse` is given.
+    """A variable's name, default and help. The default's type is the variable's type.
 
     `synonyms` and `deprecated` are further names for the same value; the latter also show a warning.
     `parse` raises ValueError, saying what is valid.

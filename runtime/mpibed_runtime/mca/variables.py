@@ -58,7 +58,7 @@ def command_line_environment(values: Mapping[str, str], prefix: str = PREFIX) ->
 
 
 class Variables:
-    """Resolves parameters against an environment and the files that it names. A later prefix beats an earlier."""
+    """Resolves parameters against an environment and the files that it names. The last prefix wins."""
 
     def __init__(
         self,
