@@ -1,0 +1,26 @@
+"""The code that runs inside the nodes of the `namespaces` and `docker` back ends.
+
+An agent is process 1 of its node. It starts commands for the harness and for the `ssh` stand-in, and exits
+when its connection to the harness ends, upon which the kernel kills the rest of the node.
+
+This package is also imported on its own, as `agent`, by whichever Python the node has. So it uses the
+standard library alone and relative imports, and keeps them light: they are part of every cluster's start.
+"""
+
+# The same on both back ends, and shared by all nodes of a cluster.
+BASE = "/run/mpibed"
+ROOT = f"{BASE}/job"
+HOME = f"{ROOT}/home"
+BIN = f"{BASE}/bin"
+SOCKETS = f"{BASE}/sockets"
+# Each node's own.
+TMPDIR = "/run/tmp"
+SHM = "/dev/shm"
+
+# In containers: the one Docker network's interface, and the volume of installs as jobs and agents see it.
+CARRIER = "carrier0"
+INSTALLS = "/opt/mpibed/installs"
+INSTALLS_WRITABLE = "/var/lib/mpibed"
+
+USER = "user"
+UID = 1000

@@ -1,0 +1,177 @@
+"""The agent of a container, which serves one case after another and forgets each.
+
+A container has one Docker network, the carrier. Each NIC is a VXLAN device over it, so a case can have any
+subnet, in any number of workers at once. The carrier's address is kept out of sight, so no MPI can choose it.
+"""
+
+from __future__ import annotations
+
+import compileall
+import ctypes
+import fcntl
+import os
+import re
+import shutil
+import site
+import stat
+import sys
+from collections.abc import Iterator
+
+from . import BASE, CARRIER, INSTALLS, INSTALLS_WRITABLE, SHM, TMPDIR, UID, system
+from .server import Agent
+from .wire import Message
+
+_NIC_GROUP = 1
+_CARRIER_TABLE = 100
+_EVERYONE = "00:00:00:00:00:00"
+# Wherever an ordinary user can leave something. A container that ran a case as root is not used again.
+_WRITABLE = (SHM, TMPDIR, "/tmp", "/var/tmp", "/run/lock", "/dev/mqueue")
+
+
+def _empty(directory: str) -> None:
+    for entry in os.scandir(directory) if os.path.isdir(directory) else ():
+        if entry.is_dir(follow_symlinks=False):
+            shutil.rmtree(entry.path)
+        else:
+            os.unlink(entry.path)
+
+
+def _remove_system_v_objects() -> None:
+    for kind in ("shm", "sem", "msg"):
+        with open(f"/proc/sysvipc/{kind}") as table:
+            for row in table.readlines()[1:]:
+                getattr(ctypes.CDLL(None), f"{kind}ctl")(int(row.split()[1]), 0, 0)  # IPC_RMID
+
+
+def _plain_files(directory: str) -> Iterator[str]:
+    for parent, _, names in os.walk(directory):
+        paths = (os.path.join(parent, name) for name in names)
+        yield from (path for path in paths if stat.S_ISREG(os.lstat(path).st_mode))
+
+
+def _nic_commands(plan: Message, node: Message) -> tuple[list[str], list[str]]:
+    """Return the `ip` and `bridge` commands that make a node's NICs. A NIC's VNI is its position."""
+    devices, forwarding = [], []
+    for other in plan["nodes"]:
+        devices.append(f"neigh replace {other['carrier']} lladdr {other['carrier_mac']} dev {CARRIER}")
+    for vni, nic in enumerate(node["nics"]):
+        devices.append(
+            f"link add name {nic['name']} address {nic['mac']} mtu 1500 group {_NIC_GROUP} "
+            f"type vxlan id {vni} local {node['carrier']} dstport 4789 nolearning"
+        )
+        for other, peer in system.peers(plan, node, nic):
+            route = f"dev {nic['name']} dst {other['carrier']} vni {other['nics'].index(peer)}"
+            forwarding += [f"fdb append {mac} {route}" for mac in (peer["mac"], _EVERYONE)]
+    return devices, forwarding
+
+
+class ContainerAgent(Agent):
+    def __init__(self) -> None:
+        super().__init__(0, 1)
+        self._wiring: list[Message] | None = None
+        self._undo: list[str] = []
+        self._lock: int | None = None
+
+    def do_hello(self, message: Message, data: bytes) -> Message:
+        """Move the carrier's address to where only VXLAN finds it, and describe this Python."""
+        address, subnet = message["address"], message["subnet"]
+        commands = [
+            f"address flush dev {CARRIER}",
+            f"route add local {address} dev lo",
+            f"route add {subnet} dev {CARRIER} src {address} table {_CARRIER_TABLE}",
+            f"rule add to {subnet} table {_CARRIER_TABLE} priority {_CARRIER_TABLE}",
+        ]
+        system.run_batch("ip", commands)
+        with open("/etc/resolv.conf", "w"):
+            pass
+        return {"executable": sys.executable, "version": sys.version_info[:2], "machine": os.uname().machine}
+
+    def do_prepare(self, message: Message, data: bytes) -> None:
+        """Make the cluster's shared directories afresh. One node does this, before any begins."""
+        _empty(BASE)
+        system.make_shared_directories(message["plan"], 0 if message["plan"]["root"] else UID)
+
+    def do_begin(self, message: Message, data: bytes) -> None:
+        plan = message["plan"]
+        node = plan["nodes"][message["index"]]
+        if plan["nodes"] != self._wiring:
+            self._wire(plan, node)
+        self.uid = None if plan["root"] else UID
+        self.listen(node["name"])
+
+    def do_end(self, message: Message, data: bytes) -> None:
+        self.stop_listening()
+        self.do_kill(message, data)
+        self.forget_commands()
+        for directory in _WRITABLE:
+            _empty(directory)
+        _remove_system_v_objects()
+
+    def do_put(self, message: Message, data: bytes) -> None:
+        start = 0
+        for path, size, executable in message["files"]:
+            self._make_directory(os.path.dirname(path))
+            with open(path, "wb") as file:
+                file.write(data[start : start + size])
+            os.chmod(path, 0o755 if executable else 0o644)
+            self._hand_over(path)
+            start += size
+
+    def do_get(self, message: Message, data: bytes) -> Message:
+        files, contents = [], []
+        for path in _plain_files(message["directory"]):
+            with open(path, "rb") as file:
+                contents.append(file.read())
+            files.append((path, len(contents[-1])))
+        return {"files": files, "data": b"".join(contents)}
+
+    def do_claim(self, message: Message, data: bytes) -> Message:
+        """Say whether an install is there. If not, hold its lock until `publish`, or until this node dies."""
+        path = f"{INSTALLS_WRITABLE}/{message['key']}"
+        self._lock = os.open(f"{path}.lock", os.O_CREAT | os.O_RDWR)
+        fcntl.flock(self._lock, fcntl.LOCK_EX)
+        if os.path.isdir(path):
+            os.close(self._lock)
+            return {"upload_to": None}
+        shutil.rmtree(f"{path}.partial", ignore_errors=True)
+        os.mkdir(f"{path}.partial")
+        return {"upload_to": f"{path}.partial"}
+
+    def do_publish(self, message: Message, data: bytes) -> None:
+        assert self._lock is not None
+        path, seen = f"{INSTALLS_WRITABLE}/{message['key']}", f"{INSTALLS}/{message['key']}"
+        # Jobs cannot write there, and would otherwise compile every module at every start.
+        compileall.compile_dir(f"{path}.partial", ddir=seen, quiet=2, rx=re.compile("/tests/"))
+        os.rename(f"{path}.partial", path)
+        os.close(self._lock)
+
+    def do_add_packages(self, message: Message, data: bytes) -> None:
+        """Let this node's Python import what is in a directory."""
+        packages = site.getsitepackages()[0]
+        os.makedirs(packages, exist_ok=True)
+        with open(f"{packages}/mpibed.pth", "w") as file:
+            print(message["directory"], file=file)
+
+    def _wire(self, plan: Message, node: Message) -> None:
+        devices, forwarding = _nic_commands(plan, node)
+        addresses = system.address_commands(plan, node)
+        system.run_batch("ip", [*self._undo, *devices, *addresses])
+        system.run_batch("bridge", forwarding)
+        rules = [line.replace("add", "delete", 1) for line in addresses if line.startswith("rule add")]
+        self._wiring, self._undo = plan["nodes"], [f"link delete group {_NIC_GROUP}", *rules]
+        for path, text in system.etc_files(plan, node).items():
+            with open(path, "w") as file:
+                file.write(text)
+
+    def _make_directory(self, path: str) -> None:
+        if not os.path.isdir(path):
+            self._make_directory(os.path.dirname(path))
+            os.mkdir(path)
+            self._hand_over(path)
+
+    def _hand_over(self, path: str) -> None:
+        os.chown(path, self.uid or 0, self.uid or 0)
+
+
+def main() -> None:
+    ContainerAgent().serve()

@@ -1,0 +1,179 @@
+"""Builds a cluster out of Linux namespaces, with no privilege.
+
+    harness - keeper - hub - one agent per node - commands
+
+The keeper enters new user, mount and pid namespaces. The hub is process 1 there and owns the bridges. It
+exits when its standard input ends, as it does however the harness dies, and the kernel then kills every node.
+All storage is tmpfs inside these namespaces, so nothing is ever left to sweep.
+"""
+
+from __future__ import annotations
+
+import ctypes
+import json
+import os
+import resource
+import socket
+import sys
+from contextlib import suppress
+
+from . import BASE, SHM, TMPDIR, UID, system
+from .server import Agent
+from .wire import Message
+
+_MOUNT, _UTS, _IPC, _USER, _PID, _NET = 0x20000, 0x4000000, 0x8000000, 0x10000000, 0x20000000, 0x40000000
+_READ_ONLY, _NO_SUID_DEV, _NO_EXEC, _BIND, _RECURSIVE, _PRIVATE = 1, 6, 8, 0x1000, 0x4000, 0x40000
+# These hold programs or files. The rest of /run is hidden, and with it the host's resolver and services.
+_KEPT_IN_RUN = ("/run/current-system", "/run/host", "/run/media", "/run/user")
+
+_libc = ctypes.CDLL(None, use_errno=True)
+
+
+def _call(what: str, result: int) -> None:
+    if result:
+        raise OSError(f"cannot {what}: {os.strerror(ctypes.get_errno())}")
+
+
+def _unshare(kind: str, flags: int) -> None:
+    _call(f"create {kind} namespaces", _libc.unshare(flags))
+
+
+def _mount(source: str, target: str, kind: str = "", flags: int = 0, options: str = "") -> None:
+    arguments = source.encode(), target.encode(), kind.encode(), ctypes.c_ulong(flags), options.encode()
+    _call(f"mount {target}", _libc.mount(*arguments))
+
+
+def _write(path: str, text: str) -> None:
+    try:
+        with open(path, "w") as file:
+            file.write(text)
+    except OSError as error:
+        raise OSError(f"cannot write {path}: {error.strerror}") from None
+
+
+def _become(inside: int) -> None:
+    """Enter a new user namespace in which the present user and group have the number `inside`."""
+    uid, gid = os.geteuid(), os.getegid()
+    _unshare("user", _USER)
+    _write("/proc/self/setgroups", "deny")
+    _write("/proc/self/uid_map", f"{inside} {uid} 1")
+    _write("/proc/self/gid_map", f"{inside} {gid} 1")
+
+
+def _make_run(plan: Message) -> None:
+    kept = {path: os.open(path, os.O_PATH) for path in _KEPT_IN_RUN if os.path.isdir(path)}
+    _mount("tmpfs", "/run", "tmpfs", _NO_SUID_DEV, "mode=755")
+    for path, fd in kept.items():
+        os.mkdir(path)
+        _mount(f"/proc/self/fd/{fd}", path, flags=_BIND | _RECURSIVE)
+        os.close(fd)
+    os.mkdir(TMPDIR)
+    os.mkdir(BASE)
+    _mount("tmpfs", BASE, "tmpfs", _NO_SUID_DEV, f"mode=700,size={plan['storage']}")
+    system.make_shared_directories(plan, 0)
+
+
+def _new_network() -> int:
+    """Move into a new network namespace, and return a descriptor that `ip` can inherit."""
+    _unshare("network", _NET)
+    for name, value in system.SYSCTLS.items():
+        _write(f"/proc/sys/{name.replace('.', '/')}", value)
+    fd = os.open("/proc/self/ns/net", os.O_RDONLY)
+    os.set_inheritable(fd, True)
+    return fd
+
+
+def _wire(plan: Message) -> list[int]:
+    """Give each node a network namespace with a veth per NIC, whose other end is on a bridge here."""
+    limits = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (limits[1], limits[1]))  # `ip` keeps a descriptor per veth
+    networks = [_new_network() for _ in plan["nodes"]]
+    _unshare("network", _NET)
+    commands = []
+    for link in {nic["link"] for node in plan["nodes"] for nic in node["nics"]} - {None}:
+        commands += [
+            f"link add name link{link} type bridge mcast_snooping 0",
+            *system.bring_up(f"link{link}"),
+        ]
+    for node, network in zip(plan["nodes"], networks, strict=True):
+        for index, nic in enumerate(node["nics"]):
+            port = f"port{network}x{index}"
+            master = "" if nic["link"] is None else f"master link{nic['link']}"
+            peer = f"name {nic['name']} address {nic['mac']} netns /proc/self/fd/{network}"
+            commands += [f"link add name {port} {master} type veth peer {peer}", *system.bring_up(port)]
+    system.run_batch("ip", commands)
+    resource.setrlimit(resource.RLIMIT_NOFILE, limits)
+    return networks
+
+
+def _overlay(path: str, text: str) -> None:
+    """Cover one of the host's files, for this node alone."""
+    if os.path.exists(path):
+        copy = f"{TMPDIR}/{os.uname().nodename}.{os.path.basename(path)}"  # soon hidden by the node's own
+        _write(copy, text)
+        _mount(copy, path, flags=_BIND)
+
+
+def _set_up_node(plan: Message, node: Message) -> None:
+    _unshare("mount, UTS and IPC", _MOUNT | _UTS | _IPC)
+    socket.sethostname(node["name"])
+    _mount("proc", "/proc", "proc", _NO_SUID_DEV | _NO_EXEC)
+    _mount("sysfs", "/sys", "sysfs", _READ_ONLY | _NO_SUID_DEV | _NO_EXEC)
+    with open("/proc/sys/kernel/random/uuid") as fresh:
+        files = {**system.etc_files(plan, node), "/proc/sys/kernel/random/boot_id": fresh.read()}
+    for path, text in files.items():
+        _overlay(path, text)
+    for path in (SHM, TMPDIR):
+        _mount("tmpfs", path, "tmpfs", _NO_SUID_DEV, f"mode=1777,size={plan['storage']}")
+    system.run_batch("ip", system.address_commands(plan, node))
+    if not plan["root"]:
+        _become(UID)  # once for the node: CMA does not cross user namespaces
+
+
+def _run_node(plan: Message, node: Message, network: int, connection: int) -> None:
+    agent = Agent(connection, connection)
+    try:
+        _call("enter a network namespace", _libc.setns(network, _NET))
+        os.set_inheritable(connection, False)
+        os.closerange(3, connection)
+        os.closerange(connection + 1, max(network, *plan["connections"]) + len(plan["nodes"]) + 2)
+        _set_up_node(plan, node)
+        agent.listen(node["name"])
+    except OSError as error:
+        agent.send("failed", text=str(error))
+        return
+    agent.send("reply")
+    agent.serve()
+
+
+def _run_hub(plan: Message) -> None:
+    _make_run(plan)
+    networks = _wire(plan)
+    own = os.open("/proc/self/ns/pid", os.O_RDONLY)
+    for node, network, connection in zip(plan["nodes"], networks, plan["connections"], strict=True):
+        _unshare("pid", _PID)
+        if not os.fork():
+            _run_node(plan, node, network, connection)
+            return
+        _call("leave a pid namespace", _libc.setns(own, _PID))
+        os.close(connection)
+    sys.stdin.read()
+
+
+def main() -> None:
+    plan = json.loads(sys.stdin.readline())
+    try:
+        _become(0)
+        _unshare("mount and pid", _MOUNT | _PID)
+        _mount("none", "/", flags=_RECURSIVE | _PRIVATE)
+        if os.fork():
+            for connection in plan["connections"]:
+                os.close(connection)
+            os.wait()
+        else:
+            _run_hub(plan)
+    except OSError as error:
+        with suppress(OSError):
+            Agent(-1, plan["connections"][-1]).send("failed", text=str(error))
+        sys.stdin.read()  # the harness reads that before any node looks dead
+    os._exit(0)

@@ -1,0 +1,324 @@
+"""The agent's event loop: starting commands, passing on their streams, and watching the node's storage.
+
+A message with the `op` NAME calls the method `do_NAME`. Each gets one `reply` or `failed`, in order, but for
+those in `_UNANSWERED`. The agent also sends `output`, `written`, `exit` and `fault` as they happen.
+"""
+
+from __future__ import annotations
+
+import fcntl
+import os
+import select
+import signal
+import socket
+import struct
+import termios
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+
+from . import HOME, ROOT, SHM, SOCKETS, TMPDIR, system
+from .wire import Decoder, Message, encode
+
+_CHUNK = 1 << 16
+_LONGEST_COMMAND = 1 << 17  # the kernel's limit for one argument
+_WATCH_MILLISECONDS = 250
+_WATCHED = {SHM: SHM, TMPDIR: "the disk that holds TMPDIR", ROOT: "the disk that holds the working directory"}
+_UNANSWERED = ("start", "input", "resize", "signal")
+# Python, or whoever started the harness, may have ignored these, and that would last through exec.
+_DEFAULT_SIGNALS = (signal.SIGPIPE, signal.SIGXFSZ, signal.SIGINT, signal.SIGQUIT, signal.SIGHUP)
+
+
+class _Command:
+    """A process that the harness asked for, and our ends of its streams."""
+
+    def __init__(self, number: int) -> None:
+        self.number = number
+        self.pid = 0
+        self.outputs: dict[int, str] = {}
+        self.input: int | None = None
+        self.unwritten = b""
+
+
+class Agent:
+    def __init__(self, incoming: int, outgoing: int) -> None:
+        self._incoming, self._outgoing = incoming, outgoing
+        self._decoder = Decoder()
+        self._poll = select.poll()
+        self._handlers: dict[int, Callable[[], None]] = {}
+        self._on_exit: dict[int, Callable[[int], None]] = {}
+        self._commands: dict[int, _Command] = {}
+        self._listener: socket.socket | None = None
+        self._environment: dict[str, str] = {}
+        self._home = HOME
+        self._fault: str | None = None
+        self.uid: int | None = None  # for commands, if it is not the agent's own
+
+    def serve(self) -> None:
+        """Work until the harness hangs up."""
+        wakeup, alarm = os.pipe2(os.O_CLOEXEC | os.O_NONBLOCK)
+        signal.set_wakeup_fd(alarm, warn_on_full_buffer=False)
+        signal.signal(signal.SIGCHLD, lambda *_: None)
+        signal.signal(signal.SIGINT, signal.SIG_DFL)  # process 1 gets no signal that it does not handle
+        self._watch(wakeup, lambda: self._reap(wakeup))
+        self._watch(self._incoming, self._receive)
+        with suppress(EOFError, ConnectionError):
+            while True:
+                events = self._poll.poll(_WATCH_MILLISECONDS if self._listener else None)
+                # A handler may close a descriptor, and the next one reuse its number.
+                for fd, handler in [(fd, self._handlers[fd]) for fd, _ in events]:
+                    if self._handlers.get(fd) is handler:
+                        handler()
+                self._check_storage()
+
+    def send(self, op: str, data: bytes = b"", **fields: object) -> None:
+        rest = memoryview(encode(op, data, **fields))
+        while rest:
+            rest = rest[os.write(self._outgoing, rest) :]
+
+    def listen(self, name: str) -> None:
+        """Open the node to the `ssh` stand-in. Only the cluster's user can enter the sockets' directory."""
+        self._listener = socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET)
+        os.chdir(SOCKETS)
+        self._listener.bind(name.lower())
+        os.chmod(name.lower(), 0o777)
+        os.chdir("/")
+        self._listener.listen(socket.SOMAXCONN)
+        self._watch(self._listener.fileno(), self._accept)
+        self._fault = None
+
+    def stop_listening(self) -> None:
+        if self._listener:
+            self._close(self._listener.detach())
+            self._listener = None
+
+    def forget_commands(self) -> None:
+        """Drop what is left of commands that have all been killed."""
+        while self._commands:
+            for fd in self._commands.popitem()[1].outputs:
+                self._close(fd)
+
+    def do_configure(self, message: Message, data: bytes) -> None:
+        self._environment, self._home = message["environment"], message["home"]
+
+    def do_start(self, message: Message, data: bytes) -> None:
+        command = self._commands[message["number"]] = _Command(message["number"])
+        theirs = (
+            self._open_terminal(command, message["size"]) if message["size"] else self._open_pipes(command)
+        )
+        if command.input is not None:
+            os.set_blocking(command.input, False)
+        if not message["stdin"]:
+            self._close_input(command)
+            theirs[0], unused = os.open(os.devnull, os.O_RDONLY), theirs[0]
+            os.close(unused)
+        for fd in command.outputs:
+            os.set_blocking(fd, False)
+            self._watch(fd, lambda fd=fd: self._forward(command, fd))  # type: ignore[misc]
+        command.pid = self._spawn(message["argv"], theirs, terminal=bool(message["size"]))
+        self._on_exit[command.pid] = lambda status: self._finish(command, status)
+
+    def do_input(self, message: Message, data: bytes) -> None:
+        """Write to a command, or with no data close its input. More comes only after `written`."""
+        command = self._commands[message["number"]]
+        if not data:
+            self._close_input(command)
+        elif command.input is not None:
+            command.unwritten = data
+            self._watch(command.input, lambda: self._feed(command), select.POLLOUT)
+
+    def do_resize(self, message: Message, data: bytes) -> None:
+        if (terminal := self._commands[message["number"]].input) is not None:
+            termios.tcsetwinsize(terminal, message["size"])
+
+    def do_signal(self, message: Message, data: bytes) -> None:
+        self._signal(self._commands[message["number"]].pid, message["signal"])
+
+    def do_kill(self, message: Message, data: bytes) -> None:
+        with suppress(ProcessLookupError):
+            os.kill(-1, signal.SIGKILL)  # as process 1: all others in this node, and none outside it
+        with suppress(ChildProcessError):
+            while True:
+                self._exited(*os.wait())
+
+    def do_sent(self, message: Message, data: bytes) -> Message:
+        return {"sent": system.bytes_sent()}
+
+    def do_check(self, message: Message, data: bytes) -> None:
+        self._check_storage()
+
+    def _receive(self) -> None:
+        piece = os.read(self._incoming, 16 * _CHUNK)
+        if not piece:
+            raise EOFError
+        for message, data in self._decoder.feed(piece):
+            try:
+                reply = getattr(self, f"do_{message['op']}")(message, data)
+            except OSError as error:
+                self.send("failed", text=str(error))
+            else:
+                if message["op"] not in _UNANSWERED:
+                    self.send("reply", **(reply or {}))
+
+    def _watch(self, fd: int, handler: Callable[[], object], event: int = select.POLLIN) -> None:
+        self._handlers[fd] = handler  # type: ignore[assignment]
+        self._poll.register(fd, event)
+
+    def _unwatch(self, fd: int) -> None:
+        if self._handlers.pop(fd, None):
+            self._poll.unregister(fd)
+
+    def _close(self, fd: int) -> None:
+        self._unwatch(fd)
+        os.close(fd)
+
+    def _check_storage(self) -> None:
+        if not self._listener or self._fault:
+            return
+        for path, what in _WATCHED.items():
+            with suppress(FileNotFoundError):
+                usage = os.statvfs(path)
+                if not usage.f_bavail:
+                    self._fault = f"{what} is full ({usage.f_blocks * usage.f_frsize >> 20} MiB)"
+                    self.send("fault", text=self._fault)
+                    return
+
+    def _open_pipes(self, command: _Command) -> list[int]:
+        (stdin, command.input), (out, stdout), (err, stderr) = os.pipe(), os.pipe(), os.pipe()
+        command.outputs = {out: "stdout", err: "stderr"}
+        return self._give([stdin, stdout, stderr])
+
+    def _open_terminal(self, command: _Command, size: tuple[int, int]) -> list[int]:
+        ours, theirs = os.openpty()
+        termios.tcsetwinsize(ours, size)
+        command.input, command.outputs = os.dup(ours), {ours: "stdout"}
+        return self._give([theirs, os.dup(theirs), os.dup(theirs)])
+
+    def _give(self, streams: list[int]) -> list[int]:
+        """Let the commands' user reopen streams, as `echo >/dev/stderr` does."""
+        if self.uid is not None:
+            for fd in streams:
+                os.fchown(fd, self.uid, self.uid)
+        return streams
+
+    def _spawn(self, argv: Sequence[str], streams: Sequence[int], *, terminal: bool = False) -> int:
+        """Start a process in a session of its own, and close our copies of its streams."""
+        try:
+            if pid := os.fork():
+                return pid
+            try:
+                self._become(argv, streams, terminal)
+            except (OSError, ValueError) as error:
+                os.write(
+                    2, os.fsencode(f"mpibed: cannot run {argv[0]}: {getattr(error, 'strerror', error)}\n")
+                )
+                os._exit(127 if isinstance(error, FileNotFoundError) else 126)
+            finally:
+                os._exit(126)
+        finally:
+            for fd in streams:
+                os.close(fd)
+
+    def _become(self, argv: Sequence[str], streams: Sequence[int], terminal: bool) -> None:
+        os.setsid()
+        for target, fd in enumerate(streams):
+            os.dup2(fd, target)
+        if terminal:
+            fcntl.ioctl(0, termios.TIOCSCTTY, 0)
+        for number in _DEFAULT_SIGNALS:
+            signal.signal(number, signal.SIG_DFL)
+        if self.uid is not None:
+            os.setgroups([])
+            os.setgid(self.uid)
+            os.setuid(self.uid)
+        os.chdir(self._home)
+        os.execvpe(argv[0], list(argv), self._environment)
+
+    def _signal(self, pid: int, number: int) -> None:
+        if pid in self._on_exit:
+            with suppress(ProcessLookupError):
+                os.killpg(pid, number)
+
+    def _reap(self, wakeup: int) -> None:
+        os.read(wakeup, _CHUNK)
+        with suppress(ChildProcessError):
+            while (child := os.waitpid(-1, os.WNOHANG))[0]:
+                self._exited(*child)
+
+    def _exited(self, pid: int, wait_status: int) -> None:
+        if report := self._on_exit.pop(pid, None):
+            code = os.waitstatus_to_exitcode(wait_status)
+            report(code if code >= 0 else 128 - code)
+
+    def _forward(self, command: _Command, fd: int) -> int:
+        """Send on one piece of output, and return its size."""
+        try:
+            data = os.read(fd, _CHUNK)
+        except BlockingIOError:
+            return 0
+        except OSError:  # how a terminal ends
+            data = b""
+        if data:
+            self.send("output", data, number=command.number, stream=command.outputs[fd])
+        else:
+            del command.outputs[fd]
+            self._close(fd)
+        return len(data)
+
+    def _finish(self, command: _Command, status: int) -> None:
+        for fd in list(command.outputs):
+            # What is there now, and no more: a process in the background might write for ever.
+            (waiting,) = struct.unpack("i", fcntl.ioctl(fd, termios.FIONREAD, bytes(4)))
+            left = max(waiting, _CHUNK)
+            while left > 0 and (size := self._forward(command, fd)):
+                left -= size
+        self._close_input(command)
+        self.send("exit", number=command.number, status=status)
+
+    def _feed(self, command: _Command) -> None:
+        assert command.input is not None
+        try:
+            command.unwritten = command.unwritten[os.write(command.input, command.unwritten) :]
+        except BlockingIOError:
+            return
+        except OSError:
+            self._close_input(command)
+            return
+        if not command.unwritten:
+            self._unwatch(command.input)
+            self.send("written", number=command.number)
+
+    def _close_input(self, command: _Command) -> None:
+        if command.input is not None:
+            self._close(command.input)
+            command.input = None
+
+    def _accept(self) -> None:
+        assert self._listener
+        client = self._listener.accept()[0]
+        self._watch(client.fileno(), lambda: self._run_for(client))
+
+    def _run_for(self, client: socket.socket) -> None:
+        """Run the command of an `ssh` stand-in on the streams that it sent, and answer with the status."""
+        try:
+            command, streams, _, _ = socket.recv_fds(client, _LONGEST_COMMAND, 3)
+        except OSError:
+            command, streams = b"", []
+        for fd in streams:
+            os.set_inheritable(fd, False)
+        if len(streams) != 3:
+            for fd in (*streams, client.detach()):
+                self._close(fd)
+            return
+        pid = self._spawn(["bash", "-c", os.fsdecode(command)], streams)
+
+        def answer(status: int) -> None:
+            with suppress(OSError):
+                client.send(bytes([status]))
+            self._close(client.detach())
+
+        def hang_up() -> None:
+            self._unwatch(client.fileno())
+            self._signal(pid, signal.SIGHUP)
+
+        self._on_exit[pid] = answer
+        self._watch(client.fileno(), hang_up)

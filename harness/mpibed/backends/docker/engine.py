@@ -1,0 +1,50 @@
+"""Reaching the Docker engine, and turning its failures into one plain message each."""
+
+import os
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+
+import docker
+from docker.errors import APIError, DockerException
+from testcontainers.core.docker_client import DockerClient
+
+from mpibed.errors import TestbedError
+
+_SECONDS = 300  # for one request; an engine that is this slow is broken
+_CONNECT_SECONDS = 15
+
+
+def cause(error: BaseException) -> str:
+    """Return the engine's own words, or else the innermost failure under the SDK's wrappers."""
+    if isinstance(error, APIError) and error.explanation:
+        return str(error.explanation)
+    if inner := error.__cause__ or error.__context__:
+        return cause(inner)
+    return getattr(error, "strerror", None) or str(error)
+
+
+@contextmanager
+def doing(what: str) -> Iterator[None]:
+    try:
+        yield
+    except (DockerException, OSError) as error:
+        raise TestbedError(f"Docker could not {what}: {cause(error)}") from None
+
+
+def connect() -> DockerClient:
+    try:
+        engine = DockerClient(timeout=_CONNECT_SECONDS)
+    except (DockerException, OSError) as error:
+        where = os.environ.get("DOCKER_HOST") or "its default socket"
+        raise TestbedError(
+            f"cannot reach the Docker engine at {where}: {cause(error)}. "
+            "Start the engine and check that `docker version` works for this user, or set DOCKER_HOST"
+        ) from None
+    engine.client.api.timeout = _SECONDS
+    return engine
+
+
+@contextmanager
+def connected() -> Iterator[docker.DockerClient]:
+    with closing(connect().client) as client:
+        yield client

@@ -1,0 +1,103 @@
+"""Host directories that the nodes need, copied once into a volume and named there by their content.
+
+Every worker and run of this user shares the volume. An install is uploaded under a lock that dies with its
+holder, and renamed into place when whole, so a reader never sees part of one.
+"""
+
+import hashlib
+import importlib.metadata
+import os
+import platform
+import sys
+import tarfile
+import tempfile
+from collections.abc import Iterator, Sequence
+from pathlib import Path, PurePosixPath
+
+from mpibed.backends import agent
+from mpibed.backends.base import Interpreter
+from mpibed.backends.docker import engine
+from mpibed.backends.docker.pool import NodeContainer
+from mpibed.backends.link import Links
+from mpibed.errors import TestbedError
+from mpibed.text import notify
+
+_SECONDS = 1800  # to wait for another worker's upload
+_WORTH_MENTIONING = 20 << 20
+
+# Content hashes, by a hash of the files' names, sizes and times: reading a release takes about a second.
+_keys: dict[str, str] = {}
+
+
+def _entries(directory: str, name: str) -> Iterator[tuple[str, os.DirEntry[str]]]:
+    for entry in sorted(os.scandir(directory), key=lambda entry: entry.name):
+        if entry.name != "__pycache__":
+            yield f"{name}/{entry.name}", entry
+            if entry.is_dir(follow_symlinks=False):
+                yield from _entries(entry.path, f"{name}/{entry.name}")
+
+
+def content_key(directories: Sequence[Path]) -> str:
+    entries = [pair for directory in directories for pair in _entries(str(directory), directory.name)]
+    states = [(entry.path, entry.stat(follow_symlinks=False)) for _, entry in entries]
+    summary = repr([(path, state.st_size, state.st_ctime_ns) for path, state in states])
+    quick = hashlib.sha256(summary.encode()).hexdigest()
+    if quick not in _keys:
+        _keys[quick] = hashlib.sha256(
+            repr([(name, _content(entry)) for name, entry in entries]).encode()
+        ).hexdigest()
+    return _keys[quick][:16]
+
+
+def _content(entry: os.DirEntry[str]) -> object:
+    if entry.is_symlink():
+        return os.readlink(entry.path)
+    if not entry.is_file():
+        return None
+    with open(entry.path, "rb") as file:
+        return hashlib.file_digest(file, "sha256").digest(), entry.stat().st_mode & 0o100
+
+
+def _for_everyone(member: tarfile.TarInfo) -> tarfile.TarInfo | None:
+    if member.name.endswith("/__pycache__"):
+        return None
+    return member.replace(uid=0, gid=0, mode=0o755 if member.mode & 0o100 else 0o644, deep=False)
+
+
+def install(links: Links, node: NodeContainer, directories: Sequence[Path]) -> PurePosixPath:
+    """Return a directory of the nodes that holds a copy of each of `directories`, under its own name."""
+    with engine.doing(f"copy {directories[0]} to the nodes"):
+        key = "{}-py{}.{}".format(content_key(directories), *node.python.version)
+        if target := links.ask(node.node, "claim", key=key, timeout=_SECONDS)[0]["upload_to"]:
+            links.broken = True  # if this fails, the container goes, and the lock with it
+            _upload(node, directories, target)
+            links.broken = False
+            links.ask(node.node, "publish", key=key, timeout=_SECONDS)
+    return PurePosixPath(agent.INSTALLS, key)
+
+
+def _upload(node: NodeContainer, directories: Sequence[Path], target: str) -> None:
+    with tempfile.TemporaryFile() as file:
+        with tarfile.open(fileobj=file, mode="w") as archive:
+            for directory in directories:
+                archive.add(directory.resolve(), directory.name, filter=_for_everyone)
+        if file.tell() > _WORTH_MENTIONING:
+            notify(f"copying {directories[0].name} ({file.tell() >> 20} MiB) to the Docker engine, once")
+        file.seek(0)
+        node.container.put_archive(target, file)
+
+
+def numpy_for(python: Interpreter) -> list[Path]:
+    """Return the directories of a NumPy that the nodes' Python can import."""
+    ours = importlib.metadata.distribution("numpy")
+    names = ("numpy", "numpy.libs", f"numpy-{ours.version}.dist-info")
+    directories = [Path(str(ours.locate_file(name))) for name in names]
+    same = (sys.platform, sys.version_info[:2], platform.machine()) == (
+        "linux",
+        python.version,
+        python.machine,
+    )
+    # Only a manylinux wheel brings its own libraries; a distribution's build needs the host's.
+    if same and "manylinux" in (ours.read_text("WHEEL") or "") and all(map(Path.is_dir, directories)):
+        return directories
+    raise TestbedError("WHEELS")

@@ -1,0 +1,93 @@
+"""A cluster on a worker's warm containers, for the length of one attempt."""
+
+import tempfile
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path, PurePosixPath
+
+from mpibed.backends import agent
+from mpibed.backends.base import File, write_files
+from mpibed.backends.docker import installs, owner, workdir
+from mpibed.backends.docker.pool import NodeContainer, Pool
+from mpibed.backends.link import Links
+from mpibed.backends.nodes import AgentNodes, describe
+from mpibed.cluster import Cluster
+from mpibed.errors import TestbedError
+
+
+class DockerNodes(AgentNodes):
+    def __init__(self, cluster: Cluster, links: Links, first: NodeContainer, stack: ExitStack) -> None:
+        super().__init__(cluster, links)
+        self.python = first.python
+        self._first = first
+        self._stack = stack
+
+    def put(self, files: Mapping[PurePosixPath, File]) -> None:
+        listing = [(str(path), len(file.data), file.executable) for path, file in files.items()]
+        self.links.ask(self._first.node, "put", b"".join(file.data for file in files.values()), files=listing)
+
+    def get(self, directory: PurePosixPath) -> Path:
+        reply, data = self.links.ask(self._first.node, "get", directory=str(directory))
+        copy = self._stack.enter_context(tempfile.TemporaryDirectory(prefix=owner.directory_prefix()))
+        files, start = {}, 0
+        for path, size in reply["files"]:
+            files[copy / PurePosixPath(path).relative_to(directory)] = File(data[start : start + size])
+            start += size
+        write_files(files)
+        return Path(copy)
+
+    def share(self, directory: Path) -> PurePosixPath:
+        return installs.install(self.links, self._first, [directory]) / directory.name
+
+
+def _begin(links: Links, containers: list[NodeContainer], cluster: Cluster) -> None:
+    plan = describe(cluster)
+    for node, container in zip(plan["nodes"], containers, strict=True):
+        node.update(carrier=container.carrier, carrier_mac=container.carrier_mac)
+    first = containers[0]
+    if cold := [each for each in containers if not each.has_numpy]:
+        directory = installs.install(links, first, installs.numpy_for(first.python))
+        links.ask_each("add_packages", {each.node: {"directory": str(directory)} for each in cold})
+        for each in cold:
+            each.has_numpy = True
+    links.ask(first.node, "prepare", plan=plan)
+    links.ask_each(
+        "begin", {each.node: {"plan": plan, "index": index} for index, each in enumerate(containers)}
+    )
+
+
+def _copy_back(nodes: DockerNodes, copied: workdir.Copy, first: NodeContainer) -> None:
+    if not nodes.links.broken:
+        nodes.kill()
+        copied.fetch(first.container)
+    else:
+        with suppress(TestbedError):  # what broke the cluster is the news
+            copied.fetch(first.container)
+
+
+def _end(pool: Pool, links: Links, cluster: Cluster) -> None:
+    """Leave the containers as good as new, or else remove them."""
+    names = [node.name for node in cluster.nodes]
+    try:
+        if not cluster.root:  # root may have changed anything
+            with suppress(TestbedError):
+                links.ask_all("end")
+                names = []
+    finally:
+        pool.discard(names)
+
+
+@contextmanager
+def run_nodes(pool: Pool, cluster: Cluster, home: Path | None) -> Iterator[DockerNodes]:
+    with ExitStack() as stack:
+        copied = stack.enter_context(workdir.Copy(home)) if home else None
+        containers = pool.take([node.name for node in cluster.nodes])
+        links = Links(containers)
+        stack.callback(_end, pool, links, cluster)
+        _begin(links, containers, cluster)
+        nodes = DockerNodes(cluster, links, containers[0], stack)
+        if copied:
+            copied.send(containers[0].container, 0 if cluster.root else agent.UID)
+            stack.callback(_copy_back, nodes, copied, containers[0])
+        stack.callback(nodes.release)
+        yield nodes

@@ -1,0 +1,221 @@
+"""One worker's containers, with the network and the volume that they share.
+
+A container's agent reads the socket that we attach to its standard input. However the harness ends, the
+socket closes, the agent exits and the engine removes the container. The network and the volume cannot go
+that way; they carry owner labels, and the next run sweeps them.
+"""
+
+import io
+import random
+import socket
+import struct
+import tarfile
+import uuid
+from collections.abc import Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from ipaddress import IPv4Network
+from pathlib import Path
+from typing import cast
+
+from docker.errors import APIError, DockerException
+from docker.models.containers import Container
+from docker.types import LogConfig, Mount
+from testcontainers.core.network import Network
+
+from mpibed.backends import agent, nodes
+from mpibed.backends.agent.system import SYSCTLS
+from mpibed.backends.base import Interpreter
+from mpibed.backends.docker import CARRIER_RANGE, engine, image, owner
+from mpibed.backends.link import Link, Links
+from mpibed.errors import TestbedError
+
+_AGENT = "import sys; sys.path.append('/opt'); from agent.container import main; main()"
+_FRAME = struct.Struct("!BxxxI")  # how the engine tells standard output (1) from standard error
+_SPARE_CONTAINERS = 8
+_THREADS = 8  # within the SDK's pool of connections
+_NETWORK_OPTIONS = {
+    "com.docker.network.container_iface_prefix": agent.CARRIER.removesuffix("0"),
+    "com.docker.network.bridge.inhibit_ipv4": "true",  # the host gets no address there
+    "com.docker.network.driver.mtu": "1550",  # a NIC's 1500, and VXLAN's headers
+}
+
+
+class NodeContainer(Link):
+    """A running container, and the link to its agent."""
+
+    python: Interpreter
+    carrier: str
+    carrier_mac: str
+    has_numpy = False
+
+    def __init__(self, node: str, container: Container) -> None:
+        # Attached before the start, so that there is no moment at which it could outlive us.
+        self._stream = container.attach_socket(params={"stdin": 1, "stdout": 1, "stderr": 1, "stream": 1})
+        super().__init__(node, cast(socket.socket, getattr(self._stream, "_sock", self._stream)))
+        self.container = container
+        self._frames = bytearray()
+        self._errors = bytearray()
+
+    def unwrap(self, piece: bytes) -> bytes:
+        self._frames += piece
+        output = bytearray()
+        while len(self._frames) >= _FRAME.size:
+            stream, size = _FRAME.unpack_from(self._frames)
+            end = _FRAME.size + size
+            if len(self._frames) < end:
+                break
+            (output if stream == 1 else self._errors).extend(self._frames[_FRAME.size : end])
+            del self._frames[:end]
+        return bytes(output)
+
+    def gone(self) -> TestbedError:
+        last_words = self._errors.decode(errors="replace").strip().rpartition("\n")[2]
+        return TestbedError(f"node {self.node} died: {last_words or 'its container was stopped or killed'}")
+
+    def remove(self) -> None:
+        with suppress(DockerException, OSError):  # it removes itself, and may be half way through that
+            try:
+                self.container.remove(force=True)
+            except APIError:
+                self.container.wait(condition="removed")
+        self._stream.close()
+        self.connection.close()
+
+
+def _agent_archive() -> bytes:
+    buffer = io.BytesIO()
+    with tarfile.open(fileobj=buffer, mode="w") as archive:
+        for path in Path(agent.__file__).parent.glob("*.py"):
+            archive.add(path, f"agent/{path.name}", filter=lambda member: member.replace(uid=0, gid=0))
+    return buffer.getvalue()
+
+
+class Pool:
+    def __init__(self) -> None:
+        self._engine = engine.connect()
+        self.client = self._engine.client
+        self._labels = owner.labels()
+        self._containers: dict[str, NodeContainer] = {}  # by host name, which is fixed for a container's life
+        self._network: Network | None = None
+        self._volume: str | None = None
+        try:
+            with engine.doing("prepare for the nodes"):
+                owner.sweep(self.client)
+                self._create_network()
+                self._image = image.node_image(self.client)
+                self._mounts = self._create_volumes()
+        except BaseException:
+            self.close()
+            raise
+
+    def take(self, names: Sequence[str]) -> list[NodeContainer]:
+        """Return a clean container for each host name, starting those that are not warm."""
+        spare = [name for name in self._containers if name not in names]
+        dead = [name for name, each in self._containers.items() if not _answers(each)]
+        self.discard({*spare[:-_SPARE_CONTAINERS], *dead})
+        with ThreadPoolExecutor(_THREADS) as threads:
+            list(threads.map(self._start, [name for name in names if name not in self._containers]))
+        return [self._containers[name] for name in names]
+
+    def discard(self, names: Iterable[str]) -> None:
+        with ThreadPoolExecutor(_THREADS) as threads:
+            list(threads.map(NodeContainer.remove, [self._containers.pop(name) for name in names]))
+
+    def close(self) -> None:
+        self.discard(list(self._containers))
+        with suppress(DockerException, OSError):  # what stays is labelled, and swept by the next run
+            if self._network:
+                self._network.remove()
+            if self._volume:
+                self.client.api.remove_volume(self._volume)
+        self.client.close()
+
+    def _create_network(self) -> None:
+        # Explicit subnets, because the engine's own pools run out after about 30 networks.
+        subnets = list(CARRIER_RANGE.subnets(new_prefix=23))
+        for subnet in random.sample(subnets, len(subnets)):
+            try:
+                self._network, self._subnet = self._network_on(subnet).create(), subnet
+            except APIError as error:
+                if "overlap" not in str(error):
+                    raise
+            else:
+                return
+        raise TestbedError(f"Docker has no free subnet in {CARRIER_RANGE}. Try `mpibed clean`")
+
+    def _network_on(self, subnet: IPv4Network) -> Network:
+        ipam = {"Driver": "default", "Config": [{"Subnet": str(subnet)}]}
+        settings = {"internal": True, "ipam": ipam, "options": _NETWORK_OPTIONS, "labels": self._labels}
+        network = Network(docker_network_kw=settings)
+        network.name = f"mpibed-{network.name}"
+        network._docker.client.close()  # it opens a connection of its own, and never closes it
+        network._docker = self._engine
+        return network
+
+    def _create_volumes(self) -> list[Mount]:
+        shared, installs = f"mpibed-{uuid.uuid4()}", f"mpibed-installs-{owner.user()}"
+        memory = {"type": "tmpfs", "device": "tmpfs", "o": f"size={nodes.STORAGE_BYTES},mode=755"}
+        self.client.api.create_volume(shared, driver_opts=memory, labels=self._labels)
+        self._volume = shared
+        self.client.api.create_volume(installs, labels=owner.cache_labels())
+        return [
+            Mount(agent.BASE, shared),
+            Mount(agent.INSTALLS, installs, read_only=True),
+            Mount(agent.INSTALLS_WRITABLE, installs),
+        ]
+
+    def _start(self, name: str) -> None:
+        with engine.doing(f"start node {name}"):
+            container = self._create(name)
+            try:
+                container.put_archive("/opt", _agent_archive())
+                node = NodeContainer(name, container)
+            except BaseException:
+                container.remove(force=True)
+                raise
+            self._containers[name] = node
+            try:
+                self._engine.start(container)
+                self._greet(node)
+            except BaseException:
+                self._containers.pop(name).remove()
+                raise
+
+    def _create(self, name: str) -> Container:
+        assert self._network
+        memory = f"exec,mode=1777,size={nodes.STORAGE_BYTES}"
+        return self._engine.create(
+            self._image,
+            command=[_AGENT],
+            entrypoint=["python3", "-IB", "-c"],
+            user="0",
+            hostname=name,
+            labels=self._labels,
+            network=self._network.name,
+            mounts=self._mounts,
+            tmpfs=dict.fromkeys((agent.SHM, agent.TMPDIR, "/tmp"), memory),
+            cap_add=["NET_ADMIN", "SYS_PTRACE"],  # for the NICs; for CMA under older engines' seccomp profile
+            # With no closed connection remembered, a port is free again for the next case.
+            sysctls={**SYSCTLS, "net.ipv4.tcp_max_tw_buckets": "0"},
+            stdin_open=True,
+            auto_remove=True,
+            init=False,
+            log_config=LogConfig(type="none"),
+            use_config_proxy=False,
+        )
+
+    def _greet(self, node: NodeContainer) -> None:
+        node.container.reload()
+        (endpoint,) = node.container.attrs["NetworkSettings"]["Networks"].values()
+        node.carrier, node.carrier_mac = endpoint["IPAddress"], endpoint["MacAddress"]
+        reply, _ = Links([node]).ask(node.node, "hello", address=node.carrier, subnet=str(self._subnet))
+        node.python = Interpreter(reply["executable"], tuple(reply["version"]), reply["machine"])
+
+
+def _answers(container: NodeContainer) -> bool:
+    try:
+        Links([container]).ask(container.node, "check")
+    except TestbedError:
+        return False
+    return True

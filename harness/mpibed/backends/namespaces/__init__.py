@@ -1,0 +1,109 @@
+"""The `namespaces` back end: nodes made of Linux namespaces, with no root and no daemon.
+
+`mpibed.backends.agent.hub` builds the cluster. This side starts it and holds its standard input open.
+"""
+
+import json
+import os
+import platform
+import shutil
+import socket
+import subprocess
+import sys
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path, PurePosixPath
+
+from mpibed.backends import agent, nodes
+from mpibed.backends.agent.system import SYSTEM_PATH
+from mpibed.backends.agent.wire import Message
+from mpibed.backends.base import Backend, File, Interpreter, Nodes, write_files
+from mpibed.backends.link import Link, Links
+from mpibed.backends.namespaces.advice import how_to_allow
+from mpibed.cluster import Cluster
+from mpibed.errors import TestbedError
+
+_HUB = "import sys; sys.path.append(sys.argv[1]); from agent.hub import main; main()"
+_PROBE_NIC = {"name": "eth0", "mac": "02:00:00:00:00:01", "address": "10.0.0.1", "prefix": 24, "link": 0}
+_PROBE = {"nodes": [{"name": "n1", "address": "10.0.0.1", "nics": [_PROBE_NIC]}], "root": False}
+
+
+def _search_path() -> str:
+    """Return the user's PATH and then the system's, since `ip` is often not on the first."""
+    directories = f"{os.environ.get('PATH', '')}:{SYSTEM_PATH}".split(":")
+    return ":".join(dict.fromkeys(each for each in directories if each.startswith("/")))
+
+
+@contextmanager
+def _run_hub(plan: Message) -> Iterator[tuple[Links, Path]]:
+    """Start a cluster. Yield its links, and where the host sees the nodes' `/`."""
+    with ExitStack() as stack:
+        try:
+            pairs = [[stack.enter_context(end) for end in socket.socketpair()] for _ in plan["nodes"]]
+            theirs = [pair[1].fileno() for pair in pairs]
+            hub = subprocess.Popen(
+                [sys.executable, "-IS", "-c", _HUB, str(Path(agent.__file__).parent.parent)],
+                stdin=subprocess.PIPE,
+                stdout=subprocess.DEVNULL,
+                pass_fds=theirs,
+                cwd="/",
+                env={**os.environ, "PATH": _search_path()},
+                start_new_session=True,  # Ctrl-C is for the harness, which then ends things in order
+            )
+        except OSError as error:
+            raise TestbedError(f"cannot start the nodes: {error}") from None
+        stack.enter_context(hub)  # leaving closes its input, and waits until every node is gone
+        for pair in pairs:
+            pair[1].close()
+        assert hub.stdin
+        line = json.dumps({**plan, "connections": theirs, "storage": nodes.STORAGE_BYTES})
+        with suppress(BrokenPipeError):  # the links tell
+            os.write(hub.stdin.fileno(), f"{line}\n".encode())
+        links = Links(Link(node["name"], pair[0]) for node, pair in zip(plan["nodes"], pairs, strict=True))
+        links.collect(node["name"] for node in plan["nodes"])
+        yield links, Path(f"/proc/{hub.pid}/root")
+
+
+class _NamespaceNodes(nodes.AgentNodes):
+    python = Interpreter(sys.executable, sys.version_info[:2], platform.machine())
+
+    def __init__(self, cluster: Cluster, links: Links, view: Path, home: Path | None) -> None:
+        self._view = view
+        self.system_path = _search_path()
+        super().__init__(cluster, links, PurePosixPath(home.absolute()) if home else None)
+
+    def put(self, files: Mapping[PurePosixPath, File]) -> None:
+        write_files({PurePosixPath(self.get(path)): file for path, file in files.items()})
+
+    def get(self, directory: PurePosixPath) -> Path:
+        return self._view / directory.relative_to("/")
+
+    def share(self, directory: Path) -> PurePosixPath:
+        return PurePosixPath(directory.absolute())
+
+
+class NamespacesBackend(Backend):
+    name = "namespaces"
+    real_network = True
+    host_files = True
+
+    def unavailable(self) -> str | None:
+        if platform.system() != "Linux":
+            return "it needs Linux. Use the back end docker"
+        if not shutil.which("ip", path=_search_path()):
+            return "the program `ip` is missing. Install the package iproute2"
+        try:
+            # A whole node: some systems grant the namespaces, and then refuse a mount or a device in them.
+            with _run_hub(_PROBE):
+                return None
+        except TestbedError as error:
+            return f"{str(error).removeprefix('on node n1: ')}. {how_to_allow()}"
+
+    @contextmanager
+    def start(self, cluster: Cluster, home: Path | None = None) -> Iterator[Nodes]:
+        with _run_hub(nodes.describe(cluster)) as (links, view):
+            running = _NamespaceNodes(cluster, links, view, home)
+            try:
+                yield running
+            finally:
+                running.release()

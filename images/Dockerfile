@@ -1,0 +1,12 @@
+# A node of the docker back end. mpibed builds this on first use, and copies in everything else as it runs.
+ARG BASE=python:3.11-slim
+FROM ${BASE}
+
+# Real releases need the compiler. A base that has all of this, as base-image.sh makes, needs no network here.
+RUN if ! { command -v python3 && command -v ip && command -v ps && command -v gcc \
+        && test -e /usr/include/stdio.h && test -e /etc/protocols; } >/dev/null; then \
+        apt-get update \
+        && apt-get install -y --no-install-recommends iproute2 procps netbase gcc libc6-dev libstdc++6 \
+            $(command -v python3 >/dev/null || echo python3) \
+        && rm -rf /var/lib/apt/lists/*; \
+    fi
