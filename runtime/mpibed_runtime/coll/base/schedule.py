@@ -1,0 +1,133 @@
+"""Schedules, and the two ways to run them.
+
+A schedule is a generator that starts some requests, yields them, and goes on once all are done. `run`
+waits for them on the caller's stack. `Started` moves on from their callbacks, so a nonblocking
+collective advances inside any MPI call.
+"""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any, NamedTuple
+
+from mpibed_runtime.coll.base.component import Module
+from mpibed_runtime.coll.base.slots import BLOCKING, ROOTED
+from mpibed_runtime.core.collectives import Slots
+from mpibed_runtime.core.communicator import FIRST_BLOCKING_TAG, Communicator
+from mpibed_runtime.core.errors import MpiError
+from mpibed_runtime.core.progress import PROGRESS
+from mpibed_runtime.core.request import Request
+
+Schedule = Iterator[Sequence[Request]]
+Algorithm = Callable[..., Schedule]
+
+
+class Channel:
+    """The messages of one collective. `size` counts the ranks that they can name."""
+
+    __slots__ = ("comm", "rank", "size", "tag")
+
+    def __init__(self, comm: Communicator, tag: int) -> None:
+        self.comm = comm
+        self.tag = tag
+        self.rank = comm.rank
+        self.size = len(comm.peers)
+
+    @classmethod
+    def blocking(cls, comm: Communicator, operation: str) -> "Channel":
+        """Each operation has its own tag, so ranks that call different ones hang and do not mix data."""
+        return cls(comm, FIRST_BLOCKING_TAG - 2 * BLOCKING.index(operation))
+
+    def send(self, data: memoryview, peer: int) -> Request:
+        request: Request = self.comm.pml.isend(data, peer, self.tag, self.comm)
+        return request
+
+    def recv(self, buffer: memoryview, peer: int) -> Request:
+        request: Request = self.comm.pml.irecv(buffer, peer, self.tag, self.comm)
+        return request
+
+
+class Call(NamedTuple):
+    """A collective as a hang report names it."""
+
+    operation: str
+    comm: Communicator
+    root: int | None
+
+    @classmethod
+    def of(cls, slot: str, comm: Communicator, arguments: Sequence[Any]) -> "Call":
+        return cls(slot, comm, arguments[-1] if slot.removeprefix("i") in ROOTED else None)
+
+
+def run(schedule: Schedule) -> None:
+    for requests in schedule:
+        for request in requests:
+            request.wait()
+
+
+class Started(Request):
+    """A schedule that is under way. `call` says which collective it is."""
+
+    def __init__(self, schedule: Schedule, call: Call) -> None:
+        self.call = call
+        self.kind = call.operation
+        self.comm = call.comm
+        self._schedule = schedule
+        self._waiting: list[Request] = []
+        with PROGRESS.lock:
+            self._advance(self)
+
+    def blockers(self) -> Sequence[Request]:
+        return [leaf for request in self._waiting for leaf in request.blockers()]
+
+    def _advance(self, _: Request) -> None:
+        try:
+            while self._round_is_over():
+                self._waiting = list(next(self._schedule))
+        except StopIteration:
+            self.complete()
+        except MpiError as error:
+            self.complete(error)
+
+    def _round_is_over(self) -> bool:
+        while self._waiting:
+            if not self._waiting[-1].done:
+                self._waiting[-1].on_complete(self._advance)
+                return False
+            self._waiting.pop().check()
+        return True
+
+
+def blocking_slot(comm: Communicator, operation: str, algorithm: Algorithm) -> Callable[..., None]:
+    channel = Channel.blocking(comm, operation)
+
+    def blocked_in(*arguments: object) -> None:
+        run(algorithm(channel, *arguments))
+
+    return blocked_in
+
+
+def nonblocking_slot(comm: Communicator, operation: str, algorithm: Algorithm) -> Callable[..., Request]:
+    def start(*arguments: object) -> Request:
+        schedule = algorithm(Channel(comm, comm.take_tag()), *arguments)
+        return Started(schedule, Call.of(f"i{operation}", comm, arguments))
+
+    return start
+
+
+class ScheduleModule(Module):
+    """A module whose slots run algorithms. Both tables go by the name of the blocking operation."""
+
+    def __init__(
+        self,
+        comm: Communicator,
+        blocking: Mapping[str, Algorithm] | None = None,
+        nonblocking: Mapping[str, Algorithm] | None = None,
+    ) -> None:
+        super().__init__(comm)
+        self._blocking = blocking or {}
+        self._nonblocking = nonblocking or {}
+
+    def slots(self) -> Slots:
+        slots: Slots = {name: blocking_slot(self.comm, name, how) for name, how in self._blocking.items()}
+        for name, how in self._nonblocking.items():
+            slots[f"i{name}"] = nonblocking_slot(self.comm, name, how)
+        return slots

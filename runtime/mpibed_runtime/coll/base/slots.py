@@ -1,0 +1,40 @@
+"""The names of the slots. `core/collectives.py` has their arguments."""
+
+# In the order in which Open MPI looks for one that is missing.
+OPERATIONS = (
+    "allgather",
+    "allgatherv",
+    "allreduce",
+    "alltoall",
+    "alltoallv",
+    "alltoallw",
+    "barrier",
+    "bcast",
+    "exscan",
+    "gather",
+    "gatherv",
+    "reduce",
+    "reduce_scatter_block",
+    "reduce_scatter",
+    "scan",
+    "scatter",
+    "scatterv",
+)
+NEIGHBOURHOOD = (
+    "neighbor_allgather",
+    "neighbor_allgatherv",
+    "neighbor_alltoall",
+    "neighbor_alltoallv",
+    "neighbor_alltoallw",
+)
+BLOCKING = OPERATIONS + NEIGHBOURHOOD
+SLOTS = BLOCKING + tuple(f"i{name}" for name in BLOCKING)
+
+# The root is their last argument.
+ROOTED = ("bcast", "gather", "gatherv", "reduce", "scatter", "scatterv")
+
+
+def required(inter: bool) -> list[str]:
+    """Name the slots without which a communicator cannot be made."""
+    operations = [name for name in OPERATIONS if not (inter and name.endswith("scan"))]
+    return operations + [f"i{name}" for name in operations]

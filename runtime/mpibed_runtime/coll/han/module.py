@@ -1,0 +1,114 @@
+"""HAN on one communicator: decides for each call between two levels and the module before it."""
+
+from mpibed_runtime.coll.algorithms.buffers import segments
+from mpibed_runtime.coll.base.component import Module
+from mpibed_runtime.coll.han import parameters, two_level
+from mpibed_runtime.coll.han.levels import Levels, SubCommunicators
+from mpibed_runtime.core.collectives import Slots
+from mpibed_runtime.core.communicator import Communicator
+from mpibed_runtime.core.op import Reduction
+
+
+class LevelModule(Module):
+    """Hands each operation to the component that coll_han_*_dynamic_<level>_module names.
+
+    That is all HAN does on one of its own sub-communicators. If that component does not serve the
+    communicator, the operation stays with the module before HAN.
+    """
+
+    def __init__(self, comm: Communicator, level: str) -> None:
+        super().__init__(comm)
+        self._level = level
+
+    def module_enable(self) -> None:
+        self.keep_previous("allgather", "allgatherv", *parameters.OPERATIONS)
+
+    def slots(self) -> Slots:
+        operations = [*parameters.OPERATIONS, *(["allgatherv"] if self._level != parameters.GLOBAL else [])]
+        slots = {}
+        modules = self.comm.coll.modules | {"han": super().slots()}
+        names = dict(enumerate(parameters.MODULE_IDS))
+        for operation in operations:
+            number = self.comm.process.variables.get(parameters.DYNAMIC_MODULE[operation, self._level])
+            slots[operation] = modules.get(names.get(number, ""), {}).get(operation, self.previous[operation])
+        return slots
+
+
+class HanModule(LevelModule):
+    """HAN on a program's communicator.
+
+    As in Open MPI, allreduce and barrier take any layout. The others need equally many ranks on each
+    node, and fall back otherwise, though only once the sub-communicators exist.
+    """
+
+    def __init__(self, comm: Communicator) -> None:
+        super().__init__(comm, parameters.GLOBAL)
+        self._variables = comm.process.variables
+        self._subcomms = SubCommunicators(comm)
+
+    def barrier(self) -> None:
+        if levels := self._levels("barrier"):
+            two_level.barrier(levels)
+        else:
+            self.previous["barrier"]()
+
+    def allreduce(self, send: memoryview, recv: memoryview, op: Reduction) -> None:
+        if not (levels := op.commutative and self._levels("allreduce")):
+            self.previous["allreduce"](send, recv, op)
+        elif self._simple("allreduce"):
+            two_level.simple_allreduce(levels, send, recv, op)
+        else:
+            two_level.allreduce(levels, send, recv, op, self._segments("allreduce", send, op.itemsize))
+
+    def bcast(self, data: memoryview, root: int) -> None:
+        if levels := self._even_levels("bcast"):
+            two_level.bcast(levels, data, self._subcomms.layout.place_of(root), self._segments("bcast", data))
+        else:
+            self.previous["bcast"](data, root)
+
+    def reduce(self, send: memoryview, recv: memoryview, op: Reduction, root: int) -> None:
+        if levels := op.commutative and self._even_levels("reduce"):
+            place = self._subcomms.layout.place_of(root)
+            two_level.reduce(levels, send, recv, op, place, self._segments("reduce", send, op.itemsize))
+        else:
+            self.previous["reduce"](send, recv, op, root)
+
+    def gather(self, send: memoryview, recv: memoryview, root: int) -> None:
+        if levels := self._even_levels("gather"):
+            two_level.gather(levels, self._subcomms.layout, send, recv, self._subcomms.layout.place_of(root))
+        else:
+            self.previous["gather"](send, recv, root)
+
+    def scatter(self, send: memoryview, recv: memoryview, root: int) -> None:
+        if levels := self._even_levels("scatter"):
+            two_level.scatter(levels, self._subcomms.layout, send, recv, self._subcomms.layout.place_of(root))
+        else:
+            self.previous["scatter"](send, recv, root)
+
+    def allgather(self, send: memoryview, recv: memoryview) -> None:
+        if levels := self._even_levels("allgather"):
+            two_level.allgather(levels, self._subcomms.layout, send, recv)
+        else:
+            self.previous["allgather"](send, recv)
+
+    def _levels(self, operation: str) -> Levels | None:
+        """Give the sub-communicators for an operation, or None where HAN stands aside."""
+        if self._subcomms.building or self._subcomms.layout.flat:
+            return None
+        if operation in ("barrier", "allgather") or (self._simple(operation) and operation != "reduce"):
+            return self._subcomms.plain()
+        get = self._variables.get
+        return self._subcomms.chosen(
+            get(parameters.LOW_MODULE[operation]), get(parameters.UP_MODULE[operation])
+        )
+
+    def _even_levels(self, operation: str) -> Levels | None:
+        levels = self._levels(operation)
+        return levels if self._subcomms.layout.even else None
+
+    def _simple(self, operation: str) -> bool:
+        return self._variables.get(parameters.USE_SIMPLE[operation])
+
+    def _segments(self, operation: str, data: memoryview, itemsize: int = 1) -> list[slice]:
+        size = 0 if self._simple(operation) else self._variables.get(parameters.SEGMENT_SIZE[operation])
+        return segments(len(data), size, itemsize)

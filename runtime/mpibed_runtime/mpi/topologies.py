@@ -1,0 +1,123 @@
+"""Creates communicators with a Cartesian, graph or distributed-graph topology.
+
+Ranks are never reordered, which MPI allows and Open MPI's default component does too.
+"""
+
+import math
+from collections.abc import Sequence
+from itertools import compress, islice
+from typing import cast
+
+from mpibed_runtime.coll.algorithms.buffers import scratch
+from mpibed_runtime.core.communicator import Communicator
+from mpibed_runtime.core.errors import ErrorClass, MpiError
+from mpibed_runtime.core.group import Group
+from mpibed_runtime.core.info import Info
+from mpibed_runtime.core.neighbours import Cartesian, DistGraph, Graph
+from mpibed_runtime.core.op import reduction
+from mpibed_runtime.core.request import ANY_SOURCE, wait_all
+from mpibed_runtime.mpi.communicators import create, dup, packed, rows, unpacked
+from mpibed_runtime.mpi.split import split
+
+
+def create_cart(comm: Communicator, dims: Sequence[int], periods: Sequence[bool]) -> Communicator | None:
+    """MPI_Cart_create. Ranks beyond the grid get None."""
+    if min(dims, default=1) < 1:
+        raise MpiError(ErrorClass.DIMS, f"every extent of {list(dims)} must be at least 1")
+    if len(periods) != len(dims):
+        raise MpiError(ErrorClass.ARG, f"{len(dims)} dimensions need as many periods, not {len(periods)}")
+    group = _first_ranks(comm, math.prod(dims))
+    return create(comm, group, Cartesian(dims, periods, comm.rank) if comm.rank < group.size else None)
+
+
+def cart_sub(comm: Communicator, remain: Sequence[bool]) -> Communicator:
+    """MPI_Cart_sub: cut the grid into those of the dimensions that remain."""
+    grid = comm.topology
+    if not isinstance(grid, Cartesian):
+        raise MpiError(ErrorClass.TOPOLOGY, "the communicator has no Cartesian topology")
+    if len(remain) != len(grid.dims):
+        raise MpiError(ErrorClass.ARG, f"{len(grid.dims)} dimensions need as many flags, not {len(remain)}")
+    corner = grid.rank_of([0 if stays else coord for stays, coord in zip(remain, grid.coords, strict=True)])
+    part = cast(Communicator, split(comm, corner, comm.rank))
+    part.topology = Cartesian([*compress(grid.dims, remain)], [*compress(grid.periods, remain)], part.rank)
+    return part
+
+
+def create_graph(comm: Communicator, index: Sequence[int], edges: Sequence[int]) -> Communicator | None:
+    """MPI_Graph_create. Ranks beyond the graph get None."""
+    group = _first_ranks(comm, len(index))
+    if [0, *index] != sorted([0, *index]) or max(index, default=0) > len(edges):
+        raise MpiError(ErrorClass.ARG, f"the index must rise from 0 to the number of edges, {len(edges)}")
+    edges = edges[: max(index, default=0)]
+    _check_ranks(edges, group.size)
+    return create(comm, group, Graph(index, edges, comm.rank) if comm.rank < group.size else None)
+
+
+def create_dist_graph_adjacent(
+    comm: Communicator, graph: DistGraph, info: Info | None = None
+) -> Communicator:
+    """MPI_Dist_graph_create_adjacent: each rank gives its own edges."""
+    _check_ranks(graph.sources + graph.destinations, comm.size)
+    return dup(comm, info, graph)
+
+
+def create_dist_graph(
+    comm: Communicator,
+    sources: Sequence[int],
+    degrees: Sequence[int],
+    destinations: Sequence[int],
+    weights: Sequence[int] | None,
+    info: Info | None = None,
+) -> Communicator:
+    """MPI_Dist_graph_create: any rank may give any edges. `weights` is None for an unweighted graph."""
+    _check_ranks([*sources, *destinations], comm.size)
+    if len(degrees) != len(sources) or min(degrees, default=0) < 0 or sum(degrees) != len(destinations):
+        raise MpiError(ErrorClass.ARG, "each source needs a degree, and as many destinations as that says")
+    if weights is not None and len(weights) != len(destinations):
+        raise MpiError(ErrorClass.ARG, f"{len(destinations)} edges need as many weights, not {len(weights)}")
+    ends = zip(destinations, weights or [1] * len(destinations), strict=True)
+    given = [
+        (source, *end)
+        for source, degree in zip(sources, degrees, strict=True)
+        for end in islice(ends, degree)
+    ]
+    edges = _deliver_edges(comm, given)
+    incoming = [edge for edge in edges if edge[1] == comm.rank]
+    outgoing = [edge for edge in edges if edge[0] == comm.rank]
+    graph = DistGraph([edge[0] for edge in incoming], [edge[1] for edge in outgoing])
+    if weights is not None:
+        graph.source_weights = [edge[2] for edge in incoming]
+        graph.destination_weights = [edge[2] for edge in outgoing]
+    return dup(comm, info, graph)
+
+
+def _deliver_edges(comm: Communicator, given: Sequence[tuple[int, ...]]) -> list[tuple[int, ...]]:
+    """Send each (source, destination, weight) to both of its ends, and give those that end here."""
+    letters: dict[int, list[int]] = {}
+    for edge in given:
+        for end in set(edge[:2]):
+            letters.setdefault(end, []).extend(edge)
+    expected = scratch(8)
+    writes_to = packed(rank in letters for rank in range(comm.size))
+    comm.coll.reduce_scatter_block(writes_to, expected, reduction("MPI_SUM", "MPI_LONG_LONG"))
+    # A fixed tag could be one that a nonblocking collective holds (open-mpi/ompi issue 13918).
+    tag = comm.take_tag()
+    receives = [comm.pml.irecv(None, ANY_SOURCE, tag, comm) for _ in range(unpacked(expected)[0])]
+    wait_all(receives + [comm.pml.isend(packed(letter), end, tag, comm) for end, letter in letters.items()])
+    # Both ends of repeated edges must list them in the same order.
+    receives.sort(key=lambda receive: receive.source)
+    return list(rows(memoryview(b"".join(receive.data for receive in receives)), 3))
+
+
+def _first_ranks(comm: Communicator, count: int) -> Group:
+    if count > comm.size:
+        raise MpiError(
+            ErrorClass.ARG, f"the topology has {count} ranks, and the communicator only {comm.size}"
+        )
+    return Group(comm.group.members[:count])
+
+
+def _check_ranks(ranks: Sequence[int], size: int) -> None:
+    for rank in ranks:
+        if not 0 <= rank < size:
+            raise MpiError(ErrorClass.ARG, f"an edge names rank {rank}, but there are only {size}")
