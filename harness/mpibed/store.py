@@ -1,0 +1,85 @@
+"""Directories in the user's cache that are built once, and are either whole or absent.
+
+An entry is built under another name and renamed, so an interrupted build is never used. A lock keeps
+workers, and other runs, from building it twice; the kernel releases it if its holder dies.
+"""
+
+import fcntl
+import functools
+import os
+import shutil
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+
+from mpibed.errors import TestbedError
+from mpibed.paths import cache_directory
+from mpibed.text import notify
+
+
+_FOLDERS = ("openmpi", "wheels")  # every entry's name starts with one of these
+_IN_USE = "in-use.lock"
+
+
+def location(name: str) -> Path:
+    return cache_directory() / name
+
+
+def cached(name: str, what: str, build: Callable[[Path], None]) -> Path:
+    """Return an entry's directory, after having `build` fill an empty one if there is none yet."""
+    entry = location(name)
+    try:
+        _mark_in_use(cache_directory())
+        if entry.is_dir():
+            return entry
+        entry.parent.mkdir(parents=True, exist_ok=True)
+        with location(f"{name}.lock").open("w") as lock:
+            try:
+                fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            except BlockingIOError:
+                notify(f"waiting for another worker to install {what}")
+                fcntl.flock(lock, fcntl.LOCK_EX)
+            if not entry.is_dir():
+                notify(f"installing {what} into {entry}")
+                _build_whole(entry, build)
+    except OSError as error:
+        raise TestbedError(f"cannot install {what}: {error}. MPIBED_CACHE selects another cache") from None
+    return entry
+
+
+def _build_whole(entry: Path, build: Callable[[Path], None]) -> None:
+    stem = f"{entry.name}.partial-"
+    for abandoned in entry.parent.glob(f"{stem}*"):
+        shutil.rmtree(abandoned, ignore_errors=True)
+    # The name is new each time, because a child of a killed build may still be writing to the old one.
+    with tempfile.TemporaryDirectory(prefix=stem, dir=entry.parent, ignore_cleanup_errors=True) as partial:
+        content = Path(partial, "content")
+        content.mkdir()
+        build(content)
+        content.rename(entry)
+
+
+@functools.cache
+def _mark_in_use(cache: Path) -> None:
+    """Keep `remove_all` away until this process ends."""
+    cache.mkdir(parents=True, exist_ok=True)
+    fcntl.flock(os.open(cache / _IN_USE, os.O_RDONLY | os.O_CREAT, 0o644), fcntl.LOCK_SH)
+
+
+def remove_all() -> list[str] | None:
+    """Remove every entry and return the folders that went, or None if a live run uses the cache."""
+    folders = [location(name) for name in _FOLDERS if location(name).is_dir()]
+    if not folders:
+        return []
+    with location(_IN_USE).open("a") as lock:
+        try:
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            return None
+        for folder in folders:
+            # Entries move aside first, so that an interruption leaves none half removed.
+            aside = Path(tempfile.mkdtemp(dir=folder))
+            for entry in [entry for entry in folder.iterdir() if entry != aside]:
+                entry.rename(aside / entry.name)
+            shutil.rmtree(folder)
+    return [str(folder) for folder in folders]

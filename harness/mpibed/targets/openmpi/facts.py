@@ -1,0 +1,69 @@
+"""Turns the probe's records into the same facts that the runtime gives."""
+
+import re
+from pathlib import Path
+from typing import NamedTuple
+
+from packaging.version import Version
+
+from mpibed.cluster import Cluster
+from mpibed.errors import TestbedError
+from mpibed.targets.openmpi.records import RankLog, read_deaths, read_ranks
+from mpibed.targets.openmpi.selections import Selections
+from mpibed_runtime.public import Job
+from mpibed_runtime.topology import TopologyError, load
+
+RELEASE_PATTERN = r"\d+\.\d+\.\d+(?:(?:a|b|rc)\d+)?"
+
+
+class Findings(NamedTuple):
+    job: Job | None  # the last one
+    signals: frozenset[str]  # of every job
+    unseen: frozenset[str]
+
+
+def read_trace(trace: Path, cluster: Cluster, release: Version) -> Findings:
+    """Read a trace directory. Raise `TestbedError` if a rank ran with another library than `release`."""
+    logs = read_ranks(trace)
+    if not logs:
+        return Findings(None, frozenset(), frozenset())
+    for log in logs:
+        _verify_library(log, release)
+    deaths = read_deaths(trace)
+    died = [(log, deaths[log.host, log.pids[0]]) for log in logs if (log.host, log.pids[0]) in deaths]
+    last = list(dict.fromkeys(log.job for log in logs))[-1]
+
+    job = Job(signals={log.rank: name for log, name in died if log.job == last})
+    unseen: set[str] = set()
+    for log in sorted((log for log in logs if log.job == last), key=lambda log: log.rank):
+        selections = Selections(log.records, release)
+        facts = job.ranks[log.rank] = {"rank": log.rank, "host": log.host, **selections.facts}
+        job.decisions[log.rank] = selections.decisions
+        unseen |= selections.unseen
+        if cpus := _cpus(log, cluster):
+            facts["cpus"] = cpus
+        else:
+            unseen.add("cpus")
+    return Findings(job, frozenset(name for _, name in died), frozenset(unseen))
+
+
+def _verify_library(log: RankLog, release: Version) -> None:
+    for record in log.records:
+        if record.kind == "library":
+            loaded = re.match(rf"Open MPI v({RELEASE_PATTERN})", record.text)
+            if not loaded or Version(loaded[1]) != release:
+                raise TestbedError(
+                    f"rank {log.rank} on {log.host} loaded '{record.text.split(',')[0]}', not Open MPI "
+                    f"{release}. Build the program in the case's script, with the target's mpicc"
+                )
+
+
+def _cpus(log: RankLog, cluster: Cluster) -> list[int] | None:
+    if log.bound:
+        return [int(cpu) for cpu in log.bound.split(",")]
+    if not log.synthetic:
+        return next((sorted(node.topology.cpus) for node in cluster.nodes if node.name == log.host), None)
+    try:
+        return sorted(load(log.synthetic, Path()).cpus)
+    except TopologyError:
+        return None

@@ -1,0 +1,69 @@
+"""Reads the files that `images/preload/probe.c` leaves in the trace directory."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import NamedTuple
+
+from mpibed.errors import TestbedError
+
+
+class Record(NamedTuple):
+    thread: int
+    kind: str
+    text: str
+
+
+@dataclass
+class RankLog:
+    """All that one rank recorded."""
+
+    job: str
+    rank: int
+    started: float
+    host: str
+    bound: str  # comma-separated CPUs; empty if the launcher did not bind it
+    synthetic: str  # the command's own HWLOC_SYNTHETIC
+    pids: list[int]  # the launcher's child, and last the process that started MPI, if any did
+    records: list[Record] = field(default_factory=list)
+
+
+def read_ranks(trace: Path) -> list[RankLog]:
+    """Return the ranks of all jobs, in the order in which they started."""
+    if any(trace.glob("*.cut")):
+        raise TestbedError("the job could not write its records; check that the disk is not full")
+    logs = (_read_rank(path) for path in trace.glob("*.rank"))
+    return sorted((log for log in logs if log), key=lambda log: log.started)
+
+
+def _read_rank(path: Path) -> RankLog | None:
+    # A process that was killed at the wrong moment leaves an empty file or an unfinished line.
+    lines = (line.split("\t", 2) for line in path.read_text(errors="replace").split("\n")[:-1])
+    records = [Record(int(thread), kind, text) for thread, kind, text in lines]
+    if not records or records[0].kind != "start":
+        return None
+    job, rank = path.stem.rsplit(".", 1)
+    started, host, bound, synthetic = records[0].text.split("\t", 3)
+    pids = [record.thread for record in records if record.kind in ("start", "library")]
+    return RankLog(job, int(rank), float(started), host, bound, synthetic, pids, records[1:])
+
+
+def read_deaths(trace: Path) -> dict[tuple[str, int], str]:
+    """Return the signal that ended each process, by host and process id, unless its parent sent it."""
+    names = (path.stem.rsplit(".", 2) for path in trace.glob("*.death"))
+    return {(host, int(pid)): _SIGNALS.get(int(number), f"SIG{number}") for host, pid, number in names}
+
+
+# The nodes' numbers are Linux's, whatever the host is.
+_SIGNALS = dict(
+    enumerate(
+        (
+            f"SIG{name}"
+            for name in (
+                *("HUP", "INT", "QUIT", "ILL", "TRAP", "ABRT", "BUS", "FPE", "KILL", "USR1", "SEGV", "USR2"),
+                *("PIPE", "ALRM", "TERM", "STKFLT", "CHLD", "CONT", "STOP", "TSTP", "TTIN", "TTOU", "URG"),
+                *("XCPU", "XFSZ", "VTALRM", "PROF", "WINCH", "IO", "PWR", "SYS"),
+            )
+        ),
+        start=1,
+    )
+)

@@ -1,0 +1,120 @@
+/* Gives libfabric's devices the PCI addresses that the node's hwloc file has for them.
+ *
+ * mtl/ofi picks a NIC by its PCI address, which libfabric's tcp provider never reports. MPIBED_PCI holds
+ * "hs0=0000:10:00.0,hs1=..." in the case's order, and each provider's devices are listed in that order.
+ * The structures are the leading members of libfabric's, so that one build serves every release. */
+#define _GNU_SOURCE
+#include <dlfcn.h>
+#include <errno.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { FI_BUS_PCI = 1, FI_CLASS_NIC = 20, FI_DUP = 15 };
+
+struct nic;
+struct nic_ops {
+    size_t size;
+    int (*close)(struct nic *);
+    void *bind;
+    int (*control)(struct nic *, int, void *);
+};
+struct bus { int type; uint16_t domain; uint8_t bus, device, function; };
+struct nic {
+    size_t class;
+    void *context;
+    const struct nic_ops *ops;
+    void *device_attr;
+    struct bus *bus_attr;
+    void *link_attr, *provider_attr;
+};
+struct info {
+    struct info *next;
+    uint64_t caps, mode;
+    uint32_t address_format;
+    size_t source_length, destination_length;
+    void *source, *destination, *handle, *tx_attr, *rx_attr, *endpoint_attr;
+    struct { void *domain; char *name; } *domain_attr;
+    struct { void *fabric; char *name, *provider; } *fabric_attr;
+    struct nic *nic;
+};
+typedef int getinfo(uint32_t, const char *, const char *, uint64_t, const struct info *, struct info **);
+
+/* A NIC lives as long as the process, so copies of an entry share it. */
+static int keep(struct nic *nic) { return 0; }
+
+static int control(struct nic *nic, int command, void *copy)
+{
+    if (command != FI_DUP)
+        return -ENOSYS;
+    *(struct nic **)copy = nic;
+    return 0;
+}
+
+static const struct nic_ops ops = {sizeof ops, keep, NULL, control};
+
+/* Return the device's PCI address inside MPIBED_PCI, so that addresses compare in the case's order. */
+static const char *address_of(const struct info *entry)
+{
+    const char *name = entry->domain_attr ? entry->domain_attr->name : NULL;
+    for (const char *item = getenv("MPIBED_PCI"); name && item; item = strchr(item, ',')) {
+        item += *item == ',';
+        if (strncmp(item, name, strlen(name)) == 0 && item[strlen(name)] == '=')
+            return item + strlen(name) + 1;
+    }
+    return NULL;
+}
+
+static void attach(struct info *entry, const char *address)
+{
+    struct { struct nic nic; struct bus bus; void *empty[8]; } *all = calloc(1, sizeof *all);
+    if (!all)
+        return;
+    struct bus *bus = &all->bus;
+    bus->type = FI_BUS_PCI;
+    sscanf(address, "%hx:%hhx:%hhx.%hhx", &bus->domain, &bus->bus, &bus->device, &bus->function);
+    all->nic = (struct nic){FI_CLASS_NIC, NULL, &ops, all->empty, bus, all->empty, NULL};
+    entry->nic = &all->nic;
+}
+
+static int precedes(const struct info *entry, const struct info *other)
+{
+    const char *mine = address_of(entry), *theirs = address_of(other);
+    return mine && (!theirs || mine < theirs)
+        && strcmp(entry->fabric_attr->provider, other->fabric_attr->provider) == 0;
+}
+
+static struct info *describe(struct info *entries)
+{
+    struct info *sorted = NULL;
+    while (entries) {
+        struct info *entry = entries, **place = &sorted;
+        entries = entry->next;
+        if (address_of(entry) && !entry->nic)
+            attach(entry, address_of(entry));
+        while (*place && !precedes(entry, *place))
+            place = &(*place)->next;
+        entry->next = *place;
+        *place = entry;
+    }
+    return sorted;
+}
+
+int fi_getinfo(uint32_t version, const char *node, const char *service, uint64_t flags,
+               const struct info *hints, struct info **found)
+{
+    static __thread int depth;
+    void *library = dlopen("libfabric.so.1", RTLD_LAZY | RTLD_NOLOAD);
+    if (!library)
+        return -ENOSYS;
+    /* Open MPI's packages link to version 1.3, which in libfabric 2 calls this function again. */
+    getinfo *real = depth ? NULL : dlvsym(library, "fi_getinfo", "FABRIC_1.3");
+    if (!real)
+        real = dlsym(library, "fi_getinfo");
+    depth++;
+    int error = real(version, node, service, flags, hints, found);
+    if (--depth == 0 && !error)
+        *found = describe(*found);
+    return error;
+}
