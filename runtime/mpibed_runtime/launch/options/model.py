@@ -1,0 +1,55 @@
+"""What a command line asks of mpirun."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from mpibed_runtime.launch.options.scanner import Option
+from mpibed_runtime.mca.help import HelpError
+
+
+class NotModelledError(HelpError):
+    """Something that real mpirun does and the runtime does not."""
+
+    def __init__(self, what: str) -> None:
+        text = f"The Python runtime refuses this as not modelled: {what}.\nUse a real release as the target."
+        super().__init__("not-modelled", text)
+        self.what = what
+
+
+class Program(NamedTuple):
+    """One program of the job, with the options that stand before it."""
+
+    argv: tuple[str, ...]
+    ranks: int | None = None  # -n; None is as many as fit
+    hosts: tuple[str, ...] = ()  # the value of each --host
+    hostfile: str | None = None
+    exports: tuple[str, ...] = ()  # the value of each -x: NAME or NAME=VALUE
+    directory: str | None = None  # --wdir
+    path: str | None = None  # --path: searched for the program before PATH
+
+
+class Options(NamedTuple):
+    """A whole command line. `programs` is empty only with `help` or `version`."""
+
+    programs: tuple[Program, ...]
+    given: tuple[Option, ...]  # every option in order; `launch.rmaps` reads those of placement from here
+    mca: Mapping[str, str]  # --mca
+    launcher_mca: Mapping[str, str]  # --prtemca
+    pmix_mca: Mapping[str, str]  # --pmixmca
+    tune: tuple[str, ...]
+    timeout: int | None
+    stdin: str  # a rank, "all" or "none"
+    prefix: str | None
+    tag_output: bool
+    timestamp_output: bool
+    merge_stderr: bool
+    allow_run_as_root: bool
+    quiet: bool
+    help: bool
+    version: bool
+    do_not_launch: bool  # see `launch.rmaps.launches`, which also reads the variables
+    displays: frozenset[str]  # of "allocation", "map" and "bind"
+
+    def value(self, name: str) -> str | None:
+        """Return the last value of an option, "" if it takes none, or None if it was not given."""
+        return next(("".join(option.values) for option in reversed(self.given) if option.name == name), None)

@@ -1,0 +1,172 @@
+"""Check mpirun's options and gather them into `Options`."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from mpibed_runtime.launch.options.model import NotModelledError, Options, Program
+from mpibed_runtime.launch.options.scanner import Option, Segment, scan
+from mpibed_runtime.launch.textfile import read_lines
+from mpibed_runtime.mca.help import HelpError
+
+if TYPE_CHECKING:
+    from mpibed_runtime.series import Series
+    from mpibed_runtime.series.placement import PlacementProfile
+
+# The directives of 5.0's options that take a list, and the older option that each stands for.
+# None marks a directive that is not modelled.
+_DIRECTIVES: dict[str, dict[str, str | None]] = {
+    "display": {
+        "allocation": "display-allocation",
+        "map": "display-map",
+        "bindings": "report-bindings",
+        **dict.fromkeys(["map-devel", "topo", "cpus", "parseable", "parsable"]),
+    },
+    "output": {
+        "tag": "tag-output",
+        "timestamp": "timestamp-output",
+        "merge-stderr-to-stdout": "merge-stderr-to-stdout",
+        **dict.fromkeys(
+            ["tag-detailed", "tag-fullname", "rank", "xml", "directory", "filename", "nocopy", "raw"]
+        ),
+    },
+    "runtime-options": {
+        "donotlaunch": "do-not-launch",
+        "timeout": "timeout",
+        "report-state-on-timeout": "report-state-on-timeout",
+        "get-stack-traces": "get-stack-traces",
+        **dict.fromkeys(
+            ["error-nonzero-status", "show-progress", "recoverable", "continuous", "max-restarts"]
+        ),
+        **dict.fromkeys(["exec-agent", "stop-on-exec", "stop-in-init", "stop-in-app", "spawn-timeout"]),
+        **dict.fromkeys(
+            ["report-child-jobs-separately", "aggregate-help", "notifyerrors", "output-proctable"]
+        ),
+        "fwd-environment": None,
+    },
+}
+_DISPLAYS = {"display-allocation": "allocation", "display-map": "map", "report-bindings": "bind"}
+
+
+def parse(argv: Sequence[str], series: Series) -> Options:
+    """Read the words after `mpirun`."""
+    profile = series.placement
+    argv = _with_appfile(argv, profile)
+    segments = scan(argv, profile)
+    given = [
+        each for segment in segments for option in segment.options for each in _checked(option, argv, profile)
+    ]
+    last = {option.name: "".join(option.values) for option in given}
+    asks_about_mpirun = "help" in last or "version" in last
+    timeout = _number("timeout", last["timeout"], profile) if "timeout" in last else 0
+    return Options(
+        programs=() if asks_about_mpirun else _programs(argv, segments, profile),
+        given=tuple(given),
+        mca=_variables(given, "mca", profile),
+        launcher_mca=_variables(given, "prtemca", profile),
+        pmix_mca=_variables(given, "pmixmca", profile),
+        tune=tuple(path for each in given if each.name == "tune" for path in each.values[0].split(",")),
+        timeout=timeout if timeout > 0 else None,
+        stdin=last.get("stdin", "0"),
+        prefix=last.get("prefix"),
+        tag_output="tag-output" in last,
+        timestamp_output="timestamp-output" in last,
+        merge_stderr="merge-stderr-to-stdout" in last,
+        allow_run_as_root="allow-run-as-root" in last,
+        quiet="quiet" in last,
+        help="help" in last,
+        version="version" in last,
+        do_not_launch="do-not-launch" in last,
+        displays=frozenset(display for name, display in _DISPLAYS.items() if name in last),
+    )
+
+
+def _with_appfile(argv: Sequence[str], profile: PlacementProfile) -> Sequence[str]:
+    """Put the lines of an `--app` file, one for each program, in the place of the command line's programs."""
+    first = scan(argv, profile)[0]
+    if not (paths := first.values("app")):
+        return argv
+    lines = [line for _, line in read_lines(paths[-1], "application file", profile.usage_status)]
+    return [*argv[: first.options[-1].stop], *" : ".join(lines).split()]
+
+
+def _checked(option: Option, argv: Sequence[str], profile: PlacementProfile) -> list[Option]:
+    typed = argv[option.start]
+    if option.spec is None:
+        text = f'An unrecognized option was included on the mpirun command line: unknown option "{typed}".'
+        raise HelpError("unregistered-option", f"{text}\nSee mpirun --help.", profile.usage_status)
+    if not option.complete:
+        text = f'The option "{typed}" takes {option.spec.arity} value(s), but has {len(option.values)}.'
+        raise HelpError("missing-values", text, profile.usage_status)
+    if not option.spec.modelled:
+        raise NotModelledError(f"mpirun --{option.name}")
+    if option.name not in _DIRECTIVES:
+        return [option]
+    directives = [each for each in option.values[0].replace(":", ",").split(",") if each]
+    return [each for directive in directives for each in _as_older_option(option, directive, profile)]
+
+
+def _as_older_option(option: Option, directive: str, profile: PlacementProfile) -> list[Option]:
+    known = _DIRECTIVES[option.name]
+    word, _, value = directive.lower().partition("=")
+    name = next((each for each in known if word and each.startswith(word)), None)
+    if name is None:
+        text = (
+            f"The --{option.name} option has a directive that is not recognized:\n\n"
+            f"  Directive:        {directive}\n  Valid directives: {', '.join(known)}"
+        )
+        raise HelpError("unrecognized-directive", text, profile.usage_status)
+    if (older := known[name]) is None:
+        raise NotModelledError(f"mpirun --{option.name} {name}")
+    return [] if value in ("0", "false") else [option._replace(name=older, values=(value,) if value else ())]
+
+
+def _programs(argv: Sequence[str], segments: list[Segment], profile: PlacementProfile) -> tuple[Program, ...]:
+    segments = [segment for segment in segments if segment.options or segment.start < segment.stop]
+    if not segments or any(segment.start == segment.stop for segment in segments):
+        text = "No executable was specified on the mpirun command line. Name a program after the options."
+        raise HelpError("executable-not-specified", text, profile.no_program_status)
+    return tuple(_program(tuple(argv[each.start : each.stop]), each, profile) for each in segments)
+
+
+def _program(argv: tuple[str, ...], segment: Segment, profile: PlacementProfile) -> Program:
+    def one(name: str) -> str | None:
+        values = segment.values(name)
+        return values[0 if profile.uses_getopt else -1] if values else None
+
+    ranks = _number("np", one("np") or "0", profile)
+    if ranks < 0:
+        text = f"The program {argv[0]} was given a negative number of processes to run: {ranks}."
+        raise HelpError("negative-nprocs", text, profile.negative_count_status)
+    hostfile = one("hostfile")
+    return Program(
+        argv,
+        ranks or None,
+        hosts=tuple(segment.values("host")),
+        hostfile=hostfile and os.path.expanduser(hostfile),
+        exports=tuple(segment.values("x")),
+        directory=one("wdir"),
+        path=one("path"),
+    )
+
+
+def _number(name: str, text: str, profile: PlacementProfile) -> int:
+    try:
+        return int(text)
+    except ValueError:
+        message = f"The option --{name} takes a whole number, but was given {text!r}."
+        raise HelpError("not-a-number", message, profile.usage_status) from None
+
+
+def _variables(given: list[Option], option_name: str, profile: PlacementProfile) -> dict[str, str]:
+    values: dict[str, str] = {}
+    for name, value in (option.values for option in given if option.name == option_name):
+        if name in values and profile.refuses_repeated_mca:
+            text = (
+                f"The MCA parameter {name} has been listed multiple times on the command line. Give it once."
+            )
+            raise HelpError("duplicate-mca-param", text, profile.usage_status)
+        values[name] = value
+    return values

@@ -1,0 +1,62 @@
+"""Every option of mpirun in both series: its spellings, how many values it takes, and whether it is modelled.
+
+Taken from the option tables of schizo_ompi.c in Open MPI 4.1 and PRRTE 3.0. One leading dash is as good as two.
+"""
+
+from typing import NamedTuple
+
+from mpibed_runtime.series.placement import Launcher
+
+
+class Spec(NamedTuple):
+    """`name` is the usual spelling. `arity` is how many words follow the option."""
+
+    name: str
+    arity: int
+    modelled: bool
+
+
+# An entry is `name|other spelling|...`, then one `=` for each value.
+_MODELLED = {
+    (Launcher.ORTE, Launcher.PRRTE): """
+        help|h version|V verbose|v allow-run-as-root np|n|c= host|H= hostfile|machinefile= default-hostfile=
+        x= mca|gmca== tune|am= wdir|wd= path= prefix= noprefix app= stdin= timeout= report-state-on-timeout
+        get-stack-traces tag-output timestamp-output merge-stderr-to-stdout leave-session-attached
+        map-by= rank-by= bind-to= rankfile= cpu-set= cpu-list= use-hwthread-cpus oversubscribe nooversubscribe
+        nolocal bynode bycore byslot bind-to-core cpus-per-proc|cpus-per-rank= npernode|N= pernode npersocket=
+        ppr= do-not-launch report-bindings display-map display-allocation
+    """,
+    (Launcher.ORTE,): "quiet|q rankfile|rf= bind-to-socket do-not-resolve",
+    (Launcher.PRRTE,): """
+        mca|omca|gomca== prtemca== pmixmca== tune|amca= map-by|mapby= rank-by|rankby= bind-to|bindto= display=
+        output= runtime-options|rtos= hetero-nodes
+    """,
+}
+_NOT_MODELLED = {
+    (Launcher.ORTE, Launcher.PRRTE): """
+        report-pid= report-uri= report-child-jobs-separately xml output-filename= xterm= launch-agent=
+        preload-binary|s preload-files= max-vm-size= display-devel-map debug debug-daemons debug-daemons-file
+        show-progress enable-recovery disable-recovery max-restarts= continuous personality= output-proctable
+    """,
+    (Launcher.ORTE,): """
+        hnp= xml-file= index-argv-by-rank sstore-load= ompi-server= cartofile|cf= display-topo
+        display-diffable-map display-devel-allocation set-cwd-to-session-dir tv debugger= debug-devel|d
+        use-regexp report-events= crdebug novm dvm fwd-mpirun-port enable-instant-on-support
+    """,
+    (Launcher.PRRTE,): """
+        parseable|parsable|p dvm= tmpdir= forward-signals= stop-on-exec stop-in-init stop-in-app spawn-timeout=
+        no-aggregate-help pset= fwd-environment memory-alloc-kinds= gpu-support= app-pmix-prefix= no-app-prefix
+        with-ft= initial-errhandler= display-comm display-comm-finalize soft arch= file= output-directory=
+        display-topo= stream-buffering=
+    """,
+}
+
+
+def spellings(launcher: Launcher) -> dict[str, Spec]:
+    """Return the options of one launcher under each of their spellings, without dashes."""
+    found = {}
+    for modelled, tables in ((True, _MODELLED), (False, _NOT_MODELLED)):
+        for entry in " ".join(text for launchers, text in tables.items() if launcher in launchers).split():
+            names = entry.rstrip("=").split("|")
+            found |= dict.fromkeys(names, Spec(names[0], entry.count("="), modelled))
+    return found

@@ -1,0 +1,97 @@
+"""Decide which hosts belong to the job, and how many slots each has.
+
+The first source that names any host is the only one used: a rankfile, `--host`, `--hostfile`, the default
+hostfile, and last mpirun's own node (ras_base_allocate.c).
+"""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+from mpibed_runtime.launch.options import Program, named_hosts
+from mpibed_runtime.launch.rmaps.hostfile import Entry, read_hostfile, relative_index
+from mpibed_runtime.launch.rmaps.policy import Mapper, Policy
+from mpibed_runtime.launch.rmaps.rankfile import read_rankfile
+from mpibed_runtime.mca.help import HelpError
+from mpibed_runtime.series.placement import PlacementProfile
+
+MAX_HOSTS = 4096
+
+
+class Host(NamedTuple):
+    name: str
+    slots: int | None  # None: one for each core
+    max_slots: int  # 0: no limit
+    is_local: bool
+    names: frozenset[str]  # every way to write it
+
+
+def gather_hosts(
+    programs: Sequence[Program], policy: Policy, profile: PlacementProfile, local_names: Sequence[str]
+) -> list[Host]:
+    """Return the hosts in the order of first mention, but with mpirun's own node first."""
+    local = {*local_names, local_names[0].partition(".")[0], "localhost", "127.0.0.1"}
+
+    def canonical(name: str) -> str:
+        return local_names[0] if name in local or name.partition(".")[0] in local else name
+
+    entries = [
+        each for each in _entries(programs, policy, profile, canonical) if relative_index(each.name) is None
+    ] or [Entry(local_names[0], None)]
+    hosts: dict[str, Host] = {}
+    for entry in entries:
+        name = canonical(entry.name)
+        is_local = name == local_names[0]
+        host = Host(name, entry.slots, entry.max_slots, is_local, frozenset(local if is_local else [name]))
+        if earlier := hosts.get(name):
+            slots = (earlier.slots or 0) + (entry.slots or 0)
+            host = earlier._replace(slots=None if entry.slots is None else slots)
+        hosts[name] = host._replace(names=host.names | {entry.name})
+    if len(hosts) > MAX_HOSTS:
+        raise HelpError("too-many-hosts", f"The job names {len(hosts)} hosts; the limit is {MAX_HOSTS}.")
+    return sorted(hosts.values(), key=lambda host: not host.is_local)
+
+
+def _entries(
+    programs: Sequence[Program], policy: Policy, profile: PlacementProfile, canonical: Callable[[str], str]
+) -> list[Entry]:
+    from_file: list[Entry] = []
+    if policy.file and policy.mapper is Mapper.RANKFILE:
+        lines = read_rankfile(policy.file, profile.bad_hostfile_status).values()
+        from_file = [Entry(line.host, 1) for line in lines]
+    elif policy.file:
+        from_file = read_hostfile(policy.file, profile.bad_hostfile_status)
+    if from_file and all(relative_index(entry.name) is None for entry in from_file):
+        if profile.rankfile_sets_slots or not any(each.hosts or each.hostfile for each in programs):
+            return from_file
+    entries: list[Entry] = []
+    for program in programs:
+        named = [Entry(name, slots) for name, slots in named_hosts(program.hosts).items()]
+        if not profile.adds_slots_of_programs:
+            again = {canonical(entry.name) for entry in named}
+            entries = [each._replace(slots=0) if canonical(each.name) in again else each for each in entries]
+        entries += named
+    if any(relative_index(entry.name) is None for entry in entries):
+        return entries
+    paths = [program.hostfile for program in programs if program.hostfile] or [policy.default_hostfile]
+    return [
+        entry
+        for path in dict.fromkeys(paths)
+        if path
+        for entry in read_hostfile(path, profile.bad_hostfile_status)
+    ]
+
+
+def program_hosts(program: Program, allocated: Sequence[str]) -> list[tuple[str, int | None]]:
+    """Return the hosts that one program names, with the slots that --host gave. `+n2` is `allocated[2]`."""
+    named = list(named_hosts(program.hosts).items())
+    if program.hostfile and not named:
+        named = [(entry.name, None) for entry in read_hostfile(program.hostfile)]
+    return [(_absolute(name, allocated), slots) for name, slots in named]
+
+
+def _absolute(name: str, allocated: Sequence[str]) -> str:
+    index = relative_index(name)
+    if index is not None and index >= len(allocated):
+        text = f"The relative host {name} is out of range: the job has {len(allocated)} host(s), from +n0."
+        raise HelpError("relative-node-not-found", text)
+    return name if index is None else allocated[index]

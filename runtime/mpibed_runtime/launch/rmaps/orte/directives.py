@@ -1,0 +1,226 @@
+"""Read 4.1's options of placement. Each is another way to set an MCA variable (rmaps_base_frame.c)."""
+
+import os
+import re
+
+from mpibed_runtime.launch.options import NotModelledError, Options
+from mpibed_runtime.launch.rmaps import errors
+from mpibed_runtime.launch.rmaps.policy import NOT_BOUND, Mapper, Policy, Ranking, completed, whole_number
+from mpibed_runtime.mca.help import HelpError
+from mpibed_runtime.mca.parameter import Parameter, parse_integer
+from mpibed_runtime.mca.variables import Variables
+from mpibed_runtime.topology import Level
+
+MAPPERS = Parameter("rmaps", "", "The mappers to consider; in 4.1, `seq` alone chooses the sequential one")
+DEFAULT_SLOTS = Parameter("orte_set_default_slots", "", "Slots of a host that gives none (4.1)")
+
+
+def _text(option: str, name: str, *synonyms: str) -> tuple[str, Parameter[str]]:
+    return option, Parameter(name, "", f"What mpirun's --{option} sets (4.1)", synonyms=synonyms)
+
+
+def _flag(option: str, name: str) -> tuple[str, Parameter[bool]]:
+    return option, Parameter(name, False, f"What mpirun's --{option} sets (4.1)")
+
+
+_TEXTS = dict(
+    [
+        _text("map-by", "rmaps_base_mapping_policy"),
+        _text("rank-by", "rmaps_base_ranking_policy"),
+        _text("bind-to", "hwloc_base_binding_policy"),
+        _text("ppr", "rmaps_ppr_pattern", "rmaps_base_pattern"),
+        _text("npernode", "rmaps_base_n_pernode", "rmaps_ppr_n_pernode"),
+        _text("npersocket", "rmaps_base_n_persocket", "rmaps_ppr_n_persocket"),
+        _text("cpus-per-proc", "rmaps_base_cpus_per_proc", "rmaps_base_cpus_per_rank"),
+        _text("cpu-list", "hwloc_base_cpu_list", "hwloc_base_cpu_set", "hwloc_base_slot_list"),
+        _text("rankfile", "rmaps_rank_file_path", "orte_rankfile"),
+        _text("default-hostfile", "orte_default_hostfile"),
+    ]
+)
+_FLAGS = dict(
+    [
+        _flag("oversubscribe", "rmaps_base_oversubscribe"),
+        _flag("nooversubscribe", "rmaps_base_no_oversubscribe"),
+        _flag("nolocal", "rmaps_base_no_schedule_local"),
+        _flag("pernode", "rmaps_base_pernode"),
+        _flag("bycore", "rmaps_base_bycore"),
+        _flag("byslot", "rmaps_base_byslot"),
+        _flag("bynode", "rmaps_base_bynode"),
+        _flag("bind-to-core", "hwloc_base_bind_to_core"),
+        _flag("bind-to-socket", "hwloc_base_bind_to_socket"),
+        _flag("use-hwthread-cpus", "hwloc_base_use_hwthreads_as_cpus"),
+        _flag("report-bindings", "hwloc_base_report_bindings"),
+        _flag("display-map", "rmaps_base_display_map"),
+        _flag("display-allocation", "orte_display_alloc"),
+        _flag("do-not-launch", "orte_do_not_launch"),
+    ]
+)
+_DISPLAYS = {"report-bindings": "bind", "display-map": "map", "display-allocation": "allocation"}
+_LEVELS = {
+    "core": Level.CORE,
+    "l1cache": Level.L1,
+    "l2cache": Level.L2,
+    "l3cache": Level.L3,
+    "socket": Level.PACKAGE,
+    "numa": Level.NUMA,
+    "hwthread": Level.PU,
+}
+_MAPPERS = {"slot": Mapper.SLOT, "node": Mapper.NODE, "seq": Mapper.SEQUENTIAL}
+_PATTERN_LEVELS = {"node": Level.MACHINE, **_LEVELS, "thread": Level.PU, "skt": Level.PACKAGE}
+
+
+def read_policy(options: Options, variables: Variables) -> Policy:
+    texts = {name: options.value(name) or variables.get(each) for name, each in _TEXTS.items()}
+    flags = {name for name, each in _FLAGS.items() if options.value(name) is not None or variables.get(each)}
+    policy = Policy(
+        no_local="nolocal" in flags,
+        hwthreads="use-hwthread-cpus" in flags,
+        cpus_per_rank=parse_integer(texts["cpus-per-proc"]),
+        cpu_list=options.value("cpu-set") or texts["cpu-list"] or None,
+        default_hostfile=texts["default-hostfile"] or None,
+        launch="do-not-launch" not in flags,
+        displays=frozenset(display for name, display in _DISPLAYS.items() if name in flags),
+    )
+    _replace_deprecated(policy, texts, flags)
+    _read_binding(policy, texts["bind-to"])
+    policy.default_slots = variables.get(DEFAULT_SLOTS) or ("hwthreads" if policy.hwthreads else "cores")
+    _read_mapping(policy, texts["map-by"])
+    _read_ranking(policy, texts["rank-by"])
+    _apply_cpus_per_rank(policy)
+    _read_quota(policy, texts, flags)
+    _read_subscription(policy, flags)
+    if texts["rankfile"] or (policy.cpu_list and not policy.ordered):
+        if policy.mapper:
+            raise errors.conflict("a rankfile or CPU list", "a mapping policy", 1)
+        policy.mapper, policy.file = Mapper.RANKFILE, os.path.expanduser(texts["rankfile"]) or None
+    if variables.get(MAPPERS) == "seq":
+        policy.mapper = Mapper.SEQUENTIAL
+    policy.mapping_given = policy.mapper is not None
+    return policy
+
+
+def _replace_deprecated(policy: Policy, texts: dict[str, str], flags: set[str]) -> None:
+    replacements = [(f"by{unit}", "map-by", unit) for unit in ("core", "slot", "node")]
+    replacements += [(f"bind-to-{unit}", "bind-to", unit) for unit in ("core", "socket")]
+    for old, new, value in [*replacements, ("ppr", "map-by", f"ppr:{texts['ppr']}")]:
+        if old in flags or texts.get(old):
+            if texts[new].partition(":")[0].lower() not in ("", value):
+                raise errors.conflict(f"--{old}", f"--{new} {texts[new]}", 1)
+            texts[new] = value + texts[new].lower().removeprefix(value)
+            policy.notices.append(("deprecated", f"The option --{old} is deprecated. Use --{new} {value}."))
+    if policy.cpus_per_rank:
+        policy.notices.append(
+            ("deprecated", "The option --cpus-per-proc is deprecated. Use --map-by numa:PE=N.")
+        )
+
+
+def _read_binding(policy: Policy, text: str) -> None:
+    name, _, qualifiers = text.lower().partition(":")
+    known = ("if-supported", "overload-allowed", "oversubscribe-allowed", "ordered")
+    for word in filter(None, qualifiers.partition(":")[0].split(",")):
+        if not (qualifier := completed(word, known)):
+            raise errors.unrecognized("binding qualifier", word, known, 1)
+        policy.overload |= qualifier.endswith("allowed")
+        policy.ordered |= qualifier == "ordered"
+    levels = {**_LEVELS, **dict.fromkeys(["none", "board", "cpu-list", "cpulist"], NOT_BOUND)}
+    if name and name not in levels:
+        raise errors.unrecognized("binding policy", text, levels, 1)
+    if name or policy.cpu_list:
+        policy.binding, policy.binding_given = NOT_BOUND if policy.cpu_list else levels[name], True
+    policy.ordered &= bool(policy.cpu_list) or name.startswith("cpu")
+    policy.hwthreads |= policy.binding is Level.PU
+
+
+def _read_mapping(policy: Policy, text: str) -> None:
+    name, colon, modifiers = text.partition(":")
+    if colon and completed(name, ["ppr"]):
+        count, _, rest = modifiers.partition(":")
+        resource, _, modifiers = rest.partition(":")
+        if "," in resource:
+            raise NotModelledError(f"a ppr pattern with several levels, {text}")
+        if not (level := completed(resource, _PATTERN_LEVELS)) or not (per_object := whole_number(count)):
+            raise errors.unrecognized("ppr pattern", text, [f"ppr:N:{each}" for each in _PATTERN_LEVELS], 1)
+        policy.mapper, policy.level, policy.per_object = Mapper.PPR, _PATTERN_LEVELS[level], per_object
+    elif name:
+        if completed(name, ["dist"]):
+            raise NotModelledError("mpirun --map-by dist")
+        if not (choice := completed(name, [*_MAPPERS, *_LEVELS])):
+            raise errors.unrecognized("mapping policy", name, [*_MAPPERS, *_LEVELS, "ppr"], 1)
+        policy.mapper, policy.level = _MAPPERS.get(choice, Mapper.OBJECT), _LEVELS.get(choice, Level.MACHINE)
+        policy.hwthreads |= policy.level is Level.PU
+    # After a pattern or a bare colon, ORTE stops at an unknown modifier and says nothing.
+    _read_modifiers(policy, modifiers, strict=policy.mapper not in (None, Mapper.PPR))
+    if policy.span and not policy.mapper:
+        policy.mapper, policy.level = Mapper.OBJECT, Level.PACKAGE
+
+
+def _read_modifiers(policy: Policy, text: str, strict: bool) -> None:
+    known = ("span", "oversubscribe", "nooversubscribe")
+    for word in filter(None, text.split(",")):
+        if count := re.match(r"pe\w*=(\d{1,9})", word.lower(), re.ASCII):
+            policy.cpus_per_rank = int(count[1])
+        elif (modifier := completed(word, known)) == "span":
+            policy.span = True
+        elif modifier:
+            policy.oversubscribe = modifier == "oversubscribe"
+        elif strict:
+            raise errors.unrecognized("mapping modifier", word, ["PE=N", *known], 1)
+        else:
+            return
+
+
+def _read_ranking(policy: Policy, text: str) -> None:
+    if not text:
+        if policy.mapper is Mapper.OBJECT:
+            policy.ranking, policy.ranking_level = Ranking.OBJECT, policy.level
+        else:
+            policy.ranking = Ranking.NODE if policy.mapper is Mapper.NODE else Ranking.SLOT
+        return
+    name, _, modifier = text.partition(":")
+    manner = completed(modifier, ["span", "fill"]) if modifier else "object"
+    if not (choice := completed(name, ["slot", "node", *_LEVELS])) or not manner:
+        raise errors.unrecognized(
+            "ranking policy", text, ["slot", "node", *_LEVELS, "with :span or :fill"], 1
+        )
+    policy.ranking = Ranking(manner if choice in _LEVELS else choice)
+    policy.ranking_level, policy.ranking_given = _LEVELS.get(choice, Level.MACHINE), True
+
+
+def _apply_cpus_per_rank(policy: Policy) -> None:
+    if not policy.cpus_per_rank:
+        return
+    unit = Level.PU if policy.hwthreads else Level.CORE
+    if policy.binding not in (None, NOT_BOUND, unit) or policy.cpu_list:
+        text = (
+            f"Several cpus-per-proc were asked for, with a conflicting binding policy. Use --bind-to {unit}."
+        )
+        raise HelpError("mismatch-binding", text)
+    policy.binding, policy.binding_given = policy.binding or unit, True
+    if policy.cpus_per_rank > 1:
+        if policy.mapper is None:
+            policy.mapper, policy.level = Mapper.OBJECT, Level.NUMA
+        elif policy.mapper is Mapper.OBJECT and policy.level in (Level.PU, unit):
+            raise errors.mapped_too_low(policy.cpus_per_rank, policy.level, 1)
+
+
+def _read_quota(policy: Policy, texts: dict[str, str], flags: set[str]) -> None:
+    if per_node := int("pernode" in flags) or parse_integer(texts["npernode"]):
+        policy.quota = per_node, Level.MACHINE
+    elif per_package := parse_integer(texts["npersocket"]):
+        policy.quota = per_package, Level.PACKAGE
+    if policy.quota and policy.quota[0] < 0:
+        raise HelpError(
+            "negative-nprocs", f"A negative number of ranks per node was given: {policy.quota[0]}."
+        )
+    if policy.quota and not policy.mapper:
+        policy.mapper = Mapper.PPR
+        policy.per_object, policy.level = policy.quota
+
+
+def _read_subscription(policy: Policy, flags: set[str]) -> None:
+    for name, allowed in (("nooversubscribe", False), ("oversubscribe", True)):
+        if name in flags:
+            if policy.oversubscribe not in (None, allowed):
+                raise errors.conflict("oversubscribe", "nooversubscribe", 1)
+            policy.oversubscribe = allowed
+            policy.overload |= allowed

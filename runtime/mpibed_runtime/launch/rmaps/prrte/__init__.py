@@ -1,0 +1,104 @@
+"""Placement as PRRTE 3.0 does it, in Open MPI 5.0 (src/mca/rmaps): each process is bound as it is mapped."""
+
+from mpibed_runtime.launch.rmaps import errors
+from mpibed_runtime.launch.rmaps.layout import Layout
+from mpibed_runtime.launch.rmaps.policy import NOT_BOUND, Mapper, Policy, Ranking
+from mpibed_runtime.launch.rmaps.prrte import statuses
+from mpibed_runtime.launch.rmaps.prrte.directives import read_policy
+from mpibed_runtime.launch.rmaps.prrte.display import display, report_bindings
+from mpibed_runtime.launch.rmaps.prrte.mapping import count_ranks, map_job
+from mpibed_runtime.launch.rmaps.ranking import rank
+from mpibed_runtime.launch.rmaps.rules import Rules
+from mpibed_runtime.mca.help import HelpError
+from mpibed_runtime.topology import Level
+
+_OUTERMOST_FIRST = list(Level)
+
+
+def _arrange(layout: Layout) -> None:
+    policy = layout.policy
+    _choose_mapping(policy)
+    counts = [count_ranks(layout, program) for program in layout.programs]
+    _check_mapping(policy)
+    _choose_ranking(policy)
+    _choose_binding(policy, sum(counts))
+    map_job(layout, counts)
+    if policy.ranking:
+        rank(layout, policy.ranking, policy.level)
+    for node in layout.used:
+        for local_rank, process in enumerate(node.processes):
+            process.local_rank = local_rank
+
+
+def _choose_mapping(policy: Policy) -> None:
+    """Follow the binding if there is one. Unlike in 4.1, the job's size plays no part."""
+    if policy.mapper:
+        return
+    level = policy.binding if policy.binding_given else None
+    if policy.cpus_per_rank > 1 or level is NOT_BOUND:
+        policy.mapper = Mapper.SLOT
+    else:
+        policy.mapper, policy.level = Mapper.OBJECT, level or _unit(policy)
+
+
+def _check_mapping(policy: Policy) -> None:
+    if (
+        policy.cpus_per_rank > 1
+        and policy.mapper is Mapper.OBJECT
+        and policy.level in (Level.PU, _unit(policy))
+    ):
+        raise errors.mapped_too_low(policy.cpus_per_rank, policy.level, statuses.REFUSED)
+
+
+def _choose_ranking(policy: Policy) -> None:
+    if policy.mapper in (Mapper.SEQUENTIAL, Mapper.RANKFILE):
+        policy.ranking = None
+        return
+    if policy.ranking is None:
+        if policy.mapper is Mapper.NODE:
+            policy.ranking = Ranking.NODE
+        elif policy.mapper is Mapper.OBJECT or (policy.span and policy.mapper is Mapper.CPU_LIST):
+            policy.ranking = Ranking.SPAN if policy.span else Ranking.FILL
+        else:
+            policy.ranking = Ranking.SLOT
+    if policy.ranking in (Ranking.FILL, Ranking.SPAN) and policy.level is Level.MACHINE:
+        text = f"Ranking by {policy.ranking} needs a mapping by object, such as --map-by package."
+        raise HelpError("must-map-by-obj", text, statuses.REFUSED)
+
+
+def _choose_binding(policy: Policy, size: int) -> None:
+    if not policy.binding_given:
+        if policy.oversubscribe:
+            policy.binding, policy.overload = NOT_BOUND, False
+        elif policy.binding:
+            policy.binding_given = True  # by a variable, which ranks below oversubscription
+        else:
+            policy.binding, policy.if_supported = _usual_binding(policy, size), True
+    binding = policy.binding or NOT_BOUND
+    if binding is not NOT_BOUND and _OUTERMOST_FIRST.index(binding) < _OUTERMOST_FIRST.index(policy.level):
+        text = (
+            "A process can be bound only to the object that it is mapped to, or to one inside it, but this\n"
+            f"binding lies above the mapping object:\n\n  Mapping level: {policy.level}\n  Binding level: {binding}"
+        )
+        raise HelpError("bind-upwards", text, statuses.MAP_FAILED)
+    if policy.cpus_per_rank > 1 or policy.ordered:
+        if not policy.binding_given:
+            policy.binding, policy.binding_given = _unit(policy), True
+        elif binding not in (Level.CORE, Level.PU):
+            raise errors.conflict("PE or ORDERED", f"binding to {binding}", statuses.BAD_PARAMETER)
+        policy.hwthreads = policy.binding is Level.PU
+
+
+def _usual_binding(policy: Policy, size: int) -> Level:
+    if policy.cpus_per_rank or policy.mapper is Mapper.CPU_LIST:
+        return _unit(policy)
+    if policy.level is not Level.MACHINE:
+        return policy.level
+    return _unit(policy) if size <= 2 else Level.NUMA
+
+
+def _unit(policy: Policy) -> Level:
+    return Level.PU if policy.hwthreads else Level.CORE
+
+
+RULES = Rules(read_policy, _arrange, display, report_bindings)

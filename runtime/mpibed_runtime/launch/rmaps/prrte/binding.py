@@ -1,0 +1,126 @@
+"""PRRTE's binding (rmaps_base_binding.c, rmaps_base_support_fns.c).
+
+Each bound process uses up CPUs of its node, even when it is bound to more than those, and a mapper offers
+a process only to an object that has CPUs left.
+"""
+
+from mpibed_runtime.launch.rmaps import errors
+from mpibed_runtime.launch.rmaps.layout import Layout, Node
+from mpibed_runtime.launch.rmaps.policy import NOT_BOUND, Mapper
+from mpibed_runtime.launch.rmaps.prrte.statuses import REFUSED
+from mpibed_runtime.launch.rmaps.rankfile import listed_cpus
+from mpibed_runtime.mca.help import HelpError
+from mpibed_runtime.topology import Cpus, Level, Object, parse_cpu_list
+
+
+class Binder:
+    """Keeps the unused CPUs of every node, and adds bound processes to a layout."""
+
+    def __init__(self, layout: Layout) -> None:
+        self.layout = layout
+        self.policy = layout.policy
+        self.width = max(1, self.policy.cpus_per_rank)
+        self.unused = {node: node.topology.cpus for node in layout.nodes}
+        self.at_start = dict(self.unused)
+        self.level = self.policy.binding or NOT_BOUND
+
+    def start_program(self) -> None:
+        self.at_start = dict(self.unused)
+
+    def offer(self, node: Node, locale: Object) -> Cpus:
+        """Return the unused CPUs of an object that the job may take."""
+        cpus = self.unused[node] & locale.cpus
+        listed = self.policy.cpu_list
+        return cpus & listed_cpus(listed, node, self.policy.hwthreads) if listed else cpus
+
+    def count(self, node: Node, locale: Object) -> int:
+        return len(node.units_inside(self.offer(node, locale), self.policy.hwthreads))
+
+    def admits(self, node: Node, locale: Object, wanted: int, level: Level) -> int:
+        """Return how many of the wanted processes have slots and, if bound, CPUs."""
+        policy = self.policy
+        if (node.free_slots <= 0 and not policy.oversubscribe) or 0 < node.host.max_slots <= len(
+            node.processes
+        ):
+            return 0
+        if level is NOT_BOUND:
+            return wanted
+        fit = self.count(node, locale) // self.width
+        if policy.mapper is Mapper.PPR:
+            return wanted if wanted <= fit else 0
+        return wanted if policy.overload else min(wanted, fit)
+
+    def level_for(self, node: Node, cpus: int, ranks: int, slots: int) -> Level:
+        """Drop a default binding on a node that has the slots for its share of ranks, but not the CPUs."""
+        if self.policy.binding_given or ranks > slots or cpus <= self.count(node, node.machine):
+            return self.level
+        self.policy.binding, self.policy.if_supported = NOT_BOUND, False
+        return NOT_BOUND
+
+    def fill(self, node: Node, program: int, locale: Object, wanted: int, level: Level, goal: int) -> int:
+        """Add up to `wanted` processes, until the job has `goal`. Return how many were added."""
+        offered, before = self.offer(node, locale), self.layout.size
+        for position in range(min(self.admits(node, locale, wanted, level), goal - before)):
+            if self.policy.cpu_list:
+                cpus = self._take_listed(node, offered, position, level)
+            elif level is NOT_BOUND or not (self.policy.binding_given or node.topology.cores):
+                cpus = None
+            elif self.width > 1:
+                cpus = self._take_several(node, locale, offered)
+            else:
+                cpus = self._take_object(node, offered, level)
+            self.layout.add(node, program, locale).cpus = cpus
+            if node.free_slots == 0 and not self.policy.oversubscribe:
+                break
+        return self.layout.size - before
+
+    def _take_object(self, node: Node, offered: Cpus, level: Level) -> Cpus | None:
+        """Bind to the first object with an unused CPU, and use that one CPU up."""
+        objects = node.topology.objects(level)
+        if not objects and self.policy.binding_given:
+            raise errors.no_objects(level, node.name, REFUSED)
+        left = self.unused[node] & offered
+        for each in objects:
+            if units := node.units_inside(left & each.cpus, self.policy.hwthreads):
+                self.unused[node] -= units[0].cpus
+                if self.policy.overload and not self.unused[node]:
+                    self.unused[node] = self.at_start[node]
+                return each.cpus
+        if objects and not self.policy.if_supported:
+            raise errors.no_cpus(node.name, REFUSED)
+        return None
+
+    def _take_several(self, node: Node, locale: Object, offered: Cpus) -> Cpus:
+        left = self.unused[node] & offered
+        if locale is node.machine:
+            packages = node.topology.packages or [node.machine]
+            choices = (node.units_inside(left & each.cpus, self.policy.hwthreads) for each in packages)
+            units = next((each for each in choices if len(each) >= self.width), [])
+        else:
+            units = node.units_inside(left, self.policy.hwthreads)
+        if not units:
+            text = (
+                f"No package of {node.name} has {self.width} CPUs left for the next rank, and a rank may not\n"
+                "span packages. Lower PE or the number of ranks."
+            )
+            raise HelpError("span-packages-multiple", text, REFUSED)
+        cpus = frozenset(cpu for unit in units[: self.width] for cpu in unit.cpus)
+        self.unused[node] -= cpus
+        return cpus
+
+    def _take_listed(self, node: Node, offered: Cpus, position: int, level: Level) -> Cpus:
+        """Each process uses up one item of the list. With ORDERED it is bound to that, else to the whole list."""
+        listed = self.policy.cpu_list or ""
+        items = [min(parse_cpu_list(item)) for item in listed.split(",")] if self.policy.ordered else []
+        items = items or sorted(parse_cpu_list(listed))
+        units = node.units(self.policy.hwthreads)
+        unit = units[items[position]] if position < len(items) and items[position] < len(units) else None
+        cpus = listed_cpus(listed, node, self.policy.hwthreads) if level is NOT_BOUND else offered
+        if position >= len(items) or (self.policy.ordered and not unit):
+            raise errors.no_cpus(node.name, REFUSED)
+        cpus = unit.cpus if unit and self.policy.ordered else cpus
+        if len(node.topology.touching(Level.PACKAGE, cpus)) > 1:
+            text = f"The CPU list {listed} spans the packages of {node.name}. List CPUs of one package."
+            raise HelpError("span-packages-cpuset", text, REFUSED)
+        self.unused[node] -= unit.cpus if unit else frozenset()
+        return cpus

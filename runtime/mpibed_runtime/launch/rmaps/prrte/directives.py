@@ -1,0 +1,208 @@
+"""Read 5.0's options of placement (schizo_ompi.c, rmaps_base_frame.c).
+
+The options of 4.1 are rewritten as directives of --map-by and --bind-to. Variables give only defaults.
+"""
+
+import os
+
+from mpibed_runtime.launch.options import Options
+from mpibed_runtime.launch.rmaps import errors
+from mpibed_runtime.launch.rmaps.policy import NOT_BOUND, Mapper, Policy, Ranking, completed, whole_number
+from mpibed_runtime.launch.rmaps.prrte.statuses import BAD_DIRECTIVE, REFUSED
+from mpibed_runtime.mca.help import HelpError
+from mpibed_runtime.mca.parameter import Parameter
+from mpibed_runtime.mca.variables import Variables
+from mpibed_runtime.topology import Level, TopologyError, parse_cpu_list
+
+MAPPING = Parameter(
+    "rmaps_default_mapping_policy", "", "Default of --map-by (5.0)", synonyms=("mapby", "map_by")
+)
+RANKING = Parameter(
+    "rmaps_default_ranking_policy", "", "Default of --rank-by (5.0)", synonyms=("rankby", "rank_by")
+)
+BINDING = Parameter(
+    "hwloc_default_binding_policy", "", "Default of --bind-to (5.0)", synonyms=("bindto", "bind_to")
+)
+DEFAULT_SLOTS = Parameter("prte_set_default_slots", "cores", "Slots of a host that gives none (5.0)")
+DEFAULT_HOSTFILE = Parameter("prte_default_hostfile", "", "The hostfile of a job that names no host (5.0)")
+
+_OLD_MAPPINGS = {
+    "bynode": "node",
+    "bycore": "core",
+    "byslot": "slot",
+    "cpu-set": "pe-list={}",
+    "cpu-list": "pe-list={}",
+    "npernode": "ppr:{}:node",
+    "pernode": "ppr:1:node",
+    "npersocket": "ppr:{}:package",
+    "ppr": "ppr:{}",
+    "rankfile": "rankfile:file={}",
+}
+_OLD_MODIFIERS = {
+    "nolocal": ":nolocal",
+    "oversubscribe": ":oversubscribe",
+    "nooversubscribe": ":nooversubscribe",
+    "use-hwthread-cpus": ":hwtcpus",
+    "cpus-per-proc": ":pe={}",
+}
+_LEVELS = {
+    "core": Level.CORE,
+    "l1cache": Level.L1,
+    "l2cache": Level.L2,
+    "l3cache": Level.L3,
+    "numa": Level.NUMA,
+    "package": Level.PACKAGE,
+    "hwthread": Level.PU,
+    "socket": Level.PACKAGE,
+}
+_MAPPERS = {
+    "slot": Mapper.SLOT,
+    "node": Mapper.NODE,
+    "seq": Mapper.SEQUENTIAL,
+    **dict.fromkeys(_LEVELS, Mapper.OBJECT),
+    "rankfile": Mapper.RANKFILE,
+    "pe-list": Mapper.CPU_LIST,
+    "ppr": Mapper.PPR,
+}
+_PATTERN_LEVELS = {"node": Level.MACHINE, **_LEVELS, "skt": Level.PACKAGE}
+_MODIFIERS = (
+    *("span", "oversubscribe", "nooversubscribe", "nolocal", "ordered", "pe"),
+    *("inherit", "noinherit", "hwtcpus", "corecpus", "file"),
+)
+
+
+def read_policy(options: Options, variables: Variables) -> Policy:
+    mapping = _directive(options, "map-by", _OLD_MAPPINGS) + "".join(
+        _OLD_MODIFIERS[each.name].format(*each.values)
+        for each in options.given
+        if each.name in _OLD_MODIFIERS
+    )
+    binding = _directive(options, "bind-to", {"bind-to-core": "core"})
+    ranking = _directive(options, "rank-by", {}) or variables.get(RANKING)
+    policy = _with_defaults(_read_mapping(mapping), _read_mapping(variables.get(MAPPING)))
+    if ranking:
+        choices = ("slot", "node", "fill", "span")
+        if not (choice := completed(ranking, choices)):
+            raise errors.unrecognized("ranking directive", ranking, choices, REFUSED)
+        policy.ranking, policy.ranking_given = Ranking(choice), True
+    _read_binding(policy, binding or variables.get(BINDING))
+    policy.binding_given = bool(binding) and policy.binding is not None
+    if policy.binding_given and "pe" in mapping.lower() and policy.binding not in (Level.CORE, Level.PU):
+        if policy.cpus_per_rank or policy.cpu_list:
+            raise errors.conflict(f"--map-by {mapping}", f"--bind-to {binding}", REFUSED)
+    counts_threads = options.value("use-hwthread-cpus") is not None
+    policy.default_slots = "hwthreads" if counts_threads else variables.get(DEFAULT_SLOTS)
+    policy.default_hostfile = options.value("default-hostfile") or variables.get(DEFAULT_HOSTFILE) or None
+    policy.launch, policy.displays = not options.do_not_launch, options.displays
+    if options.value("rankfile"):
+        policy.notices.append(
+            ("deprecated", "The option --rankfile is deprecated. Use --map-by rankfile:file=PATH.")
+        )
+    return policy
+
+
+def _directive(options: Options, name: str, older: dict[str, str]) -> str:
+    """Return the value of an option, together with any older option that stands for it."""
+    values = [each.values[0] for each in options.given if each.name == name]
+    if len(values) > 1:
+        text = f'The "{name}" option was listed more than once on the command line. Give it once.'
+        raise HelpError("multi-instances", text, REFUSED)
+    value = "".join(values)
+    for option in options.given:
+        if option.name in older:
+            if value.partition(":")[0]:
+                raise errors.conflict(f"--{name} {value}", f"--{option.name}", REFUSED)
+            value = older[option.name].format(*option.values) + value
+    return value
+
+
+def _with_defaults(policy: Policy, default: Policy) -> Policy:
+    hwthreads = policy.hwthreads or default.hwthreads
+    no_local = policy.no_local or default.no_local
+    oversubscribe = default.oversubscribe if policy.oversubscribe is None else policy.oversubscribe
+    if default.mapper and not policy.mapper:
+        default.cpus_per_rank = default.cpus_per_rank or policy.cpus_per_rank
+        policy = default
+    policy.hwthreads, policy.no_local, policy.oversubscribe = hwthreads, no_local, oversubscribe
+    return policy
+
+
+def _read_mapping(text: str) -> Policy:
+    policy = Policy()
+    head, *modifiers = text.split(":")
+    if head:
+        name, _, value = head.partition("=")
+        if not (choice := completed(name, _MAPPERS)):
+            raise errors.unrecognized("mapping directive", head, _MAPPERS, REFUSED)
+        policy.mapper, policy.level = _MAPPERS[choice], _LEVELS.get(choice, Level.MACHINE)
+        policy.mapping_given, policy.hwthreads = True, policy.level is Level.PU
+        if policy.mapper is Mapper.PPR:
+            count, resource, *modifiers = [*modifiers, "", ""]
+            if not (level := completed(resource, _PATTERN_LEVELS)) or not (per_object := whole_number(count)):
+                raise errors.unrecognized(
+                    "ppr pattern", text, [f"ppr:N:{each}" for each in _PATTERN_LEVELS], REFUSED
+                )
+            policy.level, policy.per_object = _PATTERN_LEVELS[level], per_object
+        elif policy.mapper is Mapper.CPU_LIST:
+            policy.cpu_list = _checked_cpu_list(value)
+    _read_modifiers(policy, [word for word in modifiers if word])
+    if policy.mapper is Mapper.RANKFILE and not policy.file:
+        raise HelpError(
+            "rankfile-no-filename", "Name the rankfile: --map-by rankfile:file=PATH.", BAD_DIRECTIVE
+        )
+    return policy
+
+
+def _checked_cpu_list(text: str) -> str:
+    try:
+        if not parse_cpu_list(text):
+            raise TopologyError("it is empty")
+    except TopologyError as error:
+        raise HelpError("invalid-value", f"The list of PE-LIST is invalid: {error}.", BAD_DIRECTIVE) from None
+    return text
+
+
+def _read_modifiers(policy: Policy, words: list[str]) -> None:
+    given: dict[str, str] = {}
+    for word in words:
+        name, _, value = word.partition("=")
+        modifier = completed(name, _MODIFIERS)
+        if (
+            not modifier
+            or (modifier == "pe" and not whole_number(value))
+            or (modifier == "file" and not value)
+        ):
+            raise errors.unrecognized("map-by qualifier", word, _MODIFIERS, REFUSED)
+        given[modifier] = value
+    for first, second in (
+        ("oversubscribe", "nooversubscribe"),
+        ("hwtcpus", "corecpus"),
+        ("inherit", "noinherit"),
+    ):
+        if first in given and second in given:
+            raise errors.conflict(first, second, BAD_DIRECTIVE)
+    policy.span, policy.no_local, policy.ordered = "span" in given, "nolocal" in given, "ordered" in given
+    policy.hwthreads |= "hwtcpus" in given
+    policy.cpus_per_rank = int(given.get("pe", 0))
+    if policy.mapper in (Mapper.RANKFILE, Mapper.SEQUENTIAL):
+        policy.file = os.path.expanduser(given.get("file", "")) or None
+    if "oversubscribe" in given or "nooversubscribe" in given:
+        policy.oversubscribe = "oversubscribe" in given
+
+
+def _read_binding(policy: Policy, text: str) -> None:
+    name, *qualifiers = text.split(":")
+    known = ("if-supported", "overload-allowed", "no-overload")
+    for word in filter(None, qualifiers):
+        if not (qualifier := completed(word, known)):
+            raise errors.unrecognized("bind-to qualifier", word, known, REFUSED)
+        if qualifier == "if-supported":
+            policy.if_supported = True
+        else:
+            policy.overload = qualifier == "overload-allowed"
+    levels = {"none": NOT_BOUND, **_LEVELS}
+    if text:
+        # PRRTE compares only as many letters as were typed, so a bare qualifier binds to none.
+        if not (choice := completed(name or "none", levels)):
+            raise errors.unrecognized("binding directive", name, levels, REFUSED)
+        policy.binding = levels[choice]
