@@ -1,0 +1,208 @@
+"""The daemon of one node: starts its ranks, serves their modex, and reports to mpirun.
+
+It decides nothing about the job. When mpirun says so, or is gone, it ends its ranks and removes their files.
+"""
+
+import os
+import signal
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
+from typing import Any, NamedTuple, NoReturn
+
+from mpibed_runtime.mca.help import HelpError
+from mpibed_runtime.pmix.connection import RANK_VARIABLE, server_environment
+from mpibed_runtime.pmix.loop import Loop, Outlet, read_some
+from mpibed_runtime.pmix.server import Server
+from mpibed_runtime.pmix.wire import Decoder, Message, encode, write_all
+from mpibed_runtime.series import series_of
+from mpibed_runtime.topology import Topology
+from mpibed_runtime.topology.node import Node
+from mpibed_runtime.trace import Trace
+
+from .agent import GREETING
+from .environment import for_rank
+from .interpreter import PythonProgram
+from .output import LineReader, say
+from .processes import DESCRIBE_SIGNAL, allow_descriptors
+from .ranks import Command, Order, Started
+from .session import Session
+
+_SECONDS_FROM_TERM_TO_KILL = 0.5
+_DESCRIPTORS_PER_RANK = 3
+
+
+class Services(NamedTuple):
+    """What the daemon needs from the layers above it."""
+
+    prepare: Callable[[], tuple[Node, Topology]]  # called once mpirun's environment has arrived
+    warm_up: Callable[[list[Command]], None]  # given the command of each rank that will be forked
+    run: Callable[[PythonProgram], NoReturn]  # called in a forked rank
+
+
+class Daemon:
+    def __init__(self, services: Services) -> None:
+        self._services = services
+        # Nothing that this process or its children print may end up in the link.
+        self._source, self._sink = os.dup(0), os.dup(1)
+        os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+        os.dup2(2, 1)
+        self._loop = Loop()
+        self._decoder = Decoder()
+        self._host = os.uname().nodename
+        self._trace: Trace | None = None
+        self._session: Session | None = None
+        self._server: Server
+        self._running: dict[int, int] = {}  # pid -> rank
+        self._readers: dict[int, list[LineReader]] = {}
+        self._feeds: list[Outlet] = []
+        self._ending = False
+        self._orphaned = False
+
+    def serve(self) -> None:
+        self._write(GREETING)
+        self._loop.on_readable(self._source, self._read)
+        self._loop.on_signals([signal.SIGCHLD], lambda _: self._reap())
+        try:
+            self._loop.run_until(lambda: self._ending or (self._readers and self._is_idle()))
+            self._send(("idle",))
+            self._loop.run_until(lambda: self._ending)
+        except HelpError as error:
+            self._send(("refused", error.text, error.status))
+        except OSError as error:
+            self._send(("fault", f"the daemon on {self._host} failed: {error}"))
+        finally:
+            self._end_ranks()
+        if self._orphaned:
+            self._report_lost_mpirun()
+
+    def _is_idle(self) -> bool:
+        return not self._running and not any(each.open for pair in self._readers.values() for each in pair)
+
+    def _read(self) -> None:
+        data = read_some(self._source)
+        if data == b"":
+            self._loop.on_readable(self._source, None)
+            self._lose_mpirun()
+        for message in self._decoder.feed(data or b""):
+            if not self._ending:
+                self._handle(message)
+
+    def _handle(self, message: Message) -> None:
+        match message:
+            case ("setup", job_name, environment):
+                os.environ.update(environment)
+                node, topology = self._services.prepare()
+                self._host = node.name
+                self._trace = Trace(os.environ, job_name, f"daemon-{node.name}")
+                self._send(("ready", node.name, topology.encode()))
+            case ("launch", job, orders, ranks, whole_lines):
+                self._launch(job, orders, ranks, whole_lines)
+            case ("fenced", records):
+                self._server.on_fenced(records)
+            case ("fetch", rank, node):
+                self._server.on_fetch(rank, node)
+            case ("fetched", rank, record):
+                self._server.on_fetched(rank, record)
+            case ("probe", _):
+                self._server.broadcast(message)
+            case ("describe",):
+                self._describe()
+            case ("doomed",):
+                self._trace = None
+            case ("stdin", data):
+                for feed in self._feeds:
+                    feed.write(data) if data else feed.close_when_drained()
+            case ("signal", number) if self._session:
+                self._session.signal(number)
+            case ("end",):
+                self._ending = True
+
+    def _launch(
+        self, job: dict[str, Any], orders: dict[int, Message], ranks: list[Message], whole_lines: bool
+    ) -> None:
+        if not allow_descriptors(_DESCRIPTORS_PER_RANK * len(ranks)):
+            raise HelpError(
+                "sys-limit-files",
+                f"The limit on open files on {self._host} is too low for {len(ranks)} ranks, which need "
+                f"{_DESCRIPTORS_PER_RANK} each.\nRaise it with `ulimit -n`, or use more nodes.",
+            )
+        series = series_of(os.environ)
+        commands = {
+            index: Command(Order(*order), self._host, series.launch) for index, order in orders.items()
+        }
+        self._session = Session(os.environ)
+        self._server = Server(self._loop, {**job, "shm_dir": self._session.directory}, self._send)
+        shared = server_environment(self._server.port, job["secret"]) | {"PMIX_HOSTNAME": self._host}
+        self._services.warm_up([commands[index] for index in job["app_of"] if commands[index].python])
+        for (rank, local_rank, reads), index in zip(ranks, job["app_of"], strict=True):
+            environment = shared | for_rank(rank, local_rank, len(ranks), series) | {RANK_VARIABLE: str(rank)}
+            started = commands[index].start(environment, reads, self._session.group, self._services.run)
+            self._adopt(rank, started, whole_lines)
+        self._send(("started",))
+
+    def _adopt(self, rank: int, started: Started, whole_lines: bool) -> None:
+        self._running[started.pid] = rank
+        self._readers[rank] = [
+            LineReader(self._loop, fd, whole_lines, partial(self._send_output, rank, number))
+            for number, fd in started.outputs.items()
+        ]
+        if started.input is not None:
+            self._feeds.append(Outlet(self._loop, started.input, lambda: self._send(("stdin-taken",))))
+
+    def _send_output(self, rank: int, number: int, data: bytes) -> None:
+        self._send(("output", rank, number, data))
+
+    def _reap(self) -> None:
+        for pid in list(self._running):
+            reaped, status = os.waitpid(pid, os.WNOHANG)
+            if reaped:
+                rank = self._running.pop(pid)
+                for reader in self._readers[rank]:
+                    reader.drain()
+                self._server.drain(rank)
+                if not self._ending:
+                    self._send(("exited", rank, pid, os.waitstatus_to_exitcode(status)))
+
+    def _describe(self) -> None:
+        self._flush_output()
+        for pid in self._server.active.values():
+            with suppress(ProcessLookupError):
+                os.kill(pid, DESCRIBE_SIGNAL)
+
+    def _flush_output(self) -> None:
+        for pair in self._readers.values():
+            for reader in pair:
+                reader.flush()
+
+    def _end_ranks(self) -> None:
+        self._ending = True
+        if self._session is None:
+            return
+        if self._running:
+            self._session.signal(signal.SIGTERM)
+            self._loop.run_until(lambda: not self._running, _SECONDS_FROM_TERM_TO_KILL)
+        for pid in self._running:  # by pid, as a rank may have left the group
+            os.kill(pid, signal.SIGKILL)
+            os.waitpid(pid, 0)
+        self._session.close()
+        self._flush_output()
+
+    def _send(self, message: Message) -> None:
+        self._write(encode(message))
+
+    def _write(self, data: bytes) -> None:
+        try:
+            write_all(self._sink, data)
+        except ConnectionError:
+            self._lose_mpirun()
+
+    def _lose_mpirun(self) -> None:
+        self._orphaned |= not self._ending
+        self._ending = True
+
+    def _report_lost_mpirun(self) -> None:
+        cause = f"the daemon on {self._host} lost mpirun, which was probably killed"
+        say(f"The job was ended: {cause}.\n")
+        if self._trace:
+            self._trace.fault(cause)

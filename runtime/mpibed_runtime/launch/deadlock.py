@@ -1,0 +1,63 @@
+"""Tells a job that can never move again from one that is merely slow.
+
+A rank reports its counts of fragments sent and received whenever all its threads have waited for a while.
+Such a report may be stale by the time it is read. So once every rank has one and the counts balance, all ranks
+are probed, and each answers when it is next blocked. If no count has changed between the two waves, nothing was
+in flight in between, and nobody is left to send anything (Mattern's four-counter method). A rank that is busy
+never answers, so it is never reported.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+Counts = tuple[int, int]
+
+
+class Detector:
+    def __init__(self, size: int, probe: Callable[[int], None]) -> None:
+        self._size = size
+        self._probe = probe
+        self._live = size
+        self._counts: dict[int, Counts] = {}
+        self._in_flight = 0
+        self._wave = 0
+        self._answers: dict[int, Any] | None = None
+
+    @property
+    def stuck(self) -> dict[int, Any] | None:
+        """Each live rank's description of its wait, once none of them can move."""
+        return self._answers if self._answers and len(self._answers) == self._live else None
+
+    def blocked(self, rank: int, counts: Counts, wave: int, description: Any) -> None:
+        """Take a report. `wave` is the probe that it answers, or 0."""
+        if self._counts.get(rank) != counts:
+            self._forget(rank)
+            self._counts[rank] = counts
+            self._in_flight += counts[0] - counts[1]
+        elif self._answers is not None and wave == self._wave:
+            self._answers[rank] = description
+        self._consider()
+
+    def exited(self, rank: int) -> None:
+        self._live -= 1
+        self._forget(rank)
+        self._consider()
+
+    def released(self) -> None:
+        """Note that a fence has completed, which wakes the ranks without any fragment."""
+        self._counts.clear()
+        self._in_flight = 0
+        self._answers = None
+
+    def _forget(self, rank: int) -> None:
+        sent, received = self._counts.pop(rank, (0, 0))
+        self._in_flight -= sent - received
+        self._answers = None
+
+    def _consider(self) -> None:
+        # What was sent to a rank that has exited is never received, so then the counts need not balance.
+        quiet = not self._in_flight or self._live < self._size
+        if self._answers is None and quiet and 0 < self._live == len(self._counts):
+            self._wave += 1
+            self._answers = {}
+            self._probe(self._wave)

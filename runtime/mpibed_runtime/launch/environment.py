@@ -1,0 +1,120 @@
+"""What mpirun adds to the environment of its daemons and ranks.
+
+A rank starts from its daemon's environment: mpirun's own on the first node, and a login's on the others.
+"""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping
+from typing import TYPE_CHECKING
+
+from mpibed_runtime.mca.files import read_parameter_file
+from mpibed_runtime.mca.help import HelpError
+from mpibed_runtime.mca.parameter import Parameter
+from mpibed_runtime.mca.variables import TUNE_FILES, Variables, command_line_environment
+
+if TYPE_CHECKING:
+    from mpibed_runtime.series import Series
+
+    from .options import Options, Program
+    from .rmaps import JobMap
+
+ENV_LIST = Parameter("mca_base_env_list", "", "Variables for the ranks' environment: NAME=VALUE or NAME")
+ENV_LIST_DELIMITER = Parameter("mca_base_env_list_delimiter", ";", "What separates the items of that list")
+
+_FORWARDED = ("OMPI_", "PRTE_MCA_", "PMIX_MCA_", "MPIBED_SERIES", "MPIBED_DEFECTS", "MPIBED_TRACE")
+
+
+def forwarded(environ: Mapping[str, str]) -> dict[str, str]:
+    """Pick what reaches the other nodes without -x."""
+    return {name: value for name, value in environ.items() if name.startswith(_FORWARDED)}
+
+
+def from_options(options: Options) -> dict[str, str]:
+    """Give the environment that carries the command line's MCA variables to the ranks."""
+    tune = {TUNE_FILES.name: ",".join(map(os.path.abspath, options.tune))} if options.tune else {}
+    return (
+        command_line_environment({**tune, **options.mca})
+        | command_line_environment(options.launcher_mca, "PRTE_MCA_")
+        | command_line_environment(options.pmix_mca, "PMIX_MCA_")
+    )
+
+
+def for_launcher(options: Options, series: Series) -> dict[str, str]:
+    """Give the environment from which mpirun reads its own variables. Any option beats any prefix."""
+    given = {**options.mca, **options.launcher_mca}
+    strongest = series.launch.variable_prefixes[-1]
+    return {**os.environ, **from_options(options), **command_line_environment(given, strongest)}
+
+
+def for_programs(options: Options, variables: Variables, job: JobMap) -> list[dict[str, str]]:
+    """Give each program's additions. The first program's -x options hold for all of them."""
+    shared = _describe_job(options, variables.series, job) | exports(options, variables)
+    return [
+        shared | _describe_program(program) | (_resolve(program.exports, variables) if index else {})
+        for index, program in enumerate(options.programs)
+    ]
+
+
+def exports(options: Options, variables: Variables) -> dict[str, str]:
+    """Give what the whole job was asked to have: by mca_base_env_list, then --tune, -x and --mca."""
+    listed = variables.get(ENV_LIST)
+    if (
+        listed
+        and any(each.exports for each in options.programs)
+        and not variables.series.launch.mixes_exports
+    ):
+        raise HelpError(
+            "conflict-env-set",
+            'Variables were exported with both the "-x" method and mca_base_env_list.\n'
+            "This series does not support mixing these two methods. Use one of them.",
+        )
+    items = listed.split(variables.get(ENV_LIST_DELIMITER) or ";")
+    tuned = [
+        item for path in options.tune if os.path.isfile(path) for item in read_parameter_file(path).exports
+    ]
+    return _resolve((*items, *tuned, *options.programs[0].exports), variables) | from_options(options)
+
+
+def for_rank(rank: int, local_rank: int, local_size: int, series: Series) -> dict[str, str]:
+    aliases = {"OMPI_WORLD_LOCAL_SIZE": str(local_size)} if series.launch.has_world_aliases else {}
+    return aliases | {
+        "OMPI_COMM_WORLD_RANK": str(rank),
+        "OMPI_COMM_WORLD_LOCAL_RANK": str(local_rank),
+        "OMPI_COMM_WORLD_NODE_RANK": str(local_rank),
+        "OMPI_COMM_WORLD_LOCAL_SIZE": str(local_size),
+    }
+
+
+def _describe_job(options: Options, series: Series, job: JobMap) -> dict[str, str]:
+    size = str(len(job.placements))
+    aliases = {"OMPI_WORLD_SIZE": size} if series.launch.has_world_aliases else {}
+    return aliases | {
+        "OMPI_COMM_WORLD_SIZE": size,
+        "OMPI_UNIVERSE_SIZE": str(job.slots),
+        "OMPI_NUM_APP_CTX": str(len(options.programs)),
+    }
+
+
+def _describe_program(program: Program) -> dict[str, str]:
+    return {"OMPI_COMMAND": os.path.basename(program.argv[0]), "OMPI_ARGV": " ".join(program.argv[1:])}
+
+
+def _resolve(items: tuple[str, ...], variables: Variables) -> dict[str, str]:
+    """Read items of the forms NAME=VALUE, NAME and PREFIX*."""
+    values = {}
+    for name, equals, value in (item.partition("=") for item in items if item):
+        if not name:
+            raise HelpError("bad-export", f"The variable to export has no name: ={value}. Write NAME=VALUE.")
+        if equals:
+            values[name] = value
+        elif name.endswith("*"):
+            values |= {each: os.environ[each] for each in os.environ if each.startswith(name[:-1])}
+        elif name in os.environ:
+            values[name] = os.environ[name]
+        else:
+            variables.console.show_help(
+                f"env-not-found {name}", f"Warning: could not find the environment variable {name} to export."
+            )
+    return values

@@ -1,0 +1,152 @@
+"""mpirun's record of a running job: its fences, the fate of each rank, and why it must end."""
+
+from collections.abc import Callable
+
+from mpibed_runtime.mca.help import framed
+from mpibed_runtime.pmix.loop import Link
+from mpibed_runtime.pmix.wire import Message, encode
+from mpibed_runtime.trace import Trace
+
+from . import endings
+from .deadlock import Detector
+from .endings import Ending
+from .output import say
+from .picture import DEADLOCK_HEADLINE, Call, draw
+from .plan import Plan
+from .processes import signal_name
+
+
+class Job:
+    """Handles what the daemons say of their ranks. `links` are in the order of `plan.hosts`."""
+
+    def __init__(
+        self, plan: Plan, links: list[Link], trace: Trace, on_help: Callable[[str, str], None]
+    ) -> None:
+        self.plan = plan
+        self.ending: Ending | None = None
+        self.detector = Detector(plan.size, lambda wave: self.broadcast(("probe", wave)))
+        self.busy_nodes = len(links)
+        self._links = links
+        self._trace = trace
+        self._on_help = on_help
+        self._records: dict[int, bytes] = {}
+        self._fences: set[int] = set()
+        self._active: set[int] = set()
+        self._initialized: set[int] = set()
+        self._exited: dict[int, int] = {}
+        self._exiting: dict[int, int] = {}
+        self._described: dict[int, list[Call]] = {}
+        self._signalled = False
+
+    def broadcast(self, message: Message) -> None:
+        data = encode(message)
+        for link in self._links:
+            link.send_encoded(data)
+
+    def handle(self, node: int, message: Message) -> None:
+        match message:
+            case ("initialized", rank):
+                self._initialized.add(rank)
+                self._active.add(rank)
+                if len(self._initialized) == 1 and self._exited:
+                    self._end_improper(min(self._exited), "MPI_Init")
+            case ("finalized", rank):
+                self._active.discard(rank)
+            case ("fence", records):
+                self._fence(node, records)
+            case ("fetch", rank):
+                self._links[self.plan.node_of[rank]].send(("fetch", rank, node))
+            case ("fetched", rank, asker, record):
+                self._links[asker].send(("fetched", rank, record))
+            case ("help", _, topic, text):
+                self._on_help(topic, text)
+            case ("blocked", rank, counts, wave, calls):
+                self.detector.blocked(rank, counts, wave, calls)
+            case ("described", rank, calls):
+                self._described[rank] = list(map(Call.of, calls))
+            case ("abort", rank, status, reason):
+                self._end(endings.aborted(rank, status, reason))
+            case ("raised", rank):
+                self._end(endings.raised(rank, self.plan.host_of(rank)))
+            case ("exiting", rank, status):
+                self._exiting[rank] = status
+            case ("exited", rank, pid, status):
+                self._on_exit(rank, pid, status)
+            case ("started",):
+                self._record_started(node)
+            case ("idle",):
+                self.busy_nodes -= 1
+
+    def end_deadlock(self) -> None:
+        """End a job that is stuck, blaming a rank whose program has already failed if there is one."""
+        calls = {rank: list(map(Call.of, each)) for rank, each in (self.detector.stuck or {}).items()}
+        if self._exiting:
+            rank, status = next(iter(self._exiting.items()))
+            self._end(endings.nonzero(rank, self.plan.host_of(rank), status))
+        else:
+            picture = self._draw(DEADLOCK_HEADLINE, calls)
+            self._trace.hang(picture)
+            self._end(Ending(endings.DEADLOCK_STATUS, picture))
+
+    def ask_where(self) -> None:
+        self._described.clear()
+        self.broadcast(("describe",))
+
+    def all_described(self) -> bool:
+        return len(self._described) >= len(self._active)
+
+    def show_where(self) -> None:
+        """Print and record the answers to `ask_where`."""
+        picture = self._draw(
+            "The job has passed its time limit. This is where each rank is.", self._described
+        )
+        self._trace.hang(picture)
+        say(framed(picture))
+
+    def _draw(self, headline: str, calls: dict[int, list[Call]]) -> str:
+        others = {rank: self._fate(rank) for rank in range(self.plan.size) if rank not in calls}
+        return draw(headline, calls, others, self.plan.host_of)
+
+    def _fate(self, rank: int) -> str:
+        if rank in self._exited:
+            return f"ended, {endings.how_it_ended(self._exited[rank])}"
+        if rank in self._active:
+            return "running, and too busy to say where"
+        return "running, after MPI_Finalize" if rank in self._initialized else "running, before MPI_Init"
+
+    def _fence(self, node: int, records: dict[int, bytes]) -> None:
+        self._records |= records
+        self._fences.add(node)
+        if len(self._fences) == len(self._links):
+            self.detector.released()
+            self.broadcast(("fenced", self._records))
+            self._records = {}
+            self._fences.clear()
+
+    def _record_started(self, node: int) -> None:
+        for placement in self.plan.placements[self.plan.hosts[node]]:
+            self._trace.fact("host", self.plan.names[node], placement.rank)
+            self._trace.fact("cpus", self.plan.cpus_of(placement), placement.rank)
+
+    def _on_exit(self, rank: int, pid: int, status: int) -> None:
+        self._exited[rank] = status
+        self.detector.exited(rank)
+        host = self.plan.host_of(rank)
+        if status < 0:
+            self._trace.signal(rank, signal_name(-status))
+            # A peer may complain of the broken connection before the death itself is reported.
+            if not self._signalled:
+                self._signalled, self.ending = True, endings.signalled(rank, pid, host, -status)
+        elif status:
+            self._end(endings.nonzero(rank, host, status))
+        elif rank in self._active:
+            self._end_improper(rank, "MPI_Finalize")
+        elif self._initialized and rank not in self._initialized:
+            self._end_improper(rank, "MPI_Init")
+        self._active.discard(rank)
+
+    def _end_improper(self, rank: int, missing: str) -> None:
+        self._end(endings.improper(rank, self.plan.host_of(rank), missing))
+
+    def _end(self, ending: Ending) -> None:
+        self.ending = self.ending or ending

@@ -1,0 +1,117 @@
+"""The picture of a hang: where each rank is, and what that adds up to."""
+
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any, NamedTuple
+
+from mpibed_runtime.topology import format_cpu_list
+
+DEADLOCK_HEADLINE = "Deadlock: every rank is blocked, and no message is in flight."
+
+_MAX_WAITS_SHOWN = 4
+_FENCES = ("MPI_Init", "MPI_Finalize")
+
+
+class Wait(NamedTuple):
+    """One pending request. `peer` is a world rank, if the request names one."""
+
+    text: str
+    peer: int | None
+
+
+class Collective(NamedTuple):
+    context: int  # the same on every member of the communicator
+    communicator: str
+    size: int
+    name: str  # with its root, if it has one
+
+
+class Call(NamedTuple):
+    """Where one thread is. `name` is empty outside MPI; `place` is the program's file and line."""
+
+    name: str
+    place: str
+    source: str
+    waits: list[Wait]
+    collective: Collective | None
+
+    def plain(self) -> tuple[Any, ...]:
+        return *self[:3], list(map(tuple, self.waits)), self.collective and tuple(self.collective)
+
+    @classmethod
+    def of(cls, plain: tuple[Any, ...]) -> "Call":
+        name, place, source, waits, collective = plain
+        return cls(
+            name, place, source, [Wait(*each) for each in waits], collective and Collective(*collective)
+        )
+
+
+def draw(
+    headline: str, calls: Mapping[int, list[Call]], others: Mapping[int, str], host_of: Callable[[int], str]
+) -> str:
+    """Describe a job. `others` says what became of each rank that has no `calls`."""
+    lines = [headline, ""]
+    for rank in sorted({*calls, *others}):
+        title = f"  rank {rank} on {host_of(rank)}: "
+        if rank in calls:
+            lines += [line for call in calls[rank] for line in _call_lines(title, call)]
+        else:
+            lines.append(title + others[rank])
+    findings = [*_collectives(calls), *_cycle(calls), *_finalized(calls)]
+    return "\n".join([*lines, "", *findings]).rstrip()
+
+
+def _call_lines(title: str, call: Call) -> Iterator[str]:
+    on = f" on {call.collective.communicator}" if call.collective else ""
+    yield title + (f"in {call.name}{on}" if call.name else "running, outside MPI") + f", at {call.place}"
+    if call.source:
+        yield f"      {call.source}"
+    for wait in call.waits[:_MAX_WAITS_SHOWN]:
+        yield f"    waits for {wait.text}"
+    if len(call.waits) > _MAX_WAITS_SHOWN:
+        yield f"    and for {len(call.waits) - _MAX_WAITS_SHOWN} more"
+
+
+def _collectives(calls: Mapping[int, list[Call]]) -> Iterator[str]:
+    entered: dict[int, dict[str, list[int]]] = {}
+    communicators: dict[int, Collective] = {}
+    for rank, collective in ((rank, call.collective) for rank in sorted(calls) for call in calls[rank]):
+        if collective:
+            entered.setdefault(collective.context, {}).setdefault(collective.name, []).append(rank)
+            communicators.setdefault(collective.context, collective)
+    for context, by_name in entered.items():
+        _, communicator, size, name = communicators[context]
+        if len(by_name) > 1:
+            parts = "; ".join(f"{_ranks(ranks)} in {name}" for name, ranks in by_name.items())
+            yield f"Mismatched collective on {communicator}: {parts}."
+        elif len(by_name[name]) < size:
+            yield f"Incomplete collective on {communicator}: of {size} ranks, only {_ranks(by_name[name])} in {name}."
+
+
+def _cycle(calls: Mapping[int, list[Call]]) -> Iterator[str]:
+    """Name one cycle of ranks that wait for each other, by a depth-first search."""
+    edges = {
+        rank: iter({w.peer for call in calls[rank] for w in call.waits} & calls.keys()) for rank in calls
+    }
+    for start in sorted(edges):
+        path = {start: None}
+        while path:
+            peer = next(edges[next(reversed(path))], None)
+            if peer is None:
+                path.popitem()
+            elif peer in path:
+                ring = list(path)[list(path).index(peer) :]
+                yield "Wait cycle: " + " -> ".join(f"rank {rank}" for rank in [*ring, peer]) + "."
+                return
+            else:
+                path[peer] = None
+
+
+def _finalized(calls: Mapping[int, list[Call]]) -> Iterator[str]:
+    for fence in _FENCES:
+        inside = [rank for rank in calls if any(call.name == fence for call in calls[rank])]
+        if 0 < len(inside) < len(calls):
+            yield f"{_ranks(inside).capitalize()} in {fence}, which waits for every other rank."
+
+
+def _ranks(ranks: list[int]) -> str:
+    return f"rank {ranks[0]} is" if len(ranks) == 1 else f"ranks {format_cpu_list(ranks)} are"

@@ -1,0 +1,143 @@
+"""Starts the ranks of one node: forked from the daemon if they are Python programs, else executed."""
+
+import os
+import signal
+from collections.abc import Callable
+from typing import NamedTuple, NoReturn
+
+from mpibed_runtime.mca.help import HelpError
+from mpibed_runtime.series.launch import LaunchProfile
+
+from . import interpreter
+from .interpreter import PythonProgram
+from .prefix import find_executable
+from .processes import close_other_descriptors
+
+
+class Order(NamedTuple):
+    """What mpirun says of one program. Without `must_enter`, a missing directory gives way to HOME."""
+
+    argv: list[str]
+    environment: dict[str, str]
+    directory: str
+    must_enter: bool
+    search_first: str | None
+    may_fork: bool
+
+
+class Started(NamedTuple):
+    pid: int
+    outputs: dict[int, int]  # the daemon's end of the rank's descriptors 1 and 2
+    input: int | None
+
+
+class Command:
+    """One program, resolved on this node."""
+
+    def __init__(self, order: Order, host: str, profile: LaunchProfile) -> None:
+        self._order = order
+        self._host = host
+        self._profile = profile
+        self.directory = self._enter_directory()
+        self._environ = {**os.environ, **order.environment, "PWD": self.directory}
+        self._executable = self._find(order.argv[0]) or self._not_found()
+        self.python: PythonProgram | None = None
+        if order.may_fork:
+            self.python = interpreter.parse(self._executable, order.argv[1:], self._environ, self._find)
+
+    def start(
+        self, environment: dict[str, str], reads: bool, group: int, run: Callable[[PythonProgram], NoReturn]
+    ) -> Started:
+        """Start one rank in a process group. Unless it `reads`, its standard input is empty."""
+        os.chdir(self.directory)
+        stdin, feed = os.pipe() if reads else (os.open(os.devnull, os.O_RDONLY), None)
+        from_stdout, stdout = os.pipe() if self.python else _terminal()
+        from_stderr, stderr = os.pipe()
+        streams = (stdin, stdout, stderr)
+        if self.python is None:
+            pid = self._execute(self._environ | environment, streams, group)
+        elif not (pid := os.fork()):
+            self._become_rank(environment, streams, group)
+            run(self.python)
+        for fd in streams:
+            os.close(fd)
+        return Started(pid, {1: from_stdout, 2: from_stderr}, feed)
+
+    def _become_rank(self, environment: dict[str, str], streams: tuple[int, ...], group: int) -> None:
+        os.setpgid(0, group)
+        for number, fd in enumerate(streams):
+            os.dup2(fd, number)
+        close_other_descriptors()
+        signal.signal(signal.SIGCHLD, signal.SIG_DFL)
+        os.environ.update(self._order.environment, PWD=self.directory, **environment)
+
+    def _execute(self, environ: dict[str, str], streams: tuple[int, ...], group: int) -> int:
+        try:
+            return os.posix_spawn(
+                self._executable,
+                self._order.argv,
+                environ,
+                file_actions=[(os.POSIX_SPAWN_DUP2, fd, number) for number, fd in enumerate(streams)],
+                setpgroup=group,
+                setsigdef=[signal.SIGPIPE, signal.SIGXFSZ],
+            )
+        except BlockingIOError:  # no more processes: the node's failure, and not the program's
+            raise
+        except OSError as error:
+            raise self._cannot_execute(f"{error.strerror}. A script must open with a valid #! line") from None
+
+    def _enter_directory(self) -> str:
+        order = self._order
+        for directory in (order.directory, os.environ.get("HOME", "/"), "/"):
+            try:
+                os.chdir(directory)
+            except OSError as error:
+                if order.must_enter:
+                    raise HelpError(
+                        "wdir-not-found",
+                        f"mpirun could not change to the specified working directory: {error.strerror}.\n\n"
+                        f"  Working directory: {directory}\n  Node: {self._host}",
+                        self._profile.bad_directory_status,
+                    ) from None
+            else:
+                break
+        return directory
+
+    def _find(self, name: str) -> str | None:
+        # Open MPI looks in the working directory last.
+        places = (self._order.search_first, self._environ.get("PATH", os.defpath), ".")
+        return find_executable(name, ":".join(filter(None, places)))
+
+    def _not_found(self) -> NoReturn:
+        name = self._order.argv[0]
+        if "/" in name:
+            raise self._cannot_execute("it is not executable" if os.path.exists(name) else "no such file")
+        raise HelpError(
+            "exe-not-found",
+            "mpirun was unable to find the specified executable file, and did not launch the job.\n"
+            "Check the PATH on that node. The first word that is not an option counts as the program.\n\n"
+            f"  Node:       {self._host}\n  Executable: {name}",
+            self._profile.not_on_path_status,
+        )
+
+    def _cannot_execute(self, cause: str) -> HelpError:
+        return HelpError(
+            "exe-not-accessible",
+            "mpirun was unable to launch the specified application as it could not access\n"
+            f"or execute it: {cause}.\n\n  Executable: {self._order.argv[0]}\n  Node: {self._host}",
+            self._profile.not_executable_status,
+        )
+
+
+def _terminal() -> tuple[int, int]:
+    """Open a terminal for a program's output, as Open MPI does, so that it is flushed at each line."""
+    import termios
+
+    try:
+        ours, theirs = os.openpty()
+    except OSError:
+        return os.pipe()
+    settings = termios.tcgetattr(theirs)
+    settings[1] &= ~termios.OPOST
+    termios.tcsetattr(theirs, termios.TCSANOW, settings)
+    return ours, theirs

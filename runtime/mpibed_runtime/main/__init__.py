@@ -1,0 +1,1 @@
+"""Entry points of mpirun, the daemon and the rank, which wire the layers together."""

@@ -1,0 +1,69 @@
+"""Write the small directory that makes the runtime look like an MPI installation.
+
+`bin/` holds shell scripts that put the runtime and its `mpi4py` on the module path and start
+Python. They find their own prefix, so the directory may be copied to another node.
+"""
+
+import os
+import shlex
+from collections.abc import Sequence
+from pathlib import Path
+
+from ..launch.prefix import DAEMON, PYTHONS
+
+# Each command, and the module of this package whose `main` it runs.
+_COMMANDS = {
+    "mpirun": "mpirun",
+    "mpiexec": "mpirun",
+    "ompi_info": "ompi_info",
+    "mpicc": "mpicc",
+    "mpibed-show-ranks": "show_ranks",
+    DAEMON: "daemon",
+}
+
+_SCRIPT = """\
+#!/bin/sh
+modules={modules}
+case ${{PYTHONPATH-}} in
+"$modules" | "$modules":*) ;;
+*) PYTHONPATH=$modules${{PYTHONPATH:+:$PYTHONPATH}} ;;
+esac
+export PYTHONPATH
+exec {command} "$@"
+"""
+
+_ENTRY = """\
+import sys
+
+from mpibed_runtime.main.{module} import main
+
+sys.exit(main(sys.argv[1:]))
+"""
+
+
+def install(
+    prefix: str | os.PathLike[str],
+    *,
+    python: str | os.PathLike[str],
+    search_path: Sequence[str | os.PathLike[str]],
+) -> None:
+    """Write `bin/` and `libexec/` under a prefix.
+
+    `python` is the nodes' interpreter. `search_path` lists directories on the nodes: first the
+    one that holds `mpibed_runtime`, then any that are needed to find NumPy.
+    """
+    directories = [os.fspath(directory) for directory in search_path]
+    modules = shlex.quote(":".join([f"{directories[0]}/mpibed_runtime/site", *directories]))
+    interpreter = shlex.quote(os.fspath(python))
+    for name in PYTHONS:
+        _write(Path(prefix, "bin", name), _SCRIPT.format(modules=modules, command=interpreter))
+    for name, module in _COMMANDS.items():
+        command = f'{interpreter} "${{0%/*}}/../libexec/{name}"'
+        _write(Path(prefix, "bin", name), _SCRIPT.format(modules=modules, command=command))
+        _write(Path(prefix, "libexec", name), _ENTRY.format(module=module))
+
+
+def _write(path: Path, text: str) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(text)
+    path.chmod(0o755)

@@ -1,0 +1,84 @@
+"""A program that runs without mpirun: a job of one rank, which is its own server and launcher."""
+
+import atexit
+import os
+
+from mpibed_runtime.launch import endings
+from mpibed_runtime.launch.output import say
+from mpibed_runtime.launch.picture import DEADLOCK_HEADLINE, Call, draw
+from mpibed_runtime.launch.session import new_session_path, remove_tree
+from mpibed_runtime.mca.help import Console, framed
+from mpibed_runtime.mca.variables import Variables
+from mpibed_runtime.pmix.client import CPUSET, LOCALITY, Client, flush_streams, new_identity
+from mpibed_runtime.pmix.wire import Message
+from mpibed_runtime.series import series_of
+from mpibed_runtime.topology import Topology
+from mpibed_runtime.topology.node import Node
+from mpibed_runtime.trace import Trace, new_job_name
+
+from .settings import review_settings
+
+
+def start_singleton(node: Node, topology: Topology) -> Client:
+    name = new_job_name()
+    trace = Trace(os.environ, name, "singleton")
+    trace.fact("host", node.name, 0)
+    trace.fact("cpus", sorted(topology.cpus), 0)
+    review_settings(Variables(os.environ, series_of(os.environ), Console(node.name)), trace)
+    server = _OwnServer(node.name, trace)
+    job = new_identity() | {
+        "name": name,
+        "singleton": True,
+        "shm_dir": server.directory,
+        "hosts": [node.name],
+        "node_of": bytes(4),
+        "local_peers": [0],
+        "app_of": [0],
+        "universe_size": 1,
+        "oversubscribed": False,
+        "supplied": {CPUSET: [None], LOCALITY: [None]},
+    }
+    return Client(server, 0, job)
+
+
+class _OwnServer:
+    def __init__(self, host: str, trace: Trace) -> None:
+        self._host = host
+        self._trace = trace
+        self._pid = os.getpid()
+        self._answers: list[Message] = []
+        self.directory = new_session_path(os.environ)
+        os.mkdir(self.directory, 0o700)
+        atexit.register(self._clean_up)
+
+    def fileno(self) -> None:
+        return None
+
+    def send(self, message: Message) -> None:
+        match message:
+            case ("fence", _):
+                self._answers.append(("fenced", {}))
+            case ("finalize",):
+                self._answers.append(("answer", {}))
+            case ("help", _, text):
+                say(framed(text))
+            case ("abort", status, reason):
+                self._end(endings.aborted(0, status, reason))
+            case ("blocked", (sent, received), _, calls) if sent == received:
+                picture = draw(DEADLOCK_HEADLINE, {0: list(map(Call.of, calls))}, {}, lambda _: self._host)
+                self._trace.hang(picture)
+                self._end(endings.Ending(endings.DEADLOCK_STATUS, picture))
+
+    def receive(self, block: bool) -> list[Message]:
+        answers, self._answers = self._answers, []
+        return answers
+
+    def _end(self, ending: endings.Ending) -> None:
+        flush_streams()
+        say(framed(ending.text))
+        self._clean_up()
+        os._exit(ending.status)
+
+    def _clean_up(self) -> None:
+        if os.getpid() == self._pid:
+            remove_tree(self.directory)

@@ -1,0 +1,45 @@
+"""A rank's part in explaining hangs: it tells mpirun when it is blocked, and on request where."""
+
+import signal
+import sys
+from contextlib import suppress
+from types import FrameType
+from typing import Any
+
+from mpibed_runtime.core.progress import PROGRESS
+from mpibed_runtime.launch.processes import DESCRIBE_SIGNAL
+from mpibed_runtime.pmix.client import Client
+from mpibed_runtime.pmix.wire import Message
+
+
+class Watcher:
+    """Answers the probes of `launch.deadlock`. Nothing here runs until a wait has been idle for a while."""
+
+    def __init__(self, pmix: Client) -> None:
+        self._pmix = pmix
+        self._wave = 0
+        pmix.on_notice = self._on_probe
+        with suppress(ValueError):  # only the main thread may set a handler
+            signal.signal(DESCRIBE_SIGNAL, self._on_asked)
+
+    def blocked(self) -> None:
+        if signal.getitimer(signal.ITIMER_REAL)[0] and callable(signal.getsignal(signal.SIGALRM)):
+            return  # the program has its own way out
+        wave, self._wave = self._wave, 0
+        calls = _calls(sys._getframe()) if wave or self._pmix.singleton else None
+        self._pmix.notify(("blocked", (PROGRESS.sent, PROGRESS.received), wave, calls))
+
+    def resumed(self) -> None:
+        """Say nothing: mpirun trusts no report before a probe has confirmed it."""
+
+    def _on_probe(self, message: Message) -> None:
+        _, self._wave = message
+
+    def _on_asked(self, number: int, frame: FrameType | None) -> None:
+        self._pmix.notify(("described", _calls(frame)))
+
+
+def _calls(frame: FrameType | None) -> list[tuple[Any, ...]]:
+    from .stacks import describe_threads
+
+    return [call.plain() for call in describe_threads(frame)]

@@ -1,0 +1,203 @@
+"""A rank's view of its job, and its side of the modex.
+
+A put only stages a value. `commit` hands the staged values to the node's server, and a fence
+that collects brings every rank's committed values to every node. Values are plain data:
+None, numbers, str, bytes, and tuples, lists and dicts of those.
+"""
+
+import marshal
+import os
+import sys
+from _thread import RLock
+from collections.abc import Callable
+from enum import Enum
+from typing import Any, NoReturn, Protocol
+
+from .wire import Message
+
+# The launcher supplies these keys for the ranks of the caller's node. Unbound ranks have neither
+# of the first two, and the third is there only under the variable mpibed_supply_package_rank.
+CPUSET = "pmix.cpuset"
+LOCALITY = "pmix.locstr"
+PACKAGE_RANK = "pmix.pkgrank"
+
+
+class Scope(Enum):
+    """Who may see a value. A rank always sees its own."""
+
+    LOCAL = "local"
+    REMOTE = "remote"
+    GLOBAL = "global"
+
+
+class Lookup(Enum):
+    """How hard `get` tries."""
+
+    PLAIN = "plain"  # may fetch from the peer's node, and waits until the peer has committed
+    IMMEDIATE = "immediate"  # asks this node's server, and does not wait
+    OPTIONAL = "optional"  # only what the launcher, a collecting fence or an earlier get delivered
+
+
+class Connection(Protocol):
+    """The way to the node's server."""
+
+    def fileno(self) -> int | None: ...
+
+    def send(self, message: Message) -> None: ...
+
+    def receive(self, block: bool) -> list[Message]: ...
+
+
+class Client:
+    """One rank's session with the launcher. Any thread may use it."""
+
+    def __init__(self, connection: Connection, rank: int, job: dict[str, Any]) -> None:
+        self.rank = rank
+        self.job_name: str = job["name"]
+        self.job_id: int = job["id"]
+        self.singleton: bool = job["singleton"]
+        #: Known to this job alone. A peer proves it before anything that it sends is decoded.
+        self.secret: bytes = job["secret"]
+        #: For shared memory: private to the user, on this node, and removed however the job ends.
+        self.shm_dir: str = job["shm_dir"]
+        #: The names of the job's nodes, and for each rank an index into them.
+        self.hosts: list[str] = job["hosts"]
+        self.node_of: memoryview = memoryview(job["node_of"]).cast("I")
+        self.size = len(self.node_of)
+        self.host = self.host_of(rank)
+        #: The ranks on this node in ascending order, this one included.
+        self.local_peers: list[int] = job["local_peers"]
+        self.local_rank = self.local_peers.index(rank)
+        self.app_index: int = job["app_of"][self.local_rank]
+        self.universe_size: int = job["universe_size"]
+        self.oversubscribed: bool = job["oversubscribed"]
+        #: Waits until a condition holds. `main` replaces it with one that drives progress.
+        self.wait_until: Callable[[Callable[[], bool]], None] = self._read_until
+        #: Called with each message that is not the answer to a request.
+        self.on_notice: Callable[[Message], None] = lambda message: None
+        self._connection = connection
+        self._lock = RLock()
+        self._supplied: dict[str, list[Any]] = job["supplied"]
+        self._own: dict[str, Any] = {}
+        self._staged: list[tuple[str, str, Any]] = []
+        self._records: dict[int, bytes] = {}
+        self._answered = False
+        self._fencing = False
+
+    def host_of(self, rank: int) -> str:
+        return self.hosts[self.node_of[rank]]
+
+    def is_local(self, rank: int) -> bool:
+        return self.node_of[rank] == self.node_of[self.rank]
+
+    @property
+    def cpuset(self) -> tuple[int, ...] | None:
+        """The OS indexes of the CPUs that this rank is bound to; None when it is unbound."""
+        cpus: tuple[int, ...] | None = self.get(self.rank, CPUSET, Lookup.OPTIONAL)
+        return cpus
+
+    def locality(self, rank: int) -> str | None:
+        """Return a rank's locality string; None when it is unbound or on another node."""
+        text: str | None = self.get(rank, LOCALITY, Lookup.OPTIONAL)
+        return text
+
+    def put(self, key: str, value: Any, scope: Scope = Scope.GLOBAL) -> None:
+        """Stage a value. No peer sees it before the next commit."""
+        self._own[key] = value
+        self._staged.append((key, scope.value, value))
+
+    def commit(self) -> None:
+        self.notify(("commit", marshal.dumps(self._staged)))
+
+    def fence(self, collect: bool = False, wait: bool = True) -> None:
+        """Meet every rank of the job. Without `wait`, the fence completes in the background."""
+        self.wait_until(lambda: not self._fencing)
+        self._fencing = True
+        self.notify(("fence", collect))
+        self.poll()
+        if wait:
+            self.wait_until(lambda: not self._fencing)
+
+    def get(self, rank: int, key: str, lookup: Lookup = Lookup.PLAIN) -> Any:
+        """Return the value that a rank committed under a key, or None if it cannot be had."""
+        local = self.is_local(rank)
+        if key in self._supplied:
+            return self._supplied[key][self.local_peers.index(rank)] if local else None
+        if rank == self.rank:
+            return self._own.get(key)
+        value = self._cached(rank, key, local)
+        if value is None:
+            with self._lock:
+                self._answered = False
+                self._connection.send(("get", rank, lookup.value))
+                self._read_until(lambda: self._answered)
+            value = self._cached(rank, key, local)
+        return value
+
+    def abort(self, status: int, reason: str = "") -> NoReturn:
+        """End the whole job with an exit status.
+
+        With no reason, mpirun reports a call of MPI_Abort. A reason is shown in its place.
+        """
+        flush_streams()
+        self.notify(("abort", status, reason))
+        os._exit(status & 0xFF)
+
+    def finalize(self) -> None:
+        """Tell the launcher that this rank may exit. Call it after the last fence."""
+        with self._lock:
+            self._answered = False
+            self._connection.send(("finalize",))
+            self._read_until(lambda: self._answered)
+
+    def notify(self, message: Message) -> None:
+        with self._lock:
+            self._connection.send(message)
+
+    def fileno(self) -> int | None:
+        """Return the descriptor on which `poll` has work; a singleton has none."""
+        return self._connection.fileno()
+
+    def poll(self) -> None:
+        """Handle whatever the server has sent, without waiting."""
+        self._read(block=False)
+
+    def _cached(self, rank: int, key: str, local: bool) -> Any:
+        if rank not in self._records:
+            return None
+        hidden = Scope.REMOTE.value if local else Scope.LOCAL.value
+        for name, scope, value in reversed(marshal.loads(self._records[rank])):
+            if name == key and scope != hidden:
+                return value
+        return None
+
+    def _read_until(self, condition: Callable[[], bool]) -> None:
+        while not condition():
+            self._read(block=True)
+
+    def _read(self, block: bool) -> None:
+        with self._lock:
+            for message in self._connection.receive(block):
+                if message[0] == "fenced":
+                    self._records.update(message[1])
+                    self._fencing = False
+                elif message[0] == "answer":
+                    self._records.update(message[1])
+                    self._answered = True
+                else:
+                    self.on_notice(message)
+
+
+def new_identity() -> dict[str, Any]:
+    """Make up the number and the secret of a new job."""
+    return {"id": int.from_bytes(os.urandom(2), "little"), "secret": os.urandom(32)}
+
+
+def flush_streams() -> None:
+    """Flush what a program printed, before an exit that skips the interpreter's own clean-up."""
+    for stream in (sys.stdout, sys.stderr, sys.__stdout__, sys.__stderr__):
+        try:
+            if stream is not None:
+                stream.flush()
+        except (OSError, ValueError):  # the program closed it, or nobody reads it any more
+            continue

@@ -1,0 +1,85 @@
+"""How a process finds the server of its node, from what the daemon put in its environment."""
+
+import _socket
+import os
+from collections.abc import Mapping
+from contextlib import suppress
+from typing import NoReturn
+
+from mpibed_runtime.mca.help import HelpError
+
+from .client import Client
+from .wire import READ_BYTES, Decoder, Message, encode
+
+SERVER_VARIABLE = "MPIBED_PMIX_SERVER"
+RANK_VARIABLE = "PMIX_RANK"
+
+
+def server_environment(port: int, secret: bytes) -> dict[str, str]:
+    return {SERVER_VARIABLE: f"{port}:{secret.hex()}"}
+
+
+def connect(environ: Mapping[str, str]) -> Client:
+    port, secret = environ[SERVER_VARIABLE].split(":")
+    rank = int(environ[RANK_VARIABLE])
+    try:
+        connection = _ServerConnection(int(port), bytes.fromhex(secret))
+    except OSError as error:
+        raise HelpError(
+            "no-server",
+            f"MPI_Init cannot reach the daemon that started this process: {error.strerror}.\n"
+            f"The job has probably ended. To run without mpirun, unset {SERVER_VARIABLE}.",
+        ) from None
+    connection.send(("hello", rank, os.getpid()))
+    answer = connection.greeting()
+    if answer[0] == "refused":
+        raise HelpError(
+            "rank-taken",
+            f"Another process has already called MPI_Init as rank {rank}, and has not finalized.\n"
+            f"To start an MPI program from within a rank, unset {SERVER_VARIABLE} for it.",
+        )
+    return Client(connection, rank, answer[1])
+
+
+class _ServerConnection:
+    def __init__(self, port: int, secret: bytes) -> None:
+        self._socket = _socket.socket()
+        self._socket.setblocking(True)  # whatever default timeout the program has set
+        self._socket.setsockopt(_socket.IPPROTO_TCP, _socket.TCP_NODELAY, 1)
+        self._socket.connect(("127.0.0.1", port))
+        self._socket.sendall(secret)
+        self._decoder = Decoder()
+        self._early: list[Message] = []
+
+    def fileno(self) -> int:
+        return self._socket.fileno()
+
+    def send(self, message: Message) -> None:
+        try:
+            self._socket.sendall(encode(message))
+        except ConnectionError:
+            _orphaned()
+
+    def greeting(self) -> Message:
+        while not (messages := self.receive(block=True)):
+            pass
+        first, *self._early = messages
+        return first
+
+    def receive(self, block: bool) -> list[Message]:
+        if self._early:
+            messages, self._early = self._early, []
+            return messages
+        try:
+            data = self._socket.recv(READ_BYTES, 0 if block else _socket.MSG_DONTWAIT)
+        except BlockingIOError:
+            return []
+        except ConnectionError:
+            data = b""
+        return self._decoder.feed(data) if data else _orphaned()
+
+
+def _orphaned() -> NoReturn:
+    with suppress(OSError):
+        os.write(2, b"This rank has lost the daemon of its node, and exits.\n")
+    os._exit(1)

@@ -1,0 +1,49 @@
+"""How the series differ in launch. The exit statuses were measured on 4.1.6 and 5.0.10."""
+
+from typing import NamedTuple
+
+
+class LaunchProfile(NamedTuple):
+    #: The prefixes under which mpirun reads its own MCA variables. The last one wins.
+    variable_prefixes: tuple[str, ...]
+    #: The plm components whose `agent` and `args` variables are read. The first one wins a tie.
+    agent_components: tuple[str, ...]
+    #: Whether -x and mca_base_env_list may be used together.
+    mixes_exports: bool
+    #: Further names of OMPI_COMM_WORLD_SIZE and OMPI_COMM_WORLD_LOCAL_SIZE.
+    has_world_aliases: bool
+    output_tag: str
+    timestamp: str
+    not_on_path_status: int
+    not_executable_status: int
+    bad_directory_status: int
+    no_agent_status: int
+    timeout_status: int
+
+
+V41 = LaunchProfile(
+    variable_prefixes=("OMPI_MCA_",),
+    agent_components=("rsh",),
+    mixes_exports=False,
+    has_world_aliases=False,
+    output_tag="<{stream}>:",
+    timestamp="{time}",
+    not_on_path_status=134,
+    not_executable_status=132,
+    bad_directory_status=135,
+    no_agent_status=243,
+    timeout_status=110,
+)
+V50 = LaunchProfile(
+    variable_prefixes=("OMPI_MCA_", "PRTE_MCA_"),
+    agent_components=("ssh", "rsh"),
+    mixes_exports=True,
+    has_world_aliases=True,
+    output_tag="<{stream}>: ",
+    timestamp="[{time}]",
+    not_on_path_status=66,
+    not_executable_status=183,
+    bad_directory_status=181,
+    no_agent_status=250,
+    timeout_status=241,
+)
