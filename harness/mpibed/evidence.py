@@ -1,12 +1,8 @@
 """What one attempt left behind, which is all that the checks see."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
-if TYPE_CHECKING:
-    from mpibed_runtime import Job
+from mpibed_runtime.public import Job
 
 
 @dataclass(frozen=True)
@@ -21,7 +17,9 @@ class Evidence:
     # The target fills in the rest.
     job: Job | None = None  # the script's last MPI job
     signals: frozenset[str] = frozenset()  # such as "SIGSEGV", in any rank of any job; not our own kills
+    faults: tuple[str, ...] = ()  # of the testbed; with any, the outcome is `error`
+    unmodelled: tuple[str, ...] = ()  # what the runtime refused; with any, the outcome is `skipped`
     hang_report: str = ""  # who waits for what, or the ranks' stacks
-    # What this target cannot show, so that a check on it is undecided and not false. Each is "signal", "ranks"
-    # (every fact), or the dotted path of a fact with `*` for any key: "smsc", "comms.*.failed".
+    # What this target cannot show, so that a check on it is undecided and not false. Each is "signal",
+    # "ranks" (every fact), or the dotted path of a fact with `*` for any key: "smsc", "comms.*.failed".
     unseen: frozenset[str] = frozenset()

@@ -1,6 +1,8 @@
 """All that the harness may use of the runtime, besides the package `mpibed_runtime.topology`."""
 
 from mpibed_runtime.defects.registry import DEFECTS_VARIABLE, Defect, defect_names, load_defect
+from mpibed_runtime.launch.options import Option, Segment, named_hosts, scan
+from mpibed_runtime.main.install import install
 from mpibed_runtime.mca.help import HelpError
 from mpibed_runtime.series import DEFAULT_SERIES, SERIES, SERIES_VARIABLE
 from mpibed_runtime.topology.node import NIC_KINDS, NODE_VARIABLE, SMSC_MECHANISMS, Nic, Node
@@ -22,7 +24,27 @@ __all__ = [
     "Job",
     "Nic",
     "Node",
+    "Option",
+    "Segment",
+    "components",
     "defect_names",
+    "install",
     "load_defect",
+    "named_hosts",
     "read_jobs",
+    "scan",
 ]
+
+
+def components(series: str) -> set[str]:
+    """Name the built-in components of a series, such as "coll/han", under each of their names."""
+    profile = SERIES[series]
+    names = {
+        "pml": profile.transport.pmls,
+        "mtl": profile.transport.mtls,
+        "btl": (*profile.transport.btls, *profile.transport.btl_aliases),
+        "smsc": profile.transport.smscs,
+        "coll": profile.coll.components,
+        "osc": profile.osc.components,
+    }
+    return {f"{framework}/{name}" for framework, built_in in names.items() for name in built_in}

@@ -103,10 +103,10 @@ class RankCheck(Section, frozen=True, kw_only=True):
     rank: Count | UnsetType = UNSET
     host: str | UnsetType = UNSET
     cpus: str | list[Count] | Members | UnsetType = UNSET
-    pml: str | None | UnsetType = UNSET
-    mtl: str | None | UnsetType = UNSET
-    smsc: str | None | UnsetType = UNSET
-    nic: str | None | UnsetType = UNSET
+    pml: str | UnsetType | None = UNSET
+    mtl: str | UnsetType | None = UNSET
+    smsc: str | UnsetType | None = UNSET
+    nic: str | UnsetType | None = UNSET
     btl: dict[str, list[str] | Members] | UnsetType = UNSET
     comms: dict[str, CommCheck] | UnsetType = UNSET
     windows: list[str] | Members | UnsetType = UNSET

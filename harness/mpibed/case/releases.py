@@ -29,8 +29,9 @@ def parse_range(text: str) -> list[tuple[Comparison, Version]]:
     clauses = []
     for clause in text.split(","):
         match = _CLAUSE.fullmatch(clause.strip())
+        sign, version = match.groups("==") if match else ("==", "")
         try:
-            clauses.append((_OPERATORS[match and match[1] or "=="], Version(match[2] if match else "")))
+            clauses.append((_OPERATORS[sign], Version(version)))
         except InvalidVersion:
             raise ValueError(
                 f"'{text}' is not a range of releases. Write one like '>=5.0.0rc4,<5.0.3', "

@@ -22,8 +22,9 @@ from mpibed.case.model import Case, listed
 from mpibed.case.releases import in_ranges
 from mpibed.cluster import Cluster
 from mpibed.evidence import Evidence
+from mpibed.results import Prediction
 
-Prediction = Literal["fixed", "reproduced"]
+HANG_SECONDS = 15
 
 
 class Deployment(ABC):
@@ -48,14 +49,11 @@ class Deployment(ABC):
 
     @abstractmethod
     def collect(self, evidence: Evidence) -> Evidence:
-        """Complete the evidence from what the jobs left in `nodes.trace`, after everything was killed.
+        """Complete the evidence from what the jobs left in `nodes.trace`, just before the kill.
 
         It arrives with the exit status, output and byte counts. Return it (see `dataclasses.replace`) with
         `job`, `signals`, `unseen` and, after a deadlock, `hang` and `hang_report`.
         """
-
-
-HANG_SECONDS = 15
 
 
 class Target(ABC):

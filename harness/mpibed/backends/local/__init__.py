@@ -1,0 +1,125 @@
+"""The `local` back end: a node is a group of this machine's processes, and needs nothing of the system.
+
+Nodes differ only in their environment and their private directories. Commands run as the caller.
+"""
+
+import os
+import shutil
+import sys
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path, PurePosixPath
+
+from mpibed.backends.base import Backend, Command, Environment, File, Interpreter, Nodes, Sink, write_files
+from mpibed.backends.local.commands import KeeperLink, LocalCommand
+from mpibed.backends.local.leftovers import PREFIX, SHM, sweep
+from mpibed.backends.local.stand_ins import HOST_VARIABLE, logins, stand_ins
+from mpibed.cluster import Cluster
+from mpibed.errors import TestbedError
+
+__all__ = ["LocalBackend", "sweep"]
+
+_FULL_BYTES = 64 * 1024
+
+
+class LocalBackend(Backend):
+    name = "local"
+    real_network = False
+    host_files = True
+
+    def __init__(self) -> None:
+        self._keeper: KeeperLink | None = None
+
+    def unavailable(self) -> str | None:
+        return None if shutil.which("bash") else "cases are bash scripts, and there is no bash on PATH"
+
+    @contextmanager
+    def start(self, cluster: Cluster, home: Path | None = None) -> Iterator[Nodes]:
+        if self._keeper is None:
+            self._keeper = KeeperLink()
+            sweep()
+        nodes = LocalNodes(self._keeper, cluster)
+        try:
+            nodes.create(home)
+            yield nodes
+        finally:
+            with suppress(TestbedError):
+                self._keeper.ask("release")
+            if not self._keeper.usable:
+                if not self._keeper.close():
+                    sweep()
+                self._keeper = None
+            nodes.close()
+
+    def close(self) -> None:
+        if self._keeper:
+            self._keeper.close()
+            self._keeper = None
+
+
+class LocalNodes(Nodes):
+    def __init__(self, keeper: KeeperLink, cluster: Cluster) -> None:
+        self.cluster = cluster
+        self.python = Interpreter(sys.executable, sys.version_info[:2], os.uname().machine)
+        self._keeper = keeper
+        self._commands: list[LocalCommand] = []
+        self._directories: list[str] = []
+
+    def create(self, home: Path | None) -> None:
+        shm = SHM if os.access(SHM, os.W_OK) else None
+        self._directories = [
+            self._keeper.ask("directory", prefix=PREFIX, parent=each) for each in (None, shm)
+        ]
+        self.root, self._shm = map(PurePosixPath, self._directories)
+        self.home = PurePosixPath(home) if home else self.root / "home"
+        names = [node.name for node in self.cluster.nodes]
+        private = [parent / name for parent in (self.root / "tmp", self._shm) for name in names]
+        for directory in (self.root / "home", self.root / "tmp", self.trace, *private):
+            os.mkdir(directory, 0o700)
+        self.put(stand_ins(self.cluster, self.root))
+        self.configure({name: self.environment(name) for name in names})
+
+    def environment(self, node: str) -> Environment:
+        return {
+            "PATH": f"{self.root / 'bin'}:{os.environ.get('PATH', os.defpath)}",
+            "HOME": str(self.home),
+            "TMPDIR": str(self.root / "tmp" / node),
+            "MPIBED_SHM": str(self._shm / node),
+            "HOSTNAME": node,
+            HOST_VARIABLE: node,
+        }
+
+    def configure(self, environments: Mapping[str, Environment]) -> None:
+        self._environments = dict(environments)
+        self.put(logins(self._environments, self.root))
+
+    def put(self, files: Mapping[PurePosixPath, File]) -> None:
+        write_files(files)
+
+    def get(self, directory: PurePosixPath) -> Path:
+        return Path(directory)
+
+    def share(self, directory: Path) -> PurePosixPath:
+        return PurePosixPath(directory.absolute())
+
+    def start(self, node: str, argv: Sequence[str], sink: Sink | None, *, stdin: bool = False) -> Command:
+        command = LocalCommand(self._keeper, argv, str(self.home), self._environments[node], sink, stdin)
+        self._commands.append(command)
+        return command
+
+    def kill(self) -> None:
+        self._keeper.ask("kill")
+
+    def sent(self) -> None:
+        return None
+
+    def fault(self) -> str | None:
+        for directory in self._directories:
+            with suppress(FileNotFoundError):
+                if shutil.disk_usage(directory).free < _FULL_BYTES:
+                    return f"no space is left on {os.path.dirname(directory)}"
+        return None
+
+    def close(self) -> None:
+        for command in self._commands:
+            command.close()

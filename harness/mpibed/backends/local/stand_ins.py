@@ -1,0 +1,71 @@
+"""The `ssh` and `hostname` that local nodes have on their PATH. They are shell scripts, to start fast."""
+
+import shlex
+from pathlib import PurePosixPath
+
+from mpibed.backends.base import Environment, File
+from mpibed.cluster import Cluster
+
+HOST_VARIABLE = "MPIBED_HOST"
+
+_HOSTNAME = f"""\
+#!/bin/sh
+case ${{1-}} in
+-i | -I) echo 127.0.0.1 ;;
+-s) echo "${{{HOST_VARIABLE}%%.*}}" ;;
+*) echo "${HOST_VARIABLE}" ;;
+esac
+"""
+
+# Like ssh, it takes options before and after the host, and joins the rest for the remote shell.
+_SSH = """\
+#!/bin/sh
+for pass in before after; do
+    OPTIND=1
+    while getopts :B:b:c:D:E:e:F:I:i:J:L:l:m:O:o:p:Q:R:S:W:w: option; do :; done
+    shift $((OPTIND - 1))
+    if [ $pass = before ]; then
+        [ $# -gt 0 ] || {{ echo "usage: ssh [OPTION...] HOST [COMMAND...]" >&2; exit 255; }}
+        host=${{1#*@}}
+        shift
+    fi
+done
+case $host in
+{hosts}
+localhost | 127.0.0.1) node=${variable} ;;
+*) echo "ssh: Could not resolve hostname $host: Name or service not known" >&2; exit 255 ;;
+esac
+exec /usr/bin/env -i /bin/sh {logins}/"$node" "${{*:-sh}}"
+"""
+
+
+def stand_ins(cluster: Cluster, root: PurePosixPath) -> dict[PurePosixPath, File]:
+    hosts = [
+        " | ".join([node.name, *(str(nic.address.ip) for nic in node.nics if nic.connected)])
+        + f") node={node.name} ;;"
+        for node in cluster.nodes
+    ]
+    # The opening parenthesis keeps a node called `esac` a pattern.
+    ssh = _SSH.format(
+        hosts="\n".join(f"({line}" for line in hosts),
+        variable=HOST_VARIABLE,
+        logins=shlex.quote(str(root / "login")),
+    )
+    return {
+        root / "bin" / "ssh": File(ssh.encode(), executable=True),
+        root / "bin" / "hostname": File(_HOSTNAME.encode(), executable=True),
+    }
+
+
+def logins(environments: dict[str, Environment], root: PurePosixPath) -> dict[PurePosixPath, File]:
+    """Return, for each node, the script with which `ssh` enters it."""
+    files = {}
+    for node, environment in environments.items():
+        exports = [
+            f"export {name}={shlex.quote(value)}"
+            for name, value in environment.items()
+            if name.isascii() and name.isidentifier()
+        ]
+        script = "\n".join([*exports, 'cd "$HOME" && exec /bin/sh -c "$1"\n'])
+        files[root / "login" / node] = File(script.encode(errors="surrogateescape"))
+    return files

@@ -1,0 +1,64 @@
+"""What a case puts in its working directory: the texts of `files`, and what `copy` names."""
+
+from collections.abc import Iterator
+from pathlib import Path, PurePosixPath
+
+from mpibed.case import limits
+from mpibed.case.invalid import Invalid, Keys
+from mpibed.case.model import Case
+
+_NAME_BYTES = 255
+_PATH_BYTES = 1024
+
+
+def working_files(case: Case) -> dict[PurePosixPath, str | Path]:
+    """Map each relative name to its text or to the file to copy, or raise `Invalid`. Nothing is read."""
+    found: dict[PurePosixPath, tuple[Keys, str | Path]] = {}
+    for name, text in case.files.items():
+        keys = ("files", name)
+        path = _inside(name, keys)
+        if not path.parts or name.endswith("/"):
+            raise Invalid(keys, "names a folder; give the file a name")
+        if path in found:
+            raise Invalid(keys, f"is a second name for {path}")
+        found[path] = (keys, text)
+    for index, path, source in _copies(case):
+        if path in found and found[path][1] != source:
+            raise Invalid(("copy", index), f"{path} is in `files` too; keep one of them")
+        found[path] = (("copy", index), source)
+    for path, (where, _) in found.items():
+        if clash := next((parent for parent in path.parents if parent in found), None):
+            raise Invalid(where, f"{clash} cannot be both a file and a folder")
+    return {path: source for path, (_, source) in found.items()}
+
+
+def _inside(name: str, keys: Keys) -> PurePosixPath:
+    path = PurePosixPath(name)
+    if path.is_absolute() or ".." in path.parts or name.startswith("~/"):
+        raise Invalid(keys, "must stay inside the working directory: give a relative name without '..'")
+    too_long = len(name.encode()) > _PATH_BYTES or any(len(p.encode()) > _NAME_BYTES for p in path.parts)
+    if not name or "\0" in name or too_long:
+        raise Invalid(keys, "is not a usable file name")
+    return path
+
+
+def _copies(case: Case) -> Iterator[tuple[int, PurePosixPath, Path]]:
+    count = size = 0
+    for index, name in enumerate(case.copy):
+        keys = ("copy", index)
+        top = case.directory / _inside(name, keys)
+        pending = [top]
+        try:
+            while pending:
+                source = pending.pop()
+                count += 1
+                size += source.stat().st_size
+                if count > limits.COPY_FILES or size > limits.COPY_BYTES:
+                    limit = f"{limits.COPY_FILES:,} files or {limits.COPY_BYTES // limits.MIB} MiB"
+                    raise Invalid(keys, f"past the limit of {limit}")
+                if source.is_dir():
+                    pending.extend(source.iterdir())
+                elif source.is_file():
+                    yield index, PurePosixPath(name, source.relative_to(top)), source
+        except OSError as error:
+            raise Invalid(keys, f"cannot read {error.filename}: {error.strerror}") from None

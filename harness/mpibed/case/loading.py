@@ -1,0 +1,157 @@
+"""Finds, reads and writes case files. A fault is a `UsageError` that names the file, line and key."""
+
+import os
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+import msgspec
+import yaml
+
+from mpibed.case import limits
+from mpibed.case.decoding import decode
+from mpibed.case.invalid import Invalid
+from mpibed.case.model import Case, Checks, ClusterSpec, Document, Section, SeriesName
+from mpibed.case.tree import Malformed, Tree, read_tree
+from mpibed.case.validation import validate
+from mpibed.errors import UsageError
+
+_SUFFIXES = (".yaml", ".yml")
+_REQUIRED = {"title", "run", "expect"}
+
+
+class _ClusterFile(Section, frozen=True, kw_only=True):
+    series: SeriesName = "5.0"
+    cluster: ClusterSpec
+
+
+def load_case(path: Path) -> Case:
+    return parse_case(_read(path), path)
+
+
+def parse_case(data: bytes, path: Path) -> Case:
+    """Read a case from its bytes. `path` gives its name and its folder, and need not exist."""
+    with _located(data, path) as tree:
+        return _case(tree, path)
+
+
+def load_cluster(path: Path) -> Case:
+    """Read a case, or a file that holds `cluster:` alone as if it were a case that runs nothing."""
+    with _located(_read(path), path) as tree:
+        if _REQUIRED & tree.key_lines.keys():
+            return _case(tree, path)
+        file = decode(tree, _ClusterFile)
+        case = msgspec.structs.replace(empty_case(path), series=file.series, cluster=file.cluster)
+        validate(case)
+        return case
+
+
+def empty_case(path: Path) -> Case:
+    return Case(title=path.stem, run="true", expect=Checks(), path=path)
+
+
+def dump_case(case: Case) -> str:
+    """Write a case as YAML, leaving out what has its default value."""
+    plain = msgspec.to_builtins(case, enc_hook=str)
+    defaults = msgspec.to_builtins(empty_case(case.path), enc_hook=str)
+    kept = {
+        key: value
+        for key, value in plain.items()
+        if key != "path" and (key in _REQUIRED or value != defaults.get(key))
+    }
+    return yaml.dump(kept, Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=2**16)
+
+
+def load_cases(paths: Sequence[Path]) -> list[Case]:
+    """Load every case in these files and folders. The error, if any, covers all the bad ones."""
+    cases: dict[str, Case] = {}
+    faults = []
+    for path in find_cases(paths):
+        try:
+            case = load_case(path)
+        except UsageError as error:
+            faults.append(str(error))
+            continue
+        if (first := cases.setdefault(case.name, case)) is not case:
+            faults.append(f"{path}: {first.path} is called '{case.name}' too; rename one of them")
+    if faults:
+        raise UsageError("\n".join([f"{len(faults)} invalid cases:", *faults] if faults[1:] else faults))
+    return list(cases.values())
+
+
+def find_cases(paths: Iterable[Path]) -> list[Path]:
+    """List the files named, and the YAML files under the folders named, once each and in a fixed order."""
+    found: dict[str, Path] = {}
+    for path in paths:
+        for file in sorted(_walk(path)) if os.path.isdir(path) else [path]:
+            found.setdefault(os.path.realpath(file), file)
+    return list(found.values())
+
+
+def resembles_case(path: Path) -> bool:
+    """Tell a case, even a faulty one, from another tool's YAML."""
+    try:
+        tree = read_tree(_read(path))
+    except (Malformed, UsageError):
+        return False
+    return len(_REQUIRED & tree.key_lines.keys()) > 1
+
+
+def _is_case_file(path: Path) -> bool:
+    return path.suffix.lower() in _SUFFIXES and not path.name.startswith(".")
+
+
+def _walk(top: Path) -> Iterator[Path]:
+    def refuse(error: OSError) -> None:
+        raise UsageError(f"cannot read {error.filename}: {error.strerror}")
+
+    for folder, folders, files in os.walk(top, onerror=refuse):
+        folders[:] = [name for name in folders if not name.startswith(".")]
+        yield from filter(_is_case_file, (Path(folder, name) for name in files))
+
+
+def _read(path: Path) -> bytes:
+    try:
+        with open(path, "rb") as file:
+            return file.read(limits.CASE_BYTES + 1)
+    except OSError as error:
+        raise UsageError(f"cannot read {path}: {error.strerror}") from None
+
+
+def _case(tree: Tree, path: Path) -> Case:
+    case = Case(**msgspec.structs.asdict(decode(tree, Document)), path=path)
+    validate(case)
+    return case
+
+
+@contextmanager
+def _located(data: bytes, path: Path) -> Iterator[Tree]:
+    if len(data) > limits.CASE_BYTES:
+        limit = f"{limits.CASE_BYTES // limits.MIB} MiB"
+        raise UsageError(f"{path}: larger than the limit of {limit}; bring large files in with `copy`")
+    try:
+        tree = read_tree(data)
+    except Malformed as error:
+        raise UsageError(f"{path}:{error.line}: {error}" if error.line else f"{path}: {error}") from None
+    try:
+        yield tree
+    except Invalid as error:
+        raise UsageError(f"{path}:{tree.line_of(error.keys)}: {error}") from None
+
+
+class _Dumper(yaml.SafeDumper):
+    """Writes scripts and programs as blocks, and short lists on one line."""
+
+    def ignore_aliases(self, data: object) -> bool:
+        return True
+
+    def represent_text(self, text: str) -> yaml.Node:
+        style = '"' if "\x85" in text else "|" if "\n" in text else None
+        return self.represent_scalar("tag:yaml.org,2002:str", text, style)
+
+    def represent_items(self, items: list[object]) -> yaml.Node:
+        return self.represent_sequence("tag:yaml.org,2002:seq", items, flow_style=len(repr(items)) < 80)
+
+
+_Dumper.add_representer(str, _Dumper.represent_text)
+_Dumper.add_representer(list, _Dumper.represent_items)

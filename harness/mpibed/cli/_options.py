@@ -1,0 +1,45 @@
+"""Options that several commands take."""
+
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import TypeVar
+
+import click
+
+from mpibed.backends import CHOICES
+from mpibed.errors import UsageError
+
+F = TypeVar("F", bound=Callable[..., object])
+
+OUTPUT_FILE = click.Path(dir_okay=False, readable=False, path_type=Path)
+
+_REPORTS = {
+    "json": "Write the results as JSON.",
+    "junit": "Write JUnit XML.",
+    "html": "Write a self-contained HTML report.",
+    "markdown": "Write a Markdown summary.",
+}
+
+
+def backend_option(function: F) -> F:
+    text = "What makes the nodes; `auto` takes the first that works and can run the case."
+    return click.option("--backend", type=click.Choice(CHOICES), default="auto", help=text)(function)
+
+
+def report_options(function: F) -> F:
+    """Add an option for each kind of report. The command collects them with `**reports`."""
+    for kind, text in reversed(_REPORTS.items()):
+        function = click.option(f"--{kind}", type=OUTPUT_FILE, metavar="FILE", help=text)(function)
+    return function
+
+
+def report_files(reports: Mapping[str, Path | None]) -> dict[str, Path]:
+    """Return the reports that were asked for, once it is clear that they can be written."""
+    from mpibed.reports.writing import prepare
+
+    files = {kind: path for kind in _REPORTS if (path := reports[kind])}
+    if len({path.absolute() for path in files.values()}) < len(files):
+        raise UsageError("give each report a file of its own")
+    for path in files.values():
+        prepare(path)
+    return files

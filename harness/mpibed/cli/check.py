@@ -1,0 +1,25 @@
+"""`mpibed check`: validates cases."""
+
+import sys
+from pathlib import Path
+
+import click
+
+from mpibed.errors import ExitCode
+from mpibed.text import notify, plural
+
+
+@click.command()
+@click.argument("paths", nargs=-1, required=True, type=click.Path(exists=True, path_type=Path))
+def command(paths: tuple[Path, ...]) -> None:
+    """Validate case files or folders, and run nothing.
+
+    Exit codes: 0 all valid; 2 some case is not; 5 there is no case.
+    """
+    from mpibed.case.loading import load_cases
+
+    cases = load_cases(paths)
+    if not cases:
+        notify(f"there is no case (*.yaml or *.yml) in {', '.join(map(str, paths))}")
+        sys.exit(ExitCode.NOTHING_RAN)
+    click.echo(f"{plural(len(cases), 'valid case')}")

@@ -1,0 +1,1 @@
+"""Reports of runs: for the terminal, and as JUnit XML, Markdown and HTML."""

@@ -1,0 +1,47 @@
+"""The HTML report: one file with no script, which loads nothing from anywhere."""
+
+from collections.abc import Sequence
+from functools import cache
+from importlib.resources import files
+
+import jinja2
+from markupsafe import Markup
+
+from mpibed.ranklist import format_ranks
+from mpibed.reports import drawing, matrix
+from mpibed.results import Run
+from mpibed.text import plural, printable
+
+_OUTPUT_CHARACTERS = 64 * 1024
+_SHOWN_DECISIONS = 200
+_OPEN_RUNS = 20
+
+
+def render(runs: Sequence[Run], interrupted: bool) -> str:
+    troubled = [number for number, run in enumerate(runs) if run.status in ("fail", "error")]
+    return _template().render(runs=runs, interrupted=interrupted, opened=troubled[:_OPEN_RUNS])
+
+
+@cache
+def _template() -> jinja2.Template:
+    environment = jinja2.Environment(
+        autoescape=True,
+        finalize=_shown,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.globals.update(
+        matrix=matrix,
+        drawing=drawing,
+        format_ranks=format_ranks,
+        plural=plural,
+        OUTPUT_CHARACTERS=_OUTPUT_CHARACTERS,
+        SHOWN_DECISIONS=_SHOWN_DECISIONS,
+    )
+    return environment.from_string((files(__package__) / "report.html.j2").read_text("utf-8"))
+
+
+def _shown(value: object) -> object:
+    """Every value passes through here on its way into the page, and is escaped afterwards."""
+    return printable(value) if isinstance(value, str) and not isinstance(value, Markup) else value

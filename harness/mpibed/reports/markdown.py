@@ -1,0 +1,66 @@
+"""A Markdown summary, for a CI job's page or a pull request."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from mpibed.reports import matrix
+from mpibed.reports.terminal import details
+from mpibed.results import Run
+from mpibed.text import one_line
+
+_DETAILED_RUNS = 30  # GitHub drops a summary over 1 MiB
+_MARKS = {"fixed": "🟢", "reproduced": "🔴", "skipped": "⚪"}
+# Signs that start markup anywhere in a line, and the parts of a bare address that make it a link.
+_MARKUP = re.compile(r"[\\`*_~\[\]<>&|$#!]|:(?! )|(?<=www)\.|@(?=[A-Za-z])", re.IGNORECASE)
+
+
+def render(runs: Sequence[Run], interrupted: bool) -> str:
+    blocks = [f"## mpibed: {matrix.totals(runs)}", matrix.INTERRUPTED if interrupted else ""]
+    blocks += ["\n".join(_table(runs)) if runs else "", *_troubles(runs), "\n".join(_skips(runs))]
+    return "\n\n".join(filter(None, blocks)) + "\n"
+
+
+def _table(runs: Sequence[Run]) -> Iterator[str]:
+    columns, rows = matrix.matrix_of(runs)
+    yield _row(["Case", *map(_text, columns), "Title"])
+    yield "|---" * (len(columns) + 2) + "|"
+    for case, cells in rows.items():
+        title = next(entry.run.title for cell in cells for entry in cell)
+        texts = [", ".join(dict.fromkeys(map(_entry, cell))) for cell in cells]
+        yield _row([_text(case), *texts, _text(title)])
+
+
+def _entry(entry: matrix.Entry) -> str:
+    text = _text(matrix.entry_text(entry))
+    if entry.run.status in ("fail", "error"):
+        return f"❌ **{text}**"
+    return f"{_MARKS.get(entry.run.outcome, '')} {text}"
+
+
+def _troubles(runs: Sequence[Run]) -> Iterator[str]:
+    troubled = [run for run in runs if run.status in ("fail", "error")]
+    for run in troubled[:_DETAILED_RUNS]:
+        text = details(run)
+        fence = "`" * max([3, *(len(ticks) + 1 for ticks in re.findall("`+", text))])
+        yield f"### {run.status.upper()}: {_text(run.case)} on {_text(run.target)}"
+        yield f"{fence}text\n{text}\n{fence}"
+    if troubled[_DETAILED_RUNS:]:
+        yield f"The HTML report details {len(troubled) - _DETAILED_RUNS} more."
+
+
+def _skips(runs: Sequence[Run]) -> Iterator[str]:
+    reasons: dict[str, dict[str, None]] = {}
+    for run in runs:
+        if run.status == "skip":
+            reasons.setdefault(matrix.headline(run), {})[run.case] = None
+    for reason, cases in reasons.items():
+        yield f"- Skipped {_text(', '.join(cases))}: {_text(reason)}"
+
+
+def _row(cells: list[str]) -> str:
+    return f"| {' | '.join(cells)} |"
+
+
+def _text(text: str) -> str:
+    # A character reference is text in every dialect, which a backslash escape is not.
+    return _MARKUP.sub(lambda match: f"&#{ord(match[0])};", one_line(text))

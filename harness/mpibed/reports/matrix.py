@@ -1,0 +1,98 @@
+"""The table of cases against targets, and the wording that every report shares."""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from mpibed.results import CheckResult, Run
+from mpibed.text import plural
+
+_ANY_DEFECT = "python+DEFECT"
+_TOTALS = {"pass": "passed", "fail": "failed", "error": "in error", "skip": "skipped"}
+
+INTERRUPTED = "Interrupted: these are only the runs that had finished."
+
+
+class Entry(NamedTuple):
+    """A run in a cell. Merged results may put several in one, from different back ends."""
+
+    number: int  # its position in the list of runs
+    run: Run
+    note: str  # what the column does not say: the defect, the back end
+
+
+class Matrix(NamedTuple):
+    columns: list[str]
+    rows: dict[str, list[list[Entry]]]  # case -> cells
+
+
+def matrix_of(runs: Sequence[Run]) -> Matrix:
+    # By default each case runs with its own defect, and a column for each would be nearly empty.
+    red = {(run.case, run.target) for run in runs if run.target.startswith("python+")}
+    fold = len({target for _, target in red}) > 1 and len({case for case, _ in red}) == len(red)
+    sharing = Counter((run.case, run.target) for run in runs)
+    cells: dict[str, dict[str, list[Entry]]] = {}
+    columns: dict[str, None] = {}
+    for number, run in enumerate(runs):
+        folded = fold and (run.case, run.target) in red
+        column = _ANY_DEFECT if folded else run.target
+        defect = run.target.removeprefix("python+") if folded else None
+        backend = run.backend if sharing[run.case, run.target] > 1 else None
+        columns[column] = None
+        entry = Entry(number, run, ", ".join(filter(None, [defect, backend])))
+        cells.setdefault(run.case, {}).setdefault(column, []).append(entry)
+    return Matrix(list(columns), {case: [row.get(c, []) for c in columns] for case, row in cells.items()})
+
+
+def result_text(run: Run) -> str:
+    return (
+        f"FAIL: {run.outcome}" if run.status == "fail" else "ERROR" if run.status == "error" else run.outcome
+    )
+
+
+def entry_text(entry: Entry) -> str:
+    return f"{result_text(entry.run)} ({entry.note})" if entry.note else result_text(entry.run)
+
+
+def headline(run: Run) -> str:
+    """Say in a line why a run has its status."""
+    if run.status in ("skip", "error"):
+        return run.reason or run.outcome
+    told = f"predicted {run.predicted}, observed {run.outcome}"
+    return f"{told}: {run.reason}" if run.reason else told
+
+
+def check_rows(run: Run) -> list[tuple[str, CheckResult]]:
+    """Return every check with its full key. Those that were predicted to hold come first."""
+    sections = [("symptom", run.symptom), ("expect", run.expect)]
+    ordered = sections if run.predicted == "reproduced" else sections[::-1]
+    return [(f"{section}.{check.key}", check) for section, checks in ordered for check in checks]
+
+
+def holds_text(check: CheckResult) -> str:
+    return {True: "yes", False: "NO", None: "?"}[check.holds]
+
+
+def totals(runs: Sequence[Run]) -> str:
+    counts: Counter[str] = Counter(run.status for run in runs)
+    parts = [f"{counts[status]} {word}" for status, word in _TOTALS.items() if counts[status]]
+    return f"{plural(len(runs), 'run')}: {', '.join(parts)}" if runs else "no runs"
+
+
+def excerpt(text: str, limit: int) -> str:
+    """Keep the start and the end of a long output."""
+    if len(text) <= limit:
+        return text
+    half = limit // 2
+    return f"{text[:half]}\n[... {len(text) - 2 * half:,} characters left out here ...]\n{text[-half:]}"
+
+
+def outputs(run: Run) -> list[tuple[str, str]]:
+    """Return the texts of a run that are not empty, each with a heading."""
+    streams = {"stdout": run.stdout, "stderr": run.stderr}
+    texts = {
+        f"{name} (cut at the limit)" if name in run.cut else name: text for name, text in streams.items()
+    }
+    if run.hang_report.strip() not in run.stderr:
+        texts["hang"] = run.hang_report
+    return [(heading, text) for heading, text in texts.items() if text]

@@ -1,0 +1,99 @@
+"""What `mpibed run` prints: a line per run, the details of each failure, and then the table."""
+
+from collections.abc import Iterator, Sequence
+from textwrap import indent
+
+from click import style, unstyle
+
+from mpibed.reports import matrix
+from mpibed.results import Run
+from mpibed.text import one_line, plural, printable
+
+_OUTPUT_CHARACTERS = 4000
+_EXPECTED_WIDTH = 48
+_NAMED_RUNS = 3
+_COLOURS = {
+    "fixed": "green",
+    "reproduced": "red",
+    "unexpected": "magenta",
+    "skipped": "yellow",
+    "error": "magenta",
+}
+
+
+def progress_line(run: Run, done: int, total: int) -> str:
+    counter = f"[{done:>{len(str(total))}}/{total}]"
+    cost = f" ({run.backend}, {run.seconds:.2f} s)" if run.attempts else ""
+    return f"{counter} {_label(run)}: {_coloured(matrix.result_text(run), run)}{cost}"
+
+
+def summary(runs: Sequence[Run], interrupted: bool) -> str:
+    blocks = [*_troubles(runs), "\n".join(_skips(runs)), _matrix(runs)]
+    blocks.append("\n".join([*([matrix.INTERRUPTED] if interrupted else []), matrix.totals(runs)]))
+    return "\n" + "\n\n".join(filter(None, blocks))
+
+
+def details(run: Run) -> str:
+    """Explain one run in plain text: expected beside observed, the output, and how to run it again."""
+    blocks = [printable(matrix.headline(run))]
+    if rows := matrix.check_rows(run):
+        cells = [[matrix.holds_text(check), key, check.expected, check.observed] for key, check in rows]
+        table = [["holds", "check", "expected", "observed"], *([one_line(c) for c in row] for row in cells)]
+        blocks.append(_table(table, _EXPECTED_WIDTH))
+    for heading, text in matrix.outputs(run):
+        shown = printable(matrix.excerpt(text, _OUTPUT_CHARACTERS)).removesuffix("\n")
+        blocks.append(f"{heading}:\n{indent(shown, '| ', lambda _: True)}")
+    blocks.append(f"rerun: {printable(run.rerun)}")
+    return "\n".join(blocks)
+
+
+def _troubles(runs: Sequence[Run]) -> Iterator[str]:
+    """Detail each failure. An error that struck many runs before they began is told once."""
+    groups: dict[object, list[Run]] = {}
+    for number, run in enumerate(runs):
+        if run.status in ("fail", "error"):
+            groups.setdefault(number if run.layout else run.reason, []).append(run)
+    for first, *others in groups.values():
+        also = f" and {plural(len(others), 'other run')}" if others else f": {one_line(first.title)}"
+        heading = style(f"{first.status.upper()} {_label(first)}{also}", bold=True)
+        yield f"{heading}\n{indent(details(first), '  ')}"
+
+
+def _skips(runs: Sequence[Run]) -> Iterator[str]:
+    reasons: dict[str, list[str]] = {}
+    for run in runs:
+        if run.status == "skip":
+            reasons.setdefault(matrix.headline(run), []).append(_label(run))
+    for reason, labels in reasons.items():
+        more = f" and {len(labels) - _NAMED_RUNS} more" if labels[_NAMED_RUNS:] else ""
+        yield f"SKIP {', '.join(labels[:_NAMED_RUNS])}{more}: {one_line(reason)}"
+
+
+def _matrix(runs: Sequence[Run]) -> str:
+    columns, rows = matrix.matrix_of(runs)
+    table = [[style(one_line(heading), bold=True) for heading in ["case", *columns]]]
+    for case, cells in rows.items():
+        texts = [
+            dict.fromkeys(_coloured(one_line(matrix.entry_text(e)), e.run) for e in cell) for cell in cells
+        ]
+        table.append([one_line(case), *(", ".join(text) or "-" for text in texts)])
+    return _table(table) if rows else ""
+
+
+def _table(rows: list[list[str]], widest: int = 80) -> str:
+    """Align columns. Nothing is wrapped or cut: a cell past `widest` pushes the rest of its row along."""
+    widths = [min(widest, max(len(unstyle(cell)) for cell in column)) for column in zip(*rows, strict=True)]
+    return "\n".join(
+        "  ".join(
+            cell + " " * (width - len(unstyle(cell))) for cell, width in zip(row, widths, strict=True)
+        ).rstrip()
+        for row in rows
+    )
+
+
+def _label(run: Run) -> str:
+    return one_line(f"{run.case} on {run.target}")
+
+
+def _coloured(text: str, run: Run) -> str:
+    return style(text, fg=_COLOURS[run.outcome], reverse=run.status in ("fail", "error") or None)

@@ -1,0 +1,197 @@
+"""The Python runtime as a target: `python`, `python@SERIES`, `python@RELEASE` and `python+DEFECT`."""
+
+import os
+import re
+import tempfile
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cache
+from pathlib import Path, PurePosixPath
+
+from packaging.version import Version
+
+import mpibed_runtime
+from mpibed.backends.base import Environment, File, Nodes
+from mpibed.case.files import working_files
+from mpibed.case.model import Case
+from mpibed.case.releases import in_ranges
+from mpibed.errors import TestbedError, UsageError, offer
+from mpibed.evidence import Evidence
+from mpibed.results import Prediction
+from mpibed.targets import FORMS
+from mpibed.targets.base import Deployment, Target
+from mpibed_runtime import public as runtime
+
+_NAME = re.compile(r"python(?:@(?P<version>[^+]+))?(?:\+(?P<defect>.+))?")
+_RELEASE = re.compile(r"(?P<series>[0-9]+\.[0-9]+)\.[0-9]{1,4}(?:rc[0-9]{1,4})?")
+_LOAD_DEFECT = "import sys; from mpibed_runtime.public import load_defect; load_defect(sys.argv[1])"
+_LOAD_SECONDS = 60
+
+
+def resolve(name: str) -> list[Target]:
+    match = _NAME.fullmatch(name)
+    if not match:
+        raise UsageError(f"unknown target '{name}'. Valid forms: {FORMS}")
+    version, defect = match.groups()
+    if defect and not defect.endswith(".py") and defect not in runtime.defect_names():
+        raise UsageError(f"unknown defect in the target '{name}'; {offer(defect, runtime.defect_names())}")
+    if version is None or version in runtime.SERIES:
+        return [SeriesTarget(name, version, defect)]
+    release = _RELEASE.fullmatch(version)
+    series = runtime.SERIES.get(release["series"]) if release else None
+    if not series or Version(version) > Version(series.release):
+        known = ", ".join(f"{each.name} (up to {each.release})" for each in runtime.SERIES.values())
+        raise UsageError(f"unknown target '{name}': the runtime models the series {known} and their releases")
+    if defect:
+        raise UsageError(f"'{name}': a release has its own defects; write python@{series.name}+{defect}")
+    return [ReleaseTarget(name, series.name, Version(version))]
+
+
+def default_targets(case: Case) -> list[Target]:
+    """Return the green target and, if the case has a defect, the red one."""
+    red = [SeriesTarget(f"python+{case.defect}", None, case.defect)] if case.defect else []
+    return [SeriesTarget("python", None, None), *red]
+
+
+@dataclass
+class _PythonTarget(Target):
+    kind = "python"
+
+    name: str
+    series: str | None
+
+    def defects(self, case: Case) -> list[str | Path]:
+        """Return the names of built-in defects, and the files of the user's own."""
+        raise NotImplementedError
+
+    def refusal(self, case: Case) -> str | None:
+        series = self.series or case.series
+        for component in case.requires.components:
+            plug_in = f"mca_{component.replace('/', '_')}.py"
+            if component not in runtime.components(series) and all(
+                path.name != plug_in for path in working_files(case)
+            ):
+                return super().refusal(case) or f"needs {component}, which the runtime lacks in {series}"
+        return super().refusal(case)
+
+    def deploy(self, case: Case, nodes: Nodes, *, facts: bool) -> Deployment:
+        return _Installed(nodes, self.series or case.series, self.defects(case))
+
+
+@dataclass
+class SeriesTarget(_PythonTarget):
+    """The newest release of a series, with one defect or none."""
+
+    defect: str | None
+
+    def release(self, case: Case) -> Version:
+        return Version(runtime.SERIES[self.series or case.series].release)
+
+    def predict(self, case: Case) -> Prediction:
+        return "reproduced" if self.defect else "fixed"
+
+    def refusal(self, case: Case) -> str | None:
+        if self.defect and self.defects(case) != _own_defect(case):
+            return f"the case does not name the defect {self.defect}"
+        return super().refusal(case)
+
+    def defects(self, case: Case) -> list[str | Path]:
+        # A file is spelled as the case spells it, or else from the current directory.
+        if self.defect == case.defect:
+            return _own_defect(case)
+        return _located(self.defect, Path())
+
+
+@dataclass
+class ReleaseTarget(_PythonTarget):
+    """A series with every modelled defect that one release had."""
+
+    version: Version
+
+    def release(self, case: Case) -> Version:
+        return self.version
+
+    def refusal(self, case: Case) -> str | None:
+        if reason := super().refusal(case):
+            return reason
+        own = _own_defect(case)
+        if self.predict(case) == "reproduced" and not (own and own[0] in self.defects(case)):
+            return f"{self.version} has this bug, and no defect models it; try openmpi@{self.version}"
+        return None
+
+    def defects(self, case: Case) -> list[str | Path]:
+        affected = self.predict(case) == "reproduced"
+        own = [defect for defect in _own_defect(case) if affected and isinstance(defect, Path)]
+        return [*_defects_of(self.version), *own]
+
+
+@cache
+def _defects_of(release: Version) -> list[str]:
+    names = runtime.defect_names()
+    return [name for name in names if in_ranges(release, list(runtime.load_defect(name).affected))]
+
+
+def _own_defect(case: Case) -> list[str | Path]:
+    return _located(case.defect, case.directory)
+
+
+def _located(defect: str | None, directory: Path) -> list[str | Path]:
+    if defect is None:
+        return []
+    return [(directory / defect).resolve() if defect.endswith(".py") else defect]
+
+
+class _Installed(Deployment):
+    def __init__(self, nodes: Nodes, series: str, defects: list[str | Path]) -> None:
+        self._nodes = nodes
+        self._first = nodes.cluster.nodes[0].name
+        prefix = nodes.root / "mpi"
+        self.path = [prefix / "bin"]
+        package = nodes.share(Path(mpibed_runtime.__file__).parent)
+        files = _installation(nodes.python.executable, package.parent)
+        nodes.put({prefix / name: file for name, file in files.items()})
+        names = [self._put_defect(each, prefix) if isinstance(each, Path) else each for each in defects]
+        self._variables = {runtime.SERIES_VARIABLE: series, runtime.DEFECTS_VARIABLE: os.pathsep.join(names)}
+
+    def _put_defect(self, source: Path, prefix: PurePosixPath) -> str:
+        """Try it out too: a defect that cannot load fails every job, which might pass for the symptom."""
+        path = prefix / "defects" / source.name
+        self._nodes.put({path: File(source.read_bytes())})
+        argv = [str(prefix / "bin" / "python"), "-c", _LOAD_DEFECT, str(path)]
+        loaded = self._nodes.run({self._first: argv}, _LOAD_SECONDS)[self._first]
+        if loaded.status != 0:
+            cause = loaded.stderr.decode(errors="replace").replace(str(path), str(source))
+            raise TestbedError(f"the defect {source} does not load:\n{cause.strip()}")
+        return str(path)
+
+    def environment(self, node: str) -> Environment:
+        return self._variables
+
+    def hang_commands(self) -> Mapping[str, Sequence[str]]:
+        return {self._first: ["mpibed-show-ranks"]}
+
+    def collect(self, evidence: Evidence) -> Evidence:
+        jobs = runtime.read_jobs(self._nodes.get(self._nodes.trace))
+        pictures = [job.hang for job in jobs if job.hang is not None]
+        hang = evidence.hang or bool(pictures)
+        return replace(
+            evidence,
+            exit=None if hang else evidence.exit,
+            hang=hang,
+            hang_report="\n".join(filter(None, [*pictures, evidence.hang_report])),
+            job=jobs[-1] if jobs else None,
+            signals=frozenset(name for job in jobs for name in job.signals.values()),
+            faults=tuple(dict.fromkeys(fault for job in jobs for fault in job.faults)),
+            unmodelled=tuple(dict.fromkeys(what for job in jobs for what in job.unmodelled)),
+        )
+
+
+@cache
+def _installation(python: str, modules: PurePosixPath) -> dict[Path, File]:
+    with tempfile.TemporaryDirectory(prefix="mpibed-") as prefix:
+        runtime.install(prefix, python=python, search_path=[modules])
+        return {
+            path.relative_to(prefix): File(path.read_bytes(), executable=True)
+            for path in Path(prefix).rglob("*")
+            if path.is_file()
+        }
