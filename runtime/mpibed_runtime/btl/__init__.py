@@ -1,0 +1,1 @@
+"""Byte transfer layers: ob1's transports. The modelled vendor libraries move their data over these too."""

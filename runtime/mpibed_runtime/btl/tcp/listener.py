@@ -1,0 +1,122 @@
+"""Listening sockets, and the proof that lets a caller in.
+
+A caller opens with a greeting of fixed size: a claim (its rank, the rank that it wants, the interface that it
+dialled) and a keyed hash of that claim. The job's secret itself never travels. The claim is read only once
+the hash is right, and anything else is closed without a word.
+"""
+
+from __future__ import annotations
+
+import errno
+import hmac
+import socket
+from collections.abc import Callable, Iterable
+from functools import partial
+from struct import Struct
+from typing import TYPE_CHECKING, NoReturn
+
+from mpibed_runtime.btl.transport import fail_for_lack_of
+from mpibed_runtime.core.progress import PROGRESS
+from mpibed_runtime.core.selection import Declined
+
+if TYPE_CHECKING:
+    from mpibed_runtime.core.process import Process
+
+CLAIM = Struct("<III")
+_GREETING_SIZE = CLAIM.size + 32
+_MAX_STRANGERS = 256
+
+
+def greeting(secret: bytes, claim: bytes) -> bytes:
+    return claim + hmac.digest(secret, b"call" + claim, "sha256")
+
+
+def answer(secret: bytes, claim: bytes) -> bytes:
+    return hmac.digest(secret, b"answer" + claim, "sha256")
+
+
+def new_socket(process: Process) -> socket.socket:
+    try:
+        sock = socket.socket(socket.AF_INET, socket.SOCK_STREAM)
+    except OSError as error:
+        out_of_sockets(process, error)
+    sock.setblocking(False)
+    return sock
+
+
+def out_of_sockets(process: Process, error: OSError) -> NoReturn:
+    fail_for_lack_of(process, "a socket", error, "Raise the limit on open files with `ulimit -n`.")
+
+
+class Listener:
+    """`on_caller(socket, claim)` gets each connection that has proved itself."""
+
+    def __init__(self, process: Process, on_caller: Callable[[socket.socket, bytes], None]) -> None:
+        self._process = process
+        self._on_caller = on_caller
+        self._sockets: list[socket.socket] = []
+        self._strangers: dict[socket.socket, bytes] = {}
+
+    def listen(self, address: str, ports: Iterable[int]) -> int:
+        """Listen on the first free port of an address, and give it. Raises Declined if there is none."""
+        cause = "the range of ports is empty"
+        for port in ports:
+            sock = new_socket(self._process)
+            try:
+                sock.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+                sock.bind((address, port))
+                sock.listen(socket.SOMAXCONN)
+            except OSError as error:
+                sock.close()
+                cause = str(error.strerror)
+                if error.errno in (errno.EADDRINUSE, errno.EACCES):
+                    continue
+                break
+            self._sockets.append(sock)
+            PROGRESS.add_reader(sock.fileno(), partial(self._accept, sock))
+            return int(sock.getsockname()[1])
+        raise Declined(f"bind() failed: no port available on {address} ({cause})")
+
+    def close(self) -> None:
+        for sock in (*self._sockets, *self._strangers):
+            PROGRESS.remove_reader(sock.fileno())
+            sock.close()
+
+    def _accept(self, listening: socket.socket) -> None:
+        try:
+            sock, _ = listening.accept()
+        except OSError as error:
+            if error.errno not in (errno.EMFILE, errno.ENFILE):
+                return  # the caller has gone again
+            if not self._strangers:
+                out_of_sockets(self._process, error)
+            self._forget(next(iter(self._strangers))).close()
+            return
+        if len(self._strangers) == _MAX_STRANGERS:
+            self._forget(next(iter(self._strangers))).close()
+        sock.setblocking(False)
+        self._strangers[sock] = b""
+        PROGRESS.add_reader(sock.fileno(), partial(self._hear, sock))
+        self._hear(sock)
+
+    def _hear(self, sock: socket.socket) -> None:
+        try:
+            more = sock.recv(_GREETING_SIZE - len(self._strangers[sock]))
+        except BlockingIOError:
+            return
+        except OSError:
+            more = b""
+        heard = self._strangers[sock] = self._strangers[sock] + more
+        if more and len(heard) < _GREETING_SIZE:
+            return
+        self._forget(sock)
+        claim = heard[: CLAIM.size]
+        if hmac.compare_digest(heard, greeting(self._process.pmix.secret, claim)):
+            self._on_caller(sock, claim)
+        else:
+            sock.close()
+
+    def _forget(self, sock: socket.socket) -> socket.socket:
+        PROGRESS.remove_reader(sock.fileno())
+        del self._strangers[sock]
+        return sock

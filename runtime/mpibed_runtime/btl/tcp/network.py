@@ -1,0 +1,179 @@
+"""The TCP transport: a lane to a peer for each pair of interfaces, connected when it is first used.
+
+Ordered fragments all take the first lane, so several NICs cannot reorder messages. Bulk data is striped over
+every lane. A socket is bound to its own interface's address, which makes the node's routing send it by that
+NIC. A rank sends on a connection that the peer has opened if there is one; two ranks that call each other at
+once keep both connections, each sending on its own.
+"""
+
+from __future__ import annotations
+
+import errno
+import socket
+import sys
+import time
+from collections.abc import Callable, Sequence
+from functools import partial
+from itertools import cycle
+from typing import TYPE_CHECKING, NamedTuple
+
+from mpibed_runtime.btl.base import FRAMEWORK
+from mpibed_runtime.btl.tcp.connection import Connection
+from mpibed_runtime.btl.tcp.interfaces import LOOPBACK, Interface, pair_up
+from mpibed_runtime.btl.tcp.listener import CLAIM, Listener, answer, greeting, new_socket
+from mpibed_runtime.btl.transport import Endpoint, Sink, all_of
+from mpibed_runtime.core.progress import PROGRESS
+from mpibed_runtime.core.request import Request
+from mpibed_runtime.core.selection import Declined, process_name
+
+if TYPE_CHECKING:
+    from mpibed_runtime.core.process import Process
+
+_ANY_PORT = (0,)
+_MAX_STRIPE = 1 << 30
+_MIN_STRIPE = 1 << 15
+# A lost connection nearly always means a dead peer, and the launcher's account of that is the better one.
+_LAUNCHER_GRACE_SECONDS = 2
+
+
+class Network:
+    """One rank's sockets. `name` is its modex key.
+
+    It listens on all of `interfaces`, at one of `ports` if they are given. It sends by all of them too, unless
+    `send_by` names one.
+    """
+
+    def __init__(
+        self,
+        process: Process,
+        name: str,
+        sink: Sink,
+        interfaces: Sequence[Interface],
+        ports: Sequence[int] | None = None,
+        send_by: str | None = None,
+    ) -> None:
+        self._process = process
+        self._name = name
+        self._sink = sink
+        self._interfaces = interfaces
+        self._sending = [index for index, each in enumerate(interfaces) if send_by in (None, each.name)]
+        self._hosts = [_real_address(process, interface, ports) for interface in interfaces]
+        self._listener = Listener(process, self._admit)
+        self._connections: list[Connection] = []
+        self._by_lane: dict[tuple[int, int], Connection] = {}
+        try:
+            port_on = {
+                host: self._listener.listen(host, _ANY_PORT if ports is None else ports)
+                for host in set(self._hosts)
+            }
+        except Declined:
+            self._listener.close()
+            raise
+        record = [(*each, host, port_on[host]) for each, host in zip(interfaces, self._hosts, strict=True)]
+        process.pmix.put(name, record)
+
+    def lanes(self, peer: int) -> list[Lane]:
+        record = self._process.pmix.get(peer, self._name) or []
+        local = [self._interfaces[index] for index in self._sending]
+        remote = [Interface(*entry[:-2]) for entry in record]
+        pairs = pair_up(local, remote, self._process.pmix.is_local(peer))
+        return [Lane(peer, self._sending[mine], theirs, record[theirs][-2:]) for mine, theirs in pairs]
+
+    def endpoint(self, peer: int) -> Endpoint | None:
+        lanes = self.lanes(peer)
+        return Striped(self, lanes) if lanes else None
+
+    def connection(self, lane: Lane) -> Connection:
+        if (lane.peer, lane.local) not in self._by_lane:
+            self._by_lane[lane.peer, lane.local] = self._connect(lane)
+        return self._by_lane[lane.peer, lane.local]
+
+    def close(self) -> None:
+        self._listener.close()
+        for connection in self._connections:
+            connection.close()
+
+    def _connect(self, lane: Lane) -> Connection:
+        pmix = self._process.pmix
+        where = f"{lane.address[0]} port {lane.address[1]}"
+        self._process.verbose(
+            FRAMEWORK.verbose,
+            30,
+            f"btl: tcp: attempting to connect() to {process_name(self._process, lane.peer)} "
+            f"address {lane.address[0]} on port {lane.address[1]}",
+        )
+        lost = partial(self._lost, lane.peer, f"{where}, by {self._interfaces[lane.local].name}")
+        sock = new_socket(self._process)
+        try:
+            if not self._process.node.loopback:
+                sock.bind((self._hosts[lane.local], 0))
+            sock.connect(lane.address)
+        except OSError as error:
+            if error.errno != errno.EINPROGRESS:
+                lost(str(error.strerror))
+        claim = CLAIM.pack(pmix.rank, lane.peer, lane.remote)
+        return self._keep(sock, lane.peer, greeting(pmix.secret, claim), answer(pmix.secret, claim), lost)
+
+    def _admit(self, sock: socket.socket, claim: bytes) -> None:
+        pmix = self._process.pmix
+        peer, wanted, local = CLAIM.unpack(claim)
+        if wanted != pmix.rank:
+            sock.close()
+            return
+        lost = partial(self._lost, peer, f"by {self._interfaces[local].name}")
+        self._by_lane.setdefault((peer, local), self._keep(sock, peer, answer(pmix.secret, claim), b"", lost))
+
+    def _keep(
+        self, sock: socket.socket, peer: int, opening: bytes, expected: bytes, lost: Callable[[str], None]
+    ) -> Connection:
+        self._connections.append(Connection(sock, peer, self._sink, opening, expected, lost))
+        return self._connections[-1]
+
+    def _lost(self, peer: int, path: str, cause: str) -> None:
+        if PROGRESS.finalizing:
+            return
+        time.sleep(_LAUNCHER_GRACE_SECONDS)
+        pmix = self._process.pmix
+        pmix.abort(
+            1,
+            f"The TCP connection from rank {pmix.rank} on {pmix.host} to rank {peer} on {pmix.host_of(peer)} "
+            f"({path}) failed: {cause}.\nCheck that the interface is up and leads to that node.",
+        )
+
+
+class Lane(NamedTuple):
+    """`local` and `remote` are indexes into each end's interfaces."""
+
+    peer: int
+    local: int
+    remote: int
+    address: tuple[str, int]
+
+
+class Striped(Endpoint):
+    def __init__(self, network: Network, lanes: list[Lane]) -> None:
+        self._network = network
+        self._lanes = lanes
+        # An endpoint is made for its first fragment. Binding the method spares every send a call.
+        self.send = network.connection(lanes[0]).send  # type: ignore[method-assign]
+
+    def send_bulk(self, handle: int, data: memoryview) -> Request:
+        stripe = min(max(-(-len(data) // len(self._lanes)), _MIN_STRIPE), _MAX_STRIPE)
+        stripes = zip(range(0, len(data), stripe), cycle(self._lanes))
+        return all_of(
+            [
+                self._network.connection(lane).send_data(handle, offset, data[offset : offset + stripe])
+                for offset, lane in stripes
+            ]
+        )
+
+
+def _real_address(process: Process, interface: Interface, ports: Sequence[int] | None) -> str:
+    """Give the address to listen on, which is on loopback if the node's interfaces are not real."""
+    if not process.node.loopback:
+        return interface.address
+    if ports is None or sys.platform != "linux":
+        return LOOPBACK.address
+    # Such nodes share one set of ports. An address of its own gives each node the whole range.
+    node = process.pmix.job_id * 251 + process.pmix.node_of[process.pmix.rank]
+    return socket.inet_ntoa((127 << 24 | 2 + node % 0xFFFFFD).to_bytes(4))

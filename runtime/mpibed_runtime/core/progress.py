@@ -1,0 +1,244 @@
+"""The one event loop of a rank: `PROGRESS`, which `Process.progress` also names.
+
+Nothing moves in the background. A thread that waits or tests drives the loop, which asks the pollers
+(shared memory) and the descriptors (sockets, pipes) for work and runs their callbacks.
+
+A wait spins briefly, then yields the CPU for a while, then sleeps in the kernel. It never spins without
+yielding when the job has more ranks than the machine has cores.
+
+`lock` is re-entrant and guards all message state. Callbacks run with it held and must not wait. A sleeping
+thread gives it up: one sleeps on the descriptors, and any others sleep until that one has handled an event.
+"""
+
+from __future__ import annotations
+
+import _thread
+import os
+import select
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from typing import TYPE_CHECKING, Protocol
+
+if TYPE_CHECKING:
+    from .request import Request
+
+IDLE_MILLISECONDS = 100
+_QUIET_DESCRIPTOR_PERIOD = 32  # turns of the loop between looks at descriptors that carry no messages
+
+
+class Poller(Protocol):
+    """A source of events that has no descriptor of its own."""
+
+    def poll(self) -> bool:
+        """Handle what has arrived, without blocking, and say whether there was anything."""
+
+    def set_asleep(self, asleep: bool) -> None:
+        """While asleep, have every new event make some watched descriptor readable."""
+
+
+class Watcher(Protocol):
+    """Told when the whole process stops and goes on. Both calls come from a waiting thread's own stack."""
+
+    def blocked(self) -> None:
+        """Every thread has been waiting for `IDLE_MILLISECONDS`, with no event."""
+
+    def resumed(self) -> None:
+        """Some event has ended the sleep that `blocked` reported."""
+
+
+class Progress:
+    """Descriptors, pollers and the threads that wait for them.
+
+    `sent` and `received` count fragments, control ones too. When their sums over a job are equal,
+    nothing is in flight. `waits` maps each sleeping thread's id to the requests that it waits for.
+    """
+
+    def __init__(self) -> None:
+        self.lock = _thread.RLock()
+        self.sent = 0
+        self.received = 0
+        #: From the start of MPI_Finalize a peer may close its connections.
+        self.finalizing = False
+        self.watcher: Watcher | None = None
+        self.waits: dict[int, Sequence[Request]] = {}
+        self._pollers: list[Poller] = []
+        self._descriptors = select.poll()
+        self._readers: dict[int, Callable[[], object]] = {}
+        self._writers: dict[int, Callable[[], object]] = {}
+        self._busy: set[int] = set()
+        self._turn = 0
+        self._spins = 0
+        self._yields = 0
+        self._leader_asleep = False
+        self._followers: list[_thread.LockType] = []
+        self._wake_descriptor = -1
+        self._blocked = False
+
+    def configure(self, ranks: int, yield_when_idle: bool) -> None:
+        """Choose how long to stay awake. All `ranks` of a job share this machine, whatever their nodes."""
+        cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+        if ranks <= cores:
+            self._spins, self._yields = 0 if yield_when_idle else 100, 2000
+        else:
+            self._spins, self._yields = 0, 100 if ranks <= 8 * cores else 2
+
+    def add_poller(self, poller: Poller) -> None:
+        self._pollers = [*self._pollers, poller]
+
+    def remove_poller(self, poller: Poller) -> None:
+        self._pollers = [other for other in self._pollers if other is not poller]
+
+    def add_reader(self, descriptor: int, callback: Callable[[], object], busy: bool = False) -> None:
+        """Call back whenever `descriptor` is readable or closed. A `busy` one is checked at every turn."""
+        self._readers[descriptor] = callback
+        if busy:
+            self._busy.add(descriptor)
+        self._register(descriptor)
+
+    def remove_reader(self, descriptor: int) -> None:
+        self._busy.discard(descriptor)
+        if self._readers.pop(descriptor, None):
+            self._register(descriptor)
+
+    def add_writer(self, descriptor: int, callback: Callable[[], object]) -> None:
+        """Call back whenever `descriptor` is writable or has failed."""
+        self._writers[descriptor] = callback
+        self._register(descriptor)
+
+    def remove_writer(self, descriptor: int) -> None:
+        if self._writers.pop(descriptor, None):
+            self._register(descriptor)
+
+    def poll(self) -> bool:
+        """Handle whatever is ready, without blocking, and say whether there was anything."""
+        with self.lock:
+            moved = self._run_pollers()
+            if not self._leader_asleep and self._dispatch(self._descriptors.poll(0)):
+                moved = True
+            if moved and self.waits:
+                self.wake()
+        return moved
+
+    def poll_unless_nested(self) -> None:
+        """Poll, unless this thread holds `lock` and so may be inside a callback."""
+        if not self.lock._is_owned():  # type: ignore[attr-defined]
+            self.poll()
+
+    def test(self) -> None:
+        """Poll for a caller who will ask again and again, so give way if nothing moved and cores are short."""
+        if not self.poll() and not self._spins:
+            os.sched_yield()
+
+    def wait_until(self, ready: Callable[[], object], waiting: Sequence[Request] = ()) -> None:
+        """Drive the loop until `ready()`, which is asked after each event. `waiting` is for hang reports."""
+        with self.lock:
+            while not ready():
+                self.advance(waiting)
+
+    def advance(self, waiting: Sequence[Request]) -> None:
+        """Block until something may have changed. The caller holds `lock`, and checks its condition again."""
+        # Spinning keeps the lock, which would hold up any other thread.
+        if not _thread._count():
+            spins = self._spins
+            for turn in range(spins + self._yields):
+                self._turn += 1
+                moved = False
+                if self._busy or not self._turn % _QUIET_DESCRIPTOR_PERIOD:
+                    events = self._descriptors.poll(0)
+                    if events:
+                        moved = self._dispatch(events)
+                for poller in self._pollers:
+                    if poller.poll():
+                        moved = True
+                if moved:
+                    return
+                if turn >= spins:
+                    os.sched_yield()
+        self._sleep(waiting)
+
+    def wake(self) -> None:
+        """Make the sleeping threads check their conditions again. The caller holds `lock`."""
+        if self._leader_asleep:
+            with suppress(BlockingIOError):
+                os.write(self._wake_descriptor, b"\0")
+
+    def _register(self, descriptor: int) -> None:
+        mask = select.POLLIN * (descriptor in self._readers) | select.POLLOUT * (descriptor in self._writers)
+        if mask:
+            self._descriptors.register(descriptor, mask)
+        else:
+            self._descriptors.unregister(descriptor)
+        self.wake()
+
+    def _run_pollers(self) -> bool:
+        return any([poller.poll() for poller in self._pollers])  # noqa: C419 (every poller gets its turn)
+
+    def _dispatch(self, events: list[tuple[int, int]]) -> bool:
+        for descriptor, mask in events:
+            if mask != select.POLLIN and (writer := self._writers.get(descriptor)):
+                writer()
+            if mask != select.POLLOUT and (reader := self._readers.get(descriptor)):
+                reader()
+        return bool(events)
+
+    def _sleep(self, waiting: Sequence[Request]) -> None:
+        thread = _thread.get_ident()
+        self.waits[thread] = waiting
+        try:
+            if self._leader_asleep:
+                self._follow()
+            else:
+                self._lead()
+        finally:
+            del self.waits[thread]
+
+    def _follow(self) -> None:
+        gate = _thread.allocate_lock()
+        gate.acquire()
+        self._followers.append(gate)
+        held = self.lock._release_save()  # type: ignore[attr-defined]
+        try:
+            gate.acquire()
+        finally:
+            self.lock._acquire_restore(held)  # type: ignore[attr-defined]
+
+    def _lead(self) -> None:
+        """Sleep on the descriptors until there is an event, telling the watcher if that takes long."""
+        if self._wake_descriptor < 0:
+            self._open_wake_pipe()
+        for poller in self._pollers:
+            poller.set_asleep(True)
+        try:
+            while not self._run_pollers():
+                if self._dispatch(self._poll_unlocked()):
+                    break
+                if not self._blocked and self.watcher and len(self.waits) > _thread._count():
+                    self._blocked = True
+                    self.watcher.blocked()
+        finally:
+            for poller in self._pollers:
+                poller.set_asleep(False)
+            while self._followers:
+                self._followers.pop().release()
+            if self._blocked and self.watcher:
+                self._blocked = False
+                self.watcher.resumed()
+
+    def _poll_unlocked(self) -> list[tuple[int, int]]:
+        self._leader_asleep = True
+        held = self.lock._release_save()  # type: ignore[attr-defined]
+        try:
+            return self._descriptors.poll(None if self._blocked else IDLE_MILLISECONDS)
+        finally:
+            self.lock._acquire_restore(held)  # type: ignore[attr-defined]
+            self._leader_asleep = False
+
+    def _open_wake_pipe(self) -> None:
+        read_end, self._wake_descriptor = os.pipe()
+        os.set_blocking(read_end, False)
+        os.set_blocking(self._wake_descriptor, False)
+        self.add_reader(read_end, lambda: os.read(read_end, 4096))
+
+
+# It holds no descriptor until it first sleeps, so ranks can inherit it from a warm parent.
+PROGRESS = Progress()

@@ -1,0 +1,109 @@
+"""MPI_Init and MPI_Finalize, in Open MPI's order (ompi/runtime/ompi_mpi_init.c, ompi/instance/instance.c).
+
+The order matters because start-up commits to the modex once. What a component puts before that reaches its
+peers; what it puts in `init_query` or later stays where it is.
+"""
+
+from __future__ import annotations
+
+import os
+from typing import TYPE_CHECKING
+
+from mpibed_runtime.btl.base import Bml
+from mpibed_runtime.coll.base.select import CollFramework
+from mpibed_runtime.core.process import THREAD_MULTIPLE, THREAD_SINGLE
+from mpibed_runtime.mca.help import HelpError
+from mpibed_runtime.mca.parameter import Parameter, parse_integer
+from mpibed_runtime.mca.step import step
+from mpibed_runtime.mpi.communicators import Communicators
+from mpibed_runtime.mtl.base import MtlFramework
+from mpibed_runtime.osc.base.selection import init_osc, open_osc
+from mpibed_runtime.pmix import modex
+from mpibed_runtime.pml.selection import NoPml, PmlFramework
+from mpibed_runtime.smsc.base import SmscFramework
+
+if TYPE_CHECKING:
+    from mpibed_runtime.core.process import Process
+    from mpibed_runtime.pml.base import Pml
+
+ASYNC_INIT = Parameter("async_mpi_init", False, "Leave out the barrier at the end of MPI_Init")
+YIELD_WHEN_IDLE = Parameter(
+    "mpi_yield_when_idle",
+    False,
+    "Yield the CPU from the start of a wait; always so when the job has more ranks than there are cores",
+)
+
+_THREAD_LEVEL_VARIABLE = "OMPI_MPI_THREAD_LEVEL"
+_THREAD_LEVELS = ("single", "funneled", "serialized", "multiple")
+
+
+def initialize(process: Process, thread_level: int) -> Communicators:
+    """Start MPI, and set `process.thread_level` to the level provided. A failure ends the job."""
+    process.thread_level = _provided_level(process, thread_level)
+    try:
+        return _start(process)
+    except HelpError as error:
+        process.console.show_help(error.topic, error.text)
+        status = error.status if isinstance(error, NoPml) else process.series.transport.failed_init_status
+        process.pmix.abort(status, "It looks like MPI_INIT failed, for the reason given above.")
+
+
+def finalize(process: Process, communicators: Communicators) -> None:
+    """Wait for every rank, with messages still moving, and then give everything back."""
+    process.progress.finalizing = True
+    process.pmix.fence()
+    communicators.finalize()
+    with process.progress.lock:
+        communicators.world.pml.finalize()
+    process.pmix.finalize()
+
+
+@step
+def select_transports(process: Process) -> Pml:
+    """Select smsc, whichever pml will win, and then the pml."""
+    if process.series.transport.smscs:
+        process.state(SmscFramework).select()
+    return process.state(PmlFramework).select()
+
+
+def _start(process: Process) -> Communicators:
+    pmix, variables = process.pmix, process.variables
+    process.progress.configure(pmix.size, variables.get(YIELD_WHEN_IDLE))
+    colls = _open_frameworks(process)
+    pml = select_transports(process)
+    pml.enable()
+    if process.series.osc.initialised_before_commit:
+        init_osc(process)
+
+    modex.exchange(pmix, variables)
+
+    colls.init_query()
+    if not process.series.osc.initialised_before_commit:
+        init_osc(process)
+    pml.add_procs(pmix.local_peers)
+    communicators = Communicators(process, pml, colls)
+    if not variables.get(ASYNC_INIT):
+        pmix.fence()
+    communicators.select_predefined()
+    return communicators
+
+
+def _open_frameworks(process: Process) -> CollFramework:
+    process.state(SmscFramework)
+    bml = process.state(Bml)
+    if process.series.transport.btls_start_before_pml:
+        bml.initialise()
+    process.state(PmlFramework)
+    process.state(MtlFramework)
+    colls = CollFramework(process)
+    open_osc(process)
+    return colls
+
+
+def _provided_level(process: Process, requested: int) -> int:
+    override = os.environ.get(_THREAD_LEVEL_VARIABLE)
+    if override is None or not process.series.transport.thread_level_from_environment:
+        return requested
+    word = override.lower().removeprefix("mpi_").removeprefix("thread_")
+    level = _THREAD_LEVELS.index(word) if word in _THREAD_LEVELS else parse_integer(word)
+    return min(max(level, THREAD_SINGLE), THREAD_MULTIPLE)

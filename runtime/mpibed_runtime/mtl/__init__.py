@@ -1,0 +1,1 @@
+"""Matching transport layers: the networks that pml/cm runs on."""

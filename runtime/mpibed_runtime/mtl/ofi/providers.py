@@ -1,0 +1,54 @@
+"""libfabric's list of providers for a node, and the entries of it that mtl/ofi chooses among."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, NamedTuple
+
+from mpibed_runtime.btl.tcp.interfaces import Interface
+from mpibed_runtime.mca.parameter import Parameter, verbosity
+
+if TYPE_CHECKING:
+    from mpibed_runtime.mca.variables import Variables
+    from mpibed_runtime.topology.node import Nic, Node
+
+VERBOSE = verbosity("opal_common_ofi_verbose", synonyms=("mtl_ofi_verbose",))
+INCLUDE = Parameter(
+    "opal_common_ofi_provider_include",
+    "",
+    "The only libfabric providers to use; the exclude list is then ignored",
+    synonyms=("mtl_ofi_provider_include",),
+)
+EXCLUDE = Parameter(
+    "opal_common_ofi_provider_exclude",
+    "shm,sockets,tcp,udp,rstream,usnic,net",
+    "The libfabric providers to leave out",
+    synonyms=("mtl_ofi_provider_exclude",),
+)
+
+# In libfabric's order. Each of the first has one fabric; for the second, a fabric is a subnet.
+_NATIVE = {"efa": "efa", "omnipath": "psm2", "infiniband": "verbs;ofi_rxm"}
+_OVER_IP = ("tcp;ofi_rxm", "udp;ofi_rxd", "sockets")
+
+
+class Entry(NamedTuple):
+    provider: str
+    fabric: str
+    nic: Nic
+
+
+def entries(node: Node) -> list[Entry]:
+    native = [
+        Entry(name, name, nic) for kind, name in _NATIVE.items() for nic in node.nics if nic.kind == kind
+    ]
+    subnets = {nic: Interface.of(nic).subnet for nic in node.nics}
+    return native + [Entry(name, subnets[nic], nic) for name in _OVER_IP for nic in node.nics]
+
+
+def candidates(node: Node, variables: Variables) -> list[Entry]:
+    """Find the first entry that passes the filter, and the later ones of its provider and fabric."""
+    include = variables.get(INCLUDE)
+    prefixes = tuple(filter(None, (include or variables.get(EXCLUDE)).lower().split(",")))
+    passing = [entry for entry in entries(node) if entry.provider.startswith(prefixes) == bool(include)]
+    return [
+        each for each in passing if (each.provider, each.fabric) == (passing[0].provider, passing[0].fabric)
+    ]

@@ -1,0 +1,154 @@
+"""What two ranks say to each other to move a message. Every pml speaks this, over its own endpoints.
+
+    short:        EAGER, with the data
+    synchronous:  OFFER, with the data          <- DONE, once it is matched
+    long:         OFFER                         <- DONE, if the receiver could copy it out of the sender
+                                                <- PULL otherwise; then DATA, over any lanes
+
+A rank that holds too many unexpected bytes answers a sender with PAUSE. Until RESUME, all of that sender's
+messages are long ones, which leave their bytes with the sender and make its blocking sends wait.
+"""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Callable
+from itertools import count
+from struct import Struct
+
+from mpibed_runtime.btl.transport import Bytes, Endpoint
+from mpibed_runtime.core.progress import PROGRESS
+from mpibed_runtime.core.request import Request
+from mpibed_runtime.pml.matching import Message, Queues, Receive
+from mpibed_runtime.smsc.base import Region
+
+EAGER, OFFER, PULL, DONE, PAUSE, RESUME = range(1, 7)
+
+_OFFER = Struct("<qqQq")  # handle, size, and the region's address (or 0) and cookie
+_MESSAGE_OVERHEAD = 256  # roughly what Python needs to keep one
+
+
+class Transfer:
+    """A receive that is waiting for DATA."""
+
+    def __init__(self, receive: Receive, target: memoryview) -> None:
+        self.receive = receive
+        self.target = target
+        self.missing = len(target)
+
+
+class Protocol:
+    """The sink of a pml's transports. `connect` makes the endpoint for a rank of the job."""
+
+    def __init__(self, connect: Callable[[int], Endpoint], backlog_limit: int) -> None:
+        self.endpoints: dict[int, Endpoint] = {}
+        # By context. A message may come before its communicator exists here.
+        self.queues: defaultdict[int, Queues] = defaultdict(Queues)
+        self._connect = connect
+        self._handles = count(1)
+        self._offers: dict[int, tuple[Request, Bytes]] = {}
+        self._transfers: dict[int, Transfer] = {}
+        self._backlog = 0
+        self._backlog_limit = backlog_limit
+        self._paused: set[int] = set()
+
+    def endpoint(self, peer: int) -> Endpoint:
+        if peer not in self.endpoints:
+            self.endpoints[peer] = _unpaused(self._connect(peer))
+        return self.endpoints[peer]
+
+    def offer(self, endpoint: Endpoint, context: int, source: int, tag: int, data: Bytes) -> Request:
+        """Start a send that completes only after its receive has been matched."""
+        handle, request = next(self._handles), Request()
+        self._offers[handle] = request, data
+        if len(data) <= endpoint.inline_limit:
+            payload = _OFFER.pack(handle, len(data), 0, 0) + data
+        else:
+            payload = _OFFER.pack(handle, len(data), *(endpoint.expose(data) or Region(0)))
+        endpoint.send(OFFER, context, source, tag, payload)
+        return request
+
+    def take(self, queues: Queues, message: Message) -> None:
+        """Remove an unexpected message from its queue."""
+        queues.remove_message(message)
+        self._backlog -= len(message.data or b"") + _MESSAGE_OVERHEAD
+        while self._paused and self._backlog <= self._backlog_limit // 2:
+            self.endpoint(self._paused.pop()).send(RESUME, 0, 0, 0, b"")
+
+    def accept(self, message: Message, receive: Receive) -> None:
+        """Move a matched message into its receive."""
+        if message.data is not None:
+            if message.handle:
+                self.endpoint(message.peer).send(DONE, message.handle, 0, 0, b"")
+            receive.fill(message.source, message.tag, message.data)
+            return
+        endpoint, target = self.endpoint(message.peer), receive.reserve(message)
+        if not target or (message.region and endpoint.fetch(target, message.region)):
+            endpoint.send(DONE, message.handle, 0, 0, b"")
+            receive.complete()
+            return
+        handle = next(self._handles)
+        self._transfers[handle] = Transfer(receive, target)
+        endpoint.send(PULL, message.handle, handle, len(target), b"")
+
+    def deliver(self, peer: int, kind: int, first: int, second: int, third: int, payload: Bytes) -> None:
+        if kind == EAGER:  # context, source, tag
+            queues = self.queues[first]
+            receive = queues.take_receive(second, third)
+            if receive is None:
+                self._keep(queues, Message(peer, second, third, len(payload), bytes(payload)))
+            else:
+                receive.fill(second, third, payload)
+        elif kind == OFFER:  # context, source, tag
+            self._offered(self.queues[first], _read_offer(peer, second, third, payload))
+        elif kind == DONE:  # the sender's handle
+            self._offers.pop(first)[0].complete()
+        elif kind == PULL:  # the sender's handle, the receiver's, how many bytes
+            request, data = self._offers.pop(first)
+            sending = self.endpoint(peer).send_bulk(second, memoryview(data)[:third])
+            sending.on_complete(lambda _: request.complete())
+        elif kind == PAUSE:
+            self.endpoint(peer).inline_limit = -1
+        else:
+            _unpaused(self.endpoint(peer))
+
+    def landing(self, handle: int, offset: int, length: int) -> memoryview:
+        return self._transfers[handle].target[offset : offset + length]
+
+    def landed(self, handle: int, length: int) -> None:
+        transfer = self._transfers[handle]
+        transfer.missing -= length
+        if not transfer.missing:
+            del self._transfers[handle]
+            transfer.receive.complete()
+
+    def _offered(self, queues: Queues, message: Message) -> None:
+        receive = queues.take_receive(message.source, message.tag)
+        if receive is None:
+            self._keep(queues, message)
+        else:
+            self.accept(message, receive)
+
+    def _keep(self, queues: Queues, message: Message) -> None:
+        queues.add_message(message)
+        self._backlog += len(message.data or b"") + _MESSAGE_OVERHEAD
+        if self._backlog > self._backlog_limit and message.peer not in self._paused:
+            self._paused.add(message.peer)
+            self.endpoint(message.peer).send(PAUSE, 0, 0, 0, b"")
+        if PROGRESS.waits:  # another thread may be probing
+            PROGRESS.wake()
+
+
+def _unpaused(endpoint: Endpoint) -> Endpoint:
+    endpoint.inline_limit = min(max(endpoint.eager_limit, 0), endpoint.max_payload - _OFFER.size)
+    return endpoint
+
+
+def _read_offer(peer: int, source: int, tag: int, payload: Bytes) -> Message:
+    handle, size, address, cookie = _OFFER.unpack_from(payload)
+    data = bytes(payload[_OFFER.size :]) if len(payload) == _OFFER.size + size else None
+    message = Message(peer, source, tag, size, data)
+    message.handle = handle
+    if address:
+        message.region = Region(address, cookie)
+    return message

@@ -1,0 +1,58 @@
+"""How the series differ in start-up, transports and the choice of a NIC."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+
+class TransportProfile(NamedTuple):
+    # The built-in components, in discovery order.
+    pmls: tuple[str, ...]
+    btls: tuple[str, ...]
+    mtls: tuple[str, ...]
+    smscs: tuple[str, ...]  # none where single copy is private to the shared-memory BTL
+    btl_aliases: Mapping[str, str]
+    retired_btls: Mapping[str, str]  # each with its successor
+
+    btls_start_before_pml: bool
+    failed_init_status: int
+    thread_level_from_environment: bool
+
+    nearness_by_distance: bool  # otherwise a NIC is near if it shares a CPU with the binding
+    package_rank_needs_every_peer: bool  # otherwise only the locality strings of earlier peers
+    package_rank_falls_back_to_pid: bool  # otherwise to the rank in the job
+    missing_peer_notice_verbosity: int
+    ofi_lines_name_domain: bool  # `mtl:ofi:provider:domain:` names the NIC, not `mtl:ofi:provider:`
+
+
+V41 = TransportProfile(
+    pmls=("cm", "ob1", "ucx"),
+    btls=("self", "tcp", "vader"),
+    mtls=("ofi", "psm2"),
+    smscs=(),
+    btl_aliases={},
+    retired_btls={"sm": "vader"},
+    btls_start_before_pml=True,
+    failed_init_status=1,
+    thread_level_from_environment=False,
+    nearness_by_distance=False,
+    package_rank_needs_every_peer=True,
+    package_rank_falls_back_to_pid=True,
+    missing_peer_notice_verbosity=10,
+    ofi_lines_name_domain=False,
+)
+V50 = TransportProfile(
+    pmls=("cm", "ob1", "ucx"),
+    btls=("self", "sm", "tcp"),
+    mtls=("ofi", "psm2"),
+    smscs=("cma", "knem", "xpmem"),
+    btl_aliases={"vader": "sm"},
+    retired_btls={},
+    btls_start_before_pml=False,
+    failed_init_status=14,
+    thread_level_from_environment=True,
+    nearness_by_distance=True,
+    package_rank_needs_every_peer=False,
+    package_rank_falls_back_to_pid=False,
+    missing_peer_notice_verbosity=0,
+    ofi_lines_name_domain=True,
+)
