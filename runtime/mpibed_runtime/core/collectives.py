@@ -10,7 +10,8 @@ On an intercommunicator the peers are the remote group, and `root` is ROOT on th
 the rest of its group, and the root's rank in the other group. Scans do not exist there.
 
 Every slot has a nonblocking twin with an `i` in front, which takes the same arguments and returns a
-request. A persistent collective is a twin that is started again: see `Communicator.persistent`.
+request. A third, such as `bcast_init`, is the twin as persistent collectives use it: each
+start calls what `comm.persistent(comm.coll.bcast_init)` gave.
 """
 
 from collections.abc import Callable, Sequence

@@ -16,6 +16,7 @@ from mpibed_runtime.core.subscribers import Hints
 if TYPE_CHECKING:
     from mpibed_runtime.core.neighbours import Neighbours
     from mpibed_runtime.core.process import Process
+    from mpibed_runtime.core.request import Request
 
 _Arguments = ParamSpec("_Arguments")
 _Result = TypeVar("_Result")
@@ -46,6 +47,7 @@ class Communicator:
     pml       The selected pml: `comm.pml.isend(data, peer, tag, comm)`.
     pml_state Whatever the pml keeps per communicator, such as its matching queues.
     local     On an intercommunicator, an intracommunicator over the local group.
+    running   The nonblocking collectives that are under way.
     owned     Communicators that were made for this one, and are freed with it.
     """
 
@@ -76,6 +78,7 @@ class Communicator:
         self.topology: Neighbours | None = None
         self.local: Communicator | None = None
         self.owned: list[Communicator] = []
+        self.running: set[Request] = set()
         self._tags_taken = 0
         self._restarted_tag: int | None = None
 

@@ -95,7 +95,7 @@ class Communicators:
             for owned in comm.owned:
                 self.free(owned)
             if comm.context >= 0:
-                self._pml.del_comm(comm)
+                self._disconnect(comm)
             # Modules and their communicator refer to each other; this releases what they hold at once.
             comm.coll = Collectives()
 
@@ -120,6 +120,13 @@ class Communicators:
         leader = min(comm.group.members[0], comm.peers[0])
         comm.context = (ticket * self._process.pmix.size + leader) * 2 + comm.is_inter
         self._pml.add_comm(comm)
+
+    def _disconnect(self, comm: Communicator) -> None:
+        with PROGRESS.lock:
+            if comm.running:
+                next(iter(comm.running)).on_complete(lambda _: self._disconnect(comm))
+            else:
+                self._pml.del_comm(comm)
 
 
 def maker_of(comm: Communicator) -> Communicators:

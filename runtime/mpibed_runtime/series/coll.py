@@ -17,7 +17,7 @@ class CollProfile(NamedTuple):
 _UCC = ("allreduce", "barrier", "bcast", "alltoall", "alltoallv", "allgather", "allgatherv", "reduce")
 
 V41 = CollProfile(
-    components=("sm", "tuned", "adapt", "inter", "self", "libnbc", "basic", "han", "ucc"),
+    components=("sm", "tuned", "self", "adapt", "libnbc", "basic", "inter", "han", "ucc"),
     failure_status=1,
     communicator_word="COMMUNICATOR",
     han_priority=0,
@@ -27,7 +27,7 @@ V41 = CollProfile(
     ucc_operations=(*_UCC, "reduce_scatter_block"),
 )
 V50 = CollProfile(
-    components=("adapt", "basic", "han", "inter", "libnbc", "self", "tuned", "ucc", "sm"),
+    components=("adapt", "basic", "han", "inter", "libnbc", "self", "tuned", "sm", "ucc"),
     failure_status=14,
     communicator_word="COMM",
     han_priority=35,

@@ -25,11 +25,8 @@ from mpibed_runtime.coll.base.slots import SLOTS
 from mpibed_runtime.core.collectives import Slots
 from mpibed_runtime.core.communicator import Communicator
 from mpibed_runtime.core.process import Process
+from mpibed_runtime.core.selection import Declined as Declined
 from mpibed_runtime.mca.component import Framework
-
-
-class Declined(Exception):
-    """A component cannot run here, or a module cannot be enabled. The text says why."""
 
 
 class Module:

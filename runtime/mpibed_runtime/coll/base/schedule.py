@@ -73,6 +73,8 @@ class Started(Request):
         self._schedule = schedule
         self._waiting: list[Request] = []
         with PROGRESS.lock:
+            call.comm.running.add(self)
+            self.on_complete(call.comm.running.remove)
             self._advance(self)
 
     def blockers(self) -> Sequence[Request]:

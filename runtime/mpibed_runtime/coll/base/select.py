@@ -128,7 +128,8 @@ class CollFramework:
             f"Of the coll components, none of them said that they could be used {what} a new\n"
             "communicator. A full table takes basic for the blocking collectives and libnbc for the\n"
             f"nonblocking ones. Check the variable coll, and the info key {PREFERENCE_KEY}.\n\n"
-            f"  Communicator: {comm.name or comm.cid}\n  Enabled:      {', '.join(comm.coll.modules) or 'none'}",
+            f"  Communicator: {comm.name or comm.cid}\n"
+            f"  Enabled:      {', '.join(comm.coll.modules) or 'none'}",
             self.process.series.coll.failure_status,
         )
 

@@ -28,7 +28,8 @@ NEIGHBOURHOOD = (
     "neighbor_alltoallw",
 )
 BLOCKING = OPERATIONS + NEIGHBOURHOOD
-SLOTS = BLOCKING + tuple(f"i{name}" for name in BLOCKING)
+_FORMS = ("{}", "i{}", "{}_init")
+SLOTS = tuple(form.format(name) for form in _FORMS for name in BLOCKING)
 
 # The root is their last argument.
 ROOTED = ("bcast", "gather", "gatherv", "reduce", "scatter", "scatterv")
@@ -37,4 +38,4 @@ ROOTED = ("bcast", "gather", "gatherv", "reduce", "scatter", "scatterv")
 def required(inter: bool) -> list[str]:
     """Name the slots without which a communicator cannot be made."""
     operations = [name for name in OPERATIONS if not (inter and name.endswith("scan"))]
-    return operations + [f"i{name}" for name in operations]
+    return [form.format(name) for form in _FORMS for name in operations]
