@@ -122,12 +122,12 @@ def start_remote(command: list[str], host: str, source: int, sink: int) -> int:
 
 
 def start_local(serve: Callable[[], NoReturn], source: int, sink: int) -> int:
-    if pid := os.fork():
-        with suppress(OSError):  # the child does the same, so that neither has to wait for the other
-            os.setpgid(pid, pid)
-        return pid
-    os.setpgid(0, 0)
-    os.dup2(source, 0)
-    os.dup2(sink, 1)
-    close_other_descriptors()
-    serve()
+    if not (pid := os.fork()):
+        os.setpgid(0, 0)
+        os.dup2(source, 0)
+        os.dup2(sink, 1)
+        close_other_descriptors()
+        serve()
+    with suppress(OSError):  # the child does the same, so that neither has to wait for the other
+        os.setpgid(pid, pid)
+    return pid

@@ -1,10 +1,10 @@
 """Tells a job that can never move again from one that is merely slow.
 
 A rank reports its counts of fragments sent and received whenever all its threads have waited for a while.
-Such a report may be stale by the time it is read. So once every rank has one and the counts balance, all ranks
-are probed, and each answers when it is next blocked. If no count has changed between the two waves, nothing was
-in flight in between, and nobody is left to send anything (Mattern's four-counter method). A rank that is busy
-never answers, so it is never reported.
+Such a report may be stale by the time it is read. So once every rank has one and the counts balance, all
+ranks are probed, and each answers when it is next blocked. If no count has changed between the two waves,
+nothing was in flight in between, and nobody is left to send anything (Mattern's four-counter method). A rank
+that is busy never answers, so it is never reported.
 """
 
 from collections.abc import Callable

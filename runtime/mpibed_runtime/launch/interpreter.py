@@ -12,9 +12,9 @@ import os
 import signal
 import sys
 from collections.abc import Callable, Mapping
-from contextlib import suppress
+from contextlib import redirect_stderr, suppress
 from importlib.machinery import SourceFileLoader
-from types import ModuleType
+from types import ModuleType, TracebackType
 from typing import NamedTuple, NoReturn, TextIO
 
 from mpibed_runtime.pmix.client import flush_streams
@@ -67,6 +67,7 @@ def _start_settings(environ: Mapping[str, str]) -> dict[str, str]:
 def run(program: PythonProgram, on_exit: Callable[[int], None]) -> NoReturn:
     """Be the program, from a new `__main__` to the exit. `on_exit` learns the status before `atexit` runs."""
     inherited = set(sys.modules) - {"__main__"}
+    sys.dont_write_bytecode = bool(sys.flags.dont_write_bytecode)
     _open_streams(program.unbuffered)
     if numpy_random := sys.modules.get("numpy.random"):
         numpy_random.seed()
@@ -79,6 +80,17 @@ def run(program: PythonProgram, on_exit: Callable[[int], None]) -> NoReturn:
             signal.raise_signal(signal.SIGINT)
     finally:
         os._exit(status & 0xFF)
+
+
+def exception_hook() -> Callable[[type[BaseException], BaseException, TracebackType | None], object]:
+    """Give the hook in force. The default one is made to write once, so that ranks' tracebacks do not mix."""
+    return _show_traceback if sys.excepthook is sys.__excepthook__ else sys.excepthook
+
+
+def _show_traceback(kind: type[BaseException], error: BaseException, traceback: TracebackType | None) -> None:
+    with redirect_stderr(io.StringIO()) as text:
+        sys.__excepthook__(kind, error, traceback)
+    print(text.getvalue(), end="", file=sys.stderr, flush=True)
 
 
 def _open_streams(unbuffered: bool) -> None:
@@ -112,7 +124,7 @@ def _status_of(program: PythonProgram) -> int:
         return 0
     sys.last_type, sys.last_value, sys.last_traceback = type(uncaught), uncaught, traceback
     try:
-        sys.excepthook(type(uncaught), uncaught, traceback)
+        exception_hook()(type(uncaught), uncaught, traceback)
     except SystemExit as stop:
         return _exit_status(stop)
     except BaseException as error:

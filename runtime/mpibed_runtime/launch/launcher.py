@@ -40,7 +40,7 @@ _SECONDS_TO_END = 5
 
 
 class Request(NamedTuple):
-    """A job to run. `place` is called with each host's topology; `meanwhile` once the ranks are on their way."""
+    """A job to run. `place` is given each host's topology. `meanwhile` is called as the ranks start."""
 
     name: str
     hosts: list[str]
@@ -97,7 +97,7 @@ class Launcher:
 
     def _start_daemons(self, request: Request) -> None:
         if not allow_descriptors(2 * len(request.hosts)):
-            text = f"The limit on open files is too low for {len(request.hosts)} nodes. Raise it with `ulimit -n`."
+            text = f"The limit on open files is too low for {len(request.hosts)} nodes. See `ulimit -n`."
             raise HelpError("sys-limit-files", text)
         remote = [host for host in request.hosts if host != request.local_host]
         command = agent.agent_command(self._variables) if remote else []

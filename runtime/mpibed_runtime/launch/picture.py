@@ -74,8 +74,8 @@ def _call_lines(title: str, call: Call) -> Iterator[str]:
 def _collectives(calls: Mapping[int, list[Call]]) -> Iterator[str]:
     entered: dict[int, dict[str, list[int]]] = {}
     communicators: dict[int, Collective] = {}
-    for rank, collective in ((rank, call.collective) for rank in sorted(calls) for call in calls[rank]):
-        if collective:
+    for rank in sorted(calls):
+        for collective in filter(None, (call.collective for call in calls[rank])):
             entered.setdefault(collective.context, {}).setdefault(collective.name, []).append(rank)
             communicators.setdefault(collective.context, collective)
     for context, by_name in entered.items():
@@ -84,7 +84,8 @@ def _collectives(calls: Mapping[int, list[Call]]) -> Iterator[str]:
             parts = "; ".join(f"{_ranks(ranks)} in {name}" for name, ranks in by_name.items())
             yield f"Mismatched collective on {communicator}: {parts}."
         elif len(by_name[name]) < size:
-            yield f"Incomplete collective on {communicator}: of {size} ranks, only {_ranks(by_name[name])} in {name}."
+            inside = _ranks(by_name[name])
+            yield f"Incomplete collective on {communicator}: of {size} ranks, only {inside} in {name}."
 
 
 def _cycle(calls: Mapping[int, list[Call]]) -> Iterator[str]:

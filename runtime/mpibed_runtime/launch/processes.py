@@ -11,6 +11,13 @@ DESCRIBE_SIGNAL = signal.SIGURG
 _SPARE_DESCRIPTORS = 128
 
 
+def open_standard_streams() -> None:
+    """Stand in for any that the caller closed, lest a pipe of ours take its number."""
+    while (fd := os.open(os.devnull, os.O_RDWR)) <= 2:
+        os.set_inheritable(fd, True)
+    os.close(fd)
+
+
 def close_other_descriptors() -> None:
     """In a forked child, keep only the standard streams. The parent's loop hears no more of its signals."""
     signal.set_wakeup_fd(-1)

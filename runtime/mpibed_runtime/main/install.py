@@ -35,6 +35,8 @@ exec {command} "$@"
 _ENTRY = """\
 import sys
 
+sys.dont_write_bytecode = False  # compiling the runtime anew would take most of a job's time
+
 from mpibed_runtime.main.{module} import main
 
 sys.exit(main(sys.argv[1:]))

@@ -10,6 +10,7 @@ from mpibed_runtime.launch import endings, environment, rmaps
 from mpibed_runtime.launch.launcher import Launcher, Request
 from mpibed_runtime.launch.options import NotModelledError, Options, parse
 from mpibed_runtime.launch.output import say
+from mpibed_runtime.launch.processes import open_standard_streams
 from mpibed_runtime.mca.help import Console, HelpError, framed
 from mpibed_runtime.mca.variables import Variables
 from mpibed_runtime.series import series_of
@@ -37,6 +38,7 @@ An option that it does not model is refused by name.
 
 
 def main(argv: list[str]) -> NoReturn:
+    open_standard_streams()
     name = new_job_name()
     trace = Trace(os.environ, name, "mpirun")
     try:
@@ -76,6 +78,7 @@ def _run(argv: list[str], name: str, trace: Trace) -> int:
         return job
 
     names = [host.name for host in hosts]
+    trace.decision("ras", "", [], names, "the hosts that the job may use")
     if not rmaps.launches(options, variables):
         place(dict.fromkeys(names, topology))
         return 0

@@ -7,6 +7,7 @@ from types import TracebackType
 from mpibed_runtime.core.process import Process
 from mpibed_runtime.core.progress import PROGRESS
 from mpibed_runtime.defects.registry import apply_defects
+from mpibed_runtime.launch.interpreter import exception_hook
 from mpibed_runtime.launch.output import say
 from mpibed_runtime.mca.help import Console, HelpError, framed
 from mpibed_runtime.mca.variables import Variables
@@ -63,7 +64,7 @@ def _drive_by_progress(pmix: Client) -> None:
 
 def _report_uncaught_exceptions() -> None:
     """Have a traceback end the job. On Open MPI the rank would wait in MPI_Finalize, perhaps for ever."""
-    show = sys.excepthook
+    show = exception_hook()
 
     def hook(kind: type[BaseException], error: BaseException, traceback: TracebackType | None) -> None:
         show(kind, error, traceback)

@@ -23,7 +23,8 @@ class Server:
         self._loop = loop
         self._secret: bytes = job["secret"]
         self._peers: frozenset[int] = frozenset(job["local_peers"])
-        self._welcome = encode(("welcome", job))
+        self._job = job
+        self._programs_run = dict.fromkeys(self._peers, 0)
         self._send_up = send_up
         self._listener = _socket.socket()
         self._listener.bind(("127.0.0.1", 0))
@@ -104,11 +105,14 @@ class Server:
         if rank in self.active or rank not in self._peers:
             link.send(("refused",))
             return
-        # A wrapper script may run several MPI programs, one after the other.
+        # A wrapper script may run several MPI programs, one after the other. Each starts clean.
+        self._programs_run[rank] += 1
+        shm_dir = os.path.join(self._job["shm_dir"], str(self._programs_run[rank]))
+        os.makedirs(shm_dir, 0o700, exist_ok=True)
         self._committed.pop(rank, None)
         self._links[rank], self.active[rank] = link, pid
         link.on_message = lambda message: self._handle(rank, message)
-        link.send_encoded(self._welcome)
+        link.send(("welcome", {**self._job, "shm_dir": shm_dir}))
         self._send_up(("initialized", rank))
 
     def _handle(self, rank: int, message: Message) -> None:

@@ -1,0 +1,113 @@
+"""Deadlocks are explained, slow ranks are left alone, and a time limit gives the same picture."""
+
+import pytest
+
+from tests.runtime.launch.bed import wait_for
+
+PRELUDE = (
+    "import signal, threading, time\nfrom mpi4py import MPI\nworld = MPI.COMM_WORLD\nrank = world.rank\n"
+)
+
+DEADLOCKS = {
+    "cycle": (
+        "world.recv(source=(rank + 1) % 3, tag=7)",
+        [
+            "rank 2 on n2: in recv, at prog.py:5",
+            "      world.recv(source=(rank + 1) % 3, tag=7)",
+            "from rank 0, tag 7, on MPI_COMM_WORLD",
+            "Wait cycle: rank 0 -> rank 1 -> rank 2 -> rank 0.",
+        ],
+    ),
+    "large sends": (
+        "world.Send(bytes(1 << 22), (rank + 1) % 3)",
+        ["in Send", "a send to rank 1, tag 0", "Wait cycle"],
+    ),
+    "mismatched collective": (
+        "world.Barrier() if rank else world.Bcast(bytearray(1), root=1)",
+        [
+            "Mismatched collective on MPI_COMM_WORLD: rank 0 is in bcast with root 1; ranks 1-2 are in barrier."
+        ],
+    ),
+    "skipped collective": (
+        "rank == 1 or world.Ibarrier().Wait()",
+        ["of 3 ranks, only ranks 0,2 are in", "rank 1 on n1: in MPI_Finalize", "Rank 1 is in MPI_Finalize"],
+    ),
+    "another communicator": (
+        "back = world.Split(0, -rank); back.name = 'back'\nback.Probe() if rank else back.recv(source=0)",
+        ["from rank 0 (world rank 2), any tag, on back", "a probe from any rank"],
+    ),
+    "every thread": (
+        "threading.Thread(target=lambda: world.recv(tag=1)).start()\nworld.recv(tag=2)",
+        ["tag 1", "tag 2", "prog.py:5", "prog.py:6"],
+    ),
+}
+
+SLOW = """
+def pause(): time.sleep(0.7)
+def compute():
+    end = time.monotonic() + 0.7
+    while time.monotonic() < end: pass
+for wait in (pause, compute):
+    if rank == 1: wait()
+    world.Barrier()
+if rank == 1:
+    threading.Thread(target=lambda: (pause(), world.send(0, 0))).start()
+    world.recv(source=0)
+else:
+    world.send(world.recv(source=1), 1)
+def leave(*_): raise TimeoutError
+request = world.irecv(tag=9)
+signal.signal(signal.SIGALRM, leave)
+signal.setitimer(signal.ITIMER_REAL, 0.7)
+try: request.wait()
+except TimeoutError: request.Cancel()
+if rank == 1: pause()
+print("finished")
+"""
+
+STALLED = f"""{PRELUDE}print("unfinished line", end="", flush=True)
+world.Barrier()
+open(f"arrived{{rank}}", "w").close()
+time.sleep(600) if rank else world.recv(source=1, tag=3)
+"""
+
+
+@pytest.mark.parametrize("name", DEADLOCKS)
+def test_a_deadlock_is_explained(bed, name):
+    code, expected = DEADLOCKS[name]
+    done = bed.run("mpirun --host n1:2,n2 python prog.py", PRELUDE + code)
+    assert done.returncode == 110
+    assert [text for text in expected if text not in done.stderr] == []
+    assert bed.job.hang in done.stderr
+    assert (bed.job.signals, bed.job.faults) == ({}, [])
+    bed.assert_nothing_is_left()
+
+
+def test_a_singleton_explains_its_own_deadlock(bed):
+    done = bed.run("python prog.py", PRELUDE + "world.recv(source=0, tag=4)")
+    assert (done.returncode, "Wait cycle: rank 0 -> rank 0." in bed.job.hang) == (110, True)
+    bed.assert_nothing_is_left()
+
+
+def test_slow_ranks_are_never_reported(bed):
+    assert bed.lines("mpirun --host n1,n2 python prog.py", PRELUDE + SLOW) == ["finished"] * 2
+
+
+def test_the_time_limit_shows_where_each_rank_is(bed):
+    done = bed.run("mpirun -n 2 sleep 600", MPIEXEC_TIMEOUT="1", MPIBED_SERIES="4.1")
+    assert (done.returncode, "Timeout: 1 seconds" in done.stderr) == (110, True)
+    assert "rank 1 on n1: running, before MPI_Init" in bed.job.hang
+    bed.assert_nothing_is_left()
+
+
+def test_another_process_can_ask_for_the_picture(bed):
+    mpirun = bed.start("exec mpirun --host n1,n2 python prog.py", STALLED)
+    wait_for(lambda: len(list(bed.home.glob("arrived*"))) == 2)
+    assert bed.run("mpibed-show-ranks").returncode == 0
+    assert "rank 0 on n1: in recv, at prog.py:8" in bed.job.hang
+    assert "rank 1 on n2: running, outside MPI, at prog.py:8" in bed.job.hang
+    assert mpirun.poll() is None
+    mpirun.kill()
+    assert bed.finish(mpirun).stdout == "unfinished line" * 2
+    bed.assert_nothing_is_left()
+    assert not bed.job.faults
