@@ -16,7 +16,6 @@ from mpibed.errors import TestbedError
 from mpibed.paths import cache_directory
 from mpibed.text import notify
 
-
 _FOLDERS = ("openmpi", "wheels")  # every entry's name starts with one of these
 _IN_USE = "in-use.lock"
 

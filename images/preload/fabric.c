@@ -78,21 +78,33 @@ static void attach(struct info *entry, const char *address)
     entry->nic = &all->nic;
 }
 
+/* A provider lists all devices once for each of its variants. Say whether this entry begins another round. */
+static int begins_round(const struct info *entry, const struct info *round)
+{
+    for (; round; round = round->next)
+        if (strcmp(entry->fabric_attr->provider, round->fabric_attr->provider) != 0
+            || (address_of(entry) && address_of(entry) == address_of(round)))
+            return 1;
+    return 0;
+}
+
 static int precedes(const struct info *entry, const struct info *other)
 {
-    const char *mine = address_of(entry), *theirs = address_of(other);
-    return mine && (!theirs || mine < theirs)
-        && strcmp(entry->fabric_attr->provider, other->fabric_attr->provider) == 0;
+    return address_of(entry) && (!address_of(other) || address_of(entry) < address_of(other));
 }
 
 static struct info *describe(struct info *entries)
 {
-    struct info *sorted = NULL;
+    struct info *sorted = NULL, **round = &sorted;
     while (entries) {
-        struct info *entry = entries, **place = &sorted;
+        struct info *entry = entries;
         entries = entry->next;
         if (address_of(entry) && !entry->nic)
             attach(entry, address_of(entry));
+        if (begins_round(entry, *round))
+            while (*round)
+                round = &(*round)->next;
+        struct info **place = round;
         while (*place && !precedes(entry, *place))
             place = &(*place)->next;
         entry->next = *place;

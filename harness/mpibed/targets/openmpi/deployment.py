@@ -34,7 +34,10 @@ _LOOPBACK_PARAMETERS = "btl_tcp_if_include = lo\n"
 
 # Only Open MPI's own programs go on PATH: a prefix such as /usr also holds `ssh` and `python`.
 _LINK_PROGRAMS = """
-cd "$1" && destination=$2 && set -- && for name in mpi* ompi* orte* prte* pmix_info ucx_info fi_info hwloc-* lstopo*; do
+cd "$1" || exit
+destination=$2
+set --
+for name in mpi* ompi* orte* prte* pmix_info ucx_info fi_info hwloc-* lstopo*; do
     [ -e "$name" ] && set -- "$@" "$PWD/$name"
 done
 ln -s "$@" "$destination"
@@ -50,11 +53,11 @@ exec {python} "$@"
 
 # Arguments are pairs of rank and process id. Each stack is printed whole, as soon as it is complete.
 _STACKS = """
-unset LD_PRELOAD
+unset LD_PRELOAD DEBUGINFOD_URLS
 command -v gdb >/dev/null || { echo "No stacks of the ranks on $(hostname): gdb is not installed."; exit; }
 while [ $# -gt 0 ]; do
     [ -d "/proc/$2" ] && printf 'Rank %s on %s:\\n%s\\n' "$1" "$(hostname)" \\
-        "$(gdb -nx -batch -readnever -p "$2" -ex 'backtrace 24' 2>&1 | grep -E '^#|^ptrace')" &
+        "$(gdb -nx -batch -p "$2" -ex 'backtrace 24' 2>&1 | grep -E '^#|^ptrace')" &
     shift 2
 done
 wait
@@ -116,7 +119,9 @@ class RealDeployment(Deployment):
         files = {
             self._programs / name: File(script.encode(), executable=True) for name in ("python", "python3")
         }
-        nodes.put({**files, self._settings / "openmpi-mca-params.conf": File(parameters.encode())})
+        files[self._settings / "openmpi-mca-params.conf"] = File(parameters.encode())
+        files[self._settings / "openmpi-default-hostfile"] = File(b"")  # 4.x's sequential mapper opens it
+        nodes.put(files)
 
     def environment(self, node: str) -> Environment:
         described = next(each for each in self._nodes.cluster.nodes if each.name == node)

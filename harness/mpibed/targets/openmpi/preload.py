@@ -13,7 +13,9 @@ from mpibed.store import cached
 _SECONDS = 120
 _COMPILE = """
 command -v gcc >/dev/null || { echo "gcc is not installed; real releases need it" >&2; exit 1; }
-cd "$1" && for source in *.c; do gcc -O2 -shared -fPIC "$source" -o "${source%.c}.so" -ldl -pthread || exit; done
+cd "$1" && for source in *.c; do
+    gcc -O2 -shared -fPIC "$source" -o "${source%.c}.so" -ldl -pthread || exit
+done
 """
 
 

@@ -80,6 +80,9 @@ class Release(RealTarget):
             "OMPI_CC": "gcc",
             "OMPI_CXX": "g++",
             "OMPI_FC": "gfortran",
+            "OMPI_CFLAGS": "-pthread",
+            "OMPI_CXXFLAGS": "-pthread",
+            "OMPI_FCFLAGS": f"-pthread -I{prefix}/include -I{prefix}/lib",
             "OMPI_CPPFLAGS": f"-I{prefix}/include",
             "OMPI_LDFLAGS": f"-L{prefix}/lib -Wl,-rpath,{prefix}/lib -Wl,--allow-shlib-undefined",
         }
@@ -91,8 +94,10 @@ class Build(RealTarget):
     """An installation that is already on the host. Its `ompi_info` says what it is."""
 
     def __init__(self, name: str, programs: Path) -> None:
-        report = _describe(name, programs / "ompi_info")
-        version = re.search(rf"^ompi:version:full:({RELEASE_PATTERN})", report, re.MULTILINE)
+        report = _ompi_info(name, programs, "--version") + _ompi_info(
+            name, programs, "--parsable", "--path", "libdir"
+        )
+        version = re.search(rf"^Open MPI v({RELEASE_PATTERN})", report, re.MULTILINE)
         libraries = re.search(r"^path:libdir:(.*)", report, re.MULTILINE)
         if not (version and libraries):
             raise UsageError(f"target '{name}': {programs}/ompi_info did not tell its version:\n{report}")
@@ -114,10 +119,10 @@ class Build(RealTarget):
         return Installation(self.version, PurePosixPath(self._programs), PurePosixPath(self._library), {})
 
 
-def _describe(name: str, ompi_info: Path) -> str:
+def _ompi_info(name: str, programs: Path, *options: str) -> str:
     try:
         done = subprocess.run(
-            [ompi_info, "--parsable", "--version", "--path", "libdir"],
+            [programs / "ompi_info", *options],
             env={"PATH": os.defpath},
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,

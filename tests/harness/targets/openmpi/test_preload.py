@@ -1,0 +1,74 @@
+"""The preload libraries, with ordinary programs. `test_releases.py` tries them on Open MPI."""
+
+import os
+import shutil
+import subprocess
+import sys
+
+import pytest
+
+from mpibed.paths import bundled
+from mpibed.targets.openmpi.records import read_deaths, read_ranks
+
+pytestmark = pytest.mark.skipif(
+    sys.platform != "linux" or not shutil.which("gcc"), reason="needs Linux and gcc"
+)
+
+
+@pytest.fixture(scope="module")
+def libraries(tmp_path_factory):
+    directory = tmp_path_factory.mktemp("preload")
+    for source in (bundled("images") / "preload").glob("*.c"):
+        output = directory / f"{source.stem}.so"
+        subprocess.run(
+            ["gcc", "-Wall", "-Werror", "-shared", "-fPIC", source, "-o", output, "-ldl"], check=True
+        )
+    return directory
+
+
+@pytest.fixture
+def python(libraries):
+    def run(library, program, **variables):
+        environment = {"PATH": os.defpath, "LD_PRELOAD": str(libraries / f"{library}.so"), **variables}
+        return subprocess.check_output(
+            [sys.executable, "-c", program], env=environment, text=True
+        ).splitlines()
+
+    return run
+
+
+def test_a_binding_to_absent_cpus_survives_exec_with_an_older_environment(python):
+    program = """if True:
+        import os, sys
+        show = "import os; print(sorted(os.sched_getaffinity(0)), flush=True)"
+        exec(show)
+        earlier = dict(os.environ, MPIBED_BOUND="0")
+        os.sched_setaffinity(0, {700, 2000})
+        os.execve(sys.executable, [sys.executable, "-c", show], earlier)
+    """
+    assert python("affinity", program, MPIBED_CPUS="0,700,2000") == ["[0, 700, 2000]", "[700, 2000]"]
+
+
+def test_the_host_passes_for_a_node_on_loopback(python):
+    program = (
+        "import socket; s = socket.socket(); s.bind(('', 0)); print(socket.gethostname(), s.getsockname()[0])"
+    )
+    assert python("loopback", program, MPIBED_HOSTNAME="n1") == ["n1 127.0.0.1"]
+
+
+def test_the_probe_sees_plain_ranks_and_deaths_that_the_launcher_did_not_cause(python, tmp_path):
+    launcher = """if True:
+        import os, subprocess
+        def start(rank, script):
+            variables = {"OMPI_COMM_WORLD_RANK": rank, "PMIX_NAMESPACE": "job", "MPIBED_BOUND": rank}
+            return subprocess.Popen(["sh", "-c", script], env=os.environ | variables, stdout=subprocess.PIPE)
+        start("0", "env true; kill -USR1 $$").wait()
+        survivor = start("1", "echo; exec sleep 600")
+        survivor.stdout.readline()
+        survivor.terminate()
+        survivor.wait()
+    """
+    python("probe", launcher, MPIBED_TRACE=str(tmp_path))
+    ranks = read_ranks(tmp_path)
+    assert [(each.job, each.rank, each.bound) for each in ranks] == [("job", 0, "0"), ("job", 1, "1")]
+    assert read_deaths(tmp_path) == {(ranks[0].host, ranks[0].pids[0]): "SIGUSR1"}

@@ -1,0 +1,79 @@
+"""Names of real targets, and what they refuse before anything is installed."""
+
+import msgspec
+import pytest
+
+from mpibed.backends import create
+from mpibed.case.model import ClusterSpec
+from mpibed.cluster import resolve as resolve_cluster
+from mpibed.errors import UsageError
+from mpibed.targets import resolve, resolve_one
+
+
+@pytest.fixture
+def prefix(tmp_path):
+    prefix = tmp_path / "my build"
+    for name, text in {
+        "bin/ompi_info": f"#!/bin/sh\necho 'Open MPI v5.0.7rc2\npath:libdir:{prefix}/lib'",
+        "bin/mpirun": "",
+        "lib/libmpi.so": "",
+    }.items():
+        (prefix / name).parent.mkdir(parents=True, exist_ok=True)
+        (prefix / name).write_text(text)
+        (prefix / name).chmod(0o755)
+    return prefix
+
+
+@pytest.mark.parametrize(
+    ("wanted", "releases"),
+    [("5.0.0", "5.0.0"), (">=5.0.8", "5.0.8 5.0.10 5.0.11"), (">=4.1.6, <5.0.3", "4.1.6 5.0.0 5.0.2")],
+)
+def test_releases_and_ranges(wanted, releases):
+    assert [target.name for target in resolve(f"openmpi@{wanted}")] == [
+        f"openmpi@{r}" for r in releases.split()
+    ]
+
+
+@pytest.mark.parametrize(
+    "name", ["openmpi@5.0.4", "openmpi@5.0", "openmpi@>6", "openmpi@new", "openmpi", "openmpi:"]
+)
+def test_an_unknown_release_lists_the_known_ones(name):
+    with pytest.raises(UsageError, match=r"Known releases: 4\.0\.5, .* 5\.0\.11"):
+        resolve(name)
+
+
+def test_a_build_tells_its_own_version(prefix, monkeypatch):
+    monkeypatch.setenv("PATH", str(prefix / "bin"))
+    assert [str(resolve_one(name).version) for name in (f"openmpi:{prefix}", "system")] == ["5.0.7rc2"] * 2
+
+
+def test_what_is_not_an_installation_is_named(prefix, monkeypatch):
+    monkeypatch.setenv("PATH", str(prefix))
+    (prefix / "lib/libmpi.so").unlink()
+    for name, cause in [
+        ("system", "needs an mpirun"),
+        (f"openmpi:{prefix}/lib", "not a working"),
+        (f"openmpi:{prefix}", "libmpi.so"),
+    ]:
+        with pytest.raises(UsageError, match=cause):
+            resolve(name)
+
+
+@pytest.mark.parametrize(
+    ("backend", "cluster", "reason"),
+    [
+        ("docker", {"nics": {"ib0": {"kind": "omnipath"}}}, "an omnipath NIC (ib0) cannot be emulated"),
+        ("docker", {"smsc": ["cma", "xpmem"]}, "the xpmem kernel module cannot be emulated"),
+        ("docker", {"smsc": []}, "a kernel without CMA"),
+        ("local", {"nodes": 2}, "only one node"),
+    ],
+)
+def test_hardware_that_cannot_be_had(tmp_path, backend, cluster, reason):
+    cluster = resolve_cluster(msgspec.convert(cluster, ClusterSpec), tmp_path)
+    assert reason in resolve_one("openmpi@5.0.10").backend_refusal(create(backend), cluster)
+
+
+def test_docker_runs_releases_but_not_the_hosts_builds(prefix):
+    docker, cluster = create("docker"), resolve_cluster(ClusterSpec(nodes=2), prefix)
+    assert resolve_one("openmpi@4.1.6").backend_refusal(docker, cluster) is None
+    assert "cannot see" in resolve_one(f"openmpi:{prefix}").backend_refusal(docker, cluster)
