@@ -125,7 +125,7 @@ class Progress:
             self.poll()
 
     def test(self) -> None:
-        """Poll for a caller who will ask again and again, so give way if nothing moved and cores are short."""
+        """Poll for a caller who may loop on it, so give way if nothing moved and cores are short."""
         if not self.poll() and not self._spins:
             os.sched_yield()
 

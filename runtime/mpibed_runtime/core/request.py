@@ -1,9 +1,9 @@
 """Requests: operations in progress, and the ways to wait for them.
 
-A request is its own status once it is `done`. Whoever finishes the work fills in the status fields and calls
-`complete`. Failure is a value, `error`: `Request.wait` and `Request.check` raise it, while the functions that take
-several requests leave it for the caller to read, as MPI_ERR_IN_STATUS needs. Null and inactive requests are the
-API's business and never get here.
+A request is its own status once it is `done`. Whoever finishes the work fills in the status fields and
+calls `complete`. Failure is a value, `error`: `Request.wait` and `Request.check` raise it, while functions
+that take several requests leave it for the caller to read, as MPI_ERR_IN_STATUS needs. Null and inactive
+requests are the API's business and never get here.
 """
 
 from __future__ import annotations
@@ -61,7 +61,7 @@ class Request(Status):
             PROGRESS.wake()
 
     def on_complete(self, callback: Callable[[Request], object]) -> None:
-        """Call back with this request when it is done, or now if it is. It may start requests, but not wait."""
+        """Call back when this request is done, or now if it is. A callback may start requests, not wait."""
         with PROGRESS.lock:
             if self.done:
                 callback(self)

@@ -4,9 +4,10 @@ Life cycle: every candidate is made and asked to `init`; the winner is `enable`d
 gets `add_procs` after the fence; all get `finalize`. A component supplies those steps and `connect`. Matching
 and protocols are shared, so every mode works under every pml.
 
-Peers are ranks of the communicator, or PROC_NULL. Data is `bytes` or a memoryview of format "B", and must stay
-as it is until its request is done. A receive with no buffer makes one, and leaves it in the request's `data`.
-Tags below ANY_TAG are internal. Any thread may call these methods, and a callback may call those that do not wait.
+Peers are ranks of the communicator, or PROC_NULL. Data is `bytes` or a memoryview of format "B", and must
+stay as it is until its request is done. A receive with no buffer makes one, and leaves it in the request's
+`data`. Tags below ANY_TAG are internal. Any thread may call these methods; a callback may start sends and
+receives, but not wait or probe.
 """
 
 from __future__ import annotations
@@ -96,10 +97,10 @@ class Pml:
                     return request
             elif not sync and 0 <= endpoint.inline_limit < len(data) <= endpoint.eager_limit:
                 # Too long for one fragment, yet short enough that the sender must not wait.
-                self.protocol.offer(endpoint, comm.context, comm.rank, tag, bytes(data))
+                self.protocol.offer(endpoint, comm.context, comm.rank, tag, data, copy=True)
                 return COMPLETED
             else:
-                request = self.protocol.offer(endpoint, comm.context, comm.rank, tag, data)
+                request = self.protocol.offer(endpoint, comm.context, comm.rank, tag, data, copy=False)
             request.kind, request.comm, request.peer, request.tag = "send", comm, peer, tag
         return request
 

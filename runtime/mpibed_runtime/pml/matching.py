@@ -34,6 +34,7 @@ class Message(Status):
         self.tag = tag
         self.size = size
         self.data = data
+        self.buffered = 0 if data is None else size  # bytes that the library holds for it, at either end
         self.arrival = next(_arrivals)
 
 

@@ -24,7 +24,7 @@ from mpibed_runtime.smsc.base import Region
 
 EAGER, OFFER, PULL, DONE, PAUSE, RESUME = range(1, 7)
 
-_OFFER = Struct("<qqQq")  # handle, size, and the region's address (or 0) and cookie
+_OFFER = Struct("<qq?Qq")  # handle, size, whether it is a copy, and the region's address (or 0) and cookie
 _MESSAGE_OVERHEAD = 256  # roughly what Python needs to keep one
 
 
@@ -57,21 +57,25 @@ class Protocol:
             self.endpoints[peer] = _unpaused(self._connect(peer))
         return self.endpoints[peer]
 
-    def offer(self, endpoint: Endpoint, context: int, source: int, tag: int, data: Bytes) -> Request:
-        """Start a send that completes only after its receive has been matched."""
+    def offer(
+        self, endpoint: Endpoint, context: int, source: int, tag: int, data: Bytes, copy: bool
+    ) -> Request:
+        """Start a send that ends only once it is matched. With `copy`, the caller need not wait for that."""
+        if copy:
+            data = bytes(data)
         handle, request = next(self._handles), Request()
         self._offers[handle] = request, data
         if len(data) <= endpoint.inline_limit:
-            payload = _OFFER.pack(handle, len(data), 0, 0) + data
+            payload = _OFFER.pack(handle, len(data), copy, 0, 0) + data
         else:
-            payload = _OFFER.pack(handle, len(data), *(endpoint.expose(data) or Region(0)))
+            payload = _OFFER.pack(handle, len(data), copy, *(endpoint.expose(data) or Region(0)))
         endpoint.send(OFFER, context, source, tag, payload)
         return request
 
     def take(self, queues: Queues, message: Message) -> None:
         """Remove an unexpected message from its queue."""
         queues.remove_message(message)
-        self._backlog -= len(message.data or b"") + _MESSAGE_OVERHEAD
+        self._backlog -= message.buffered + _MESSAGE_OVERHEAD
         while self._paused and self._backlog <= self._backlog_limit // 2:
             self.endpoint(self._paused.pop()).send(RESUME, 0, 0, 0, b"")
 
@@ -131,7 +135,7 @@ class Protocol:
 
     def _keep(self, queues: Queues, message: Message) -> None:
         queues.add_message(message)
-        self._backlog += len(message.data or b"") + _MESSAGE_OVERHEAD
+        self._backlog += message.buffered + _MESSAGE_OVERHEAD
         if self._backlog > self._backlog_limit and message.peer not in self._paused:
             self._paused.add(message.peer)
             self.endpoint(message.peer).send(PAUSE, 0, 0, 0, b"")
@@ -145,10 +149,12 @@ def _unpaused(endpoint: Endpoint) -> Endpoint:
 
 
 def _read_offer(peer: int, source: int, tag: int, payload: Bytes) -> Message:
-    handle, size, address, cookie = _OFFER.unpack_from(payload)
+    handle, size, copy, address, cookie = _OFFER.unpack_from(payload)
     data = bytes(payload[_OFFER.size :]) if len(payload) == _OFFER.size + size else None
     message = Message(peer, source, tag, size, data)
     message.handle = handle
+    if copy:
+        message.buffered = size
     if address:
         message.region = Region(address, cookie)
     return message

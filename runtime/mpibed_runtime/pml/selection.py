@@ -107,6 +107,6 @@ def check_consistency(pml: Pml, peers: Iterable[int]) -> None:
             )
             raise HelpError(
                 "mpi_init:startup:pml-add-procs-fail",
-                "At least one MPI process is unreachable from another, because they selected different pmls.\n"
+                "At least one MPI process is unreachable from another: they selected different pmls.\n"
                 "Name one that every node can run, for example with --mca pml ob1.",
             )

@@ -111,7 +111,7 @@ def support_level(process: Process) -> SupportLevel:
 
 
 def say(process: Process, place: str, text: str, level: int = 2) -> None:
-    """Print a verbose line of a UCX component. Users tell the components apart by `place`, a file and line."""
+    """Print a verbose line of a UCX component. `place`, a file and line, tells the components apart."""
     process.verbose(VERBOSE, level, f"{place} {text}")
 
 

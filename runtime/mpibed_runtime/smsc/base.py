@@ -72,7 +72,7 @@ class Smsc:
         return Region(memory.address_of(data))
 
     def endpoint(self, peer: int) -> Endpoint | None:
-        """Reach a rank of the job on this node. Without its record the answer is None, and nothing is said."""
+        """Reach a rank of the job on this node. Without its record, silently give None."""
         raise NotImplementedError
 
     def publish(self, *details: object) -> None:

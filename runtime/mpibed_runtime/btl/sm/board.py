@@ -1,7 +1,7 @@
 """How one rank tells another that a counter has grown: bytes written to a ring, or bytes read from one.
 
-Python has no memory fences, so a counter in shared memory is safe only on a CPU that keeps stores in order,
-and loads in order, as x86 does. There a rank polls its board, and peers ring its doorbell only while it sleeps.
+Python has no memory fences, so a counter in shared memory is safe only on a CPU that keeps stores and loads
+each in order, as x86 does. There a rank polls its board, and peers ring its doorbell only while it sleeps.
 On any other CPU each new value travels through the doorbell, a pipe. The kernel's locking then makes the
 ring's contents visible before the value is, and a rank touches only what was so announced.
 """
@@ -35,7 +35,7 @@ _WORD = 8
 
 
 class Board:
-    """A rank's counters as it may trust them: first a head for each sender, then a credit for each receiver."""
+    """The counters that a rank may trust: a head for each sender, then a credit for each receiver."""
 
     def __init__(self, segment: Segment, rank: int, polled: bool) -> None:
         self._segment = segment
@@ -60,7 +60,7 @@ class Board:
 
         def publish(value: int) -> None:
             counters[slot] = value
-            # Even x86 lets a load pass a store, which would lose a wake-up. Nothing passes a locked instruction.
+            # Even x86 lets a load pass a store, losing a wake-up. A locked instruction stops it.
             lock()
             unlock()
             if counters[asleep]:

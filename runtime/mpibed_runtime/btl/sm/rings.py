@@ -1,8 +1,8 @@
 """The shared-memory transport: a ring of fragments for each pair of ranks that talk, with one writer each.
 
 A sender publishes its head, the count of bytes written, and a receiver returns credit, the count of bytes
-read. A sender without credit queues its fragments, so a flood takes no more shared memory. A fragment is never
-split at the end of the ring: it runs on into slack kept there, and the counts skip to the next lap.
+read. A sender without credit queues its fragments, so a flood takes no more shared memory. A fragment is
+never split at the end of the ring: it runs on into slack kept there, and the counts skip to the next lap.
 """
 
 from __future__ import annotations

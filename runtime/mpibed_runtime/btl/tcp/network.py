@@ -39,8 +39,8 @@ _LAUNCHER_GRACE_SECONDS = 2
 class Network:
     """One rank's sockets. `name` is its modex key.
 
-    It listens on all of `interfaces`, at one of `ports` if they are given. It sends by all of them too, unless
-    `send_by` names one.
+    It listens on all of `interfaces`, at one of `ports` if they are given. It sends by all of them too,
+    unless `send_by` names one.
     """
 
     def __init__(

@@ -1,4 +1,4 @@
-"""mtl/ofi: libfabric. It takes the first provider that passes its filter, then one of that provider's NICs."""
+"""mtl/ofi: libfabric. It takes the first provider that passes its filter, then one of its NICs."""
 
 from mpibed_runtime.core.selection import Declined, Offer
 from mpibed_runtime.mca.parameter import Parameter

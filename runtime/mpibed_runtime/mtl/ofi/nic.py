@@ -31,7 +31,7 @@ def choose_nic(process: Process, names: list[str]) -> str:
         index = index or nic_index(process)
         chosen = near[index.value % len(near)]
         why = f"{index.value} ({index.meaning}) modulo {len(near)} near NICs"
-        process.verbose(VERBOSE, 1, f"package rank: {index.value} device: {chosen}")
+        process.verbose(VERBOSE, 1, f"package rank: {index.value} device: {chosen} ({index.meaning})")
     bids = [Bid(name, 1 if name in near else None, reasons[name]) for name in names]
     process.trace.decision("nic", "", bids, [chosen], why)
     return chosen

@@ -70,7 +70,7 @@ def _fall_back(process: Process, notice: bool) -> Index:
         process.console.show_help(
             "package_rank failed",
             "The OFI driver detected multiple equidistant NICs, but could not work out this process's\n"
-            "package rank, so some NICs may carry more processes than others. Bind every process to fix this.",
+            "package rank, so some NICs may carry more processes than others. Bind every process.",
         )
     if process.series.transport.package_rank_falls_back_to_pid:
         return Index(_FIRST_PID + process.pmix.local_rank, "simulated pid, for want of a locality string")
