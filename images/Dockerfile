@@ -10,3 +10,7 @@ RUN if ! { command -v python3 && command -v ip && command -v ps && command -v gc
             $(command -v python3 >/dev/null || echo python3) \
         && rm -rf /var/lib/apt/lists/*; \
     fi
+
+# python:3.11-slim comes with no byte code, and a job's user cannot write it: each rank would compile it anew.
+RUN python3 -c 'import compileall, os, re; \
+    compileall.compile_dir(os.path.dirname(os.__file__), quiet=2, rx=re.compile("/(tests?|site-packages)/"))'

@@ -20,20 +20,29 @@ _RESIZE_SECONDS = 0.25
 _numbers = itertools.count()
 
 
+def _read_interrupts_as_input() -> None:
+    """Make Ctrl-C end a line, so that it can be passed to a command that has pipes and no terminal."""
+    modes = termios.tcgetattr(0)
+    modes[tty.LFLAG] &= ~termios.ISIG
+    modes[tty.CC][termios.VEOL] = modes[tty.CC][termios.VINTR]
+    termios.tcsetattr(0, termios.TCSADRAIN, modes)
+
+
 class AgentCommand(Command):
     def __init__(self, links: Links, node: str, argv: Sequence[str], sink: Sink | None, stdin: bool) -> None:
         self._links, self._link = links, links[node]
         self._sink = sink or self._pass_through
         self._number = next(_numbers)
         self._status: int | None = None
-        terminal = stdin and not sink and os.isatty(0) and os.isatty(1)
-        self._modes = termios.tcgetattr(0) if terminal else None
-        self._size = termios.tcgetwinsize(0) if terminal else None
+        self._modes = termios.tcgetattr(0) if stdin and os.isatty(0) and os.isatty(1) else None
+        self._size = termios.tcgetwinsize(0) if self._modes and not sink else None
         self._reading = False
         links.commands[self._number] = self._on_message
         self._send("start", argv=list(argv), stdin=stdin, size=self._size)
-        if terminal:
+        if self._size:
             tty.setraw(0, termios.TCSADRAIN)  # the node's terminal does the echoing, and sends the signals
+        elif self._modes:
+            _read_interrupts_as_input()
         self._read_input(stdin)
 
     def wait(self, timeout: float) -> int | None:
@@ -42,7 +51,7 @@ class AgentCommand(Command):
             self._links.pump(min(deadline - time.monotonic(), _RESIZE_SECONDS))
             if self._links.fault:
                 raise TestbedError(self._links.fault)
-            if self._modes and (size := termios.tcgetwinsize(0)) != self._size:
+            if self._size and (size := termios.tcgetwinsize(0)) != self._size:
                 self._size = size
                 self._send("resize", size=size)
             if time.monotonic() >= deadline:
@@ -82,7 +91,11 @@ class AgentCommand(Command):
             data = os.read(0, _INPUT_BYTES)
         except OSError:
             data = b""
-        self._send("input", data)
+        if self._modes and not self._size and data.endswith(self._modes[tty.CC][termios.VINTR]):
+            self._send("signal", signal=signal.SIGINT)
+            self._read_input(True)
+        else:
+            self._send("input", data)
 
     def _pass_through(self, stream: Stream, data: bytes) -> None:
         try:

@@ -37,10 +37,14 @@ def _empty(directory: str) -> None:
 
 
 def _remove_system_v_objects() -> None:
-    for kind in ("shm", "sem", "msg"):
-        with open(f"/proc/sysvipc/{kind}") as table:
-            for row in table.readlines()[1:]:
-                getattr(ctypes.CDLL(None), f"{kind}ctl")(int(row.split()[1]), 0, 0)  # IPC_RMID
+    os.seteuid(UID)  # only their owner may, since a container's root lacks CAP_SYS_ADMIN
+    try:
+        for kind in ("shm", "sem", "msg"):
+            with open(f"/proc/sysvipc/{kind}") as table:
+                for row in table.readlines()[1:]:
+                    getattr(ctypes.CDLL(None), f"{kind}ctl")(int(row.split()[1]), 0, 0)  # IPC_RMID
+    finally:
+        os.seteuid(0)
 
 
 def _plain_files(directory: str) -> Iterator[str]:

@@ -19,8 +19,8 @@ from mpibed.backends.base import Interpreter
 from mpibed.backends.docker import engine
 from mpibed.backends.docker.pool import NodeContainer
 from mpibed.backends.link import Links
-from mpibed.errors import TestbedError
 from mpibed.text import notify
+from mpibed.wheels import install_wheels
 
 _SECONDS = 1800  # to wait for another worker's upload
 _WORTH_MENTIONING = 20 << 20
@@ -100,4 +100,4 @@ def numpy_for(python: Interpreter) -> list[Path]:
     # Only a manylinux wheel brings its own libraries; a distribution's build needs the host's.
     if same and "manylinux" in (ours.read_text("WHEEL") or "") and all(map(Path.is_dir, directories)):
         return directories
-    raise TestbedError("WHEELS")
+    return sorted(install_wheels(python, "numpy", [f"numpy<={ours.version}"]).glob("numpy*"))

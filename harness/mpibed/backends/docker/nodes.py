@@ -6,7 +6,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path, PurePosixPath
 
 from mpibed.backends import agent
-from mpibed.backends.base import File, write_files
+from mpibed.backends.base import Environment, File, write_files
 from mpibed.backends.docker import installs, owner, workdir
 from mpibed.backends.docker.pool import NodeContainer, Pool
 from mpibed.backends.link import Links
@@ -21,6 +21,9 @@ class DockerNodes(AgentNodes):
         self.python = first.python
         self._first = first
         self._stack = stack
+
+    def environment(self, node: str) -> Environment:
+        return {**super().environment(node), "LANG": "C.UTF-8"}
 
     def put(self, files: Mapping[PurePosixPath, File]) -> None:
         listing = [(str(path), len(file.data), file.executable) for path, file in files.items()]

@@ -87,7 +87,9 @@ def _agent_archive() -> bytes:
     buffer = io.BytesIO()
     with tarfile.open(fileobj=buffer, mode="w") as archive:
         for path in Path(agent.__file__).parent.glob("*.py"):
-            archive.add(path, f"agent/{path.name}", filter=lambda member: member.replace(uid=0, gid=0))
+            archive.add(
+                path, f"agent/{path.name}", filter=lambda member: member.replace(uid=0, gid=0, deep=False)
+            )
     return buffer.getvalue()
 
 

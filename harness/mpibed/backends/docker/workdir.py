@@ -45,7 +45,7 @@ def _states(archive: tarfile.TarFile) -> Iterator[tuple[tarfile.TarInfo, object]
     """Yield each file, link and directory with what tells whether it has changed."""
     for member in archive:
         if member.isfile() or member.islnk():
-            yield member, (hashlib.sha256(_content(archive, member)).digest(), member.mode)
+            yield member, (hashlib.sha256(_content(archive, member)).digest(), member.mode & 0o777)
         elif member.issym() or member.isdir():
             yield member, member.linkname
 
@@ -66,7 +66,9 @@ class Copy(AbstractContextManager["Copy"]):
     def send(self, container: Container, uid: int) -> None:
         with engine.doing(f"copy {self._directory} to the nodes"):
             with tarfile.open(fileobj=self._file, mode="w") as archive:
-                archive.add(self._directory, _TOP, filter=lambda member: member.replace(uid=uid, gid=uid))
+                archive.add(
+                    self._directory, _TOP, filter=lambda member: member.replace(uid=uid, gid=uid, deep=False)
+                )
             self._file.seek(0)
             with tarfile.open(fileobj=self._file) as archive:
                 self._before = {member.name: state for member, state in _states(archive)}

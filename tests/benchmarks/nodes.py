@@ -1,0 +1,61 @@
+"""Measures what nodes cost: a cluster's start on namespaces, and a case on warm Docker against namespaces.
+
+Run it on an idle machine, with a base image for Docker: python tests/benchmarks/nodes.py [ROUNDS]
+"""
+
+import statistics
+import sys
+import time
+from contextlib import closing
+from pathlib import Path
+
+from mpibed import backends, targets
+from mpibed.case.loading import parse_case
+from mpibed.cluster import resolve
+from mpibed.runner import run_case
+
+START_GOAL_SECONDS = 0.3
+RATIO_GOAL = 2
+
+CASE = b"""
+title: four ranks on two nodes with two NICs each
+cluster: {nodes: 2, nics: {eth0: {}, eth1: {}}}
+files:
+  prog.py: |
+    from mpi4py import MPI
+    print(MPI.COMM_WORLD.allreduce(1))
+run: mpirun --host n1:2,n2:2 python prog.py
+expect: {stdout: {lines: ["4", "4", "4", "4"]}}
+"""
+
+
+def start_seconds(case):
+    began = time.perf_counter()
+    with backends.create("namespaces").start(resolve(case.cluster)):
+        return time.perf_counter() - began
+
+
+def case_seconds(case, worker):
+    began = time.perf_counter()
+    run = run_case(case, targets.resolve_one("python"), worker)
+    if run.outcome != "fixed":
+        sys.exit(f"the case's outcome on {worker.choice} is {run.outcome}: {run.reason}")
+    return time.perf_counter() - began
+
+
+def main(rounds=15):
+    case = parse_case(CASE, Path("benchmark.yaml"))
+    start = statistics.median(start_seconds(case) for _ in range(rounds))
+    with closing(backends.Backends("namespaces")) as first, closing(backends.Backends("docker")) as second:
+        cold, *warm = [(case_seconds(case, first), case_seconds(case, second)) for _ in range(rounds + 1)]
+    namespaces, docker = map(statistics.median, zip(*warm, strict=True))
+    print(f"Medians of {rounds} rounds; the back ends alternate.")
+    print(f"start of 2 nodes x 2 NICs on namespaces  {start:6.3f} s  (goal: {START_GOAL_SECONDS} s)")
+    print(f"a 4-rank case on namespaces              {namespaces:6.3f} s")
+    print(f"the same on warm Docker                  {docker:6.3f} s")
+    print(f"ratio                                    {docker / namespaces:6.2f}    (goal: {RATIO_GOAL})")
+    print(f"the worker's first case on Docker        {cold[1]:6.3f} s  (one run)")
+
+
+if __name__ == "__main__":
+    main(*map(int, sys.argv[1:]))

@@ -1,0 +1,92 @@
+"""Helpers that drive running nodes, and watch them from outside."""
+
+import os
+import subprocess
+import sys
+import time
+import uuid
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+import msgspec
+import pytest
+import yaml
+
+from mpibed.case.model import ClusterSpec
+from mpibed.cluster import resolve
+
+MPIBED = [sys.executable, "-m", "mpibed"]
+PATIENCE = 120
+
+
+def cluster(text):
+    return resolve(msgspec.convert(yaml.safe_load(text), ClusterSpec))
+
+
+def shell(nodes, script, node="n1"):
+    """Run a script that must succeed, and return its lines."""
+    done = nodes.run({node: ["bash", "-ec", script]}, PATIENCE)[node]
+    assert done.status == 0, done.stderr.decode()
+    return done.stdout.decode().splitlines()
+
+
+def wait_until(condition, what):
+    deadline = time.monotonic() + PATIENCE
+    while not (result := condition()):
+        assert time.monotonic() < deadline, f"timed out waiting until {what}"
+        time.sleep(0.02)
+    return result
+
+
+def marker():
+    """Return a word for a command line, by which the host can find those processes and no others."""
+    return f"mark{uuid.uuid4().hex}"
+
+
+def marked(word):
+    """Return the processes whose name (argv[0]) is `word`."""
+    if not Path("/proc/self/cmdline").exists():
+        pytest.skip("finding processes needs /proc")
+    found = []
+    for path in Path("/proc").glob("[0-9]*/cmdline"):
+        with suppress(OSError):
+            if path.read_bytes().split(b"\0")[0] == word.encode():
+                found.append(int(path.parent.name))
+    return found
+
+
+def parent(pid):
+    return int(Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[1])
+
+
+def resources_of(client, pid):
+    """Return the kinds of the Docker resources that carry a process's label."""
+    api = client.api
+    listings = {
+        "container": api.containers(all=True),
+        "network": api.networks(),
+        "volume": api.volumes()["Volumes"] or [],
+    }
+    return [
+        kind
+        for kind, listing in listings.items()
+        for each in listing
+        if (each["Labels"] or {}).get("mpibed.process", "").partition("@")[0] == str(pid)
+    ]
+
+
+def mpibed(*arguments, env=(), **options):
+    options = {"capture_output": True, "text": True, "timeout": 2 * PATIENCE, **options}
+    if "input" not in options:
+        options["stdin"] = subprocess.DEVNULL
+    return subprocess.run([*MPIBED, *map(str, arguments)], env={**os.environ, **dict(env)}, **options)
+
+
+@contextmanager
+def running(*arguments, **options):
+    options = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, **options}
+    with subprocess.Popen([*MPIBED, *map(str, arguments)], text=True, **options) as process:
+        try:
+            yield process
+        finally:
+            process.kill()

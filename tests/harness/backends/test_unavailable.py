@@ -1,0 +1,90 @@
+"""A back end that does not work here says why and what to do, once, with exit code 3."""
+
+import json
+import os
+import shutil
+import subprocess
+
+import pytest
+
+from mpibed.backends.namespaces.advice import how_to_allow
+from tests.harness.backends.availability import missing, need
+from tests.harness.backends.driving import MPIBED, PATIENCE, mpibed
+
+
+@pytest.fixture
+def cases(tmp_path):
+    for name in ("one", "two"):
+        (tmp_path / f"{name}.yaml").write_text("title: t\nrun: 'true'\nexpect: {exit: 0}\n")
+    return tmp_path
+
+
+@pytest.fixture
+def no_engine(tmp_path):
+    return {"DOCKER_HOST": f"unix://{tmp_path}/none.sock"}
+
+
+def without_namespaces(*arguments, env=()):
+    """Run mpibed inside a user namespace of our own that allows no further ones."""
+    need("namespaces")
+    if not shutil.which("unshare"):
+        missing("the program unshare is missing")
+    forbid = ["unshare", "-Ur", "sh", "-c", 'echo 0 >/proc/sys/user/max_user_namespaces && exec "$@"', "sh"]
+    environment = {**os.environ, **dict(env)}
+    return subprocess.run(
+        [*forbid, *MPIBED, *arguments], capture_output=True, text=True, timeout=PATIENCE, env=environment
+    )
+
+
+def assert_one_message(done, *phrases):
+    output = " ".join((done.stdout + done.stderr).split())
+    assert done.returncode == 3, output
+    assert [output.count(phrase) for phrase in phrases] == [1] * len(phrases), output
+    assert "Traceback" not in output
+
+
+def test_an_unreachable_engine(cases, no_engine):
+    for arguments in (["run", cases, "--backend", "docker"], ["exec", "--backend", "docker", "--", "true"]):
+        assert_one_message(mpibed(*arguments, env=no_engine), "cannot reach the Docker engine", "none.sock")
+    assert_one_message(
+        mpibed("exec", "--backend", "docker", "true", env={"DOCKER_HOST": "what://"}), "cannot reach"
+    )
+
+
+def test_a_missing_image(cases):
+    need("docker")
+    done = mpibed("run", cases, "--backend", "docker", env={"MPIBED_BASE_IMAGE": "mpibed-absent:local"})
+    assert_one_message(done, "has no image mpibed-absent:local", "make base-image")
+
+
+def test_forbidden_namespaces(cases):
+    done = without_namespaces("run", cases, "--backend", "namespaces")
+    assert_one_message(done, "cannot create user namespaces", "sysctl -w user.max_user_namespaces=")
+
+
+def test_auto_moves_on_and_doctor_says_why(cases, no_engine):
+    done = without_namespaces("run", cases, "--json", cases / "out.json", env=no_engine)
+    assert done.returncode == 0, done.stdout + done.stderr
+    assert {run["backend"] for run in json.loads((cases / "out.json").read_text())["runs"]} == {"local"}
+
+    doctor = without_namespaces("doctor", env=no_engine)
+    lines = {line.split()[0]: line.split(None, 2)[1:] for line in doctor.stdout.splitlines() if line}
+    assert [lines[name][0] for name in ("namespaces", "docker", "local")] == ["no", "no", "ok"]
+    assert "sudo sysctl" in lines["namespaces"][1]
+    assert "DOCKER_HOST" in lines["docker"][1]
+    assert (doctor.returncode, doctor.stdout.splitlines()[-1]) == (0, "The back end auto starts with local.")
+
+
+@pytest.mark.parametrize(
+    ("file", "text", "advice"),
+    [
+        ("proc/sys/kernel/apparmor_restrict_unprivileged_userns", "1\n", "unprivileged_userns=0"),
+        ("proc/sys/kernel/unprivileged_userns_clone", "0\n", "-w kernel.unprivileged_userns_clone=1"),
+        ("proc/sys/kernel/unprivileged_userns_clone", "1\n", "a kernel with user namespaces"),
+        (".dockerenv", "", "seccomp=unconfined"),
+    ],
+)
+def test_the_advice_fits_the_system(tmp_path, file, text, advice):
+    (tmp_path / file).parent.mkdir(parents=True, exist_ok=True)
+    (tmp_path / file).write_text(text)
+    assert advice in how_to_allow(tmp_path)
