@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 
 class Launcher(StrEnum):
-    """The run-time environment behind mpirun. Each has its own options, and its own rules in `launch.rmaps`."""
+    """What stands behind mpirun. Each has its own options, and its own rules in `launch.rmaps`."""
 
     ORTE = "orte"
     PRRTE = "prrte"
@@ -19,8 +19,9 @@ class PlacementProfile(NamedTuple):
     no_program_status: int
     negative_count_status: int
     bad_hostfile_status: int
+    bad_rankfile_status: int  # of a rankfile that allocates the hosts
     adds_slots_of_programs: bool  # when two programs name one host; otherwise the last count stands
-    rankfile_sets_slots: bool  # one for each line, even where --host or a hostfile gives others
+    rankfile_allocates: bool  # its lines give the hosts and slots, even beside --host or a hostfile
 
 
 V41 = PlacementProfile(
@@ -31,8 +32,9 @@ V41 = PlacementProfile(
     no_program_status=1,
     negative_count_status=1,
     bad_hostfile_status=1,
+    bad_rankfile_status=1,
     adds_slots_of_programs=False,
-    rankfile_sets_slots=True,
+    rankfile_allocates=True,
 )
 V50 = PlacementProfile(
     launcher=Launcher.PRRTE,
@@ -41,7 +43,8 @@ V50 = PlacementProfile(
     usage_status=213,
     no_program_status=243,
     negative_count_status=250,
-    bad_hostfile_status=1,
+    bad_hostfile_status=250,
+    bad_rankfile_status=68,
     adds_slots_of_programs=True,
-    rankfile_sets_slots=False,
+    rankfile_allocates=False,
 )

@@ -1,7 +1,6 @@
 """Read hwloc's synthetic descriptions, such as `package:2 numa:1 core:4 pu:2`."""
 
 import re
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 from math import prod
 
@@ -104,16 +103,21 @@ def _check(steps: list[_Step]) -> None:
     for level in set(levels) - {None, Level.GROUP}:
         if levels.count(level) > 1:
             raise TopologyError(f"it has more than one {level} level")
+    nested = [level for level in levels if level in (Level.PACKAGE, Level.CORE)]
+    if nested == [Level.CORE, Level.PACKAGE]:
+        raise TopologyError("list the levels from the outermost to the innermost")
     if Level.NUMA in levels and any(step.attached for step in steps):
         raise TopologyError("it has both a numa level and [numa]")
     if (count := prod(step.arity for step in steps)) > MAX_CPUS:
         raise TopologyError(f"it has {count} CPUs, and the limit is {MAX_CPUS}")
 
 
-def _parts(steps: list[_Step]) -> Iterator[tuple[Level, int, Cpus]]:
+def _parts(steps: list[_Step]) -> list[tuple[Level, int, Cpus]]:
     cpus = _indexes(steps[-1].attributes, prod(step.arity for step in steps))
+    parts: list[tuple[Level, int, Cpus]] = []
     memory: list[tuple[int, int, Cpus]] = []
     memory_attributes = ""
+    paths: dict[int, list[int]] = {cpu: [] for cpu in cpus}
     count = 1
     for step in steps:
         count *= step.arity
@@ -122,13 +126,19 @@ def _parts(steps: list[_Step]) -> Iterator[tuple[Level, int, Cpus]]:
         memory_attributes += " ".join(["", *nodes])
         for position, os_index in enumerate(_indexes(step.attributes, count)):
             inside = frozenset(cpus[position * width : (position + 1) * width])
-            memory += [((position + 1) * width, width, inside)] * len(nodes)
+            lowest = min(inside)
+            for cpu in inside:
+                paths[cpu].append(lowest)
+            memory += [(position * width + width, width, inside)] * len(nodes)
             if step.level not in (None, Level.NUMA):
-                yield step.level, os_index, inside
-    # hwloc numbers the memory inside an object before the object's own.
+                parts.append((step.level, os_index, inside))
     memory.sort(key=lambda node: node[:2])
-    for os_index, (_, _, inside) in zip(_indexes(memory_attributes, len(memory)), memory, strict=True):
-        yield Level.NUMA, os_index, inside
+    os_indexes = _indexes(memory_attributes, len(memory))
+    parts += [
+        (Level.NUMA, os_index, inside) for os_index, (_, _, inside) in zip(os_indexes, memory, strict=True)
+    ]
+    # hwloc orders siblings by their lowest CPU, and the memory inside an object before the object's own.
+    return sorted(parts, key=lambda part: (max(paths[cpu] for cpu in part[2]), len(part[2])))
 
 
 def _indexes(attributes: str, count: int) -> list[int]:

@@ -1,6 +1,6 @@
 """Every option of mpirun in both series: its spellings, how many values it takes, and whether it is modelled.
 
-Taken from the option tables of schizo_ompi.c in Open MPI 4.1 and PRRTE 3.0. One leading dash is as good as two.
+The names are those of schizo_ompi.c in Open MPI 4.1 and PRRTE 3.0. One leading dash is as good as two.
 """
 
 from typing import NamedTuple
@@ -44,8 +44,9 @@ _NOT_MODELLED = {
         use-regexp report-events= crdebug novm dvm fwd-mpirun-port enable-instant-on-support
     """,
     (Launcher.PRRTE,): """
-        parseable|parsable|p dvm= tmpdir= forward-signals= stop-on-exec stop-in-init stop-in-app spawn-timeout=
-        no-aggregate-help pset= fwd-environment memory-alloc-kinds= gpu-support= app-pmix-prefix= no-app-prefix
+        parseable|parsable|p dvm= tmpdir= forward-signals= stop-on-exec stop-in-init stop-in-app
+        spawn-timeout= no-aggregate-help pset= fwd-environment memory-alloc-kinds= gpu-support=
+        app-pmix-prefix= no-app-prefix
         with-ft= initial-errhandler= display-comm display-comm-finalize soft arch= file= output-directory=
         display-topo= stream-buffering=
     """,

@@ -26,7 +26,7 @@ _RULES = {Launcher.ORTE: orte.RULES, Launcher.PRRTE: prrte.RULES}
 
 
 def allocate(options: Options, variables: Variables, local_names: Sequence[str]) -> list[Host]:
-    """Return the job's hosts. `local_names` are those of mpirun's own node: host name first, then addresses."""
+    """Return the job's hosts. `local_names` are mpirun's own host name, then its addresses."""
     policy = _rules(variables).read_policy(options, variables)
     for topic, text in policy.notices:
         variables.console.show_help(topic, text)
@@ -34,7 +34,7 @@ def allocate(options: Options, variables: Variables, local_names: Sequence[str])
 
 
 def launches(options: Options, variables: Variables) -> bool:
-    """If not, start no daemon, give `place` mpirun's own topology for every host, and only print the display."""
+    """If not, start no daemon: give `place` mpirun's own topology for every host, and only display."""
     return _rules(variables).read_policy(options, variables).launch
 
 

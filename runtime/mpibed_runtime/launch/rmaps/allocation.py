@@ -54,15 +54,11 @@ def gather_hosts(
 def _entries(
     programs: Sequence[Program], policy: Policy, profile: PlacementProfile, canonical: Callable[[str], str]
 ) -> list[Entry]:
-    from_file: list[Entry] = []
-    if policy.file and policy.mapper is Mapper.RANKFILE:
-        lines = read_rankfile(policy.file, profile.bad_hostfile_status).values()
-        from_file = [Entry(line.host, 1) for line in lines]
-    elif policy.file:
-        from_file = read_hostfile(policy.file, profile.bad_hostfile_status)
-    if from_file and all(relative_index(entry.name) is None for entry in from_file):
-        if profile.rankfile_sets_slots or not any(each.hosts or each.hostfile for each in programs):
-            return from_file
+    status = profile.bad_hostfile_status
+    if policy.file and (
+        profile.rankfile_allocates or not any(each.hosts or each.hostfile for each in programs)
+    ):
+        return _file_entries(policy.file, policy, profile)
     entries: list[Entry] = []
     for program in programs:
         named = [Entry(name, slots) for name, slots in named_hosts(program.hosts).items()]
@@ -73,12 +69,17 @@ def _entries(
     if any(relative_index(entry.name) is None for entry in entries):
         return entries
     paths = [program.hostfile for program in programs if program.hostfile] or [policy.default_hostfile]
-    return [
-        entry
-        for path in dict.fromkeys(paths)
-        if path
-        for entry in read_hostfile(path, profile.bad_hostfile_status)
-    ]
+    return [entry for path in dict.fromkeys(paths) if path for entry in read_hostfile(path, status)]
+
+
+def _file_entries(path: str, policy: Policy, profile: PlacementProfile) -> list[Entry]:
+    if policy.mapper is not Mapper.RANKFILE:
+        return read_hostfile(path, profile.bad_hostfile_status)
+    entries = [Entry(line.host, 1) for line in read_rankfile(path, profile.bad_rankfile_status).values()]
+    if relative := next((each.name for each in entries if relative_index(each.name) is not None), None):
+        text = f"A relative host was specified, {relative}, but {path} allocates the hosts. Use its name."
+        raise HelpError("relative-syntax", text, profile.bad_rankfile_status)
+    return entries
 
 
 def program_hosts(program: Program, allocated: Sequence[str]) -> list[tuple[str, int | None]]:

@@ -8,16 +8,16 @@ from mpibed_runtime.mca.help import HelpError
 
 def not_enough_slots(program: Program, ranks: int, status: int = 1) -> HelpError:
     text = (
-        f"There are not enough slots available in the system for the {ranks} rank(s) of {program.argv[0]}.\n\n"
-        "A host has the slots that follow its name (--host n1:4, or slots=4 in a hostfile). Without a number it\n"
-        "has one under --host, and otherwise one for each core. Ask for fewer ranks, give more slots, or add\n"
-        "--oversubscribe."
+        f"There are not enough slots available in the system for {ranks} rank(s) of {program.argv[0]}.\n\n"
+        "A host has the slots that follow its name (--host n1:4, or slots=4 in a hostfile).\n"
+        "Without a number it has one under --host, and otherwise one for each core.\n"
+        "Ask for fewer ranks, give more slots, or add --oversubscribe."
     )
     return HelpError("alloc-error", text, status)
 
 
 def no_nodes(program: Program, status: int) -> HelpError:
-    text = f"All nodes which are allocated for this job are already filled, so none is left for {program.argv[0]}."
+    text = f"All nodes which are allocated for this job are already filled: none for {program.argv[0]}."
     return HelpError("all-available-resources-used", text, status)
 
 

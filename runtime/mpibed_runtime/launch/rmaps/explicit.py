@@ -10,6 +10,9 @@ from mpibed_runtime.launch.rmaps.layout import Layout, Node
 from mpibed_runtime.launch.rmaps.rankfile import Line
 from mpibed_runtime.launch.textfile import read_lines
 from mpibed_runtime.mca.help import HelpError
+from mpibed_runtime.mca.parameter import Parameter
+
+MAPPERS = Parameter("rmaps", "", "The mappers to consider; `seq` alone chooses the sequential one")
 
 
 def sequence(layout: Layout, status: int) -> Iterator[tuple[int, Node, str | None]]:
@@ -26,7 +29,7 @@ def sequence(layout: Layout, status: int) -> Iterator[tuple[int, Node, str | Non
         ranks = program.ranks or len(steps)
         if not steps or ranks > len(steps):
             text = (
-                f"The sequential mapper needs one host for each rank, but has {len(steps)} for {ranks or 'any'}.\n"
+                f"The sequential mapper needs a host for each rank, but has {len(steps)}.\n"
                 "List them in order, in --host or in a hostfile."
             )
             raise HelpError("seq:not-enough-resources", text, status)

@@ -19,7 +19,7 @@ class Entry(NamedTuple):
 
 
 def read_hostfile(path: str, status: int = 1) -> list[Entry]:
-    """Return one entry for each host. A host on several lines has a slot for each, and `^name` removes one."""
+    """Return an entry for each host. One on several lines has a slot for each; `^name` removes one."""
     entries: dict[str, Entry] = {}
     for number, line in read_lines(path, "hostfile", status):
         try:

@@ -56,7 +56,7 @@ class Node:
 
 
 class Layout:
-    """`nodes` is the whole allocation. `used` are those with a process, in the order in which each got one."""
+    """`nodes` is the whole allocation. `used` are those with a process, in the order of first use."""
 
     def __init__(
         self,
@@ -76,17 +76,15 @@ class Layout:
     def find(self, name: str) -> Node | None:
         return self._by_name.get(name)
 
-    def nodes_for(self, program: Program) -> dict[Node, int | None]:
-        """Return the nodes that a program may use, in the order named, with any slots that --host gave it."""
+    def nodes_for(self, program: Program, no_local: bool = False) -> dict[Node, int | None]:
+        """Return a program's nodes in the order named, with any slots that --host gave it."""
         named: dict[Node, int | None] = {}
         for name, slots in program_hosts(program, [node.name for node in self.nodes]):
             if node := self.find(name):
                 named[node] = None if slots is None else (named.get(node) or 0) + slots
         if not (program.hosts or program.hostfile):
             named = dict.fromkeys(self.nodes)
-        return {
-            node: slots for node, slots in named.items() if not (self.policy.no_local and node.host.is_local)
-        }
+        return {node: slots for node, slots in named.items() if not (no_local and node.host.is_local)}
 
     def add(self, node: Node, program: int, locale: Object | None = None) -> Process:
         self.size += 1

@@ -17,7 +17,8 @@ def place(series, command, topology=TOPOLOGY, environment=None, notices=None):
     options = parse(shlex.split(command) if isinstance(command, str) else command, SERIES[series])
     environment = (environment or {}) | command_line_environment({**options.mca, **options.launcher_mca})
     notices = [] if notices is None else notices
-    variables = Variables(environment, SERIES[series], Console("n1", lambda _, text: notices.append(text)))
+    console = Console("n1", lambda _, text: notices.append(text))
+    variables = Variables(environment, SERIES[series], console, SERIES[series].launch.variable_prefixes)
     hosts = rmaps.allocate(options, variables, ["n1", "10.7.0.1"])
     topologies = {
         host.name: load(topology if isinstance(topology, str) else topology[host.name]) for host in hosts

@@ -24,7 +24,9 @@ def _arrange(layout: Layout) -> None:
     for node in layout.used:
         for local_rank, process in enumerate(sorted(node.processes, key=lambda each: each.rank)):
             process.local_rank = local_rank
-        bind(node, policy)
+        # mpirun sends a sequential map complete, having bound only its own node.
+        if policy.mapper is not Mapper.SEQUENTIAL or node.host.is_local:
+            bind(node, policy)
 
 
 def _choose_defaults(policy: Policy, size: int) -> None:

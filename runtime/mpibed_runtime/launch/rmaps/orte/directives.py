@@ -5,13 +5,13 @@ import re
 
 from mpibed_runtime.launch.options import NotModelledError, Options
 from mpibed_runtime.launch.rmaps import errors
+from mpibed_runtime.launch.rmaps.explicit import MAPPERS
 from mpibed_runtime.launch.rmaps.policy import NOT_BOUND, Mapper, Policy, Ranking, completed, whole_number
 from mpibed_runtime.mca.help import HelpError
 from mpibed_runtime.mca.parameter import Parameter, parse_integer
 from mpibed_runtime.mca.variables import Variables
 from mpibed_runtime.topology import Level
 
-MAPPERS = Parameter("rmaps", "", "The mappers to consider; in 4.1, `seq` alone chooses the sequential one")
 DEFAULT_SLOTS = Parameter("orte_set_default_slots", "", "Slots of a host that gives none (4.1)")
 
 

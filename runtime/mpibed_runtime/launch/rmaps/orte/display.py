@@ -38,7 +38,8 @@ def _map(layout: Layout) -> list[str]:
                 "N/A" if process.cpus is None else _describe(node, process, layout.policy, ":") or "UNBOUND"
             )
             lines.append(
-                f" \tProcess OMPI jobid: {_JOB} App: {process.program} Process rank: {process.rank} Bound: {bound}"
+                f" \tProcess OMPI jobid: {_JOB} App: {process.program} "
+                f"Process rank: {process.rank} Bound: {bound}"
             )
         lines.append("")
     return [*lines, f" {'=' * 61}"]

@@ -20,6 +20,7 @@ Shares = Iterator[tuple[Node, int]]
 
 
 def count_ranks(layout: Layout, program: Program) -> int:
+    """Without -n, ORTE counts mpirun's own node even under --nolocal."""
     if program.ranks:
         return program.ranks
     policy, nodes = layout.policy, layout.nodes_for(program)
@@ -48,7 +49,7 @@ def map_job(layout: Layout, counts: list[int]) -> None:
 
 
 def _usable_nodes(layout: Layout, program: Program) -> list[Node]:
-    named = layout.nodes_for(program)
+    named = layout.nodes_for(program, layout.policy.no_local)
     nodes = [node for node in layout.nodes if node in named]
     nodes = [node for node in nodes if not 0 < node.host.max_slots < len(node.processes)]
     nodes = [node for node in nodes if layout.policy.oversubscribe or node.free_slots > 0]

@@ -78,7 +78,8 @@ def _choose_binding(policy: Policy, size: int) -> None:
     if binding is not NOT_BOUND and _OUTERMOST_FIRST.index(binding) < _OUTERMOST_FIRST.index(policy.level):
         text = (
             "A process can be bound only to the object that it is mapped to, or to one inside it, but this\n"
-            f"binding lies above the mapping object:\n\n  Mapping level: {policy.level}\n  Binding level: {binding}"
+            f"binding lies above the mapping object:\n\n"
+            f"  Mapping level: {policy.level}\n  Binding level: {binding}"
         )
         raise HelpError("bind-upwards", text, statuses.MAP_FAILED)
     if policy.cpus_per_rank > 1 or policy.ordered:

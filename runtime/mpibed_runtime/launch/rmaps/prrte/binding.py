@@ -7,7 +7,7 @@ a process only to an object that has CPUs left.
 from mpibed_runtime.launch.rmaps import errors
 from mpibed_runtime.launch.rmaps.layout import Layout, Node
 from mpibed_runtime.launch.rmaps.policy import NOT_BOUND, Mapper
-from mpibed_runtime.launch.rmaps.prrte.statuses import REFUSED
+from mpibed_runtime.launch.rmaps.prrte.statuses import OUT_OF_RESOURCE, REFUSED
 from mpibed_runtime.launch.rmaps.rankfile import listed_cpus
 from mpibed_runtime.mca.help import HelpError
 from mpibed_runtime.topology import Cpus, Level, Object, parse_cpu_list
@@ -23,6 +23,7 @@ class Binder:
         self.unused = {node: node.topology.cpus for node in layout.nodes}
         self.at_start = dict(self.unused)
         self.level = self.policy.binding or NOT_BOUND
+        self.status = OUT_OF_RESOURCE if self.policy.mapper is Mapper.PPR else REFUSED
 
     def start_program(self) -> None:
         self.at_start = dict(self.unused)
@@ -62,7 +63,7 @@ class Binder:
         offered, before = self.offer(node, locale), self.layout.size
         for position in range(min(self.admits(node, locale, wanted, level), goal - before)):
             if self.policy.cpu_list:
-                cpus = self._take_listed(node, offered, position, level)
+                cpus = self._take_listed(node, position)
             elif level is NOT_BOUND or not (self.policy.binding_given or node.topology.cores):
                 cpus = None
             elif self.width > 1:
@@ -78,7 +79,7 @@ class Binder:
         """Bind to the first object with an unused CPU, and use that one CPU up."""
         objects = node.topology.objects(level)
         if not objects and self.policy.binding_given:
-            raise errors.no_objects(level, node.name, REFUSED)
+            raise errors.no_objects(level, node.name, self.status)
         left = self.unused[node] & offered
         for each in objects:
             if units := node.units_inside(left & each.cpus, self.policy.hwthreads):
@@ -87,7 +88,7 @@ class Binder:
                     self.unused[node] = self.at_start[node]
                 return each.cpus
         if objects and not self.policy.if_supported:
-            raise errors.no_cpus(node.name, REFUSED)
+            raise errors.no_cpus(node.name, self.status)
         return None
 
     def _take_several(self, node: Node, locale: Object, offered: Cpus) -> Cpus:
@@ -100,27 +101,24 @@ class Binder:
             units = node.units_inside(left, self.policy.hwthreads)
         if not units:
             text = (
-                f"No package of {node.name} has {self.width} CPUs left for the next rank, and a rank may not\n"
-                "span packages. Lower PE or the number of ranks."
+                f"No package of {node.name} has {self.width} CPUs left for the next rank,\n"
+                "and a rank may not span packages. Lower PE or the number of ranks."
             )
-            raise HelpError("span-packages-multiple", text, REFUSED)
+            raise HelpError("span-packages-multiple", text, self.status)
         cpus = frozenset(cpu for unit in units[: self.width] for cpu in unit.cpus)
         self.unused[node] -= cpus
         return cpus
 
-    def _take_listed(self, node: Node, offered: Cpus, position: int, level: Level) -> Cpus:
-        """Each process uses up one item of the list. With ORDERED it is bound to that, else to the whole list."""
-        listed = self.policy.cpu_list or ""
-        items = [min(parse_cpu_list(item)) for item in listed.split(",")] if self.policy.ordered else []
-        items = items or sorted(parse_cpu_list(listed))
-        units = node.units(self.policy.hwthreads)
-        unit = units[items[position]] if position < len(items) and items[position] < len(units) else None
-        cpus = listed_cpus(listed, node, self.policy.hwthreads) if level is NOT_BOUND else offered
-        if position >= len(items) or (self.policy.ordered and not unit):
-            raise errors.no_cpus(node.name, REFUSED)
-        cpus = unit.cpus if unit and self.policy.ordered else cpus
+    def _take_listed(self, node: Node, position: int) -> Cpus:
+        """Use up one CPU of the list. Bind to that with ORDERED, and otherwise to the whole list."""
+        listed, units = self.policy.cpu_list or "", node.units(self.policy.hwthreads)
+        order = [index for item in listed.split(",") for index in sorted(parse_cpu_list(item))]
+        if position >= len(order) or (self.policy.ordered and order[position] >= len(units)):
+            raise errors.no_cpus(node.name, self.status)
+        used = listed_cpus(str(order[position]), node, self.policy.hwthreads)
+        cpus = used if self.policy.ordered else listed_cpus(listed, node, self.policy.hwthreads)
         if len(node.topology.touching(Level.PACKAGE, cpus)) > 1:
             text = f"The CPU list {listed} spans the packages of {node.name}. List CPUs of one package."
-            raise HelpError("span-packages-cpuset", text, REFUSED)
-        self.unused[node] -= unit.cpus if unit else frozenset()
+            raise HelpError("span-packages-cpuset", text, self.status)
+        self.unused[node] -= used
         return cpus

@@ -7,8 +7,9 @@ import os
 
 from mpibed_runtime.launch.options import Options
 from mpibed_runtime.launch.rmaps import errors
+from mpibed_runtime.launch.rmaps.explicit import MAPPERS
 from mpibed_runtime.launch.rmaps.policy import NOT_BOUND, Mapper, Policy, Ranking, completed, whole_number
-from mpibed_runtime.launch.rmaps.prrte.statuses import BAD_DIRECTIVE, REFUSED
+from mpibed_runtime.launch.rmaps.prrte.statuses import BAD_DIRECTIVE, NO_RANKFILE, REFUSED
 from mpibed_runtime.mca.help import HelpError
 from mpibed_runtime.mca.parameter import Parameter
 from mpibed_runtime.mca.variables import Variables
@@ -79,7 +80,11 @@ def read_policy(options: Options, variables: Variables) -> Policy:
     )
     binding = _directive(options, "bind-to", {"bind-to-core": "core"})
     ranking = _directive(options, "rank-by", {}) or variables.get(RANKING)
-    policy = _with_defaults(_read_mapping(mapping), _read_mapping(variables.get(MAPPING)))
+    policy = _read_mapping(mapping)
+    names_cpus = policy.cpus_per_rank or policy.cpu_list
+    policy = _with_defaults(policy, _read_mapping(variables.get(MAPPING)))
+    if variables.get(MAPPERS) == "seq":
+        policy.mapper = policy.mapper or Mapper.SEQUENTIAL
     if ranking:
         choices = ("slot", "node", "fill", "span")
         if not (choice := completed(ranking, choices)):
@@ -87,9 +92,8 @@ def read_policy(options: Options, variables: Variables) -> Policy:
         policy.ranking, policy.ranking_given = Ranking(choice), True
     _read_binding(policy, binding or variables.get(BINDING))
     policy.binding_given = bool(binding) and policy.binding is not None
-    if policy.binding_given and "pe" in mapping.lower() and policy.binding not in (Level.CORE, Level.PU):
-        if policy.cpus_per_rank or policy.cpu_list:
-            raise errors.conflict(f"--map-by {mapping}", f"--bind-to {binding}", REFUSED)
+    if policy.binding_given and names_cpus and policy.binding not in (Level.CORE, Level.PU):
+        raise errors.conflict(f"--map-by {mapping}", f"--bind-to {binding}", REFUSED)
     counts_threads = options.value("use-hwthread-cpus") is not None
     policy.default_slots = "hwthreads" if counts_threads else variables.get(DEFAULT_SLOTS)
     policy.default_hostfile = options.value("default-hostfile") or variables.get(DEFAULT_HOSTFILE) or None
@@ -117,13 +121,15 @@ def _directive(options: Options, name: str, older: dict[str, str]) -> str:
 
 
 def _with_defaults(policy: Policy, default: Policy) -> Policy:
-    hwthreads = policy.hwthreads or default.hwthreads
-    no_local = policy.no_local or default.no_local
-    oversubscribe = default.oversubscribe if policy.oversubscribe is None else policy.oversubscribe
+    """A default that names a mapper replaces the command line's bare modifiers, but for PE and HWTCPUS."""
+    default.hwthreads |= policy.hwthreads
     if default.mapper and not policy.mapper:
         default.cpus_per_rank = default.cpus_per_rank or policy.cpus_per_rank
-        policy = default
-    policy.hwthreads, policy.no_local, policy.oversubscribe = hwthreads, no_local, oversubscribe
+        return default
+    policy.hwthreads = default.hwthreads
+    policy.no_local |= default.no_local
+    if policy.oversubscribe is None:
+        policy.oversubscribe = default.oversubscribe
     return policy
 
 
@@ -148,7 +154,7 @@ def _read_mapping(text: str) -> Policy:
     _read_modifiers(policy, [word for word in modifiers if word])
     if policy.mapper is Mapper.RANKFILE and not policy.file:
         raise HelpError(
-            "rankfile-no-filename", "Name the rankfile: --map-by rankfile:file=PATH.", BAD_DIRECTIVE
+            "rankfile-no-filename", "Name the rankfile: --map-by rankfile:file=PATH.", NO_RANKFILE
         )
     return policy
 
@@ -172,7 +178,9 @@ def _read_modifiers(policy: Policy, words: list[str]) -> None:
             or (modifier == "pe" and not whole_number(value))
             or (modifier == "file" and not value)
         ):
-            raise errors.unrecognized("map-by qualifier", word, _MODIFIERS, REFUSED)
+            # Only the name of the first is checked with the command line.
+            status = BAD_DIRECTIVE if given or modifier else REFUSED
+            raise errors.unrecognized("map-by qualifier", word, _MODIFIERS, status)
         given[modifier] = value
     for first, second in (
         ("oversubscribe", "nooversubscribe"),

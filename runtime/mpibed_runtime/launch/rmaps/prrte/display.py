@@ -43,7 +43,8 @@ def _map(layout: Layout) -> list[str]:
         for process in sorted(node.processes, key=lambda each: each.rank):
             bound = _describe(node, process.cpus, layout.policy) if process.cpus else "N/A"
             lines.append(
-                f"        Process jobid: {_JOB} App: {process.program} Process rank: {process.rank} Bound: {bound}"
+                f"        Process jobid: {_JOB} App: {process.program} "
+                f"Process rank: {process.rank} Bound: {bound}"
             )
         lines.append("")
     if not layout.policy.launch:
@@ -66,9 +67,11 @@ def _policies(policy: Policy) -> list[str]:
     binding += ["if-supported"] * policy.if_supported + ["overload-allowed"] * policy.overload
     pattern = f"{policy.per_object}:{level}" if policy.mapper is Mapper.PPR else "N/A"
     return [
-        f"    Mapping policy: {':'.join(mapping).upper()}  Ranking policy: {(policy.ranking or 'byuser').upper()} "
+        f"    Mapping policy: {':'.join(mapping).upper()}  "
+        f"Ranking policy: {(policy.ranking or 'byuser').upper()} "
         f"Binding policy: {':'.join(binding).upper()}",
-        f"    Cpu set: {policy.cpu_list or 'N/A'}  PPR: {pattern}  Cpus-per-rank: {policy.cpus_per_rank or 'N/A'}  "
+        f"    Cpu set: {policy.cpu_list or 'N/A'}  PPR: {pattern}  "
+        f"Cpus-per-rank: {policy.cpus_per_rank or 'N/A'}  "
         f"Cpu Type: {'HWT' if policy.hwthreads else 'CORE'}",
     ]
 

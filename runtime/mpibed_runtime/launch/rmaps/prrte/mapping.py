@@ -6,7 +6,7 @@ from mpibed_runtime.launch.rmaps.explicit import rankfile_node, sequence
 from mpibed_runtime.launch.rmaps.layout import Layout, Node
 from mpibed_runtime.launch.rmaps.policy import NOT_BOUND, Mapper
 from mpibed_runtime.launch.rmaps.prrte.binding import Binder
-from mpibed_runtime.launch.rmaps.prrte.statuses import BAD_PARAMETER, OUT_OF_RESOURCE, REFUSED
+from mpibed_runtime.launch.rmaps.prrte.statuses import BAD_PARAMETER, OUT_OF_RESOURCE, REFUSED, RESOURCE_BUSY
 from mpibed_runtime.launch.rmaps.rankfile import read_rankfile, slot_list_cpus
 from mpibed_runtime.mca.help import HelpError
 
@@ -58,12 +58,12 @@ def map_job(layout: Layout, counts: list[int]) -> None:
 def _slots(layout: Layout, program: Program) -> Slots:
     slots = {
         node: 0 if node.free_slots <= 0 else node.free_slots if given is None else given
-        for node, given in layout.nodes_for(program).items()
+        for node, given in layout.nodes_for(program, layout.policy.no_local).items()
         if (node.free_slots > 0 or layout.policy.oversubscribe)
         and not 0 < node.host.max_slots <= len(node.processes)
     }
     if not slots:
-        raise errors.no_nodes(program, REFUSED)
+        raise errors.no_nodes(program, REFUSED if program.ranks else RESOURCE_BUSY)
     return slots
 
 
@@ -77,7 +77,7 @@ def _failed_to_map(layout: Layout, program: Program, ranks: int) -> HelpError:
 
 
 def _by_slot(binder: Binder, index: int, slots: Slots, goal: int) -> None:
-    """Also maps a CPU list, where a node takes one rank for each CPU listed."""
+    """Also maps a CPU list, where a node takes one rank for each item of it, even a range."""
     policy = binder.policy
 
     def fill(node: Node, wanted: int) -> None:

@@ -5,3 +5,5 @@ BAD_PARAMETER = 251
 OUT_OF_RESOURCE = 254
 MAP_FAILED = 77  # the job's state, where no error code was set
 BAD_DIRECTIVE = 255
+NO_RANKFILE = 229
+RESOURCE_BUSY = 252
