@@ -18,8 +18,10 @@ class LibnbcModule(ScheduleModule):
 
 class Libnbc(Component):
     def comm_query(self, comm: Communicator) -> Offer:
-        algorithms = intergroup.ALGORITHMS if comm.is_inter else binomial.ALGORITHMS
-        module = LibnbcModule(comm, nonblocking=algorithms | neighbourhood.ALGORITHMS)
+        algorithms = (
+            intergroup.ALGORITHMS if comm.is_inter else binomial.ALGORITHMS | neighbourhood.ALGORITHMS
+        )
+        module = LibnbcModule(comm, nonblocking=algorithms)
         reason = "nonblocking collectives, on any communicator"
         return Offer(self.process.variables.get(PRIORITY), module, reason)
 
