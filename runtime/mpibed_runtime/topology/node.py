@@ -28,6 +28,7 @@ class Node(NamedTuple):
     nics: tuple[Nic, ...] = ()
     smsc: tuple[str, ...] = ("cma",)
     loopback: bool = True
+    root: bool = False  # whether the case asks for jobs to run as root
 
     def to_json(self) -> str:
         return json.dumps(self)
@@ -38,5 +39,5 @@ def this_node(environ: Mapping[str, str]) -> Node:
     if NODE_VARIABLE not in environ:
         return Node(os.uname().nodename)
     with open(environ[NODE_VARIABLE], "rb") as file:
-        name, nics, smsc, loopback = json.load(file)
-    return Node(name, tuple(Nic(*nic) for nic in nics), tuple(smsc), loopback)
+        name, nics, smsc, loopback, root = json.load(file)
+    return Node(name, tuple(Nic(*nic) for nic in nics), tuple(smsc), loopback, root)

@@ -1,0 +1,95 @@
+"""The interface of osc components.
+
+A component is opened and initialised once, then asked for a bid on each window. The winner alone builds a
+module, which moves the window's data and keeps its locks. Epochs are checked above it, in `mpi.window`.
+"""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from array import array
+from typing import TYPE_CHECKING, NamedTuple
+
+from mpibed_runtime.osc.base.memory import Access, Exposed, Flavor, Region
+from mpibed_runtime.smsc.memory import address_of
+
+if TYPE_CHECKING:
+    from mpibed_runtime.core.communicator import Communicator
+    from mpibed_runtime.core.process import Process
+    from mpibed_runtime.core.request import Request
+    from mpibed_runtime.core.selection import Offer
+
+# Tags on a window's own communicator.
+ASK, REPLY, GRANT, POST, COMPLETE = range(5)
+
+
+class WindowSpec(NamedTuple):
+    """What one rank asks for. `memory` is the program's own, for the flavor CREATE."""
+
+    flavor: Flavor
+    size: int = 0
+    disp_unit: int = 1
+    memory: memoryview | None = None
+
+
+class OscComponent(ABC):
+    def __init__(self, process: Process) -> None:
+        self.process = process
+
+    def init(self) -> None:  # noqa: B027 (most have nothing to do)
+        """Prepare, at MPI start-up. Raise Declined to be removed for good."""
+
+    @abstractmethod
+    def query(self, comm: Communicator, flavor: Flavor) -> Offer:
+        """Bid for a window, or raise Declined."""
+
+    @abstractmethod
+    def select(self, comm: Communicator, spec: WindowSpec) -> OscModule:
+        """Build the window on `comm`, which is its own. This is collective."""
+
+
+class OscModule(ABC):
+    """`memory` is this rank's part of the window, and `regions` describes every rank's."""
+
+    def __init__(self, comm: Communicator, memory: memoryview, disp_unit: int) -> None:
+        self.comm = comm
+        self.memory = memory
+        self.exposed = Exposed()
+        self.regions = [
+            Region(*row) for row in gather_numbers(comm, address_of(memory), len(memory), disp_unit)
+        ]
+
+    @abstractmethod
+    def start(self, rank: int, access: Access, data: memoryview, result: memoryview) -> Request:
+        """Begin an access. It is complete at both ends, with fetched bytes in `result`, when the request is."""
+
+    @abstractmethod
+    def lock(self, rank: int, exclusive: bool) -> None:
+        """Block until this rank holds the lock of a target."""
+
+    @abstractmethod
+    def unlock(self, rank: int, exclusive: bool) -> None: ...
+
+    def memory_of(self, rank: int) -> memoryview | None:
+        """Give a rank's memory, if this rank can load and store there."""
+        return self.memory if rank == self.comm.rank else None
+
+    def sync(self) -> None:
+        """Let this rank see what others have done to its memory."""
+        self.comm.process.progress.test()
+
+    @abstractmethod
+    def free(self) -> None:
+        """Release the window, which no rank uses any more."""
+
+
+def gather_numbers(comm: Communicator, *numbers: int) -> list[list[int]]:
+    """Give every rank's numbers."""
+    everyone = memoryview(bytearray(8 * len(numbers) * comm.size))
+    comm.coll.allgather(memoryview(array("q", numbers)).cast("B"), everyone)
+    flat = everyone.cast("q").tolist()
+    return [flat[index : index + len(numbers)] for index in range(0, len(flat), len(numbers))]
+
+
+def on_one_node(comm: Communicator) -> bool:
+    return all(map(comm.process.pmix.is_local, comm.group.members))

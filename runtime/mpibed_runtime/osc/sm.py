@@ -1,0 +1,137 @@
+"""osc/sm: windows in one shared segment, which every rank loads from and stores to directly.
+
+The segment begins with two numbers per rank: the holders of its lock, and whether it waits for a lock. A
+lock on the segment's file guards these and the atomic accesses. That is a system call, so it also orders
+memory on any CPU. A rank that waits for a lock sleeps until whoever unlocks sends it a message.
+"""
+
+from __future__ import annotations
+
+import fcntl
+import mmap
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from itertools import accumulate
+from typing import TYPE_CHECKING
+
+from mpibed_runtime.core.errors import ErrorClass, MpiError
+from mpibed_runtime.core.request import ANY_SOURCE, COMPLETED, Request
+from mpibed_runtime.core.selection import Declined, Offer
+from mpibed_runtime.mca.parameter import Parameter
+from mpibed_runtime.osc.base.memory import Access, Flavor
+from mpibed_runtime.osc.base.module import (
+    GRANT,
+    OscComponent,
+    OscModule,
+    WindowSpec,
+    gather_numbers,
+    on_one_node,
+)
+
+if TYPE_CHECKING:
+    from mpibed_runtime.core.communicator import Communicator
+
+PRIORITY = Parameter("osc_sm_priority", 100, "Priority of osc/sm (a constant in the 4.1 series)")
+
+_EXCLUSIVE = -1
+
+
+class Sm(OscComponent):
+    def query(self, comm: Communicator, flavor: Flavor) -> Offer:
+        profile = self.process.series.osc
+        if flavor not in (Flavor.ALLOCATE, Flavor.SHARED):
+            raise Declined("it must allocate the memory itself")
+        if not on_one_node(comm) and not (flavor is Flavor.SHARED and profile.sm_bids_on_any_shared_window):
+            raise Declined("the ranks are on several nodes")
+        priority = profile.sm_fixed_priority or self.process.variables.get(PRIORITY)
+        return Offer(priority, "the ranks share a node" if flavor is Flavor.ALLOCATE else "a shared window")
+
+    def select(self, comm: Communicator, spec: WindowSpec) -> OscModule:
+        return SharedModule(comm, spec)
+
+
+class SharedModule(OscModule):
+    def __init__(self, comm: Communicator, spec: WindowSpec) -> None:
+        if not on_one_node(comm):
+            raise MpiError(ErrorClass.RMA_SHARED, "the ranks are on several nodes")
+        sizes = [size for (size,) in gather_numbers(comm, spec.size)]
+        header = -(-16 * comm.size // 64) * 64
+        self._file, segment = _map_segment(comm, header + sum(sizes))
+        counters = segment[: 16 * comm.size].cast("q")
+        self._holders, self._waiting = counters[: comm.size], counters[comm.size :]
+        starts = accumulate(sizes, initial=header)
+        self._parts = [segment[start : start + size] for start, size in zip(starts, sizes, strict=False)]
+        super().__init__(comm, self._parts[comm.rank], spec.disp_unit)
+
+    def start(self, rank: int, access: Access, data: memoryview, result: memoryview) -> Request:
+        with self._guard():
+            old = access.perform(data, self._parts[rank])
+        result[: len(old)] = old[: len(result)]
+        return COMPLETED
+
+    def lock(self, rank: int, exclusive: bool) -> None:
+        while True:
+            with self._guard():
+                holders = self._holders[rank]
+                if holders == 0 or (holders > 0 and not exclusive):
+                    self._holders[rank] = _EXCLUSIVE if exclusive else holders + 1
+                    return
+                self._waiting[self.comm.rank] += 1
+            woken = self.comm.pml.irecv(None, ANY_SOURCE, GRANT, self.comm)
+            woken.kind = "lock"
+            woken.wait()
+
+    def unlock(self, rank: int, exclusive: bool) -> None:
+        with self._guard():
+            self._holders[rank] = 0 if exclusive else self._holders[rank] - 1
+            waiters = [waiter for waiter, threads in enumerate(self._waiting) for _ in range(threads)]
+            for waiter in waiters:
+                self._waiting[waiter] = 0
+        for waiter in waiters:
+            self.comm.pml.send(b"", waiter, GRANT, self.comm)
+
+    def memory_of(self, rank: int) -> memoryview:
+        return self._parts[rank]
+
+    def sync(self) -> None:
+        with self._guard():
+            pass
+        super().sync()
+
+    def free(self) -> None:
+        os.close(self._file)  # the mapping lasts while the program holds a view of it
+
+    @contextmanager
+    def _guard(self) -> Iterator[None]:
+        with self.comm.process.progress.lock:
+            fcntl.flock(self._file, fcntl.LOCK_EX)
+            try:
+                yield
+            finally:
+                fcntl.flock(self._file, fcntl.LOCK_UN)
+
+
+def _map_segment(comm: Communicator, size: int) -> tuple[int, memoryview]:
+    path = os.path.join(comm.process.pmix.shm_dir, f"osc_sm.{comm.context}.{comm.group.members[0]}")
+    file = os.open(path, os.O_RDWR | os.O_CREAT, 0o600)
+    failure = 0
+    if comm.rank == 0:
+        try:
+            os.ftruncate(file, size)
+            if hasattr(os, "posix_fallocate"):
+                os.posix_fallocate(file, 0, size)  # or a full file system would end in SIGBUS
+        except OSError as error:
+            failure = error.errno or 0
+    failure = gather_numbers(comm, failure)[0][0]
+    if comm.rank == 0:
+        os.unlink(path)
+    if failure:
+        os.close(file)
+        cause = f"no shared memory for a window of {size} bytes on {comm.process.node.name}"
+        comm.process.trace.fault(f"{cause}: {os.strerror(failure)}")
+        raise MpiError(ErrorClass.NO_MEM, f"{cause}: {os.strerror(failure)}")
+    return file, memoryview(mmap.mmap(file, size))
+
+
+COMPONENT = Sm

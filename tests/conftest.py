@@ -1,0 +1,60 @@
+"""Fixtures that run the product as a user would."""
+
+import os
+import subprocess
+import sys
+from contextlib import closing
+
+import msgspec
+import pytest
+
+from mpibed.backends import Backends
+from mpibed.case.loading import empty_case
+from mpibed.case.model import ClusterSpec
+from mpibed.reports.terminal import details
+from mpibed.runner import run_case
+from mpibed.targets import resolve_one
+
+pytest_plugins = ["pytester"]
+
+
+@pytest.fixture
+def mpi(tmp_path):
+    """Run a script on local nodes, and return its `Run`. Unless `check` is false, it must exit with 0.
+
+    mpi("mpirun --host n1,n2 python p.py", files={"p.py": "..."}, cluster={"nodes": 2}, target="python@4.1")
+    """
+
+    def run(script, files=None, cluster=None, target="python", timeout=120, check=True, backend="local"):
+        case = msgspec.structs.replace(
+            empty_case(tmp_path / "test.yaml"),
+            run=script,
+            files=files or {},
+            cluster=msgspec.convert(cluster or {}, ClusterSpec),
+            defect=target.partition("+")[2] or None,
+            timeout=timeout,
+        )
+        with closing(Backends(backend)) as backends:
+            result = run_case(case, resolve_one(target), backends, predict="fixed")
+        assert not check or result.outcome == "fixed", details(result)
+        return result
+
+    return run
+
+
+@pytest.fixture
+def mpibed(tmp_path):
+    """Run the `mpibed` command in the test's own folder, and return the finished process."""
+
+    def run(*arguments, input=None, **environment):
+        return subprocess.run(
+            [sys.executable, "-m", "mpibed", *map(str, arguments)],
+            cwd=tmp_path,
+            env=os.environ | environment,
+            input=input or "",
+            capture_output=True,
+            text=True,
+            timeout=600,
+        )
+
+    return run
