@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
+import _socket
 import errno
-import hmac
-import socket
+from _operator import _compare_digest
 from collections import deque
 from collections.abc import Callable
 
@@ -13,7 +13,7 @@ from mpibed_runtime.core.progress import PROGRESS
 from mpibed_runtime.core.request import COMPLETED, Request
 
 _BUFFER_SIZE = 1 << 16
-_NO_SIGPIPE = getattr(socket, "MSG_NOSIGNAL", 0)
+_NO_SIGPIPE = getattr(_socket, "MSG_NOSIGNAL", 0)
 _pack_header = HEADER.pack
 _unpack_header = HEADER.unpack_from
 
@@ -29,7 +29,7 @@ class Connection:
 
     def __init__(
         self,
-        sock: socket.socket,
+        sock: _socket.socket,
         peer: int,
         sink: Sink,
         greeting: bytes,
@@ -50,7 +50,7 @@ class Connection:
         if expected:
             answer = bytearray(len(expected))
             self._missing, self._on_filled = memoryview(answer), lambda: self._check(answer)
-        sock.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        sock.setsockopt(_socket.IPPROTO_TCP, _socket.TCP_NODELAY, 1)
         PROGRESS.add_reader(self._descriptor, self._read, busy=True)
         self._enqueue(memoryview(greeting), None)
 
@@ -167,7 +167,7 @@ class Connection:
             self._missing, self._on_filled = target[len(start) :], filled
 
     def _check(self, answer: bytearray) -> None:
-        if hmac.compare_digest(answer, self._expected):
+        if _compare_digest(answer, self._expected):
             self._expected = b""
         else:
             self._end("what answered is no process of this job")

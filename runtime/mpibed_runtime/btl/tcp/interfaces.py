@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from ipaddress import IPv4Interface
 from typing import TYPE_CHECKING, NamedTuple
 
 from mpibed_runtime.core.selection import Declined
@@ -30,8 +29,8 @@ class Interface(NamedTuple):
 
     @classmethod
     def of(cls, nic: Nic) -> Interface:
-        parsed = IPv4Interface(nic.address)
-        return cls(nic.name, str(parsed.ip), str(parsed.network), nic.connected)
+        address, _, prefix = nic.address.partition("/")
+        return cls(nic.name, address, _subnet(address, prefix), nic.connected)
 
 
 LOOPBACK = Interface("lo", "127.0.0.1", "127.0.0.0/8", connected=False)
@@ -59,9 +58,11 @@ def selected_interfaces(process: Process) -> list[Interface]:
 
 
 @step
-def in_block(block: IPv4Interface, known: Sequence[Interface]) -> list[Interface]:
-    """Find the interfaces that a CIDR block in an include or exclude list stands for."""
-    return [interface for interface in known if IPv4Interface(interface.address).ip in block.network]
+def in_block(block: str, known: Sequence[Interface]) -> list[Interface]:
+    """Find the interfaces that a CIDR block stands for. A malformed one is a ValueError."""
+    address, prefix = block.split("/")
+    subnet = _subnet(address, prefix)
+    return [interface for interface in known if _subnet(interface.address, prefix) == subnet]
 
 
 @step
@@ -84,6 +85,14 @@ def pair_up(
     return list(pairs.items())
 
 
+def _subnet(address: str, prefix: str) -> str:
+    octets, host_bits = bytes(map(int, address.split("."))), 32 - int(prefix)
+    if len(octets) != 4 or not 0 <= host_bits <= 32:
+        raise ValueError(f"{address}/{prefix}")
+    network = int.from_bytes(octets) >> host_bits << host_bits
+    return ".".join(map(str, network.to_bytes(4))) + f"/{prefix}"
+
+
 def _names(process: Process, parameter: Parameter[str], known: list[Interface]) -> list[str]:
     """Read a list, putting names in the place of its CIDR blocks."""
     names: list[str] = []
@@ -92,12 +101,10 @@ def _names(process: Process, parameter: Parameter[str], known: list[Interface]) 
             names.append(item)
             continue
         try:
-            block = IPv4Interface(item) if "/" in item else None
+            found, problem = in_block(item, known), "Did not find interface matching this subnet"
         except ValueError:
-            block = None
-        found = in_block(block, known) if block else []
+            found, problem = [], "Invalid specification"
         if not found:
-            problem = "Did not find interface matching this subnet" if block else "Invalid specification"
             _show_invalid(process, parameter, item, problem, known)
         names += [interface.name for interface in found]
     return list(dict.fromkeys(names))

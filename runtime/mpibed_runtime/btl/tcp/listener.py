@@ -3,13 +3,16 @@
 A caller opens with a greeting of fixed size: a claim (its rank, the rank that it wants, the interface that it
 dialled) and a keyed hash of that claim. The job's secret itself never travels. The claim is read only once
 the hash is right, and anything else is closed without a word.
+
+This package imports the C halves of `socket`, `hashlib` and `hmac`: the whole modules slow start-up.
 """
 
 from __future__ import annotations
 
+import _socket
 import errno
-import hmac
-import socket
+from _blake2 import blake2b
+from _operator import _compare_digest
 from collections.abc import Callable, Iterable
 from functools import partial
 from struct import Struct
@@ -23,21 +26,22 @@ if TYPE_CHECKING:
     from mpibed_runtime.core.process import Process
 
 CLAIM = Struct("<III")
-_GREETING_SIZE = CLAIM.size + 32
+_PROOF_SIZE = 32
+_GREETING_SIZE = CLAIM.size + _PROOF_SIZE
 _MAX_STRANGERS = 256
 
 
 def greeting(secret: bytes, claim: bytes) -> bytes:
-    return claim + hmac.digest(secret, b"call" + claim, "sha256")
+    return claim + blake2b(b"call" + claim, key=secret, digest_size=_PROOF_SIZE).digest()
 
 
 def answer(secret: bytes, claim: bytes) -> bytes:
-    return hmac.digest(secret, b"answer" + claim, "sha256")
+    return blake2b(b"answer" + claim, key=secret, digest_size=_PROOF_SIZE).digest()
 
 
-def new_socket(process: Process) -> socket.socket:
+def new_socket(process: Process) -> _socket.socket:
     try:
-        sock = socket.socket(socket.AF_INET, socket.SOCK_STREAM)
+        sock = _socket.socket(_socket.AF_INET, _socket.SOCK_STREAM)
     except OSError as error:
         out_of_sockets(process, error)
     sock.setblocking(False)
@@ -51,11 +55,11 @@ def out_of_sockets(process: Process, error: OSError) -> NoReturn:
 class Listener:
     """`on_caller(socket, claim)` gets each connection that has proved itself."""
 
-    def __init__(self, process: Process, on_caller: Callable[[socket.socket, bytes], None]) -> None:
+    def __init__(self, process: Process, on_caller: Callable[[_socket.socket, bytes], None]) -> None:
         self._process = process
         self._on_caller = on_caller
-        self._sockets: list[socket.socket] = []
-        self._strangers: dict[socket.socket, bytes] = {}
+        self._sockets: list[_socket.socket] = []
+        self._strangers: dict[_socket.socket, bytes] = {}
 
     def listen(self, address: str, ports: Iterable[int]) -> int:
         """Listen on the first free port of an address, and give it. Raises Declined if there is none."""
@@ -63,9 +67,9 @@ class Listener:
         for port in ports:
             sock = new_socket(self._process)
             try:
-                sock.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+                sock.setsockopt(_socket.SOL_SOCKET, _socket.SO_REUSEADDR, 1)
                 sock.bind((address, port))
-                sock.listen(socket.SOMAXCONN)
+                sock.listen(_socket.SOMAXCONN)
             except OSError as error:
                 sock.close()
                 cause = str(error.strerror)
@@ -82,9 +86,9 @@ class Listener:
             PROGRESS.remove_reader(sock.fileno())
             sock.close()
 
-    def _accept(self, listening: socket.socket) -> None:
+    def _accept(self, listening: _socket.socket) -> None:
         try:
-            sock, _ = listening.accept()
+            sock = _socket.socket(fileno=listening._accept()[0])  # type: ignore[attr-defined]
         except OSError as error:
             if error.errno not in (errno.EMFILE, errno.ENFILE):
                 return  # the caller has gone again
@@ -99,7 +103,7 @@ class Listener:
         PROGRESS.add_reader(sock.fileno(), partial(self._hear, sock))
         self._hear(sock)
 
-    def _hear(self, sock: socket.socket) -> None:
+    def _hear(self, sock: _socket.socket) -> None:
         try:
             more = sock.recv(_GREETING_SIZE - len(self._strangers[sock]))
         except BlockingIOError:
@@ -111,12 +115,12 @@ class Listener:
             return
         self._forget(sock)
         claim = heard[: CLAIM.size]
-        if hmac.compare_digest(heard, greeting(self._process.pmix.secret, claim)):
+        if _compare_digest(heard, greeting(self._process.pmix.secret, claim)):
             self._on_caller(sock, claim)
         else:
             sock.close()
 
-    def _forget(self, sock: socket.socket) -> socket.socket:
+    def _forget(self, sock: _socket.socket) -> _socket.socket:
         PROGRESS.remove_reader(sock.fileno())
         del self._strangers[sock]
         return sock

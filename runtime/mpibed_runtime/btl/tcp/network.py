@@ -8,8 +8,8 @@ once keep both connections, each sending on its own.
 
 from __future__ import annotations
 
+import _socket
 import errno
-import socket
 import sys
 import time
 from collections.abc import Callable, Sequence
@@ -114,7 +114,7 @@ class Network:
         claim = CLAIM.pack(pmix.rank, lane.peer, lane.remote)
         return self._keep(sock, lane.peer, greeting(pmix.secret, claim), answer(pmix.secret, claim), lost)
 
-    def _admit(self, sock: socket.socket, claim: bytes) -> None:
+    def _admit(self, sock: _socket.socket, claim: bytes) -> None:
         pmix = self._process.pmix
         peer, wanted, local = CLAIM.unpack(claim)
         if wanted != pmix.rank:
@@ -124,7 +124,7 @@ class Network:
         self._by_lane.setdefault((peer, local), self._keep(sock, peer, answer(pmix.secret, claim), b"", lost))
 
     def _keep(
-        self, sock: socket.socket, peer: int, opening: bytes, expected: bytes, lost: Callable[[str], None]
+        self, sock: _socket.socket, peer: int, opening: bytes, expected: bytes, lost: Callable[[str], None]
     ) -> Connection:
         self._connections.append(Connection(sock, peer, self._sink, opening, expected, lost))
         return self._connections[-1]
@@ -176,4 +176,4 @@ def _real_address(process: Process, interface: Interface, ports: Sequence[int] |
         return LOOPBACK.address
     # Such nodes share one set of ports. An address of its own gives each node the whole range.
     node = process.pmix.job_id * 251 + process.pmix.node_of[process.pmix.rank]
-    return socket.inet_ntoa((127 << 24 | 2 + node % 0xFFFFFD).to_bytes(4))
+    return _socket.inet_ntoa((127 << 24 | 2 + node % 0xFFFFFD).to_bytes(4))
