@@ -1,4 +1,5 @@
-from mpibed_runtime.trace import Bid, Decision, Trace, new_job_name, read_jobs
+from mpibed_runtime.trace import Bid, Decision, Trace, new_job_name
+from mpibed_runtime.trace.reading import read_jobs
 
 
 def test_records_of_all_processes_make_one_job(tmp_path):

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 if TYPE_CHECKING:
@@ -21,18 +20,28 @@ S = TypeVar("S")
 THREAD_SINGLE, THREAD_FUNNELED, THREAD_SERIALIZED, THREAD_MULTIPLE = range(4)
 
 
-@dataclass(eq=False)
 class Process:
-    series: Series
-    node: Node
-    topology: Topology
-    variables: Variables
-    console: Console
-    trace: Trace
-    pmix: Client
-    progress: Progress
-    thread_level: int = THREAD_MULTIPLE
-    _states: dict[type[Any], object] = field(default_factory=dict)
+    def __init__(
+        self,
+        series: Series,
+        node: Node,
+        topology: Topology,
+        variables: Variables,
+        console: Console,
+        trace: Trace,
+        pmix: Client,
+        progress: Progress,
+    ) -> None:
+        self.series = series
+        self.node = node
+        self.topology = topology
+        self.variables = variables
+        self.console = console
+        self.trace = trace
+        self.pmix = pmix
+        self.progress = progress
+        self.thread_level = THREAD_MULTIPLE
+        self._states: dict[type[Any], object] = {}
 
     def state(self, kind: type[S]) -> S:
         """Give this process's one `kind(process)`, made on first use. Frameworks keep their state so."""
