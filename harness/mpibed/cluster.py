@@ -18,6 +18,7 @@ from mpibed_runtime.topology import Topology, TopologyError
 
 T = TypeVar("T")
 
+_NOT_A_NAME = re.compile(r"localhost|.*\.\..*|([0-9]+\.){3}[0-9]+", re.IGNORECASE)
 _NODE_NAME = re.compile(r"[A-Za-z0-9]([A-Za-z0-9_.-]{0,61}[A-Za-z0-9])?")
 _NIC_NAME = re.compile(r"[A-Za-z][A-Za-z0-9_.-]{0,14}")  # the kernel's limit is 15 characters
 _SPARE_SUBNETS = [IPv4Network(f"10.{second}.0.0/16") for second in range(101, 256)]
@@ -88,11 +89,11 @@ def _nodes(spec: ClusterSpec) -> dict[str, NodeSpec]:
     seen = set()
     for index, name in enumerate(names):
         where = (*keys, name if isinstance(names, dict) else index)
-        if not _NODE_NAME.fullmatch(name) or ".." in name or name.lower() == "localhost":
+        if not _NODE_NAME.fullmatch(name) or _NOT_A_NAME.fullmatch(name):
             raise Invalid(
                 where,
                 "not a node name: use up to 63 letters and digits, with '-', '_' or '.' between them, "
-                "and not localhost",
+                "and not localhost or an address",
             )
         if name.lower() in seen:
             raise Invalid(where, f"the node {name} is repeated")

@@ -9,7 +9,7 @@ from mpibed.cluster import Cluster, Node
 from mpibed.evidence import Evidence
 from mpibed.facts import published
 from mpibed.results import Bid, CoreLayout, Decision, NicLayout, NodeLayout, Observation, Variable
-from mpibed_runtime.public import Job
+from mpibed_runtime import public as runtime
 from mpibed_runtime.topology import Level, Topology
 
 
@@ -17,7 +17,7 @@ def observed(
     base: Observation, cluster: Cluster, evidence: Evidence, environment: Environment
 ) -> Observation:
     """Fill in what one attempt showed."""
-    job = evidence.job or Job()
+    job = evidence.job or runtime.Job()
     return msgspec.structs.replace(
         base,
         exit=evidence.exit,
@@ -36,19 +36,31 @@ def observed(
     )
 
 
-def _decisions(job: Job) -> list[Decision]:
-    """Merge the decisions that ranks made alike at the same point, and keep each rank's order."""
-    merged: dict[tuple[int, str], Decision] = {}
-    for rank in sorted(job.decisions, key=lambda rank: -1 if rank is None else rank):
-        decisions = job.decisions[rank]
-        for position, made in enumerate(decisions, start=-len(decisions) if rank is None else 0):
-            key = (position, repr(made))
-            if key not in merged:
-                bids = [Bid(*bid) for bid in made.bids]
-                merged[key] = Decision([], made.framework, made.subject, bids, made.chosen, made.reason)
-            if rank is not None:
-                merged[key].ranks.append(rank)
-    return [merged[key] for key in sorted(merged, key=lambda key: key[0])]
+def _decisions(job: runtime.Job) -> list[Decision]:
+    """Merge the decisions that ranks made alike, into one list that keeps each rank's order."""
+    made: list[runtime.Decision] = []
+    makers: list[list[int]] = []
+    for rank in sorted(rank for rank in job.decisions if rank is not None):
+        after = 0
+        new: list[runtime.Decision] = []  # these go in just before the next one that is shared
+        for decision in job.decisions[rank]:
+            try:
+                at = made.index(decision, after)
+            except ValueError:
+                new.append(decision)
+                continue
+            makers[at].append(rank)
+            made[at:at], makers[at:at] = new, [[rank] for _ in new]
+            after, new = at + len(new) + 1, []
+        made += new
+        makers += ([rank] for _ in new)
+    by_launcher = job.decisions.get(None, [])
+    return [
+        Decision(
+            ranks, each.framework, each.subject, [Bid(*bid) for bid in each.bids], each.chosen, each.reason
+        )
+        for each, ranks in zip(by_launcher + made, [[] for _ in by_launcher] + makers, strict=True)
+    ]
 
 
 def _layout(node: Node, sent: dict[str, int]) -> NodeLayout:

@@ -97,7 +97,7 @@ def resembles_case(path: Path) -> bool:
     return len(_REQUIRED & tree.key_lines.keys()) > 1
 
 
-def _is_case_file(path: Path) -> bool:
+def is_case_file(path: Path) -> bool:
     return path.suffix.lower() in _SUFFIXES and not path.name.startswith(".")
 
 
@@ -107,7 +107,7 @@ def _walk(top: Path) -> Iterator[Path]:
 
     for folder, folders, files in os.walk(top, onerror=refuse):
         folders[:] = [name for name in folders if not name.startswith(".")]
-        yield from filter(_is_case_file, (Path(folder, name) for name in files))
+        yield from filter(is_case_file, (Path(folder, name) for name in files))
 
 
 def _read(path: Path) -> bytes:

@@ -28,8 +28,12 @@ class Malformed(Exception):
 class Tree:
     value: str | list[Tree] | dict[str, Tree]
     line: int
-    null: bool = False  # an unquoted `null`, `~` or nothing
+    plain: bool = False  # a scalar without quotes
     key_lines: dict[str, int] = field(default_factory=dict)
+
+    @property
+    def null(self) -> bool:
+        return self.plain and self.value in _NULLS
 
     def line_of(self, keys: tuple[str | int, ...]) -> int:
         """Return the line of the last of these nested keys that the file has."""
@@ -96,7 +100,7 @@ class _Builder:
             raise Malformed(line, f"YAML reads '{tag}' as a tag, and a case has none; quote the text")
         values, size = self._values, self._bytes
         if isinstance(event, yaml.ScalarEvent):
-            tree = Tree(event.value, line, null=not event.style and not tag and event.value in _NULLS)
+            tree = Tree(event.value, line, plain=not event.style and not tag)
             self._count(1, len(event.value), line)
         else:
             self._count(1, 0, line)
@@ -134,6 +138,7 @@ class _Builder:
 def _mapping(items: Iterator[Tree], line: int) -> Tree:
     entries: dict[str, Tree] = {}
     lines: dict[str, int] = {}
+    merged = None
     for key, value in zip(items, items, strict=True):
         if not isinstance(key.value, str):
             raise Malformed(key.line, "a key must be plain text; quote it")
@@ -142,7 +147,10 @@ def _mapping(items: Iterator[Tree], line: int) -> Tree:
                 key.line, f"the key '{key.value}' is repeated; line {lines[key.value]} has it too"
             )
         entries[key.value], lines[key.value] = value, key.line
-    if merged := entries.pop("<<", None):
+        if key.plain and key.value == "<<":
+            merged = value
+    if merged:
+        del entries["<<"]
         for source in merged.value if isinstance(merged.value, list) else [merged]:
             if not isinstance(source.value, dict):
                 raise Malformed(lines["<<"], "'<<' merges a mapping, or a list of them")

@@ -42,11 +42,11 @@ class Keeper:
             signal.signal(number, lambda *_: None)
         try:
             while True:
-                ready, _, _ = select.select([self._channel, woken], [], [])
+                ready, _, _ = select.select([self._channel.fileno(), woken], [], [])
                 if woken in ready:
                     os.read(woken, 4096)
                     self._reap()
-                if self._channel in ready:
+                if self._channel.fileno() in ready:
                     self._answer(*self._receive())
         except (EOFError, ConnectionError):
             pass

@@ -1,0 +1,62 @@
+"""Helpers for the harness's tests: cases from text, runs in this process, and waiting."""
+
+import json
+import os
+import sys
+import time
+from contextlib import closing
+from pathlib import Path
+from textwrap import dedent
+
+from mpibed.backends import Backends
+from mpibed.case.loading import parse_case
+from mpibed.runner import run_case
+from mpibed.targets import resolve_one
+
+MPIBED = [sys.executable, "-m", "mpibed"]
+PASSING = "title: t\nrun: echo fine\nexpect: {stdout: {lines: [fine]}}\n"
+FAILING = "title: t\nrun: echo wrong\nexpect: {stdout: {lines: [fine]}}\n"
+SKIPPED = PASSING + "requires: {target: real}\n"
+AMBIGUOUS = PASSING + "symptom: {exit: 0}\n"
+
+
+def case_of(text, directory=Path()):
+    """Read a case, which gets a title, a script and an empty `expect` unless it has its own."""
+    text = dedent(text)
+    for key, value in (("title", "t"), ("run", "'true'"), ("expect", "{}")):
+        if f"\n{key}:" not in f"\n{text}":
+            text += f"\n{key}: {value}"
+    return parse_case(text.encode(), directory / "case.yaml")
+
+
+def run_of(text, directory=Path(), target="python", backend="local", **options):
+    with closing(Backends(backend)) as backends:
+        return run_case(case_of(text, directory), resolve_one(target), backends, **options)
+
+
+def write_cases(directory, **cases):
+    directory.mkdir(parents=True, exist_ok=True)
+    for name, text in cases.items():
+        (directory / f"{name}.yaml").write_text(dedent(text))
+    return directory
+
+
+def runs_in(path):
+    return json.loads(path.read_text())["runs"]
+
+
+def wait_for(condition, seconds=60):
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline, "the condition never came true"
+        time.sleep(0.01)
+    return result
+
+
+def is_alive(pid):
+    """A zombie that waits for the system to collect it counts as gone."""
+    try:
+        os.kill(pid, 0)
+        return not Path("/proc/self").exists() or ") Z " not in Path(f"/proc/{pid}/stat").read_text()
+    except (ProcessLookupError, FileNotFoundError):
+        return False
