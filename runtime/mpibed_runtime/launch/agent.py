@@ -8,6 +8,7 @@ import os
 import signal
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from typing import NoReturn
 
 from mpibed_runtime.mca.help import HelpError
@@ -50,27 +51,16 @@ def _strongest(parameters: dict[str, Parameter[str]], variables: Variables) -> P
     return max(known, key=lambda parameter: list(Source).index(variables.source(parameter)))
 
 
-class DaemonLink(Link):
-    """mpirun's hold on one daemon. The agent, or the forked daemon, leads a process group of its own."""
+class DaemonProcess:
+    """A launch agent or a forked daemon, in a process group of its own, and our pipes to it."""
 
-    def __init__(
-        self,
-        loop: Loop,
-        host: str,
-        start: Callable[[int, int], int],
-        on_message: Callable[["DaemonLink", Message], None],
-        on_lost: Callable[["DaemonLink"], None],
-    ) -> None:
-        self.host = host
-        self.greeted = False
-        self.status: int | None = None
-        self._before_greeting = b""
-        their_source, sink = os.pipe()
-        source, their_sink = os.pipe()
+    def __init__(self, start: Callable[[int, int], int]) -> None:
+        their_source, self.sink = os.pipe()
+        self.source, their_sink = os.pipe()
         self._pid = start(their_source, their_sink)
         os.close(their_source)
         os.close(their_sink)
-        super().__init__(loop, source, sink, lambda message: on_message(self, message), lambda: on_lost(self))
+        self.status: int | None = None
 
     def reaped(self) -> bool:
         """Collect the exit status, negative for a signal, if there is one yet."""
@@ -84,6 +74,26 @@ class DaemonLink(Link):
             with suppress(ProcessLookupError, PermissionError):
                 os.killpg(self._pid, signal.SIGKILL)
             self.status = os.waitstatus_to_exitcode(os.waitpid(self._pid, 0)[1])
+
+
+class DaemonLink(Link):
+    """mpirun's hold on one daemon."""
+
+    def __init__(
+        self,
+        loop: Loop,
+        host: str,
+        process: DaemonProcess,
+        on_message: Callable[["DaemonLink", Message], None],
+        on_lost: Callable[["DaemonLink"], None],
+    ) -> None:
+        self.host = host
+        self.process = process
+        self.greeted = False
+        self._before_greeting = b""
+        super().__init__(
+            loop, process.source, process.sink, partial(on_message, self), partial(on_lost, self)
+        )
 
     def close(self) -> None:
         self._pass_on(self._before_greeting)

@@ -38,6 +38,7 @@ class Services(NamedTuple):
     prepare: Callable[[], tuple[Node, Topology]]  # called once mpirun's environment has arrived
     warm_up: Callable[[list[Command]], None]  # given the command of each rank that will be forked
     run: Callable[[PythonProgram], NoReturn]  # called in a forked rank
+    review: Callable[[list[str], dict[str, str]], None]  # given MCA variables, and the ranks' environment
 
 
 class Daemon:
@@ -73,7 +74,7 @@ class Daemon:
             self._send(("fault", f"the daemon on {self._host} failed: {error}"))
         finally:
             self._end_ranks()
-        if self._orphaned:
+        if self._orphaned and self._session:
             self._report_lost_mpirun()
 
     def _is_idle(self) -> bool:
@@ -98,6 +99,8 @@ class Daemon:
                 self._send(("ready", node.name, topology.encode()))
             case ("launch", job, orders, ranks, whole_lines):
                 self._launch(job, orders, ranks, whole_lines)
+            case ("review", names, environment):
+                self._services.review(names, environment)
             case ("fenced", records):
                 self._server.on_fenced(records)
             case ("fetch", rank, node):

@@ -11,10 +11,12 @@ import io
 import os
 import signal
 import sys
+import warnings
 from collections.abc import Callable, Mapping
 from contextlib import redirect_stderr, suppress
 from importlib.machinery import SourceFileLoader
-from types import ModuleType, TracebackType
+from itertools import islice
+from types import CodeType, ModuleType, TracebackType
 from typing import NamedTuple, NoReturn, TextIO
 
 from mpibed_runtime.pmix.client import flush_streams
@@ -33,6 +35,7 @@ class PythonProgram(NamedTuple):
     target: str
     arguments: list[str]
     unbuffered: bool
+    code: CodeType | None = None  # if the parent has compiled it
 
 
 def parse(
@@ -64,9 +67,25 @@ def _start_settings(environ: Mapping[str, str]) -> dict[str, str]:
     return {name: value for name, value in environ.items() if name.startswith(_READ_AT_START)}
 
 
+def precompiled(program: PythonProgram) -> PythonProgram:
+    """Compile a program once for all ranks. If that draws any complaint, each rank must meet it itself."""
+    if program.mode == "-m":
+        return program
+    with warnings.catch_warnings(action="error"), suppress(Exception):
+        return program._replace(code=_compile(program))
+    return program
+
+
+def _compile(program: PythonProgram) -> CodeType:
+    if program.mode == "-c":
+        return compile(program.target, "<string>", "exec", dont_inherit=True)
+    with open(program.target, "rb") as file:
+        return compile(file.read(), os.path.join(os.getcwd(), program.target), "exec", dont_inherit=True)
+
+
 def run(program: PythonProgram, on_exit: Callable[[int], None]) -> NoReturn:
     """Be the program, from a new `__main__` to the exit. `on_exit` learns the status before `atexit` runs."""
-    inherited = set(sys.modules) - {"__main__"}
+    inherited = len(sys.modules)
     sys.dont_write_bytecode = bool(sys.flags.dont_write_bytecode)
     _open_streams(program.unbuffered)
     if numpy_random := sys.modules.get("numpy.random"):
@@ -141,7 +160,7 @@ def _exit_status(stop: SystemExit) -> int:
 
 
 def _execute(program: PythonProgram) -> None:
-    mode, target, arguments, _ = program
+    mode, target, arguments = program[:3]
     main = sys.modules["__main__"] = ModuleType("__main__")
     vars(main).update(__builtins__=builtins, __annotations__={}, __loader__=builtins.__spec__.loader)
     sys.argv = [mode or target, *arguments]
@@ -152,16 +171,14 @@ def _execute(program: PythonProgram) -> None:
         import runpy
 
         runpy._run_module_as_main(target)  # type: ignore[attr-defined]
-    elif mode == "-c":
-        exec(compile(target, "<string>", "exec", dont_inherit=True), vars(main))
-    else:
+        return
+    if not mode:
         path = os.path.join(os.getcwd(), target)
-        loader = SourceFileLoader("__main__", path)
-        vars(main).update(__file__=path, __cached__=None, __loader__=loader)
-        exec(compile(loader.get_data(path), path, "exec", dont_inherit=True), vars(main))
+        vars(main).update(__file__=path, __cached__=None, __loader__=SourceFileLoader("__main__", path))
+    exec(program.code or _compile(program), vars(main))
 
 
-def _shut_down(inherited: set[str]) -> None:
+def _shut_down(inherited: int) -> None:
     """Do what a program can see of an interpreter's exit. Tearing down inherited modules is slow."""
     if threading := sys.modules.get("threading"):
         threading._shutdown()
@@ -173,13 +190,13 @@ def _shut_down(inherited: set[str]) -> None:
             with suppress(OSError, ValueError):
                 each.flush()
     each = sys.last_value = sys.last_traceback = None
-    for name in sys.modules.keys() - inherited:
-        if not _is_library(sys.modules[name]):
-            del sys.modules[name]
+    for name in ["__main__", *islice(reversed(sys.modules), max(0, len(sys.modules) - inherited))]:
+        if name == "__main__" or not _is_library(sys.modules[name]):
+            sys.modules.pop(name, None)
     gc.collect()
     flush_streams()
 
 
 def _is_library(module: ModuleType) -> bool:
     path = getattr(module, "__dict__", {}).get("__file__") or ""
-    return path.startswith((sys.prefix, sys.base_prefix)) and module.__name__ != "__main__"
+    return path.startswith((sys.prefix, sys.base_prefix))

@@ -5,7 +5,7 @@ import signal
 from collections import Counter
 from collections.abc import Callable
 from functools import partial
-from typing import NamedTuple, NoReturn
+from typing import NamedTuple
 
 from mpibed_runtime.mca.help import HelpError, framed
 from mpibed_runtime.mca.parameter import Parameter
@@ -16,7 +16,7 @@ from mpibed_runtime.topology import Topology
 from mpibed_runtime.trace import Trace
 
 from . import agent, endings, environment, inspection
-from .agent import DaemonLink
+from .agent import DaemonLink, DaemonProcess
 from .endings import Ending
 from .job import Job
 from .options import Options
@@ -40,15 +40,15 @@ _SECONDS_TO_END = 5
 
 
 class Request(NamedTuple):
-    """A job to run. `place` is given each host's topology. `meanwhile` is called as the ranks start."""
+    """A job to run. `place` is given each host's topology."""
 
     name: str
     hosts: list[str]
     local_host: str | None  # which of `hosts` is mpirun's own node
     timeout: int | None
     place: Callable[[dict[str, Topology]], JobMap]
-    serve: Callable[[], NoReturn]  # runs the daemon of mpirun's own node
-    meanwhile: Callable[[], None]
+    local_daemon: DaemonProcess
+    review: Message  # asks a daemon, which has the components loaded, about variables that mpirun lacks
 
 
 class Launcher:
@@ -71,6 +71,7 @@ class Launcher:
         self._timed_out = False
         self._asked = False
         self._doomed = False
+        self._closing = False
 
     def run(self, request: Request) -> int:
         """Run a job to its end, and return mpirun's exit status."""
@@ -83,7 +84,6 @@ class Launcher:
             self._wait(lambda: len(self._topologies) == len(self._links))
             if not self._interrupted():
                 job = self._launch(request)
-                request.meanwhile()
                 self._loop.on_readable(requests, partial(self._on_asked, requests))
                 self._supervise(job, requests)
         except OSError as error:
@@ -99,13 +99,14 @@ class Launcher:
         if not allow_descriptors(2 * len(request.hosts)):
             text = f"The limit on open files is too low for {len(request.hosts)} nodes. See `ulimit -n`."
             raise HelpError("sys-limit-files", text)
-        remote = [host for host in request.hosts if host != request.local_host]
-        command = agent.agent_command(self._variables) if remote else []
-        starts = {host: partial(agent.start_remote, command, host) for host in remote}
-        if request.local_host:
-            starts[request.local_host] = partial(agent.start_local, request.serve)
-        for host, start in starts.items():
-            self._links[host] = DaemonLink(self._loop, host, start, self._on_message, self._on_lost)
+        command = [] if request.hosts == [request.local_host] else agent.agent_command(self._variables)
+        if not request.local_host:
+            request.local_daemon.kill()
+        for host in request.hosts:
+            process = request.local_daemon
+            if host != request.local_host:
+                process = DaemonProcess(partial(agent.start_remote, command, host))
+            self._links[host] = DaemonLink(self._loop, host, process, self._on_message, self._on_lost)
             self._links[host].send(("setup", request.name, environment.forwarded(os.environ)))
 
     def _watch_signals_and_time(self, timeout: int | None) -> None:
@@ -123,6 +124,7 @@ class Launcher:
         self._job = Job(plan, links, self._trace, self._on_help)
         for link, message in zip(links, plan.messages(request.name), strict=True):
             link.send(message)
+        links[0].send(request.review)
         self._stdin = InputForwarder(
             self._loop, [links[node] for node in {plan.node_of[r] for r in plan.readers}]
         )
@@ -199,7 +201,7 @@ class Launcher:
         self._help[topic] += 1
 
     def _on_lost(self, link: DaemonLink) -> None:
-        if not self._interrupted():
+        if not self._interrupted() and not self._closing:
             self._lost = link
 
     def _on_asked(self, requests: int) -> None:
@@ -219,22 +221,22 @@ class Launcher:
                 self._trace.fault(cause)
 
     def _end_daemons(self) -> None:
-        lost, links = self._lost, list(self._links.values())
+        self._closing = True
+        links = list(self._links.values())
         for link in links:
             link.send(("end",))
         # An agent that has not got through has started nothing, and might never answer.
         awaited = [link for link in links if link.greeted or not link.open]
         self._loop.run_until(
-            lambda: all(not link.open and link.reaped() for link in awaited), _SECONDS_TO_END
+            lambda: all(not link.open and link.process.reaped() for link in awaited), _SECONDS_TO_END
         )
         for link in links:
-            link.kill()
-        self._lost = lost
+            link.process.kill()
 
     def _lost_daemon(self) -> Ending | None:
         if self._lost is None:
             return None
-        host, status = self._lost.host, self._lost.status or 0
+        host, status = self._lost.host, self._lost.process.status or 0
         killed = status in (-signal.SIGKILL, 128 + signal.SIGKILL, -signal.SIGTERM, 128 + signal.SIGTERM)
         if host not in self._topologies and not killed:
             return endings.no_daemon(host, status)

@@ -2,23 +2,30 @@
 
 import os
 import sys
+from functools import partial
 from typing import NoReturn
 
 from mpibed_runtime.defects.registry import apply_defects
 from mpibed_runtime.launch import interpreter
 from mpibed_runtime.launch.daemon import Daemon, Services
+from mpibed_runtime.launch.prefix import PYTHONS
 from mpibed_runtime.topology import Topology
 from mpibed_runtime.topology.node import Node
 
 from . import rank
 from .machine import this_machine
-from .warm import warm_up
+from .settings import warn_of_unmodelled
+from .warm import load_runtime, warm_up
 
 
 def main(argv: list[str]) -> NoReturn:
+    """Serve mpirun. Given mpirun's own arguments, load the runtime at once if they name Python."""
     status = 1
     try:
-        Daemon(Services(_prepare, warm_up, lambda program: interpreter.run(program, rank.note_exit))).serve()
+        if any(word.endswith(".py") or os.path.basename(word) in PYTHONS for word in argv):
+            load_runtime()
+        run = partial(interpreter.run, on_exit=rank.note_exit)
+        Daemon(Services(_prepare, warm_up, run, warn_of_unmodelled)).serve()
         status = 0
     except BaseException:
         sys.excepthook(*sys.exc_info())

@@ -1,112 +1,33 @@
-"""The entry point of `mpirun` and `mpiexec`."""
+"""The entry point of `mpirun` and `mpiexec`.
+
+A small job spends most of its time importing. So this node's daemon is forked first, and loads the runtime
+on one core while mpirun loads the launcher on another.
+"""
 
 import os
 import signal
 from functools import partial
 from typing import NoReturn
 
-from mpibed_runtime.defects.registry import apply_defects
-from mpibed_runtime.launch import endings, environment, rmaps
-from mpibed_runtime.launch.launcher import Launcher, Request
-from mpibed_runtime.launch.options import NotModelledError, Options, parse
+from mpibed_runtime.launch import endings
+from mpibed_runtime.launch.agent import DaemonProcess, start_local
 from mpibed_runtime.launch.output import say
 from mpibed_runtime.launch.processes import open_standard_streams
-from mpibed_runtime.mca.help import Console, HelpError, framed
-from mpibed_runtime.mca.variables import Variables
-from mpibed_runtime.series import series_of
-from mpibed_runtime.topology import Topology
-from mpibed_runtime.topology.node import Node
-from mpibed_runtime.trace import Trace, new_job_name
+from mpibed_runtime.mca.help import framed
 
 from . import daemon
-from .machine import this_machine
-from .settings import review_settings
-
-_USAGE = """\
-Usage: mpirun [OPTION...] PROGRAM [ARGUMENT...] [: [OPTION...] PROGRAM [ARGUMENT...]]...
-
-This is the Python runtime of mpibed. It takes the options of Open MPI {series}, such as:
-
-  -n N, --host A:2,B:2, --hostfile FILE       how many ranks, and on which nodes
-  --map-by, --rank-by, --bind-to              placement; --report-bindings shows it
-  --mca NAME VALUE, --tune FILE               MCA variables; `ompi_info -a` lists them
-  -x NAME[=VALUE], --wdir DIRECTORY           the ranks' environment
-  --tag-output, --stdin RANK, --timeout N     output, input and a time limit
-
-An option that it does not model is refused by name.
-"""
 
 
 def main(argv: list[str]) -> NoReturn:
     open_standard_streams()
-    name = new_job_name()
-    trace = Trace(os.environ, name, "mpirun")
+    local_daemon = DaemonProcess(partial(start_local, partial(daemon.main, argv)))
     try:
-        status = _run(argv, name, trace)
-    except HelpError as error:
-        if isinstance(error, NotModelledError):
-            trace.unmodelled(error.what)
-        say(framed(error.text))
-        status = error.status
+        from .command_line import run
+
+        status = run(argv, local_daemon)
     except KeyboardInterrupt:
         status, text, _ = endings.interrupted(signal.SIGINT)
         say(framed(text))
+    finally:
+        local_daemon.kill()
     os._exit(status)  # tearing the interpreter down would take as long as a small job
-
-
-def _run(argv: list[str], name: str, trace: Trace) -> int:
-    apply_defects(os.environ)
-    series = series_of(os.environ)
-    options = parse(argv, series)
-    if options.help or options.version:
-        version = f"mpirun (Open MPI) {series.release}\n\nModelled by the Python runtime of mpibed.\n"
-        say(_USAGE.format(series=series.name) if options.help else version, 1)
-        return 0
-    node, topology = this_machine()
-    _refuse_root(node, options)
-    console = Console(node.name)
-    environ = environment.for_launcher(options, series)
-    variables = Variables(environ, series, console, series.launch.variable_prefixes)
-    local_names = [node.name, *(nic.address.partition("/")[0] for nic in node.nics)]
-    hosts = rmaps.allocate(options, variables, local_names)
-
-    def place(topologies: dict[str, Topology]) -> rmaps.JobMap:
-        job = rmaps.place(options, variables, hosts, topologies)
-        trace.decision("rmaps", "", [], [], job.reason)
-        say(job.display, 1)
-        say("".join(f"[{host}:{os.getpid():05}] {line}\n" for host, line in job.binding_reports))
-        return job
-
-    names = [host.name for host in hosts]
-    trace.decision("ras", "", [], names, "the hosts that the job may use")
-    if not rmaps.launches(options, variables):
-        place(dict.fromkeys(names, topology))
-        return 0
-    local = next((host.name for host in hosts if host.is_local), None)
-    review = partial(_review, options, variables, trace)
-    request = Request(name, names, local, _timeout(options), place, partial(daemon.main, []), review)
-    return Launcher(options, variables, trace).run(request)
-
-
-def _review(options: Options, variables: Variables, trace: Trace) -> None:
-    """Review the variables as the ranks see them, which includes those given by -x."""
-    series = variables.series
-    environ = {**os.environ, **environment.exports(options, variables)}
-    review_settings(Variables(environ, series, variables.console, series.launch.variable_prefixes), trace)
-
-
-def _timeout(options: Options) -> int | None:
-    text = os.environ.get("MPIEXEC_TIMEOUT", "")
-    return options.timeout or (int(text) if text.isdecimal() else None)
-
-
-def _refuse_root(node: Node, options: Options) -> None:
-    # The testbed says who the user is: on the `local` back end an ordinary user may really be root.
-    confirmed = all(os.environ.get(f"OMPI_ALLOW_RUN_AS_ROOT{suffix}") == "1" for suffix in ("", "_CONFIRM"))
-    if node.root and not options.allow_run_as_root and not confirmed:
-        raise HelpError(
-            "run-as-root",
-            "mpirun has detected an attempt to run as root, and refuses.\n\n"
-            "Run as an ordinary user, or add --allow-run-as-root, or set both\n"
-            "OMPI_ALLOW_RUN_AS_ROOT=1 and OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1.",
-        )

@@ -16,7 +16,7 @@ from mpibed_runtime.topology import Topology
 from mpibed_runtime.topology.node import Node
 from mpibed_runtime.trace import Trace, new_job_name
 
-from .settings import review_settings
+from .settings import warn_of_unmodelled
 
 
 def start_singleton(node: Node, topology: Topology) -> Client:
@@ -24,7 +24,9 @@ def start_singleton(node: Node, topology: Topology) -> Client:
     trace = Trace(os.environ, name, "singleton")
     trace.fact("host", node.name, 0)
     trace.fact("cpus", sorted(topology.cpus), 0)
-    review_settings(Variables(os.environ, series_of(os.environ), Console(node.name)), trace)
+    variables = Variables(os.environ, series_of(os.environ), Console(node.name))
+    variables.record(trace)
+    warn_of_unmodelled(variables.undeclared(), {})
     server = _OwnServer(node.name, trace)
     job = new_identity() | {
         "name": name,

@@ -11,7 +11,7 @@ from pathlib import Path
 import mpibed_runtime
 from mpibed_runtime.main.install import install
 from mpibed_runtime.topology.node import Nic, Node
-from mpibed_runtime.trace import read_jobs
+from mpibed_runtime.trace.reading import read_jobs
 
 # Like ssh, it starts the command in the node's own environment.
 _SSH = """\

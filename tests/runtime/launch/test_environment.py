@@ -32,7 +32,11 @@ def test_only_exported_variables_reach_other_nodes(bed):
     done = bed.run(
         f"echo '-x G=tuned' >t.conf; mpirun --host n1,n2 -x A -x 'B=b c' -x 'E*' -x NOPE --tune t.conf "
         f"--mca mca_base_env_list 'D;F=f=g' {show}",
-        A="a", C="c", D="d", E1="e", OMPI_X="x",
+        A="a",
+        C="c",
+        D="d",
+        E1="e",
+        OMPI_X="x",
     )
     assert sorted(done.stdout.splitlines()) == ["n1 a,b c,c,d,e,f=g,tuned,x", "n2 a,b c,,d,e,f=g,tuned,x"]
     assert done.stderr.count("could not find the environment variable NOPE") == 1

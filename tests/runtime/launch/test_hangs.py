@@ -24,9 +24,7 @@ DEADLOCKS = {
     ),
     "mismatched collective": (
         "world.Barrier() if rank else world.Bcast(bytearray(1), root=1)",
-        [
-            "Mismatched collective on MPI_COMM_WORLD: rank 0 is in bcast with root 1; ranks 1-2 are in barrier."
-        ],
+        ["Mismatched collective on MPI_COMM_WORLD:", "0 is in bcast with root 1; ranks 1-2 are in barrier."],
     ),
     "skipped collective": (
         "rank == 1 or world.Ibarrier().Wait()",

@@ -1,0 +1,104 @@
+"""What mpirun does with its command line."""
+
+import os
+
+from mpibed_runtime.defects.registry import apply_defects
+from mpibed_runtime.launch import environment, rmaps
+from mpibed_runtime.launch.agent import DaemonProcess
+from mpibed_runtime.launch.launcher import Launcher, Request
+from mpibed_runtime.launch.options import NotModelledError, Options, parse
+from mpibed_runtime.launch.output import say
+from mpibed_runtime.mca.help import Console, HelpError, framed
+from mpibed_runtime.mca.variables import Variables
+from mpibed_runtime.pmix.wire import Message
+from mpibed_runtime.series import series_of
+from mpibed_runtime.topology import Topology
+from mpibed_runtime.topology.node import Node
+from mpibed_runtime.trace import Trace, new_job_name
+
+from .machine import this_machine
+
+_USAGE = """\
+Usage: mpirun [OPTION...] PROGRAM [ARGUMENT...] [: [OPTION...] PROGRAM [ARGUMENT...]]...
+
+This is the Python runtime of mpibed. It takes the options of Open MPI {series}, such as:
+
+  -n N, --host A:2,B:2, --hostfile FILE       how many ranks, and on which nodes
+  --map-by, --rank-by, --bind-to              placement; --report-bindings shows it
+  --mca NAME VALUE, --tune FILE               MCA variables; `ompi_info -a` lists them
+  -x NAME[=VALUE], --wdir DIRECTORY           the ranks' environment
+  --tag-output, --stdin RANK, --timeout N     output, input and a time limit
+
+An option that it does not model is refused by name.
+"""
+
+
+def run(argv: list[str], local_daemon: DaemonProcess) -> int:
+    """Return mpirun's exit status."""
+    name = new_job_name()
+    trace = Trace(os.environ, name, "mpirun")
+    try:
+        apply_defects(os.environ)
+        return _carry_out(parse(argv, series_of(os.environ)), name, trace, local_daemon)
+    except HelpError as error:
+        if isinstance(error, NotModelledError):
+            trace.unmodelled(error.what)
+        say(framed(error.text))
+        return error.status
+
+
+def _carry_out(options: Options, name: str, trace: Trace, local_daemon: DaemonProcess) -> int:
+    series = series_of(os.environ)
+    if options.help or options.version:
+        version = f"mpirun (Open MPI) {series.release}\n\nModelled by the Python runtime of mpibed.\n"
+        say(_USAGE.format(series=series.name) if options.help else version, 1)
+        return 0
+    node, topology = this_machine()
+    _refuse_root(node, options)
+    console = Console(node.name)
+    environ = environment.for_launcher(options, series)
+    variables = Variables(environ, series, console, series.launch.variable_prefixes)
+    local_names = [node.name, *(nic.address.partition("/")[0] for nic in node.nics)]
+    hosts = rmaps.allocate(options, variables, local_names)
+
+    def place(topologies: dict[str, Topology]) -> rmaps.JobMap:
+        job = rmaps.place(options, variables, hosts, topologies)
+        trace.decision("rmaps", "", [], [], job.reason)
+        say(job.display, 1)
+        say("".join(f"[{host}:{os.getpid():05}] {line}\n" for host, line in job.binding_reports))
+        return job
+
+    names = [host.name for host in hosts]
+    trace.decision("ras", "", [], names, "the hosts that the job may use")
+    if not rmaps.launches(options, variables):
+        place(dict.fromkeys(names, topology))
+        return 0
+    local = next((host.name for host in hosts if host.is_local), None)
+    review = _review(options, variables, trace)
+    request = Request(name, names, local, _timeout(options), place, local_daemon, review)
+    return Launcher(options, variables, trace).run(request)
+
+
+def _review(options: Options, variables: Variables, trace: Trace) -> Message:
+    """Record the variables as the ranks see them, -x included, and list those that mpirun does not know."""
+    series, exports = variables.series, environment.exports(options, variables)
+    seen = Variables({**os.environ, **exports}, series, variables.console, series.launch.variable_prefixes)
+    seen.record(trace)
+    return "review", seen.undeclared(), exports
+
+
+def _timeout(options: Options) -> int | None:
+    text = os.environ.get("MPIEXEC_TIMEOUT", "")
+    return options.timeout or (int(text) if text.isdecimal() else None)
+
+
+def _refuse_root(node: Node, options: Options) -> None:
+    # The testbed says who the user is: on the `local` back end an ordinary user may really be root.
+    confirmed = all(os.environ.get(f"OMPI_ALLOW_RUN_AS_ROOT{suffix}") == "1" for suffix in ("", "_CONFIRM"))
+    if node.root and not options.allow_run_as_root and not confirmed:
+        raise HelpError(
+            "run-as-root",
+            "mpirun has detected an attempt to run as root, and refuses.\n\n"
+            "Run as an ordinary user, or add --allow-run-as-root, or set both\n"
+            "OMPI_ALLOW_RUN_AS_ROOT=1 and OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1.",
+        )
