@@ -3,16 +3,16 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/ready
 
-.PHONY: run test lint coverage test-releases base-image
+# Tests start thousands of interpreters, each of which would compile the sources again.
+unexport PYTHONDONTWRITEBYTECODE
+
+.PHONY: run test test-releases lint matrix fidelity conformance bench base-image
 
 run: $(READY)
 	$(BIN)/mpibed run $(ARGS)
 
 test: $(READY)
-	$(BIN)/pytest -n 2 -m "not releases" $(ARGS)
-
-test-releases: $(READY)
-	$(BIN)/pytest -m releases $(ARGS)
+	$(BIN)/pytest -n auto -m "not releases" $(ARGS)
 
 lint: $(READY)
 	$(BIN)/ruff format --check .
@@ -22,6 +22,25 @@ lint: $(READY)
 
 base-image:
 	images/base-image.sh
+
+# The targets below install real releases, or mpi4py's own tests, into the user's cache.
+
+test-releases: $(READY)
+	$(BIN)/pytest -m releases $(ARGS)
+
+matrix: $(READY)
+	$(BIN)/mpibed run cases --target 'openmpi@>=4' --json build/matrix.json $(ARGS)
+
+fidelity: $(READY)
+	$(BIN)/python -m tests.fidelity.cases
+	$(BIN)/python -m tests.fidelity.placement
+	$(BIN)/python -m tests.fidelity.coll_selection
+
+conformance: $(READY)
+	$(BIN)/python tests/conformance/suite.py $(ARGS)
+
+bench: $(READY)
+	$(BIN)/python -m tests.benchmarks.compare $(ARGS)
 
 $(READY): pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv

@@ -11,6 +11,8 @@ from typing import TYPE_CHECKING
 
 from mpibed_runtime.btl.base import Bml
 from mpibed_runtime.core.errors import ErrorClass, MpiError
+from mpibed_runtime.core.group import UNDEFINED
+from mpibed_runtime.core.info import Info
 from mpibed_runtime.core.request import COMPLETED, Request
 from mpibed_runtime.core.selection import Declined, Offer
 from mpibed_runtime.mca.parameter import Parameter
@@ -67,15 +69,19 @@ class Rdma(OscComponent):
 
 class RdmaModule(MessageModule):
     def __init__(self, comm: Communicator, spec: WindowSpec) -> None:
+        node = comm.factory.split_shared(comm, Info())
+        # Unused here, but Open MPI makes it, and communicators are numbered in order of creation.
+        leaders = comm.factory.split(comm, UNDEFINED if node.rank else 0, comm.rank, Info())
+        comm.owned += filter(None, (node, leaders))
         super().__init__(comm, spec)
         self._smsc = None if spec.flavor is Flavor.DYNAMIC else comm.process.state(SmscFramework).module
         cookie = self._smsc.register(self.memory).cookie if self._smsc and self.memory else 0
-        self._cookies = [cookie for (cookie,) in gather_numbers(comm, cookie)]
+        self._cookies = {row[0]: row[1] for row in gather_numbers(node, comm.rank, cookie)}
 
     def start(self, rank: int, access: Access, data: memoryview, result: memoryview) -> Request:
         peer = self.comm.peers[rank]
         plain = not access.atomic and access.layout.is_contiguous(access.count)
-        near = rank != self.comm.rank and self.comm.process.pmix.is_local(peer)
+        near = rank != self.comm.rank and rank in self._cookies
         if plain and near and self._smsc and (endpoint := self._smsc.endpoint(peer)):
             start, stop = access.span()
             region = Region(self.regions[rank].address + start, self._cookies[rank])

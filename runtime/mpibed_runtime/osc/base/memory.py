@@ -28,7 +28,7 @@ class Region(NamedTuple):
 class Access(NamedTuple):
     """A put, get, accumulate or compare-and-swap, without the origin's data.
 
-    A put is REPLACE and a get is NO_OP with `fetch`. `offset` is in bytes, and in a dynamic window an address.
+    A put is REPLACE and a get is NO_OP with `fetch`. `offset` is in bytes, or in a dynamic window an address.
     """
 
     offset: int
@@ -59,7 +59,7 @@ class Access(NamedTuple):
 
 
 class Exposed:
-    """This rank's stretches of window memory, by their offset: one at 0, or those attached to a dynamic window."""
+    """This rank's stretches of memory, by offset: one at 0, or those attached to a dynamic window."""
 
     def __init__(self) -> None:
         self._stretches: dict[int, memoryview] = {}

@@ -61,7 +61,7 @@ class OscModule(ABC):
 
     @abstractmethod
     def start(self, rank: int, access: Access, data: memoryview, result: memoryview) -> Request:
-        """Begin an access. It is complete at both ends, with fetched bytes in `result`, when the request is."""
+        """Begin an access. When the request is done, so is the target, and `result` is filled."""
 
     @abstractmethod
     def lock(self, rank: int, exclusive: bool) -> None:
