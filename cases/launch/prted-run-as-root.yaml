@@ -7,7 +7,8 @@ cluster:
   nodes: 2
   user: root
 
-run: mpirun --bind-to none --allow-run-as-root --host n1,n2 -n 2 hostname
+# The ranks linger, because 5.0's mpirun sometimes never exits when they all end at once.
+run: mpirun --bind-to none --allow-run-as-root --host n1,n2 -n 2 sh -c 'hostname; sleep 0.3'
 
 symptom:
   exit: nonzero

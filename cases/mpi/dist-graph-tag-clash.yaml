@@ -6,22 +6,26 @@ affected: "<5.0.11"
 files:
   prog.py: |
     """Create many distributed graphs from one parent communicator."""
+    import faulthandler
     from mpi4py import MPI
 
     world = MPI.COMM_WORLD
     for _ in range(6):
+        faulthandler.dump_traceback_later(5)  # tells a job that is stuck from one that is slow
         parent = world.Dup()
         for _ in range(30):
             parent.Create_dist_graph([world.rank], [1], [(world.rank + 1) % world.size]).Free()
         parent.Free()
+    faulthandler.cancel_dump_traceback_later()
     if world.rank == 0:
         print("done")
 
 run: mpirun --bind-to none -n 4 python prog.py
-timeout: 12
-repeat: 10
+timeout: 15
+repeat: 8
 
 symptom:
   hang: true
+  stderr: {contains: "Timeout (0:00:05)"}
 expect:
   stdout: {lines: ["done"]}

@@ -9,9 +9,10 @@ files:
   mca-params.conf: |
     rmaps_default_mapping_policy = ppr:2:node
 
+# The ranks linger, because 5.0's mpirun sometimes never exits when they all end at once.
 run: |
   mkdir -p ~/.openmpi && cp mca-params.conf ~/.openmpi/
-  mpirun --oversubscribe --bind-to none --host n1:4 -n 2 hostname
+  mpirun --oversubscribe --bind-to none --host n1:4 -n 2 sh -c 'hostname; sleep 0.3'
 
 symptom:
   exit: 213  # mpirun sometimes loses its message about the ppr

@@ -16,9 +16,10 @@ files:
     rank 0=+n0 slot=0
     rank 1=+n1 slot=0
 
+# The ranks linger, because 5.0's mpirun sometimes never exits when they all end at once.
 run: |
-  mpirun --oversubscribe --hostfile hostfile --map-by rankfile:file=rankfile -n 1 hostname : -n 1 hostname
-
+  mpirun --oversubscribe --hostfile hostfile --map-by rankfile:file=rankfile \
+    -n 1 sh -c 'hostname; sleep 0.3' : -n 1 sh -c 'hostname; sleep 0.3'
 
 symptom:
   exit: 251  # mpirun sometimes loses its message about +n1

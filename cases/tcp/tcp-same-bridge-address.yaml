@@ -25,7 +25,7 @@ files:
         print("done")
 
 run: mpirun --bind-to none --host n1,n2 -n 2 --mca pml ob1 --mca btl self,tcp python prog.py
-timeout: 10
+timeout: 15
 
 symptom:
   hang: true

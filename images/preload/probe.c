@@ -125,9 +125,9 @@ static void record(const char *kind, const char *text)
 static bool about_selection(const char *format)
 {
     static const char *const keys[] = {
-        "select: init", "component %s selected", "best priority", "comm_select: ", "comm_query (", "mca:base:select:(",
-        "mca_smsc_base_select: ", "bml: Using ", "mtl:ofi:provider:", "provider: %s dist", "returning priority",
-        "support level is",
+        "select: init", "component %s selected", "best priority", "coll:base:comm_select: ", "comm_query (",
+        "mca:base:select:(", "mca_smsc_base_select: ", "bml: Using ", "mtl:ofi:provider:", "provider: %s dist",
+        "returning priority", "support level is",
     };
     for (size_t i = 0; libmpi && i < sizeof keys / sizeof *keys; i++)
         if (strstr(format, keys[i]))
@@ -251,8 +251,28 @@ static void record_coll_table(int memory, uintptr_t comm)
     }
 }
 
+/* Record "name=value (source)" for each MCA variable that is not at its default. */
+static void record_variables(void)
+{
+    enum { SOURCE_DEFAULT = 0, DUMP_SIMPLE = 2 };
+    int (*count)(void) = real("mca_base_var_get_count");
+    int (*get_value)(int, void *, int *, const char **) = real("mca_base_var_get_value");
+    int (*dump)(int, char ***, int) = real("mca_base_var_dump");
+    for (int index = 0, source; index < count(); index++) {
+        char **lines;
+        if (get_value(index, NULL, &source, NULL) == 0 && source != SOURCE_DEFAULT
+            && dump(index, &lines, DUMP_SIMPLE) == 0) {
+            record("variable", lines[0]);
+            free(lines[0]);
+            free(lines);
+        }
+    }
+}
+
 int mca_coll_base_comm_select(void *comm)
 {
+    static pthread_once_t first = PTHREAD_ONCE_INIT;
+    pthread_once(&first, record_variables);
     int error = REAL(mca_coll_base_comm_select)(comm);
     if (!error) {
         int memory = open("/proc/self/mem", O_RDONLY | O_CLOEXEC);

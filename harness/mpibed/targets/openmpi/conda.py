@@ -80,7 +80,7 @@ async def _install(release: Version, platform: str, directory: Path, prefix: Pat
             alternative_target_prefix=prefix,
             cache_dir=location("openmpi/conda-packages"),
             platform=rattler.Subdir(platform),
-            reporter=Progress(),
+            reporter=Progress(),  # type: ignore[abstract]  # the other callbacks do nothing
         )
     except exceptions.SolverError as error:
         raise Skip(f"conda-forge cannot supply Open MPI {release} for {platform}: {error}") from None

@@ -124,8 +124,7 @@ class RealDeployment(Deployment):
         nodes.put(files)
 
     def environment(self, node: str) -> Environment:
-        described = next(each for each in self._nodes.cluster.nodes if each.name == node)
-        topology = described.topology
+        topology = next(each.topology for each in self._nodes.cluster.nodes if each.name == node)
         loopback = {"MPIBED_HOSTNAME": node, "UCX_NET_DEVICES": "lo", "FI_TCP_IFACE": "lo"}
         return {
             **self._installation.environment,
@@ -136,7 +135,7 @@ class RealDeployment(Deployment):
             "LD_PRELOAD": self._preload,
             "HWLOC_THISSYSTEM": "1",
             "MPIBED_CPUS": ",".join(map(str, sorted(topology.cpus))),
-            "MPIBED_PCI": ",".join(f"{nic.name}={topology.device(nic.name).pci}" for nic in described.nics),
+            "MPIBED_PCI": ",".join(f"{device.name}={device.pci}" for device in topology.devices),
         }
 
     def components(self) -> frozenset[str]:
@@ -160,4 +159,8 @@ class RealDeployment(Deployment):
         found = read_trace(
             self._nodes.get(self._nodes.trace), self._nodes.cluster, self._installation.version
         )
-        return replace(evidence, job=found.job, signals=found.signals, unseen=found.unseen)
+        # 5.0's mpirun ends its messages with a NUL byte, and at times writes one before a rank's line.
+        stdout, stderr = (text.replace("\0", "") for text in (evidence.stdout, evidence.stderr))
+        return replace(
+            evidence, stdout=stdout, stderr=stderr, job=found.job, signals=found.signals, unseen=found.unseen
+        )

@@ -14,6 +14,9 @@ from mpibed_runtime.public import Job
 from mpibed_runtime.topology import TopologyError, load
 
 RELEASE_PATTERN = r"\d+\.\d+\.\d+(?:(?:a|b|rc)\d+)?"
+_SETTING = re.compile(r"(\w+)=(.*) \((environment|command line|file)\b.*\)")
+# What the launcher tells its ranks looks like a setting of the user's.
+_LAUNCHERS_OWN = ("orte_", "ess", "pmix", "shmem_RUNTIME_", "mpi_oversubscribe")
 
 
 class Findings(NamedTuple):
@@ -39,6 +42,7 @@ def read_trace(trace: Path, cluster: Cluster, release: Version) -> Findings:
         selections = Selections(log.records, release)
         facts = job.ranks[log.rank] = {"rank": log.rank, "host": log.host, **selections.facts}
         job.decisions[log.rank] = selections.decisions
+        job.variables |= _variables(log)
         unseen |= selections.unseen
         if cpus := _cpus(log, cluster):
             facts["cpus"] = cpus
@@ -56,6 +60,15 @@ def _verify_library(log: RankLog, release: Version) -> None:
                     f"rank {log.rank} on {log.host} loaded '{record.text.split(',')[0]}', not Open MPI "
                     f"{release}. Build the program in the case's script, with the target's mpicc"
                 )
+
+
+def _variables(log: RankLog) -> dict[str, tuple[str, str]]:
+    settings = (_SETTING.fullmatch(record.text) for record in log.records if record.kind == "variable")
+    return {
+        setting[1]: (setting[2], setting[3])
+        for setting in settings
+        if setting and not setting[1].startswith(_LAUNCHERS_OWN)
+    }
 
 
 def _cpus(log: RankLog, cluster: Cluster) -> list[int] | None:

@@ -61,7 +61,7 @@ class Selections:
         self.unseen: set[str] = set()
         self._per_process: dict[str, Decision] = {}
         self._ucx_level = ""
-        self._ucx_bids: dict[str, Bid] = {}
+        self._osc_bids: list[Bid] = []
         self._others = 0
         threads: defaultdict[int, _Thread] = defaultdict(_Thread)
         for record in records:
@@ -114,8 +114,12 @@ class Selections:
     def _initialised(self, priority: str | None, failed: str | None) -> None:
         framework, component = self._thread.asking
         if framework == "pml" and failed in (None, component):
-            reason = self._ucx_level if component == "ucx" else "it declined" if failed else ""
-            self._bid(self._of_process("pml"), component, priority, reason)
+            level = self._ucx_level if component == "ucx" else ""
+            self._bid(
+                self._of_process("pml"), component, priority, level or ("it declined" if failed else "")
+            )
+        elif failed and failed == self.facts.get("mtl"):
+            self._of_process("mtl").chosen.clear()
 
     @_on("line", r"selected (\w+) best priority")
     def _best(self, component: str) -> None:
@@ -161,13 +165,13 @@ class Selections:
     def _ucx_support(self, level: str) -> None:
         self._ucx_level = level
 
-    @_on("line", r"(osc)_ucx_component\.c:\d+ returning priority (-?\d+)")
-    def _ucx_priority(self, framework: str, priority: str) -> None:
-        self._ucx_bids[framework] = Bid("ucx", int(priority), self._ucx_level)
+    @_on("line", r"osc_ucx_component\.c:\d+ returning priority (-?\d+)")
+    def _osc_ucx_priority(self, priority: str) -> None:
+        self._osc_bids = [Bid("ucx", int(priority), self._ucx_level)]
 
     # coll
 
-    @_on("line", r"comm_select: new communicator: (.*) \(cid")
+    @_on("line", r"coll:base:comm_select: new communicator: (.*) \(cid")
     def _communicator(self, name: str) -> None:
         if name not in _PREDEFINED:
             self._others += 1
@@ -179,15 +183,15 @@ class Selections:
     def _coll_reason(self, component: str, reason: str) -> None:
         self._bid(self._thread.coll, component, None, reason)
 
-    @_on("line", r"comm_select: component (?:not )?available: (\w+)(?:, priority: (-?\d+))?")
+    @_on("line", r"coll:base:comm_select: component (?:not )?available: (\w+)(?:, priority: (-?\d+))?")
     def _coll_bid(self, component: str, priority: str | None) -> None:
         self._bid(self._thread.coll, component, priority, "" if priority else "it declined")
 
-    @_on("line", r"comm_select: component disqualified: (\w+) \(due to communicator info key")
+    @_on("line", r"coll:base:comm_select: component disqualified: (\w+) \(due to communicator info key")
     def _coll_excluded(self, component: str) -> None:
         self._bid(self._thread.coll, component, None, "excluded by ompi_comm_coll_preference")
 
-    @_on("line", r"comm_select: selecting +(\w+), priority +\d+, (Enabled|Disabled)")
+    @_on("line", r"coll:base:comm_select: selecting +(\w+), priority +\d+, (Enabled|Disabled)")
     def _coll_enabled(self, component: str, result: str) -> None:
         if self._thread.coll:
             self._thread.comm["enabled" if result == "Enabled" else "failed"].append(component)
@@ -214,7 +218,7 @@ class Selections:
         decision, self._thread.osc = self._thread.osc, None
         if decision:
             decision.chosen[:] = decision.chosen or filter(None, [component])
-            decision.bids.extend(self._ucx_bids.values())
+            decision.bids.extend(self._osc_bids)
             self.facts.setdefault("windows", []).extend(decision.chosen)
             if not decision.chosen:
                 self.unseen.add("windows")

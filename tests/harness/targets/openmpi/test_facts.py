@@ -40,6 +40,7 @@ def communicator(name, *records):
         f"{SELECT} selecting          sm, priority   0, Disabled",
         f"{SELECT} selecting       tuned, priority  30, Enabled",
         *records,
+        "topo:base:comm_select: new communicator: MPI_COMM_WORLD (cid 0)",
     ]
 
 
@@ -78,12 +79,14 @@ def test_selections_become_facts_and_decisions(rank, read):
         "coll": {"allreduce": "tuned", "neighbor_alltoallw_init": "libnbc"},
     }
     assert found.job.ranks[0] == {
-        "rank": 0, "host": "n1", "cpus": [4, 5], "smsc": "cma", "pml": "ob1",
-
-            "btl": {"1": ["sm"], "12": ["tcp"]},
-            "comms": {"world": comm, "1": comm},
-            "windows": ["sm", "pt2pt"]
-        ,
+        "rank": 0,
+        "host": "n1",
+        "cpus": [4, 5],
+        "smsc": "cma",
+        "pml": "ob1",
+        "btl": {"1": ["sm"], "12": ["tcp"]},
+        "comms": {"world": comm, "1": comm},
+        "windows": ["sm", "pt2pt"],
     }
     assert not found.unseen
     bids = {(each.framework, each.subject): each.bids for each in found.job.decisions[0]}
@@ -96,6 +99,16 @@ def test_the_nic_in_both_series(rank, read, lines):
     nic = [f"mtl_ofi_component.c:368: mtl:ofi:{line}" for line in lines]
     rank("job.0", *OB1[:4], *nic, "select: init returned priority 25", "selected cm best priority 25")
     assert read().job.ranks[0].items() >= {"pml": "cm", "mtl": "ofi", "nic": "hs3"}.items()
+
+
+def test_variables_are_the_users_and_not_the_launchers(rank, read):
+    settings = [
+        "btl=self,tcp (environment)",
+        "orte_launch=1 (environment)",
+        "pml=ob1 (file (/a (b)/c.conf:2))",
+    ]
+    rank("job.0", *(f"variable\t{setting}" for setting in settings))
+    assert read().job.variables == {"btl": ("self,tcp", "environment"), "pml": ("ob1", "file")}
 
 
 def test_what_a_build_hides_is_declared(rank, read):
