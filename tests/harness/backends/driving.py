@@ -1,6 +1,5 @@
 """Helpers that drive running nodes, and watch them from outside."""
 
-import os
 import subprocess
 import sys
 import time
@@ -73,13 +72,6 @@ def resources_of(client, pid):
         for each in listing
         if (each["Labels"] or {}).get("mpibed.process", "").partition("@")[0] == str(pid)
     ]
-
-
-def mpibed(*arguments, env=(), **options):
-    options = {"capture_output": True, "text": True, "timeout": 2 * PATIENCE, **options}
-    if "input" not in options:
-        options["stdin"] = subprocess.DEVNULL
-    return subprocess.run([*MPIBED, *map(str, arguments)], env={**os.environ, **dict(env)}, **options)
 
 
 @contextmanager

@@ -2,6 +2,7 @@
 
 import os
 import signal
+import subprocess
 
 import pytest
 
@@ -12,10 +13,10 @@ from mpibed.case.loading import load_case
 from mpibed.runner import run_case
 from tests.harness.backends.availability import need
 from tests.harness.backends.driving import (
+    MPIBED,
     PATIENCE,
     marked,
     marker,
-    mpibed,
     parent,
     resources_of,
     running,
@@ -83,7 +84,7 @@ def assert_nothing_stays(backend, harness, chains, directory):
                 lambda: "container" not in resources_of(client, harness.pid), "the containers are gone"
             )
             if harness.returncode == -signal.SIGKILL:
-                assert mpibed("clean", "--keep-caches").returncode == 0
+                subprocess.run([*MPIBED, "clean", "--keep-caches"], check=True)
             wait_until(lambda: not resources_of(client, harness.pid), "the network and volume are gone")
 
 

@@ -11,7 +11,7 @@ from contextlib import contextmanager
 import pytest
 
 from tests.harness.backends.availability import need
-from tests.harness.backends.driving import MPIBED, PATIENCE, mpibed
+from tests.harness.backends.driving import MPIBED, PATIENCE
 
 BOTH = pytest.mark.parametrize("backend", ["namespaces", "docker"])
 
@@ -24,6 +24,7 @@ def test_input_output_status_and_changes_to_the_directory(backend, tmp_path):
     for name in ("kept", "edited", "old dir/removed", "becomes-dir"):
         (work / name).write_text("before\n")
     (work / "link").symlink_to(tmp_path / "outside")
+    (work / "up").symlink_to("../../../../../../elsewhere")
     untouched = (work / "kept").stat().st_ino, (work / "kept").stat().st_mtime_ns
     script = """
         cat; cat kept >&2; echo after >>edited; rm -r 'old dir' becomes-dir link
@@ -31,22 +32,24 @@ def test_input_output_status_and_changes_to_the_directory(backend, tmp_path):
         ln -s kept alias; ln kept hard; exit 42
     """
     text = "0123456789\n" * 300_000
-    done = mpibed("exec", "--backend", backend, "--", "bash", "-c", script, cwd=work, input=text)
+    argv = [*MPIBED, "exec", "--backend", backend, "--", "bash", "-c", script]
+    done = subprocess.run(argv, cwd=work, input=text, capture_output=True, text=True, timeout=PATIENCE)
     assert (done.returncode, done.stdout == text, done.stderr.splitlines()[-1]) == (42, True, "before")
-    assert sorted(os.listdir(work)) == ["alias", "becomes-dir", "edited", "hard", "kept", "link", "new"]
+    assert sorted(os.listdir(work)) == ["alias", "becomes-dir", "edited", "hard", "kept", "link", "new", "up"]
     assert (work / "edited").read_text() == "before\nafter\n"
     assert (work / "hard").read_text() == (work / "alias").read_text() == "before\n"
     assert ((work / "kept").stat().st_ino, (work / "kept").stat().st_mtime_ns) == untouched
     assert os.access(work / "new/deep/tool", os.X_OK)
     assert (work / "link/x").exists()
+    assert os.readlink(work / "up") == "../../../../../../elsewhere"
     assert os.listdir(tmp_path) == ["my work"]
 
 
-def test_a_directory_too_large_for_docker_is_refused(tmp_path):
+def test_a_directory_too_large_for_docker_is_refused(tmp_path, mpibed):
     need("docker")
     with (tmp_path / "big").open("w") as file:
         file.truncate(1 << 30)
-    done = mpibed("exec", "--backend", "docker", "--", "true", cwd=tmp_path)
+    done = mpibed("exec", "--backend", "docker", "--", "true")
     assert (done.returncode, "the limit is 256 MiB" in done.stderr) == (2, True), done.stderr
 
 

@@ -16,7 +16,7 @@ import mpibed as harness
 import mpibed_runtime
 from mpibed.paths import bundled
 from tests.harness.backends.availability import missing, need
-from tests.harness.backends.driving import mpibed
+from tests.harness.backends.driving import MPIBED
 
 SECONDS = 900
 NOBODY = 65534
@@ -31,7 +31,8 @@ def results(path):
 def run_bundled(directory, backend, *options):
     need(backend)
     report = directory / "report.json"
-    done = mpibed("run", bundled("cases"), "--backend", backend, "--json", report, *options, timeout=SECONDS)
+    argv = [*MPIBED, "run", bundled("cases"), "--backend", backend, "--json", report, *options]
+    done = subprocess.run(argv, capture_output=True, text=True, timeout=SECONDS)
     assert done.returncode == 0, done.stdout + done.stderr
     return results(report)
 

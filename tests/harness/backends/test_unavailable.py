@@ -9,7 +9,7 @@ import pytest
 
 from mpibed.backends.namespaces.advice import how_to_allow
 from tests.harness.backends.availability import missing, need
-from tests.harness.backends.driving import MPIBED, PATIENCE, mpibed
+from tests.harness.backends.driving import MPIBED, PATIENCE
 
 
 @pytest.fixture
@@ -43,17 +43,15 @@ def assert_one_message(done, *phrases):
     assert "Traceback" not in output
 
 
-def test_an_unreachable_engine(cases, no_engine):
+def test_an_unreachable_engine(cases, no_engine, mpibed):
     for arguments in (["run", cases, "--backend", "docker"], ["exec", "--backend", "docker", "--", "true"]):
-        assert_one_message(mpibed(*arguments, env=no_engine), "cannot reach the Docker engine", "none.sock")
-    assert_one_message(
-        mpibed("exec", "--backend", "docker", "true", env={"DOCKER_HOST": "what://"}), "cannot reach"
-    )
+        assert_one_message(mpibed(*arguments, **no_engine), "cannot reach the Docker engine", "none.sock")
+    assert_one_message(mpibed("exec", "--backend", "docker", "true", DOCKER_HOST="what://"), "cannot reach")
 
 
-def test_a_missing_image(cases):
+def test_a_missing_image(cases, mpibed):
     need("docker")
-    done = mpibed("run", cases, "--backend", "docker", env={"MPIBED_BASE_IMAGE": "mpibed-absent:local"})
+    done = mpibed("run", cases, "--backend", "docker", MPIBED_BASE_IMAGE="mpibed-absent:local")
     assert_one_message(done, "has no image mpibed-absent:local", "make base-image")
 
 

@@ -13,9 +13,9 @@ import os
 import re
 import shutil
 import site
-import stat
 import sys
 from collections.abc import Iterator
+from contextlib import suppress
 
 from . import BASE, CARRIER, INSTALLS, INSTALLS_WRITABLE, SHM, TMPDIR, UID, system
 from .server import Agent
@@ -50,7 +50,7 @@ def _remove_system_v_objects() -> None:
 def _plain_files(directory: str) -> Iterator[str]:
     for parent, _, names in os.walk(directory):
         paths = (os.path.join(parent, name) for name in names)
-        yield from (path for path in paths if stat.S_ISREG(os.lstat(path).st_mode))
+        yield from (path for path in paths if os.path.isfile(path))
 
 
 def _nic_commands(plan: Message, node: Message) -> tuple[list[str], list[str]]:
@@ -100,7 +100,7 @@ class ContainerAgent(Agent):
         node = plan["nodes"][message["index"]]
         if plan["nodes"] != self._wiring:
             self._wire(plan, node)
-        self.uid = None if plan["root"] else UID
+        self.login.uid = None if plan["root"] else UID
         self.listen(node["name"])
 
     def do_end(self, message: Message, data: bytes) -> None:
@@ -118,15 +118,15 @@ class ContainerAgent(Agent):
             with open(path, "wb") as file:
                 file.write(data[start : start + size])
             os.chmod(path, 0o755 if executable else 0o644)
-            self._hand_over(path)
+            self.login.hand_over(path)
             start += size
 
     def do_get(self, message: Message, data: bytes) -> Message:
         files, contents = [], []
         for path in _plain_files(message["directory"]):
-            with open(path, "rb") as file:
+            with suppress(FileNotFoundError), open(path, "rb") as file:  # the job may still be running
                 contents.append(file.read())
-            files.append((path, len(contents[-1])))
+                files.append((path, len(contents[-1])))
         return {"files": files, "data": b"".join(contents)}
 
     def do_claim(self, message: Message, data: bytes) -> Message:
@@ -171,10 +171,7 @@ class ContainerAgent(Agent):
         if not os.path.isdir(path):
             self._make_directory(os.path.dirname(path))
             os.mkdir(path)
-            self._hand_over(path)
-
-    def _hand_over(self, path: str) -> None:
-        os.chown(path, self.uid or 0, self.uid or 0)
+            self.login.hand_over(path)
 
 
 def main() -> None:

@@ -139,11 +139,10 @@ def _run_node(plan: Message, node: Message, network: int, connection: int) -> No
         os.closerange(connection + 1, max(network, *plan["connections"]) + len(plan["nodes"]) + 2)
         _set_up_node(plan, node)
         agent.listen(node["name"])
+        agent.send("reply")
+        agent.serve()
     except OSError as error:
         agent.send("failed", text=str(error))
-        return
-    agent.send("reply")
-    agent.serve()
 
 
 def _run_hub(plan: Message) -> None:

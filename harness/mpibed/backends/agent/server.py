@@ -13,10 +13,12 @@ import signal
 import socket
 import struct
 import termios
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 
-from . import HOME, ROOT, SHM, SOCKETS, TMPDIR, system
+from . import ROOT, SHM, SOCKETS, TMPDIR, system
+from .spawn import Login
 from .wire import Decoder, Message, encode
 
 _CHUNK = 1 << 16
@@ -24,8 +26,6 @@ _LONGEST_COMMAND = 1 << 17  # the kernel's limit for one argument
 _WATCH_MILLISECONDS = 250
 _WATCHED = {SHM: SHM, TMPDIR: "the disk that holds TMPDIR", ROOT: "the disk that holds the working directory"}
 _UNANSWERED = ("start", "input", "resize", "signal")
-# Python, or whoever started the harness, may have ignored these, and that would last through exec.
-_DEFAULT_SIGNALS = (signal.SIGPIPE, signal.SIGXFSZ, signal.SIGINT, signal.SIGQUIT, signal.SIGHUP)
 
 
 class _Command:
@@ -44,14 +44,12 @@ class Agent:
         self._incoming, self._outgoing = incoming, outgoing
         self._decoder = Decoder()
         self._poll = select.poll()
-        self._handlers: dict[int, Callable[[], None]] = {}
+        self._handlers: dict[int, Callable[[], object]] = {}
         self._on_exit: dict[int, Callable[[int], None]] = {}
         self._commands: dict[int, _Command] = {}
         self._listener: socket.socket | None = None
-        self._environment: dict[str, str] = {}
-        self._home = HOME
         self._fault: str | None = None
-        self.uid: int | None = None  # for commands, if it is not the agent's own
+        self.login = Login()
 
     def serve(self) -> None:
         """Work until the harness hangs up."""
@@ -98,23 +96,25 @@ class Agent:
                 self._close(fd)
 
     def do_configure(self, message: Message, data: bytes) -> None:
-        self._environment, self._home = message["environment"], message["home"]
+        self.login.environment, self.login.home = message["environment"], message["home"]
 
     def do_start(self, message: Message, data: bytes) -> None:
         command = self._commands[message["number"]] = _Command(message["number"])
         theirs = (
             self._open_terminal(command, message["size"]) if message["size"] else self._open_pipes(command)
         )
+        for fd in theirs:
+            self.login.hand_over(fd)  # so that it can reopen them, as `echo >/dev/stderr` does
         if command.input is not None:
             os.set_blocking(command.input, False)
         if not message["stdin"]:
             self._close_input(command)
-            theirs[0], unused = os.open(os.devnull, os.O_RDONLY), theirs[0]
-            os.close(unused)
+            os.close(theirs[0])
+            theirs[0] = os.open(os.devnull, os.O_RDONLY)
         for fd in command.outputs:
             os.set_blocking(fd, False)
-            self._watch(fd, lambda fd=fd: self._forward(command, fd))  # type: ignore[misc]
-        command.pid = self._spawn(message["argv"], theirs, terminal=bool(message["size"]))
+            self._watch(fd, partial(self._forward, command, fd))
+        command.pid = self.login.spawn(message["argv"], theirs, terminal=bool(message["size"]))
         self._on_exit[command.pid] = lambda status: self._finish(command, status)
 
     def do_input(self, message: Message, data: bytes) -> None:
@@ -160,7 +160,7 @@ class Agent:
                     self.send("reply", **(reply or {}))
 
     def _watch(self, fd: int, handler: Callable[[], object], event: int = select.POLLIN) -> None:
-        self._handlers[fd] = handler  # type: ignore[assignment]
+        self._handlers[fd] = handler
         self._poll.register(fd, event)
 
     def _unwatch(self, fd: int) -> None:
@@ -185,53 +185,13 @@ class Agent:
     def _open_pipes(self, command: _Command) -> list[int]:
         (stdin, command.input), (out, stdout), (err, stderr) = os.pipe(), os.pipe(), os.pipe()
         command.outputs = {out: "stdout", err: "stderr"}
-        return self._give([stdin, stdout, stderr])
+        return [stdin, stdout, stderr]
 
     def _open_terminal(self, command: _Command, size: tuple[int, int]) -> list[int]:
         ours, theirs = os.openpty()
         termios.tcsetwinsize(ours, size)
         command.input, command.outputs = os.dup(ours), {ours: "stdout"}
-        return self._give([theirs, os.dup(theirs), os.dup(theirs)])
-
-    def _give(self, streams: list[int]) -> list[int]:
-        """Let the commands' user reopen streams, as `echo >/dev/stderr` does."""
-        if self.uid is not None:
-            for fd in streams:
-                os.fchown(fd, self.uid, self.uid)
-        return streams
-
-    def _spawn(self, argv: Sequence[str], streams: Sequence[int], *, terminal: bool = False) -> int:
-        """Start a process in a session of its own, and close our copies of its streams."""
-        try:
-            if pid := os.fork():
-                return pid
-            try:
-                self._become(argv, streams, terminal)
-            except (OSError, ValueError) as error:
-                os.write(
-                    2, os.fsencode(f"mpibed: cannot run {argv[0]}: {getattr(error, 'strerror', error)}\n")
-                )
-                os._exit(127 if isinstance(error, FileNotFoundError) else 126)
-            finally:
-                os._exit(126)
-        finally:
-            for fd in streams:
-                os.close(fd)
-
-    def _become(self, argv: Sequence[str], streams: Sequence[int], terminal: bool) -> None:
-        os.setsid()
-        for target, fd in enumerate(streams):
-            os.dup2(fd, target)
-        if terminal:
-            fcntl.ioctl(0, termios.TIOCSCTTY, 0)
-        for number in _DEFAULT_SIGNALS:
-            signal.signal(number, signal.SIG_DFL)
-        if self.uid is not None:
-            os.setgroups([])
-            os.setgid(self.uid)
-            os.setuid(self.uid)
-        os.chdir(self._home)
-        os.execvpe(argv[0], list(argv), self._environment)
+        return [theirs, os.dup(theirs), os.dup(theirs)]
 
     def _signal(self, pid: int, number: int) -> None:
         if pid in self._on_exit:
@@ -309,7 +269,7 @@ class Agent:
             for fd in (*streams, client.detach()):
                 self._close(fd)
             return
-        pid = self._spawn(["bash", "-c", os.fsdecode(command)], streams)
+        pid = self.login.spawn(["bash", "-c", os.fsdecode(command)], streams)
 
         def answer(status: int) -> None:
             with suppress(OSError):

@@ -20,7 +20,9 @@ def cause(error: BaseException) -> str:
         return str(error.explanation)
     if inner := error.__cause__ or error.__context__:
         return cause(inner)
-    return getattr(error, "strerror", None) or str(error)
+    if isinstance(error, OSError) and error.strerror:
+        return f"{error.filename}: {error.strerror}" if error.filename else error.strerror
+    return str(error)
 
 
 @contextmanager

@@ -9,14 +9,13 @@ import importlib.metadata
 import os
 import platform
 import sys
-import tarfile
-import tempfile
 from collections.abc import Iterator, Sequence
 from pathlib import Path, PurePosixPath
 
 from mpibed.backends import agent
 from mpibed.backends.base import Interpreter
 from mpibed.backends.docker import engine
+from mpibed.backends.docker.archive import packed
 from mpibed.backends.docker.pool import NodeContainer
 from mpibed.backends.link import Links
 from mpibed.text import notify
@@ -58,12 +57,6 @@ def _content(entry: os.DirEntry[str]) -> object:
         return hashlib.file_digest(file, "sha256").digest(), entry.stat().st_mode & 0o100
 
 
-def _for_everyone(member: tarfile.TarInfo) -> tarfile.TarInfo | None:
-    if member.name.endswith("/__pycache__"):
-        return None
-    return member.replace(uid=0, gid=0, mode=0o755 if member.mode & 0o100 else 0o644, deep=False)
-
-
 def install(links: Links, node: NodeContainer, directories: Sequence[Path]) -> PurePosixPath:
     """Return a directory of the nodes that holds a copy of each of `directories`, under its own name."""
     with engine.doing(f"copy {directories[0]} to the nodes"):
@@ -77,13 +70,9 @@ def install(links: Links, node: NodeContainer, directories: Sequence[Path]) -> P
 
 
 def _upload(node: NodeContainer, directories: Sequence[Path], target: str) -> None:
-    with tempfile.TemporaryFile() as file:
-        with tarfile.open(fileobj=file, mode="w") as archive:
-            for directory in directories:
-                archive.add(directory.resolve(), directory.name, filter=_for_everyone)
-        if file.tell() > _WORTH_MENTIONING:
-            notify(f"copying {directories[0].name} ({file.tell() >> 20} MiB) to the Docker engine, once")
-        file.seek(0)
+    with packed({directory.name: directory for directory in directories}) as file:
+        if (size := os.fstat(file.fileno()).st_size) > _WORTH_MENTIONING:
+            notify(f"copying {directories[0]} ({size >> 20} MiB) to the Docker engine; this happens once")
         node.container.put_archive(target, file)
 
 

@@ -83,7 +83,7 @@ def _end(pool: Pool, links: Links, cluster: Cluster) -> None:
 @contextmanager
 def run_nodes(pool: Pool, cluster: Cluster, home: Path | None) -> Iterator[DockerNodes]:
     with ExitStack() as stack:
-        copied = stack.enter_context(workdir.Copy(home)) if home else None
+        copied = workdir.Copy(home) if home else None
         containers = pool.take([node.name for node in cluster.nodes])
         links = Links(containers)
         stack.callback(_end, pool, links, cluster)

@@ -5,11 +5,9 @@ socket closes, the agent exits and the engine removes the container. The network
 that way; they carry owner labels, and the next run sweeps them.
 """
 
-import io
 import random
 import socket
 import struct
-import tarfile
 import uuid
 from collections.abc import Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -27,6 +25,7 @@ from mpibed.backends import agent, nodes
 from mpibed.backends.agent.system import SYSCTLS
 from mpibed.backends.base import Interpreter
 from mpibed.backends.docker import CARRIER_RANGE, engine, image, owner
+from mpibed.backends.docker.archive import packed
 from mpibed.backends.link import Link, Links
 from mpibed.errors import TestbedError
 
@@ -81,16 +80,6 @@ class NodeContainer(Link):
                 self.container.wait(condition="removed")
         self._stream.close()
         self.connection.close()
-
-
-def _agent_archive() -> bytes:
-    buffer = io.BytesIO()
-    with tarfile.open(fileobj=buffer, mode="w") as archive:
-        for path in Path(agent.__file__).parent.glob("*.py"):
-            archive.add(
-                path, f"agent/{path.name}", filter=lambda member: member.replace(uid=0, gid=0, deep=False)
-            )
-    return buffer.getvalue()
 
 
 class Pool:
@@ -171,7 +160,8 @@ class Pool:
         with engine.doing(f"start node {name}"):
             container = self._create(name)
             try:
-                container.put_archive("/opt", _agent_archive())
+                with packed({"agent": Path(agent.__file__).parent}) as file:
+                    container.put_archive("/opt", file)
                 node = NodeContainer(name, container)
             except BaseException:
                 container.remove(force=True)

@@ -8,13 +8,14 @@ import os
 import tarfile
 import tempfile
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, suppress
+from contextlib import suppress
 from pathlib import Path, PurePosixPath
 
 from docker.models.containers import Container
 
 from mpibed.backends import agent
 from mpibed.backends.docker import engine
+from mpibed.backends.docker.archive import packed
 from mpibed.case import limits
 from mpibed.errors import UsageError
 from mpibed.text import notify
@@ -50,30 +51,26 @@ def _states(archive: tarfile.TarFile) -> Iterator[tuple[tarfile.TarInfo, object]
             yield member, member.linkname
 
 
-class Copy(AbstractContextManager["Copy"]):
+class Copy:
     def __init__(self, directory: Path) -> None:
         self._directory = directory.resolve()
-        self._file = tempfile.TemporaryFile()  # noqa: SIM115
         self._before: dict[str, object] = {}
-
-    def __enter__(self) -> "Copy":
-        _check_size(self._directory)
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self._file.close()
+        with engine.doing(f"copy {self._directory} to the nodes"):
+            _check_size(self._directory)
 
     def send(self, container: Container, uid: int) -> None:
-        with engine.doing(f"copy {self._directory} to the nodes"):
-            with tarfile.open(fileobj=self._file, mode="w") as archive:
-                archive.add(
-                    self._directory, _TOP, filter=lambda member: member.replace(uid=uid, gid=uid, deep=False)
-                )
-            self._file.seek(0)
-            with tarfile.open(fileobj=self._file) as archive:
+        def hand_over(member: tarfile.TarInfo) -> tarfile.TarInfo:
+            member.uid = member.gid = uid
+            return member
+
+        with (
+            engine.doing(f"copy {self._directory} to the nodes"),
+            packed({_TOP: self._directory}, hand_over) as file,
+        ):
+            with tarfile.open(fileobj=file) as archive:
                 self._before = {member.name: state for member, state in _states(archive)}
-            self._file.seek(0)
-            container.put_archive(agent.ROOT, self._file)
+            file.seek(0)
+            container.put_archive(agent.ROOT, file)
 
     def fetch(self, container: Container) -> None:
         with engine.doing(f"copy the results back to {self._directory}"), tempfile.TemporaryFile() as file:
@@ -110,3 +107,4 @@ class Copy(AbstractContextManager["Copy"]):
         else:
             path.write_bytes(_content(archive, member))
             path.chmod(member.mode & 0o777)
+            os.utime(path, (member.mtime, member.mtime))
