@@ -105,7 +105,11 @@ def generate(draw):
 
 def observed(run):
     """Flatten what a run showed into one value per line of a report."""
-    values = {"succeeded": run["exit"] == 0, "stdout": run["stdout"]}
+    # Real mpirun 5.0 now and then adds a NUL byte.
+    lines = run["stdout"].replace("\0", "").splitlines()
+    values = {"succeeded": run["exit"] == 0} | {
+        f"line {number}": line for number, line in enumerate(lines, 1)
+    }
     for facts in run["ranks"]:
         for label, comm in facts.get("comms", {}).items():
             place = f"rank {facts['rank']}, comm {label}"

@@ -8,7 +8,7 @@ import pytest
 
 RECORDS = json.loads((Path(__file__).parent / "selection.json").read_text())["records"]
 # The recorded builds have coll/cuda, which is not modelled, and 4.1.6 was built without UCC.
-NOT_BUILT = {"4.1.6": {"ucc"}, "5.0.10": set()}
+AS_BUILT = {"4.1.6": {"coll": "^ucc"}, "5.0.10": {}}
 
 
 @pytest.mark.parametrize(
@@ -18,7 +18,7 @@ NOT_BUILT = {"4.1.6": {"ucc"}, "5.0.10": set()}
 )
 def test_the_runtime_selects_as_recorded(mpi, record):
     inputs, observed, release = record["inputs"], record["observed"], record["version"]
-    variables = {"coll": f"^{name}" for name in NOT_BUILT[release]} | inputs["mca"]
+    variables = AS_BUILT[release] | inputs["mca"]
     options = " ".join(f"--mca {name} {value}" for name, value in variables.items())
     run = mpi(
         f"mpirun --host {inputs['hosts']} --bind-to none {options} python -c 'from mpi4py import MPI'",

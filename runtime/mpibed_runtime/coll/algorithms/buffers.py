@@ -14,6 +14,11 @@ def copied(*parts: memoryview) -> memoryview:
     return memoryview(bytearray().join(parts))
 
 
+def in_place(send: memoryview, recv: memoryview) -> bool:
+    """Say whether writing to `recv` may change `send`."""
+    return send.obj is recv.obj
+
+
 def deliver(data: memoryview, buffer: memoryview) -> None:
     """Do what a message from this rank to itself would do. The two may overlap."""
     if data is buffer:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from mpibed_runtime.coll.algorithms.buffers import blocks, deliver, scratch, shares
+from mpibed_runtime.coll.algorithms.buffers import blocks, deliver, in_place, scratch, shares
 from mpibed_runtime.coll.base.schedule import Channel, Schedule
 from mpibed_runtime.core.collectives import Views
 from mpibed_runtime.core.op import Reduction
@@ -43,7 +43,7 @@ def ring_allreduce(channel: Channel, send: memoryview, recv: memoryview, op: Red
     left, right = (channel.rank - 1) % channel.size, (channel.rank + 1) % channel.size
     own, totals = shares(send, channel.size, op.itemsize), shares(recv, channel.size, op.itemsize)
     # In place, a share that arrives must not land on the one that it is to be added to.
-    landing = scratch(len(own[0])) if send.obj is recv.obj else None
+    landing = scratch(len(own[0])) if in_place(send, recv) else None
     ready = own[left]
     for _, incoming in _ring_steps(channel, left):
         total = totals[incoming]

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from mpibed_runtime.coll.algorithms.buffers import blocks, copied, cut, deliver, scratch
+from mpibed_runtime.coll.algorithms.buffers import blocks, copied, cut, deliver, in_place, scratch
 from mpibed_runtime.coll.base.schedule import Algorithm, Channel, Schedule
 from mpibed_runtime.core.collectives import NOTHING, Views
 from mpibed_runtime.core.op import Reduction
@@ -84,15 +84,16 @@ def reduce(channel: Channel, send: memoryview, recv: memoryview, op: Reduction, 
         yield (channel.send(send, root),)
         return
     # An operation writes to its right operand, so rank order means folding from the last rank down.
-    total, part = scratch(len(send)), scratch(len(send))
-    for peer in reversed(range(channel.size)):
-        into = total if peer == channel.size - 1 else part
-        if peer == root:
-            deliver(send, into)
-        else:
-            yield (channel.recv(into, peer),)
-        if into is part:
-            op.apply(part, total)
+    last = channel.size - 1
+    total, part = scratch(len(send)) if in_place(send, recv) else recv, scratch(len(send))
+    if root == last:
+        deliver(send, total)
+    else:
+        yield (channel.recv(total, last),)
+    for peer in reversed(range(last)):
+        if peer != root:
+            yield (channel.recv(part, peer),)
+        op.apply(send if peer == root else part, total)
     deliver(total, recv)
 
 

@@ -6,17 +6,21 @@ Every rank draws the same numbers, so each knows all inputs and works out what i
 takes a random part of the world in a random order, once for each coll preference.
 """
 
+import operator
 import random
 import sys
 from array import array
 from functools import reduce
-from itertools import accumulate
+from itertools import accumulate, chain
 from typing import NamedTuple
 
 from mpi4py import MPI
 
 GAP = 77
 WORLD = MPI.COMM_WORLD
+NUMBERS = [256 + 7 * index % 5003 for index in range(5003)] * 50
+# Real releases can run this program too, which checks the reference. 4.1 has no persistent collectives.
+HAS_PERSISTENT = MPI.get_vendor()[0] != "Open MPI" or MPI.get_vendor()[1] >= (5,)
 
 
 class Kind(NamedTuple):
@@ -51,8 +55,8 @@ INT, DOUBLE, SHORT = Kind("i", MPI.INT), Kind("d", MPI.DOUBLE), Kind("h", MPI.SH
 SPACED = Kind("i", MPI.INT.Create_resized(0, 8).Commit(), gaps=True)
 COMPOSE = MPI.Op.Create(compose_buffers, commute=False)
 REDUCTIONS = [
-    (INT, MPI.SUM, lambda x, y: x + y),
-    (DOUBLE, MPI.SUM, lambda x, y: x + y),
+    (INT, MPI.SUM, operator.add),
+    (DOUBLE, MPI.SUM, operator.add),
     (SHORT, MPI.MAX, max),
     (INT, COMPOSE, compose),
     (SPACED, COMPOSE, compose),
@@ -71,9 +75,9 @@ class Trial:
         self.peers = range(comm.remote_size if self.inter else comm.size)
         self.kind, self.op, self.function = self.draw.choice(REDUCTIONS)
         self.count = self.draw.choice([0, 1, 1, 2, 3, 7, 33, 300])
-        if self.draw.random() < 0.1 and self.op is not COMPOSE:
+        if self.draw.random() < 0.07 and self.op is not COMPOSE:
             self.count = self.draw.randrange(9000, 20000)
-        self.form = self.draw.choice(["blocking"] * 3 + ["nonblocking", "persistent"])
+        self.form = self.draw.choice(["blocking"] * 3 + ["nonblocking"] + ["persistent"] * HAS_PERSISTENT)
         self.in_place = self.draw.random() < 0.4 and not self.inter
         self._choose_root()
 
@@ -88,7 +92,7 @@ class Trial:
 
     def items(self, side, rank, count=None, to=0):
         start = (self.seed + 1009 * side + 131 * rank + 37 * to) % 5000
-        return [(start + 7 * index) % 5000 + 256 for index in range(self.count if count is None else count)]
+        return NUMBERS[start : start + (self.count if count is None else count)]
 
     def own(self, count=None, to=0):
         return self.items(self.side, self.rank, count, to)
@@ -100,10 +104,8 @@ class Trial:
         return (self.seed + sum(ranks)) % 3 * self.count // 2
 
     def folded(self, ranks, count=None):
-        return [
-            reduce(self.function, column)
-            for column in zip(*(self.theirs(r, count) for r in ranks), strict=True)
-        ]
+        inputs = (self.theirs(rank, count) for rank in ranks)
+        return reduce(lambda left, right: list(map(self.function, left, right)), inputs)
 
     def spec(self, items):
         return [self.kind.buffer(items), self.kind.datatype]
@@ -112,11 +114,11 @@ class Trial:
         """Lay out the parts backwards, with a gap after each, so that displacements matter."""
         counts = [len(part) for part in parts]
         starts = list(accumulate((count + 1 for count in counts[:0:-1]), initial=0))[::-1]
-        items = [item for part in parts[::-1] for item in (*part, GAP)]
+        items = joined([*part, GAP] for part in parts[::-1])
         return [self.kind.buffer(items), (counts, starts), self.kind.datatype]
 
     def call(self, name, *arguments, **options):
-        if self.form == "blocking" or (self.form == "persistent" and MPI.VERSION < 4 and not HAS_INIT):
+        if self.form == "blocking":
             getattr(self.comm, name)(*arguments, **options)
         elif self.form == "nonblocking":
             getattr(self.comm, f"I{name.lower()}")(*arguments, **options).Wait()
@@ -127,15 +129,12 @@ class Trial:
             request.Free()
 
 
-HAS_INIT = MPI.get_vendor()[0] != "Open MPI" or MPI.get_vendor()[1] >= (5,)
-
-
 def blank(items):
     return [0] * len(items)
 
 
 def joined(parts):
-    return [item for part in parts for item in part]
+    return list(chain.from_iterable(parts))
 
 
 def barrier(t):
@@ -252,6 +251,18 @@ def check_all(comm, side, seed, preference):
     comm.Free()
 
 
+def check_large(comm, preference):
+    """Reach the algorithms for large data, which random counts seldom do."""
+    comm = comm.Dup(MPI.Info.Create({"ompi_comm_coll_preference": preference}))
+    for name, in_place in ("allreduce", False), ("allreduce", True), ("alltoall", False):
+        trial = Trial(comm, 0, 0)
+        trial.kind, trial.op, trial.function = DOUBLE, MPI.SUM, operator.add
+        trial.form, trial.in_place = "blocking", in_place
+        trial.count = 4099 * (comm.size if name == "allreduce" else 1) + 1
+        got, wanted = CHECKS[name](trial)
+        assert got[0] == wanted[0], (name, preference, in_place)
+
+
 def main(seed, rounds, preferences):
     draw = random.Random(seed)
     for number in range(rounds):
@@ -266,6 +277,8 @@ def main(seed, rounds, preferences):
         for comm in comms:
             for preference in preferences:
                 check_all(comm, side, draw.randrange(1 << 30), preference)
+    for preference in preferences:
+        check_large(WORLD, preference)
     if WORLD.rank == 0:
         print("all agree")
 
