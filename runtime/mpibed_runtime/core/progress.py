@@ -4,7 +4,8 @@ Nothing moves in the background. A thread that waits or tests drives the loop, w
 (shared memory) and the descriptors (sockets, pipes) for work and runs their callbacks.
 
 A wait spins briefly, then yields the CPU for a while, then sleeps in the kernel. It never spins without
-yielding when the job has more ranks than the machine has cores.
+yielding when the job has more ranks than the machine has cores. Yielding to a busy process costs a
+whole time slice, whereas a sleeper is woken at once; so after a slow yield, waits skip that stage for a time.
 
 `lock` is re-entrant and guards all message state. Callbacks run with it held and must not wait. A sleeping
 thread gives it up: one sleeps on the descriptors, and any others sleep until that one has handled an event.
@@ -17,12 +18,15 @@ import os
 import select
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from time import monotonic
 from typing import TYPE_CHECKING, Protocol
 
 if TYPE_CHECKING:
     from .request import Request
 
 IDLE_MILLISECONDS = 100
+_SLOW_YIELD_SECONDS = 0.001
+_MAX_SHY_SECONDS = 2.0
 _QUIET_DESCRIPTOR_PERIOD = 32  # turns of the loop between looks at descriptors that carry no messages
 
 
@@ -69,6 +73,7 @@ class Progress:
         self._turn = 0
         self._spins = 0
         self._yields = 0
+        self._shy_until = 0.0
         self._leader_asleep = False
         self._followers: list[_thread.LockType] = []
         self._wake_descriptor = -1
@@ -152,8 +157,8 @@ class Progress:
                         moved = True
                 if moved:
                     return
-                if turn >= spins:
-                    os.sched_yield()
+                if turn >= spins and not self._yield():
+                    break
         self._sleep(waiting)
 
     def wake(self) -> None:
@@ -161,6 +166,17 @@ class Progress:
         if self._leader_asleep:
             with suppress(BlockingIOError):
                 os.write(self._wake_descriptor, b"\0")
+
+    def _yield(self) -> bool:
+        """Give up the CPU for a moment, unless that has lately proved slow."""
+        start = monotonic()
+        if start < self._shy_until:
+            return False
+        os.sched_yield()
+        lost = monotonic() - start
+        if lost > _SLOW_YIELD_SECONDS:
+            self._shy_until = start + min(20 * lost, _MAX_SHY_SECONDS)
+        return True
 
     def _register(self, descriptor: int) -> None:
         mask = select.POLLIN * (descriptor in self._readers) | select.POLLOUT * (descriptor in self._writers)

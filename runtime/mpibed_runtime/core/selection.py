@@ -5,10 +5,21 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, NamedTuple
 
+from mpibed_runtime.mca.component import ComponentNotFound
 from mpibed_runtime.trace import Bid
 
 if TYPE_CHECKING:
     from mpibed_runtime.core.process import Process
+    from mpibed_runtime.mca.help import HelpError
+
+# Components that some builds of Open MPI have. Asking for one is no mistake in a case, as a misspelling is.
+_NOT_MODELLED = {
+    "btl": ("ofi", "openib", "portals4", "smcuda", "uct", "ugni", "usnic"),
+    "coll": ("cuda", "fca", "ftagree", "hcoll", "monitoring", "portals4", "sync"),
+    "mtl": ("portals4", "psm"),
+    "osc": ("monitoring", "portals4"),
+    "pml": ("monitoring", "v", "yalla"),
+}
 
 
 class Declined(Exception):
@@ -26,6 +37,16 @@ def highest(bids: Iterable[Bid]) -> Bid | None:
     """Pick the highest priority; the first in discovery order wins a tie."""
     offers = [bid for bid in bids if bid.priority is not None]
     return max(offers, key=lambda bid: bid.priority or 0, default=None)
+
+
+def show_failure(process: Process, error: HelpError) -> None:
+    """Show why a framework cannot be used, and record it if the cause is a component that is not modelled."""
+    text = error.text
+    if isinstance(error, ComponentNotFound) and error.component in _NOT_MODELLED.get(error.framework, ()):
+        what = f"the component {error.framework}/{error.component}"
+        process.trace.unmodelled(what)
+        text += f"\n\nThe Python runtime does not model {what}."
+    process.console.show_help(error.topic, text)
 
 
 def process_name(process: Process, rank: int) -> str:

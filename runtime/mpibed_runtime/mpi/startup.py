@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING
 from mpibed_runtime.btl.base import Bml
 from mpibed_runtime.coll.base.select import CollFramework
 from mpibed_runtime.core.process import THREAD_MULTIPLE, THREAD_SINGLE
+from mpibed_runtime.core.selection import show_failure
 from mpibed_runtime.mca.help import HelpError
 from mpibed_runtime.mca.parameter import Parameter, parse_integer
 from mpibed_runtime.mca.step import step
@@ -43,7 +44,7 @@ def initialize(process: Process, thread_level: int) -> Communicators:
     try:
         return _start(process)
     except HelpError as error:
-        process.console.show_help(error.topic, error.text)
+        show_failure(process, error)
         status = error.status if isinstance(error, NoPml) else process.series.transport.failed_init_status
         process.pmix.abort(status, "It looks like MPI_INIT failed, for the reason given above.")
 

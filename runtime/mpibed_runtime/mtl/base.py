@@ -8,8 +8,9 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, ClassVar, NamedTuple
 
 from mpibed_runtime.btl.fabric import Fabric
-from mpibed_runtime.core.selection import Declined, Offer, highest
+from mpibed_runtime.core.selection import Declined, Offer, highest, show_failure
 from mpibed_runtime.mca.component import Framework
+from mpibed_runtime.mca.help import HelpError
 from mpibed_runtime.trace import Bid
 
 if TYPE_CHECKING:
@@ -52,7 +53,11 @@ class MtlFramework:
         self._selected: tuple[str, Mtl, Rails] | None = None
 
     def select(self) -> Offer:
-        components, left_out = FRAMEWORK.find(self._process.variables)
+        try:
+            components, left_out = FRAMEWORK.find(self._process.variables)
+        except HelpError as error:  # this rules out cm, and the job goes on
+            show_failure(self._process, error)
+            raise Declined(f"the variable {FRAMEWORK.filter.name} is not valid") from None
         modules = {name: component(self._process) for name, component in components.items()}
         bids = [self._query(name, mtl) for name, mtl in modules.items()]
         best = highest(bids)

@@ -1,9 +1,9 @@
 """What two ranks say to each other to move a message. Every pml speaks this, over its own endpoints.
 
     short:        EAGER, with the data
-    synchronous:  OFFER, with the data          <- DONE, once it is matched
-    long:         OFFER                         <- DONE, if the receiver could copy it out of the sender
-                                                <- PULL otherwise; then DATA, over any lanes
+    medium:       OFFER, with the data   <- DONE, once it is matched; also for short synchronous ones
+    long:         OFFER                  <- DONE, if the receiver could copy it out of the sender
+                                         <- PULL otherwise; then DATA, over any lanes
 
 A rank that holds too many unexpected bytes answers a sender with PAUSE. Until RESUME, all of that sender's
 messages are long ones, which leave their bytes with the sender and make its blocking sends wait.
@@ -25,6 +25,7 @@ from mpibed_runtime.smsc.base import Region
 EAGER, OFFER, PULL, DONE, PAUSE, RESUME = range(1, 7)
 
 _OFFER = Struct("<qq?Qq")  # handle, size, whether it is a copy, and the region's address (or 0) and cookie
+_MAX_OFFERED = 32768  # up to here, two copies are quicker than setting up one
 _MESSAGE_OVERHEAD = 256  # roughly what Python needs to keep one
 
 
@@ -65,7 +66,7 @@ class Protocol:
             data = bytes(data)
         handle, request = next(self._handles), Request()
         self._offers[handle] = request, data
-        if len(data) <= endpoint.inline_limit:
+        if endpoint.inline_limit >= 0 and len(data) <= min(_MAX_OFFERED, endpoint.max_payload - _OFFER.size):
             payload = _OFFER.pack(handle, len(data), copy, 0, 0) + data
         else:
             payload = _OFFER.pack(handle, len(data), copy, *(endpoint.expose(data) or Region(0)))

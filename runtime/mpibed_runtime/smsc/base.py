@@ -91,7 +91,9 @@ class SmscFramework:
     def __init__(self, process: Process) -> None:
         self.module: Smsc | None = None
         self._process = process
-        self._components, self._left_out = FRAMEWORK.find(process.variables)
+        # A series without the framework does not read its variable either.
+        exists = process.series.transport.smscs
+        self._components, self._left_out = FRAMEWORK.find(process.variables) if exists else ({}, [])
 
     def select(self) -> Smsc | None:
         modules = {name: component(self._process) for name, component in self._components.items()}

@@ -21,7 +21,9 @@ if AVAILABLE:
 
 
 def address_of(data: bytes | memoryview) -> int:
-    """Give the address of contiguous bytes. Unlike ctypes' `from_buffer`, this takes read-only ones too."""
+    """Give the address of contiguous bytes."""
+    if data and isinstance(data, memoryview) and not data.readonly:  # all that the quick way takes
+        return ctypes.addressof(ctypes.c_char.from_buffer(data))
     buffer = _Buffer()
     ctypes.pythonapi.PyObject_GetBuffer(ctypes.py_object(data), buffer, 0)
     address: int = buffer[0]

@@ -36,7 +36,8 @@ BAD_ITEM = ["invalid if_inexclude"]
         (None, "eth,127.0.0.0/8", "docker0", []),
         ("10.7.0.0,eth1", None, "eth1", BAD_ITEM),
         ("10.7.0.0/99,eth1", None, "eth1", BAD_ITEM),
-        ("10.8.0.0/16", None, None, BAD_ITEM),
+        ("10.8.0.0/16", None, "eth0 eth1 docker0", BAD_ITEM),
+        (None, "lo,eth,docker", None, []),
         ("eth0,eth", None, None, BAD_ITEM),
         ("eth0", "eth1", None, ["mutually-exclusive-vars"]),
     ],
@@ -118,7 +119,7 @@ def test_nothing_is_decoded_after_a_wrong_proof(wire):
 
 
 PRELUDE = """
-import os, socket
+import contextlib, os, socket
 from mpi4py import MPI
 from mpibed_runtime.api.state import state
 world = MPI.COMM_WORLD
@@ -166,6 +167,22 @@ else:
     world.ssend("genuine", 1)
 """
     assert mpi(f"{TCP} -n 2 python p.py", {"p.py": PRELUDE + program}).stdout == "genuine\n"
+
+
+@pytest.mark.parametrize(("hard_limit", "outcome"), [(64, "fixed"), (32, "error")])
+def test_a_rank_out_of_descriptors_raises_its_limit_or_names_the_cause(mpi, hard_limit, outcome):
+    program = f"""
+import resource
+if world.rank == 0:
+    resource.setrlimit(resource.RLIMIT_NOFILE, (32, {hard_limit}))
+    with contextlib.suppress(OSError):
+        while os.dup(2):
+            pass
+world.bcast(None)
+"""
+    run = mpi(f"{TCP} -n 2 python p.py", {"p.py": PRELUDE + program}, check=False)
+    assert run.outcome == outcome
+    assert ("ulimit -n" in run.stderr) == (outcome == "error")
 
 
 def test_each_node_has_the_whole_range_of_ports_and_listens_on_loopback_alone(mpi):

@@ -91,6 +91,18 @@ def test_ranks_that_selected_different_pmls_fail_to_start(mpi, options):
     assert "selected pml ucx, but" not in run.stderr
 
 
+def test_an_unknown_mtl_only_rules_out_cm(mpi):
+    run = mpi("mpirun -n 1 --mca mtl bogus python p.py", FILES)
+    assert "A requested component was not found" in run.stderr
+    assert run.ranks[0]["pml"] == "ob1"
+
+
+def test_asking_for_a_real_component_that_is_not_modelled_is_a_skip(mpi):
+    run = mpi("mpirun -n 1 --mca btl self,openib python p.py", FILES, check=False)
+    assert run.outcome == "skipped"
+    assert "btl/openib" in run.reason
+
+
 def test_verbose_lines(mpi):
     levels = " ".join(f"--mca {name}_verbose 10" for name in ("pml_base", "btl_base", "mtl_base", "pml_ucx"))
     script = f"mpirun -n 2 {levels} --mca pml_ob1_priority 45 python p.py"

@@ -47,8 +47,9 @@ def selected_interfaces(process: Process) -> list[Interface]:
             f"  1st MCA variable: {INCLUDE.name}\n  2nd MCA variable: {EXCLUDE.name}",
         )
         raise Declined(f"both {INCLUDE.name} and {EXCLUDE.name} are set")
-    if variables.get(INCLUDE):
-        chosen = [_named(process, name, known) for name in _names(process, INCLUDE, known)]
+    # As in Open MPI, an include list whose blocks match nothing counts as none.
+    if included := _names(process, INCLUDE, known):
+        chosen = [_named(process, name, known) for name in included]
     else:
         prefixes = tuple(_names(process, EXCLUDE, known))
         chosen = [interface for interface in known if not interface.name.startswith(prefixes)]

@@ -11,9 +11,11 @@ from __future__ import annotations
 
 import _socket
 import errno
+import resource
 from _blake2 import blake2b
 from _operator import _compare_digest
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from functools import partial
 from struct import Struct
 from typing import TYPE_CHECKING, NoReturn
@@ -28,7 +30,8 @@ if TYPE_CHECKING:
 CLAIM = Struct("<III")
 _PROOF_SIZE = 32
 _GREETING_SIZE = CLAIM.size + _PROOF_SIZE
-_MAX_STRANGERS = 256
+_BACKLOG = 4096
+_SPARE_STRANGERS = 64
 
 
 def greeting(secret: bytes, claim: bytes) -> bytes:
@@ -43,12 +46,25 @@ def new_socket(process: Process) -> _socket.socket:
     try:
         sock = _socket.socket(_socket.AF_INET, _socket.SOCK_STREAM)
     except OSError as error:
-        out_of_sockets(process, error)
+        if not _raise_file_limit(error):
+            _out_of_sockets(process, error)
+        return new_socket(process)
     sock.setblocking(False)
     return sock
 
 
-def out_of_sockets(process: Process, error: OSError) -> NoReturn:
+def _raise_file_limit(error: OSError) -> bool:
+    """Double the limit on open files, if a socket ran into it and the hard limit allows."""
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    if error.errno == errno.EMFILE and soft != hard:
+        with suppress(ValueError):  # macOS has a ceiling below its hard limit
+            wanted = 2 * soft if hard == resource.RLIM_INFINITY else min(2 * soft, hard)
+            resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, hard))
+            return True
+    return False
+
+
+def _out_of_sockets(process: Process, error: OSError) -> NoReturn:
     fail_for_lack_of(process, "a socket", error, "Raise the limit on open files with `ulimit -n`.")
 
 
@@ -69,7 +85,7 @@ class Listener:
             try:
                 sock.setsockopt(_socket.SOL_SOCKET, _socket.SO_REUSEADDR, 1)
                 sock.bind((address, port))
-                sock.listen(_socket.SOMAXCONN)
+                sock.listen(_BACKLOG)
             except OSError as error:
                 sock.close()
                 cause = str(error.strerror)
@@ -92,11 +108,13 @@ class Listener:
         except OSError as error:
             if error.errno not in (errno.EMFILE, errno.ENFILE):
                 return  # the caller has gone again
-            if not self._strangers:
-                out_of_sockets(self._process, error)
-            self._forget(next(iter(self._strangers))).close()
+            if not _raise_file_limit(error):
+                if not self._strangers:
+                    _out_of_sockets(self._process, error)
+                self._forget(next(iter(self._strangers))).close()
             return
-        if len(self._strangers) == _MAX_STRANGERS:
+        # Every rank of the job may be between its call and its greeting at once.
+        if len(self._strangers) >= self._process.pmix.size * len(self._sockets) + _SPARE_STRANGERS:
             self._forget(next(iter(self._strangers))).close()
         sock.setblocking(False)
         self._strangers[sock] = b""
