@@ -12,7 +12,7 @@ import pytest
 from click.testing import CliRunner
 from docker.errors import APIError, ImageNotFound, NotFound
 
-from mpibed import backends, errors
+from mpibed import errors
 from mpibed.backends.base import Interpreter
 from mpibed.backends.docker import engine, image, installs, owner
 from mpibed.cli import clean
@@ -51,10 +51,13 @@ def test_containers_are_confined_stay_warm_and_are_replaced_when_they_die(client
     assert not client.networks.list(names=list(networks))
 
 
-def test_a_subnet_that_the_carrier_needs_is_refused():
-    refusal = backends.create("docker").refusal
-    assert "198.18.0.0/15" in refusal(cluster("nics: {eth0: {subnet: 198.19.3.0/24}}"))
-    assert refusal(cluster("nics: {eth0: {subnet: 172.17.0.0/16}}")) is None
+def test_not_even_root_has_sys_admin_and_any_subnet_will_do():
+    with opened("docker") as backend:
+        layout = cluster("{nodes: 2, user: root, nics: {eth0: {subnet: 198.18.0.0/15}}}")
+        with backend.start(layout) as nodes:
+            masks = shell(nodes, "grep -h ^Cap /proc/1/status /proc/self/status | cut -f2")
+            assert {int(mask, 16) >> 21 & 1 for mask in masks} == {0}
+            assert "refused" in shell(nodes, "(: </dev/tcp/n2/9) 2>&1 || true")[0]
 
 
 def test_workers_upload_an_install_once_and_recover_from_an_interrupted_upload(client, tmp_path, monkeypatch):

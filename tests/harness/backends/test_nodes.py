@@ -7,6 +7,8 @@ from tests.harness.backends.availability import opened
 from tests.harness.backends.driving import PATIENCE, cluster, marked, marker, shell, wait_until
 
 MIB = 1 << 20
+# The kernel puts these, down, into every network namespace once their modules are loaded.
+TUNNELS = {"tunl0", "sit0", "gre0", "gretap0", "erspan0", "ip_vti0", "ip6_vti0", "ip6tnl0", "ip6gre0"}
 RAILS = """
 nodes:
   n1: {}
@@ -84,6 +86,8 @@ def test_each_node_has_its_own_name_interfaces_and_storage(backend):
             listed = [line.split() for line in shell(nodes, "ip -o -4 address", node.name)]
             expected = [("lo", "127.0.0.1/8"), *((nic.name, str(nic.address)) for nic in node.nics)]
             assert [(fields[1], fields[3]) for fields in listed] == expected
+            for listing in ("ls /sys/class/net", "tail -n+3 /proc/net/dev | cut -d: -f1"):
+                assert set(map(str.strip, shell(nodes, listing, node.name))) - TUNNELS == set(dict(expected))
             macs = " ".join(f"/sys/class/net/{nic.name}/address" for nic in node.nics)
             assert shell(nodes, f"cat {macs}", node.name) == [nic.mac for nic in node.nics]
         assert shell(nodes, 'find /dev/shm "$TMPDIR" . -type f', "n2") == ["./ours"]

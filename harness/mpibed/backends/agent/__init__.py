@@ -17,8 +17,7 @@ SOCKETS = f"{BASE}/sockets"
 TMPDIR = "/run/tmp"
 SHM = "/dev/shm"
 
-# In containers: the one Docker network's interface, and the volume of installs as jobs and agents see it.
-CARRIER = "carrier0"
+# In containers: the volume of installs as jobs and agents see it.
 INSTALLS = "/opt/mpibed/installs"
 INSTALLS_WRITABLE = "/var/lib/mpibed"
 

@@ -1,13 +1,8 @@
-"""The agent of a container, which serves one case after another and forgets each.
-
-A container has one Docker network, the carrier. Each NIC is a VXLAN device over it, so a case can have any
-subnet, in any number of workers at once. The carrier's address is kept out of sight, so no MPI can choose it.
-"""
+"""The agent of a container, which serves one case after another and forgets each."""
 
 from __future__ import annotations
 
 import compileall
-import ctypes
 import fcntl
 import os
 import re
@@ -17,13 +12,12 @@ import sys
 from collections.abc import Iterator
 from contextlib import suppress
 
-from . import BASE, CARRIER, INSTALLS, INSTALLS_WRITABLE, SHM, TMPDIR, UID, system
+from . import BASE, INSTALLS, INSTALLS_WRITABLE, SHM, TMPDIR, UID, kernel, system
+from .carrier import Carrier
 from .server import Agent
 from .wire import Message
 
-_NIC_GROUP = 1
-_CARRIER_TABLE = 100
-_EVERYONE = "00:00:00:00:00:00"
+_IPC_RMID = 0
 # Wherever an ordinary user can leave something. A container that ran a case as root is not used again.
 _WRITABLE = (SHM, TMPDIR, "/tmp", "/var/tmp", "/run/lock", "/dev/mqueue")
 
@@ -42,7 +36,7 @@ def _remove_system_v_objects() -> None:
         for kind in ("shm", "sem", "msg"):
             with open(f"/proc/sysvipc/{kind}") as table:
                 for row in table.readlines()[1:]:
-                    getattr(ctypes.CDLL(None), f"{kind}ctl")(int(row.split()[1]), 0, 0)  # IPC_RMID
+                    kernel.call("remove a System V object", f"{kind}ctl", int(row.split()[1]), _IPC_RMID, 0)
     finally:
         os.seteuid(0)
 
@@ -53,39 +47,15 @@ def _plain_files(directory: str) -> Iterator[str]:
         yield from (path for path in paths if os.path.isfile(path))
 
 
-def _nic_commands(plan: Message, node: Message) -> tuple[list[str], list[str]]:
-    """Return the `ip` and `bridge` commands that make a node's NICs. A NIC's VNI is its position."""
-    devices, forwarding = [], []
-    for other in plan["nodes"]:
-        devices.append(f"neigh replace {other['carrier']} lladdr {other['carrier_mac']} dev {CARRIER}")
-    for vni, nic in enumerate(node["nics"]):
-        devices.append(
-            f"link add name {nic['name']} address {nic['mac']} mtu 1500 group {_NIC_GROUP} "
-            f"type vxlan id {vni} local {node['carrier']} dstport 4789 nolearning"
-        )
-        for other, peer in system.peers(plan, node, nic):
-            route = f"dev {nic['name']} dst {other['carrier']} vni {other['nics'].index(peer)}"
-            forwarding += [f"fdb append {mac} {route}" for mac in (peer["mac"], _EVERYONE)]
-    return devices, forwarding
-
-
 class ContainerAgent(Agent):
     def __init__(self) -> None:
         super().__init__(0, 1)
         self._wiring: list[Message] | None = None
-        self._undo: list[str] = []
         self._lock: int | None = None
 
     def do_hello(self, message: Message, data: bytes) -> Message:
-        """Move the carrier's address to where only VXLAN finds it, and describe this Python."""
-        address, subnet = message["address"], message["subnet"]
-        commands = [
-            f"address flush dev {CARRIER}",
-            f"route add local {address} dev lo",
-            f"route add {subnet} dev {CARRIER} src {address} table {_CARRIER_TABLE}",
-            f"rule add to {subnet} table {_CARRIER_TABLE} priority {_CARRIER_TABLE}",
-        ]
-        system.run_batch("ip", commands)
+        """Take over the network, and describe this Python."""
+        self._carrier = Carrier(message["address"])
         with open("/etc/resolv.conf", "w"):
             pass
         return {"executable": sys.executable, "version": sys.version_info[:2], "machine": os.uname().machine}
@@ -157,12 +127,8 @@ class ContainerAgent(Agent):
             print(message["directory"], file=file)
 
     def _wire(self, plan: Message, node: Message) -> None:
-        devices, forwarding = _nic_commands(plan, node)
-        addresses = system.address_commands(plan, node)
-        system.run_batch("ip", [*self._undo, *devices, *addresses])
-        system.run_batch("bridge", forwarding)
-        rules = [line.replace("add", "delete", 1) for line in addresses if line.startswith("rule add")]
-        self._wiring, self._undo = plan["nodes"], [f"link delete group {_NIC_GROUP}", *rules]
+        self._carrier.wire(plan, node)
+        self._wiring = plan["nodes"]
         for path, text in system.etc_files(plan, node).items():
             with open(path, "w") as file:
                 file.write(text)

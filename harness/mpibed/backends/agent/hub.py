@@ -9,7 +9,6 @@ All storage is tmpfs inside these namespaces, so nothing is ever left to sweep.
 
 from __future__ import annotations
 
-import ctypes
 import json
 import os
 import resource
@@ -17,30 +16,12 @@ import socket
 import sys
 from contextlib import suppress
 
-from . import BASE, SHM, TMPDIR, UID, system
+from . import BASE, SHM, TMPDIR, UID, kernel, system
 from .server import Agent
 from .wire import Message
 
-_MOUNT, _UTS, _IPC, _USER, _PID, _NET = 0x20000, 0x4000000, 0x8000000, 0x10000000, 0x20000000, 0x40000000
-_READ_ONLY, _NO_SUID_DEV, _NO_EXEC, _BIND, _RECURSIVE, _PRIVATE = 1, 6, 8, 0x1000, 0x4000, 0x40000
 # These hold programs or files. The rest of /run is hidden, and with it the host's resolver and services.
 _KEPT_IN_RUN = ("/run/current-system", "/run/host", "/run/media", "/run/user")
-
-_libc = ctypes.CDLL(None, use_errno=True)
-
-
-def _call(what: str, result: int) -> None:
-    if result:
-        raise OSError(f"cannot {what}: {os.strerror(ctypes.get_errno())}")
-
-
-def _unshare(kind: str, flags: int) -> None:
-    _call(f"create {kind} namespaces", _libc.unshare(flags))
-
-
-def _mount(source: str, target: str, kind: str = "", flags: int = 0, options: str = "") -> None:
-    arguments = source.encode(), target.encode(), kind.encode(), ctypes.c_ulong(flags), options.encode()
-    _call(f"mount {target}", _libc.mount(*arguments))
 
 
 def _write(path: str, text: str) -> None:
@@ -54,7 +35,7 @@ def _write(path: str, text: str) -> None:
 def _become(inside: int) -> None:
     """Enter a new user namespace in which the present user and group have the number `inside`."""
     uid, gid = os.geteuid(), os.getegid()
-    _unshare("user", _USER)
+    kernel.unshare("user", kernel.USER)
     _write("/proc/self/setgroups", "deny")
     _write("/proc/self/uid_map", f"{inside} {uid} 1")
     _write("/proc/self/gid_map", f"{inside} {gid} 1")
@@ -62,23 +43,23 @@ def _become(inside: int) -> None:
 
 def _make_run(plan: Message) -> None:
     kept = {path: os.open(path, os.O_PATH) for path in _KEPT_IN_RUN if os.path.isdir(path)}
-    _mount("tmpfs", "/run", "tmpfs", _NO_SUID_DEV, "mode=755")
+    kernel.mount("tmpfs", "/run", "tmpfs", kernel.NO_SUID_DEV, "mode=755")
     for path, fd in kept.items():
         os.mkdir(path)
-        _mount(f"/proc/self/fd/{fd}", path, flags=_BIND | _RECURSIVE)
+        kernel.mount(f"/proc/self/fd/{fd}", path, flags=kernel.BIND | kernel.RECURSIVE)
         os.close(fd)
     os.mkdir(TMPDIR)
     os.mkdir(BASE)
-    _mount("tmpfs", BASE, "tmpfs", _NO_SUID_DEV, f"mode=700,size={plan['storage']}")
+    kernel.mount("tmpfs", BASE, "tmpfs", kernel.NO_SUID_DEV, f"mode=700,size={plan['storage']}")
     system.make_shared_directories(plan, 0)
 
 
 def _new_network() -> int:
     """Move into a new network namespace, and return a descriptor that `ip` can inherit."""
-    _unshare("network", _NET)
+    kernel.unshare("network", kernel.NET)
     for name, value in system.SYSCTLS.items():
         _write(f"/proc/sys/{name.replace('.', '/')}", value)
-    fd = os.open("/proc/self/ns/net", os.O_RDONLY)
+    fd = kernel.namespace("net")
     os.set_inheritable(fd, True)
     return fd
 
@@ -88,7 +69,7 @@ def _wire(plan: Message) -> list[int]:
     limits = resource.getrlimit(resource.RLIMIT_NOFILE)
     resource.setrlimit(resource.RLIMIT_NOFILE, (limits[1], limits[1]))  # `ip` keeps a descriptor per veth
     networks = [_new_network() for _ in plan["nodes"]]
-    _unshare("network", _NET)
+    kernel.unshare("network", kernel.NET)
     commands = []
     for link in {nic["link"] for node in plan["nodes"] for nic in node["nics"]} - {None}:
         commands += [
@@ -111,20 +92,20 @@ def _overlay(path: str, text: str) -> None:
     if os.path.exists(path):
         copy = f"{TMPDIR}/{os.uname().nodename}.{os.path.basename(path)}"  # soon hidden by the node's own
         _write(copy, text)
-        _mount(copy, path, flags=_BIND)
+        kernel.mount(copy, path, flags=kernel.BIND)
 
 
 def _set_up_node(plan: Message, node: Message) -> None:
-    _unshare("mount, UTS and IPC", _MOUNT | _UTS | _IPC)
+    kernel.unshare("mount, UTS and IPC", kernel.MOUNT | kernel.UTS | kernel.IPC)
     socket.sethostname(node["name"])
-    _mount("proc", "/proc", "proc", _NO_SUID_DEV | _NO_EXEC)
-    _mount("sysfs", "/sys", "sysfs", _READ_ONLY | _NO_SUID_DEV | _NO_EXEC)
+    kernel.mount("proc", "/proc", "proc", kernel.NO_SUID_DEV | kernel.NO_EXEC)
+    kernel.mount("sysfs", "/sys", "sysfs", kernel.READ_ONLY | kernel.NO_SUID_DEV | kernel.NO_EXEC)
     with open("/proc/sys/kernel/random/uuid") as fresh:
         files = {**system.etc_files(plan, node), "/proc/sys/kernel/random/boot_id": fresh.read()}
     for path, text in files.items():
         _overlay(path, text)
     for path in (SHM, TMPDIR):
-        _mount("tmpfs", path, "tmpfs", _NO_SUID_DEV, f"mode=1777,size={plan['storage']}")
+        kernel.mount("tmpfs", path, "tmpfs", kernel.NO_SUID_DEV, f"mode=1777,size={plan['storage']}")
     system.run_batch("ip", system.address_commands(plan, node))
     if not plan["root"]:
         _become(UID)  # once for the node: CMA does not cross user namespaces
@@ -133,7 +114,7 @@ def _set_up_node(plan: Message, node: Message) -> None:
 def _run_node(plan: Message, node: Message, network: int, connection: int) -> None:
     agent = Agent(connection, connection)
     try:
-        _call("enter a network namespace", _libc.setns(network, _NET))
+        kernel.enter(network, kernel.NET)
         os.set_inheritable(connection, False)
         os.closerange(3, connection)
         os.closerange(connection + 1, max(network, *plan["connections"]) + len(plan["nodes"]) + 2)
@@ -148,13 +129,13 @@ def _run_node(plan: Message, node: Message, network: int, connection: int) -> No
 def _run_hub(plan: Message) -> None:
     _make_run(plan)
     networks = _wire(plan)
-    own = os.open("/proc/self/ns/pid", os.O_RDONLY)
+    own = kernel.namespace("pid")
     for node, network, connection in zip(plan["nodes"], networks, plan["connections"], strict=True):
-        _unshare("pid", _PID)
+        kernel.unshare("pid", kernel.PID)
         if not os.fork():
             _run_node(plan, node, network, connection)
             return
-        _call("leave a pid namespace", _libc.setns(own, _PID))
+        kernel.enter(own, kernel.PID)
         os.close(connection)
     sys.stdin.read()
 
@@ -163,8 +144,8 @@ def main() -> None:
     plan = json.loads(sys.stdin.readline())
     try:
         _become(0)
-        _unshare("mount and pid", _MOUNT | _PID)
-        _mount("none", "/", flags=_RECURSIVE | _PRIVATE)
+        kernel.unshare("mount and pid", kernel.MOUNT | kernel.PID)
+        kernel.mount("none", "/", flags=kernel.RECURSIVE | kernel.PRIVATE)
         if os.fork():
             for connection in plan["connections"]:
                 os.close(connection)

@@ -8,20 +8,15 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from ipaddress import IPv4Network
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from mpibed.backends.agent import CARRIER
 from mpibed.backends.base import Backend, Nodes
 from mpibed.cluster import Cluster
 from mpibed.errors import TestbedError
 
 if TYPE_CHECKING:
     from mpibed.backends.docker.pool import Pool
-
-# The range that RFC 2544 sets aside for test networks. Carrier networks are cut from it.
-CARRIER_RANGE = IPv4Network("198.18.0.0/15")
 
 
 class DockerBackend(Backend):
@@ -40,14 +35,6 @@ class DockerBackend(Backend):
                 image.base_image(client)
         except TestbedError as error:
             return str(error)
-        return None
-
-    def refusal(self, cluster: Cluster) -> str | None:
-        for nic in (nic for node in cluster.nodes for nic in node.nics):
-            if nic.name == CARRIER or nic.address.network.overlaps(CARRIER_RANGE):
-                return (
-                    f"the back end docker keeps {CARRIER} and {CARRIER_RANGE} for itself; see NIC {nic.name}"
-                )
         return None
 
     @contextmanager

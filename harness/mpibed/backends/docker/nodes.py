@@ -46,7 +46,7 @@ class DockerNodes(AgentNodes):
 def _begin(links: Links, containers: list[NodeContainer], cluster: Cluster) -> None:
     plan = describe(cluster)
     for node, container in zip(plan["nodes"], containers, strict=True):
-        node.update(carrier=container.carrier, carrier_mac=container.carrier_mac)
+        node["carrier"] = container.carrier
     first = containers[0]
     if cold := [each for each in containers if not each.has_numpy]:
         directory = installs.install(links, first, installs.numpy_for(first.python))

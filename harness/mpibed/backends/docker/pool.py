@@ -24,17 +24,24 @@ from testcontainers.core.network import Network
 from mpibed.backends import agent, nodes
 from mpibed.backends.agent.system import SYSCTLS
 from mpibed.backends.base import Interpreter
-from mpibed.backends.docker import CARRIER_RANGE, engine, image, owner
+from mpibed.backends.docker import engine, image, owner
 from mpibed.backends.docker.archive import packed
 from mpibed.backends.link import Link, Links
 from mpibed.errors import TestbedError
 
 _AGENT = "import sys; sys.path.append('/opt'); from agent.container import main; main()"
 _FRAME = struct.Struct("!BxxxI")  # how the engine tells standard output (1) from standard error
+_CARRIER_RANGE = IPv4Network("198.18.0.0/15")  # RFC 2544 sets it aside for test networks
+_CARRIER_PREFIX = 23
+_CAPABILITIES = [
+    "NET_ADMIN",  # for the NICs
+    "SYS_ADMIN",  # to hide the carrier; the agent gives it up before any job starts
+    "SYS_NICE",  # the engine's seccomp profile asks this for mbind,
+    "SYS_PTRACE",  # and older ones this for CMA
+]
 _SPARE_CONTAINERS = 8
 _THREADS = 8  # within the SDK's pool of connections
 _NETWORK_OPTIONS = {
-    "com.docker.network.container_iface_prefix": agent.CARRIER.removesuffix("0"),
     "com.docker.network.bridge.inhibit_ipv4": "true",  # the host gets no address there
     "com.docker.network.driver.mtu": "1550",  # a NIC's 1500, and VXLAN's headers
 }
@@ -45,7 +52,6 @@ class NodeContainer(Link):
 
     python: Interpreter
     carrier: str
-    carrier_mac: str
     has_numpy = False
 
     def __init__(self, node: str, container: Container) -> None:
@@ -124,16 +130,16 @@ class Pool:
 
     def _create_network(self) -> None:
         # Explicit subnets, because the engine's own pools run out after about 30 networks.
-        subnets = list(CARRIER_RANGE.subnets(new_prefix=23))
+        subnets = list(_CARRIER_RANGE.subnets(new_prefix=_CARRIER_PREFIX))
         for subnet in random.sample(subnets, len(subnets)):
             try:
-                self._network, self._subnet = self._network_on(subnet).create(), subnet
+                self._network = self._network_on(subnet).create()
             except APIError as error:
                 if "overlap" not in str(error):
                     raise
             else:
                 return
-        raise TestbedError(f"Docker has no free subnet in {CARRIER_RANGE}. Try `mpibed clean`")
+        raise TestbedError(f"Docker has no free subnet in {_CARRIER_RANGE}. Try `mpibed clean`")
 
     def _network_on(self, subnet: IPv4Network) -> Network:
         ipam = {"Driver": "default", "Config": [{"Subnet": str(subnet)}]}
@@ -187,7 +193,7 @@ class Pool:
             network=self._network.name,
             mounts=self._mounts,
             tmpfs=dict.fromkeys((agent.SHM, agent.TMPDIR, "/tmp"), memory),
-            cap_add=["NET_ADMIN", "SYS_PTRACE"],  # for the NICs; for CMA under older engines' seccomp profile
+            cap_add=_CAPABILITIES,
             # With no closed connection remembered, a port is free again for the next case.
             sysctls={**SYSCTLS, "net.ipv4.tcp_max_tw_buckets": "0"},
             stdin_open=True,
@@ -200,8 +206,8 @@ class Pool:
     def _greet(self, node: NodeContainer) -> None:
         node.container.reload()
         (endpoint,) = node.container.attrs["NetworkSettings"]["Networks"].values()
-        node.carrier, node.carrier_mac = endpoint["IPAddress"], endpoint["MacAddress"]
-        reply, _ = Links([node]).ask(node.node, "hello", address=node.carrier, subnet=str(self._subnet))
+        node.carrier = endpoint["IPAddress"]
+        reply, _ = Links([node]).ask(node.node, "hello", address=f"{node.carrier}/{_CARRIER_PREFIX}")
         node.python = Interpreter(reply["executable"], tuple(reply["version"]), reply["machine"])
 
 

@@ -1,0 +1,74 @@
+"""Gives a container the case's NICs, and no other interface.
+
+A container has one Docker network, the carrier. Each NIC is a VXLAN device over it, so a case can have any
+subnet, in any number of workers at once. The carrier's own interface moves to a network namespace in which
+nothing runs, so that no MPI chooses it and no program counts its bytes.
+"""
+
+from __future__ import annotations
+
+import ctypes
+import os
+from ipaddress import IPv4Address, IPv4Interface
+
+from . import kernel, system
+from .wire import Message
+
+_DEVICE = "_carrier"  # no NIC of a case can have this name
+_NIC_GROUP = 1
+_EVERYONE = "00:00:00:00:00:00"
+_CAP_SYS_ADMIN, _PR_CAPBSET_DROP, _CAPABILITY_VERSION = 21, 24, 0x20080522
+
+
+def _mac(address: IPv4Address) -> str:
+    return f"02:42:{address.packed.hex(':')}"
+
+
+def _give_up_sys_admin() -> None:
+    header, sets = (ctypes.c_uint32 * 2)(_CAPABILITY_VERSION, 0), (ctypes.c_uint32 * 6)()
+    kernel.call("drop a capability", "prctl", _PR_CAPBSET_DROP, ctypes.c_ulong(_CAP_SYS_ADMIN), 0, 0, 0)
+    kernel.call("read capabilities", "capget", header, sets)
+    for index in range(3):  # effective, permitted and inheritable
+        sets[index] &= ~(1 << _CAP_SYS_ADMIN)
+    kernel.call("drop a capability", "capset", header, sets)
+
+
+class Carrier:
+    def __init__(self, address: str) -> None:
+        """Hide the interface that Docker gave the container. That is the only use of CAP_SYS_ADMIN."""
+        own, interface = kernel.namespace("net"), IPv4Interface(address)
+        kernel.unshare("network", kernel.NET)
+        self._path = f"/proc/{os.getpid()}/fd/{(hidden := kernel.namespace('net'))}"
+        kernel.enter(own, kernel.NET)
+        system.run_batch("ip", [f"link set dev eth0 netns {self._path}"])
+        kernel.enter(hidden, kernel.NET)
+        commands = [
+            f"link set dev eth0 name {_DEVICE} address {_mac(interface.ip)}",
+            *system.bring_up(_DEVICE),
+        ]
+        commands.append(f"address add {interface} dev {_DEVICE}")
+        commands += [
+            f"neigh add {peer} lladdr {_mac(peer)} dev {_DEVICE}" for peer in interface.network.hosts()
+        ]
+        system.run_batch("ip", commands)
+        kernel.enter(own, kernel.NET)
+        os.close(own)
+        _give_up_sys_admin()
+        self._undo: list[str] = []
+
+    def wire(self, plan: Message, node: Message) -> None:
+        """Replace the node's NICs. Each one's VNI is its position."""
+        devices, forwarding = [], []
+        for vni, nic in enumerate(node["nics"]):
+            devices.append(
+                f"link add name {nic['name']} address {nic['mac']} mtu 1500 group {_NIC_GROUP} "
+                f"link-netns {self._path} type vxlan id {vni} dstport 4789 nolearning"
+            )
+            for other, peer in system.peers(plan, node, nic):
+                route = f"dev {nic['name']} dst {other['carrier']} vni {other['nics'].index(peer)}"
+                forwarding += [f"fdb append {mac} {route}" for mac in (peer["mac"], _EVERYONE)]
+        addresses = system.address_commands(plan, node)
+        system.run_batch("ip", [*self._undo, *devices, *addresses])
+        system.run_batch("bridge", forwarding)
+        rules = [line.replace("add", "delete", 1) for line in addresses if line.startswith("rule add")]
+        self._undo = [f"link delete group {_NIC_GROUP}", *rules]

@@ -1,0 +1,34 @@
+"""The Linux calls that Python 3.11 lacks. Each raises an OSError that says what could not be done."""
+
+from __future__ import annotations
+
+import ctypes
+import os
+
+MOUNT, UTS, IPC, USER, PID, NET = 0x20000, 0x4000000, 0x8000000, 0x10000000, 0x20000000, 0x40000000
+READ_ONLY, NO_SUID_DEV, NO_EXEC, BIND, RECURSIVE, PRIVATE = 1, 6, 8, 0x1000, 0x4000, 0x40000
+
+_libc = ctypes.CDLL(None, use_errno=True)
+
+
+def call(what: str, function: str, *arguments: object) -> None:
+    if getattr(_libc, function)(*arguments):
+        raise OSError(f"cannot {what}: {os.strerror(ctypes.get_errno())}")
+
+
+def unshare(kinds: str, flags: int) -> None:
+    call(f"create {kinds} namespaces", "unshare", flags)
+
+
+def namespace(kind: str) -> int:
+    """Return a descriptor that keeps this process's present namespace alive, and leads back to it."""
+    return os.open(f"/proc/self/ns/{kind}", os.O_RDONLY)
+
+
+def enter(descriptor: int, flag: int) -> None:
+    call("enter a namespace", "setns", descriptor, flag)
+
+
+def mount(source: str, target: str, kind: str = "", flags: int = 0, options: str = "") -> None:
+    arguments = source.encode(), target.encode(), kind.encode(), ctypes.c_ulong(flags), options.encode()
+    call(f"mount {target}", "mount", *arguments)
