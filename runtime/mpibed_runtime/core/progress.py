@@ -153,8 +153,7 @@ class Progress:
                     if events:
                         moved = self._dispatch(events)
                 for poller in self._pollers:
-                    if poller.poll():
-                        moved = True
+                    moved |= poller.poll()
                 if moved:
                     return
                 if turn >= spins and not self._yield():
@@ -187,7 +186,10 @@ class Progress:
         self.wake()
 
     def _run_pollers(self) -> bool:
-        return any([poller.poll() for poller in self._pollers])  # noqa: C419 (every poller gets its turn)
+        moved = False
+        for poller in self._pollers:
+            moved |= poller.poll()
+        return moved
 
     def _dispatch(self, events: list[tuple[int, int]]) -> bool:
         for descriptor, mask in events:

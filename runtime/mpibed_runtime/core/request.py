@@ -115,20 +115,10 @@ def wait_some(requests: Sequence[Request]) -> list[int]:
     return _indexes_done(requests)
 
 
-def wait_any(requests: Sequence[Request]) -> int:
-    """Block until one of `requests`, which is not empty, is done, and give its index."""
-    return wait_some(requests)[0]
-
-
 def test_some(requests: Sequence[Request]) -> list[int]:
     """Make progress without blocking, and give the indexes of the requests that are done."""
     PROGRESS.test()
     return _indexes_done(requests)
-
-
-def test_any(requests: Sequence[Request]) -> int | None:
-    """Make progress without blocking, and give the index of a request that is done."""
-    return next(iter(test_some(requests)), None)
 
 
 def test_all(requests: Sequence[Request]) -> bool:

@@ -65,6 +65,8 @@ class Smsc:
         if self.name not in self.process.node.smsc:
             raise Declined(f"this node has no {self.name}")
         if not memory.AVAILABLE:
+            if self.name != "cma":  # a cluster has that one without asking for it
+                self.process.trace.unmodelled(f"smsc/{self.name} outside Linux")
             raise Declined("single copy needs Linux")
         memory.allow_peers()
 

@@ -11,7 +11,6 @@ from __future__ import annotations
 import _thread
 import os
 from collections.abc import Callable
-from contextlib import suppress
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -64,8 +63,7 @@ class Board:
             lock()
             unlock()
             if counters[asleep]:
-                with suppress(BlockingIOError):  # a full pipe wakes the peer as well
-                    os.write(self._doorbell_of(peer), b"\0")
+                _write_token(self._doorbell_of(peer), slot, value)  # a full pipe wakes the peer as well
 
         return publish
 

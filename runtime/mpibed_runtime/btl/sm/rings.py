@@ -64,7 +64,10 @@ class SharedMemory:
         self.segment.close()
 
     def poll(self) -> bool:
-        moved = bool(self.congested) and any([outgoing.flush() for outgoing in self.congested[:]])  # noqa: C419
+        moved = False
+        if self.congested:
+            for outgoing in self.congested[:]:
+                moved |= outgoing.flush()
         if self._tails == self._heads:
             return moved
         heads, tails = self.board.counters, self._tail_of
