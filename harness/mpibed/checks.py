@@ -98,7 +98,9 @@ def _find(pattern: str, texts: list[str]) -> str | None:
 
 
 def _lines(name: str, lines: Texts, texts: list[str], cut: str) -> CheckResult:
-    wanted = [line for text in listed(lines) for line in _split(text) or [""] * isinstance(lines, list)]
+    wanted = (
+        _split(lines) if isinstance(lines, str) else [line for item in lines for line in _split(item or "\n")]
+    )
     found = Counter(line for text in texts for line in _split(text))
     differences = {"missing": Counter(wanted) - found, "extra": found - Counter(wanted)}
     observed = "; ".join(f"{word} {_some(list(c.elements()))}" for word, c in differences.items() if c)
@@ -170,11 +172,7 @@ def _values(path: FactPath, facts: Facts) -> list[object]:
         return list(found.values())
     value: Any = facts
     for key in path:
-        if not isinstance(value, dict):
-            return [_ABSENT]
-        value = value.get(
-            key, None if path[2:3] == ("coll",) and len(path) == 4 and key == path[3] else _ABSENT
-        )
+        value = value.get(key, _ABSENT) if isinstance(value, dict) else _ABSENT
     return [value]
 
 

@@ -6,9 +6,12 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property, lru_cache
 from ipaddress import IPv4Address, IPv4Interface, IPv4Network
 from pathlib import Path
 from typing import TypeVar
+
+import msgspec
 
 from mpibed.case import limits
 from mpibed.case.invalid import Invalid, Keys
@@ -43,6 +46,11 @@ class Node:
     nics: tuple[Nic, ...]  # in the case's order; at least one
     smsc: tuple[Smsc, ...]
 
+    @cached_property
+    def xml(self) -> bytes:
+        """The topology as hwloc reads it."""
+        return hardware.to_xml(self.topology).encode()
+
     @property
     def address(self) -> IPv4Address:
         """The address that the node's name resolves to."""
@@ -57,6 +65,12 @@ class Cluster:
 
 def resolve(spec: ClusterSpec, directory: Path = Path()) -> Cluster:
     """Decide what the spec leaves open, or raise `Invalid`. A topology file is relative to `directory`."""
+    return _resolve(msgspec.json.encode(spec), directory.absolute())
+
+
+@lru_cache(maxsize=16)  # a folder's cases mostly share their cluster, and this is much of a short case's cost
+def _resolve(encoded: bytes, directory: Path) -> Cluster:
+    spec = msgspec.json.decode(encoded, type=ClusterSpec)
     overrides = _nodes(spec)
     nic_specs = {name: _setting(name, "nics", node.nics, spec.nics) for name, node in overrides.items()}
     addresses = _Addresses([(keys, nics or {}) for keys, nics in nic_specs.values()])

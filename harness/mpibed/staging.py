@@ -9,7 +9,6 @@ from mpibed.case.files import working_files
 from mpibed.case.model import Case
 from mpibed.targets.base import Deployment, Target
 from mpibed_runtime import public as runtime
-from mpibed_runtime.topology import to_xml
 
 # Settings of the caller's own MPI, its libraries and its batch system would change what a case does.
 _WITHHELD_PREFIXES = (
@@ -82,6 +81,6 @@ def _hardware(nodes: Nodes, backend: Backend) -> dict[PurePosixPath, File]:
         description = runtime.Node(
             node.name, nics, node.smsc, loopback=not backend.real_network, root=nodes.cluster.root
         )
-        files[_hardware_file(nodes, node.name, "xml")] = File(to_xml(node.topology).encode())
+        files[_hardware_file(nodes, node.name, "xml")] = File(node.xml)
         files[_hardware_file(nodes, node.name, "json")] = File(description.to_json().encode())
     return files

@@ -72,6 +72,8 @@ class Suite:
                 except IndexError:
                     return
                 run = run_case(case, target, backends, self._predict, self._stop)
+                if self._stop.is_set():  # the interrupt may have spoilt it
+                    return
                 with self._lock:
                     self._finished[index] = run
                     self._on_run(run)

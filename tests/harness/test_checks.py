@@ -38,7 +38,7 @@ ranks: {all: {pml: ob1, mtl: null}, 0-1: {}}
 ranks: {0: {rank: 0, cpus: 0-1, windows: []}, 1: {cpus: 2}}
 ranks: {0: {cpus: [1, 0]}, 1: {cpus: {contains: [2], lacks: 0-1}}}
 ranks: {0: {btl: {2: [tcp], 1-3: {contains: tcp, lacks: [sm]}}}}
-ranks: {1: {comms: {world: {enabled: [basic, tuned], coll: {allreduce: tuned, bcast: null}}}}}
+ranks: {1: {comms: {world: {enabled: [basic, tuned], coll: {allreduce: tuned}}}}}
 ranks: {1: {comms: {world: {}}, windows: {contains: [rdma]}}}
 nics: {n1: {eth0: {ranks: 1, used: true}}, n2: {eth0: {ranks: 0, used: false}}}"""
 FALSE = """\
@@ -65,7 +65,7 @@ ranks: {1: {windows: [rdma, sm]}}
 ranks: {1: {windows: {lacks: sm}}}
 ranks: {1: {comms: {world: {enabled: [basic]}}}}
 ranks: {1: {comms: {1: {enabled: {lacks: han}}}}}
-ranks: {1: {comms: {1: {coll: {bcast: null}}}}}
+ranks: {1: {comms: {world: {coll: {bcast: tuned}}}}}
 ranks: {1: {comms: {1: {}}}}
 nics: {n1: {eth0: {ranks: 2}}}
 nics: {n2: {eth0: {used: true}}}"""

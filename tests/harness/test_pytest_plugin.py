@@ -66,7 +66,7 @@ def test_a_socket_worker_runs_cases_from_a_folder_of_its_own(tmp_path):
         try:
             worker = f"socket=127.0.0.1:{int(server.stdout.readline())}//chdir={there / 'work'}"
             output = pytest_in(
-                here, "-d", "--tx", worker, "--rsyncdir", "cases", here / "cases", "--mpi-backend", "local"
+                here, "-d", "--tx", worker, "--rsyncdir=cases", here / "cases", "--mpi-backend", "local"
             )
         finally:
             server.kill()

@@ -94,7 +94,7 @@ class CommCheck(Section, frozen=True, kw_only=True):
 
     enabled: list[str] | Members | UnsetType = UNSET
     failed: list[str] | Members | UnsetType = UNSET
-    coll: dict[str, str | None] | UnsetType = UNSET
+    coll: dict[str, str] | UnsetType = UNSET
 
 
 class RankCheck(Section, frozen=True, kw_only=True):

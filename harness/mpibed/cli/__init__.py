@@ -31,6 +31,11 @@ class _Commands(click.Group):
         except MpibedError as error:
             notify(str(error))
             ctx.exit(error.exit_code)
+        except BrokenPipeError:
+            raise  # click ends quietly
+        except OSError as error:
+            notify(str(error))
+            ctx.exit(ExitCode.TESTBED)
         except KeyboardInterrupt:
             notify("interrupted")
             ctx.exit(ExitCode.INTERRUPTED)

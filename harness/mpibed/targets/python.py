@@ -3,6 +3,7 @@
 import os
 import re
 import tempfile
+from abc import abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
@@ -60,9 +61,9 @@ class _PythonTarget(Target):
     name: str
     series: str | None
 
+    @abstractmethod
     def defects(self, case: Case) -> list[str | Path]:
         """Return the names of built-in defects, and the files of the user's own."""
-        raise NotImplementedError
 
     def refusal(self, case: Case) -> str | None:
         series = self.series or case.series

@@ -280,3 +280,10 @@ def test_the_schema_agrees_with_the_loader():
         validator.validate(msgspec.to_builtins(yaml.safe_load(text), str_keys=True))
     for fault in ("timout: 1", "series: 3", "affected: '5'", "cluster: {nodes: 0}", "symptom: {exits: 1}"):
         assert not validator.is_valid(yaml.safe_load(PASSING + fault))
+
+
+def test_the_manual_s_examples_are_valid():
+    manual = (Path(__file__).parents[3] / "docs" / "cases.md").read_text()
+    examples = [block.partition("```")[0] for block in manual.split("```yaml\n")[1:]]
+    assert [case_of(text).cluster.nodes != 1 for text in examples] == [True, True]
+    assert [key for key in case_schema()["properties"] if f"| `{key}` |" not in manual] == []
