@@ -1,0 +1,94 @@
+"""Attribute caching on communicators, windows and datatypes."""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Callable, Mapping
+from itertools import count
+from typing import Any, NamedTuple
+
+from mpibed_runtime.api.exception import call_back
+from mpibed_runtime.api.handle import Handle, Opaque, T
+from mpibed_runtime.core.errors import ErrorClass, MpiError
+
+KEYVAL_INVALID = -1
+TAG_UB, IO, WTIME_IS_GLOBAL, APPNUM, LASTUSEDCODE, UNIVERSE_SIZE = 0, 2, 3, 4, 5, 6
+_FIRST_FREE_KEYVAL = 16  # windows number theirs from 7
+
+Callback = Callable[[Any, int, Any], Any]
+
+
+class Keyval(NamedTuple):
+    number: int
+    kind: type
+    on_copy: Callback | bool | None
+    on_delete: Callback | None
+    integers_only: bool
+
+
+_keyvals: dict[int, Keyval] = {}
+_numbers = count(_FIRST_FREE_KEYVAL)
+
+
+class HasAttributes(Handle[T]):
+    """`Free` calls `_delete_attributes` while the handle is still valid; `Dup` calls `_copy_attributes`."""
+
+    @classmethod
+    def Create_keyval(
+        cls, copy_fn: Callback | bool | None = None, delete_fn: Callback | None = None, nopython: bool = False
+    ) -> int:
+        number = next(_numbers)
+        _keyvals[number] = Keyval(number, cls._kind, copy_fn, delete_fn, nopython)
+        return number
+
+    @classmethod
+    def Free_keyval(cls, keyval: int) -> int:
+        # Attributes are stored under the Keyval itself, so their callbacks outlive its number.
+        del _keyvals[cls._keyval(keyval).number]
+        return KEYVAL_INVALID
+
+    def Get_attr(self, keyval: int) -> Any:
+        attributes = self._object.attributes or {}
+        if keyval < _FIRST_FREE_KEYVAL and keyval in (predefined := self._predefined_attributes()):
+            return predefined[keyval]
+        return attributes.get(self._keyval(keyval))
+
+    def Set_attr(self, keyval: int, attrval: Any) -> None:
+        target, key = self._object, self._keyval(keyval)
+        value = operator.index(attrval) if key.integers_only else attrval
+        self._delete_attribute(key)
+        target.attributes = {**(target.attributes or {}), key: value}
+
+    def Delete_attr(self, keyval: int) -> None:
+        self._delete_attribute(self._keyval(keyval))
+
+    def _predefined_attributes(self) -> Mapping[int, Any]:
+        return {}
+
+    @classmethod
+    def _keyval(cls, number: int) -> Keyval:
+        key = _keyvals.get(number)
+        if key is None or key.kind is not cls._kind:
+            raise MpiError(
+                ErrorClass.KEYVAL, f"{number} did not come from {cls._kind.__name__}.Create_keyval"
+            )
+        return key
+
+    def _delete_attribute(self, key: Keyval) -> None:
+        attributes = self._object.attributes
+        if attributes and key in attributes:
+            value = attributes.pop(key)
+            if key.on_delete:
+                call_back(key.on_delete, self, key.number, value)
+
+    def _delete_attributes(self) -> None:
+        for key in reversed(list(self._object.attributes or ())):
+            self._delete_attribute(key)
+
+    def _copy_attributes(self, duplicate: Opaque) -> None:
+        duplicate.attributes = {}
+        for key, value in list((self._object.attributes or {}).items()):
+            if callable(key.on_copy):
+                value = call_back(key.on_copy, self, key.number, value)
+            if key.on_copy and value is not NotImplemented:
+                duplicate.attributes[key] = value

@@ -1,0 +1,273 @@
+"""For each collective: from mpi4py's arguments to those of its slot in the communicator's table.
+
+Each function has its slot's name and its methods' parameters. It reads only the buffers that count
+on this rank, and resolves IN_PLACE.
+"""
+
+from __future__ import annotations
+
+from array import array
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from mpibed_runtime.api.buffer import IN_PLACE
+from mpibed_runtime.api.op import SUM, Op, check_alike
+from mpibed_runtime.api.specs import Region, c_int, integers, region, typed_regions, vector_regions
+from mpibed_runtime.core.collectives import NOTHING, ROOT
+from mpibed_runtime.core.errors import ErrorClass, MpiError
+from mpibed_runtime.core.request import PROC_NULL
+
+if TYPE_CHECKING:
+    from mpibed_runtime.core.communicator import Communicator as Comm
+    from mpibed_runtime.core.op import Reduction
+
+
+class Snapshot:
+    """A copy of a region that is about to be overwritten, taken afresh at each start."""
+
+    def __init__(self, source: Region) -> None:
+        self._source, self.data = source, memoryview(bytearray(len(source.data)))
+
+    def load(self) -> None:
+        self.data[:] = self._source.load()
+
+
+class Plan(NamedTuple):
+    """`read` and `written` are loaded before each start; `written` are stored after it completes."""
+
+    arguments: tuple[Any, ...]
+    read: Sequence[Region | Snapshot] = ()
+    written: Sequence[Region] = ()
+
+
+def roles(comm: Comm, root: int) -> tuple[int, bool, bool]:
+    """Check `root`, and say whether this rank is the root, and whether it exchanges a block with it."""
+    root = c_int(root)
+    if comm.is_inter and root in (ROOT, PROC_NULL):
+        return root, root == ROOT, False
+    if not 0 <= root < len(comm.peers):
+        raise MpiError(ErrorClass.ROOT, f"root {root} is outside 0..{len(comm.peers) - 1}")
+    return root, root == comm.rank and not comm.is_inter, True
+
+
+def _in_place(buf: Any, comm: Comm, allowed: bool = True) -> bool:
+    """IN_PLACE may stand alone, or first in a specification. Where it is allowed, None means the same."""
+    if buf is None:
+        return allowed and not comm.is_inter
+    if buf is not IN_PLACE and not (type(buf) in (list, tuple) and buf and buf[0] is IN_PLACE):
+        return False
+    if comm.is_inter or not allowed:
+        raise MpiError(
+            ErrorClass.ARG, "IN_PLACE is for intracommunicators, and where there is a root, for it alone"
+        )
+    return True
+
+
+def _views(regions: Sequence[Region | Snapshot]) -> list[memoryview]:
+    return [each.data for each in regions]
+
+
+def _blocks(data: memoryview, peers: int) -> list[memoryview]:
+    size = len(data) // (peers or 1)
+    return [data[peer * size : (peer + 1) * size] for peer in range(peers)]
+
+
+def _own_block(comm: Comm, data: memoryview) -> memoryview:
+    size = len(data) // comm.size
+    return data[comm.rank * size : (comm.rank + 1) * size]
+
+
+def _single(
+    comm: Comm, buf: Any, writable: bool, own: memoryview | None, counts: bool = True
+) -> tuple[memoryview, list[Region]]:
+    """Resolve the side that holds one block. `own` is that block in place, where in place is allowed."""
+    if not counts:
+        return NOTHING, []
+    if _in_place(buf, comm, own is not None):
+        assert own is not None
+        return own, []
+    items = region(buf, writable)
+    return items.data, [items]
+
+
+def barrier(comm: Comm) -> Plan:
+    return Plan(())
+
+
+def bcast(comm: Comm, buf: Any, root: int = 0) -> Plan:
+    root, is_root, has_block = roles(comm, root)
+    if not (is_root or has_block):
+        return Plan((NOTHING, root))
+    items = region(buf, not is_root)
+    return Plan((items.data, root), [items]) if is_root else Plan((items.data, root), (), [items])
+
+
+def gather(comm: Comm, sendbuf: Any, recvbuf: Any, root: int = 0) -> Plan:
+    root, is_root, has_block = roles(comm, root)
+    written = [region(recvbuf, True, len(comm.peers))] if is_root else []
+    receive = written[0].data if is_root else NOTHING
+    send, read = _single(comm, sendbuf, False, _own_block(comm, receive) if is_root else None, has_block)
+    return Plan((send, receive, root), read, written)
+
+
+def scatter(comm: Comm, sendbuf: Any, recvbuf: Any, root: int = 0) -> Plan:
+    root, is_root, has_block = roles(comm, root)
+    read = [region(sendbuf, False, len(comm.peers))] if is_root else []
+    send = read[0].data if is_root else NOTHING
+    receive, written = _single(
+        comm, recvbuf, True, _spare(_own_block(comm, send)) if is_root else None, has_block
+    )
+    return Plan((send, receive, root), read, written)
+
+
+def gatherv(comm: Comm, sendbuf: Any, recvbuf: Any, root: int = 0) -> Plan:
+    root, is_root, has_block = roles(comm, root)
+    written = vector_regions(recvbuf, True, len(comm.peers)) if is_root else []
+    send, read = _single(
+        comm, sendbuf, False, written[root].data if is_root and has_block else None, has_block
+    )
+    return Plan((send, _views(written), root), read, written)
+
+
+def scatterv(comm: Comm, sendbuf: Any, recvbuf: Any, root: int = 0) -> Plan:
+    root, is_root, has_block = roles(comm, root)
+    read = vector_regions(sendbuf, False, len(comm.peers)) if is_root else []
+    own = _spare(read[root].data) if is_root and has_block else None
+    receive, written = _single(comm, recvbuf, True, own, has_block)
+    return Plan((_views(read), receive, root), read, written)
+
+
+def _spare(block: memoryview) -> memoryview:
+    """Give a place for the block that a scatter in place copies onto itself, even a read-only one."""
+    return memoryview(bytearray(block)) if block.readonly else block
+
+
+def allgather(comm: Comm, sendbuf: Any, recvbuf: Any) -> Plan:
+    receive = region(recvbuf, True, len(comm.peers))
+    send, read = _single(comm, sendbuf, False, _own_block(comm, receive.data))
+    return Plan((send, receive.data), read, [receive])
+
+
+def allgatherv(comm: Comm, sendbuf: Any, recvbuf: Any) -> Plan:
+    written = vector_regions(recvbuf, True, len(comm.peers))
+    send, read = _single(comm, sendbuf, False, None if comm.is_inter else written[comm.rank].data)
+    return Plan((send, _views(written)), read, written)
+
+
+def alltoall(comm: Comm, sendbuf: Any, recvbuf: Any) -> Plan:
+    peers = len(comm.peers)
+    send = None if _in_place(sendbuf, comm) else region(sendbuf, False, peers)
+    receive = region(recvbuf, True, peers)
+    source = send or Snapshot(receive)
+    return Plan((source.data, receive.data), [source], [receive])
+
+
+def _alltoall_by_peer(comm: Comm, sendbuf: Any, recvbuf: Any, resolve: Any) -> Plan:
+    written = resolve(recvbuf, True, len(comm.peers))
+    in_place = _in_place(sendbuf, comm)
+    read = [Snapshot(each) for each in written] if in_place else resolve(sendbuf, False, len(comm.peers))
+    return Plan((_views(read), _views(written)), read, written)
+
+
+def alltoallv(comm: Comm, sendbuf: Any, recvbuf: Any) -> Plan:
+    return _alltoall_by_peer(comm, sendbuf, recvbuf, vector_regions)
+
+
+def alltoallw(comm: Comm, sendbuf: Any, recvbuf: Any) -> Plan:
+    return _alltoall_by_peer(comm, sendbuf, recvbuf, typed_regions)
+
+
+def _bind(op: Op, items: Region) -> Reduction:
+    return Op._checked(op)._object.on(items.datatype)
+
+
+def allreduce(comm: Comm, sendbuf: Any, recvbuf: Any, op: Op = SUM) -> Plan:
+    receive = region(recvbuf, True)
+    send = receive if _in_place(sendbuf, comm) else region(sendbuf)
+    check_alike(send, receive)
+    return Plan((send.data, receive.data, _bind(op, receive)), (send,), (receive,))
+
+
+scan = exscan = allreduce
+
+
+def reduce(comm: Comm, sendbuf: Any, recvbuf: Any, op: Op = SUM, root: int = 0) -> Plan:
+    root, is_root, has_block = roles(comm, root)
+    if is_root and has_block:
+        plan = allreduce(comm, sendbuf, recvbuf, op)
+        return plan._replace(arguments=(*plan.arguments, root))
+    if is_root:
+        receive = region(recvbuf, True)
+        return Plan((NOTHING, receive.data, _bind(op, receive), root), (), [receive])
+    _in_place(sendbuf, comm, allowed=False)
+    send = region(sendbuf if has_block else None)
+    return Plan((send.data, NOTHING, _bind(op if has_block else SUM, send), root), [send])
+
+
+def reduce_scatter_block(comm: Comm, sendbuf: Any, recvbuf: Any, op: Op = SUM) -> Plan:
+    if _in_place(sendbuf, comm):
+        send = receive = region(recvbuf, True, comm.size)
+        result = send.data[: len(send.data) // comm.size]
+    else:
+        send, receive = region(sendbuf, False, comm.size), region(recvbuf, True)
+        check_alike(send, receive, comm.size)
+        result = receive.data
+    return Plan((send.data, result, _bind(op, send)), [send], [receive])
+
+
+def reduce_scatter(
+    comm: Comm, sendbuf: Any, recvbuf: Any, recvcounts: Sequence[int] | None = None, op: Op = SUM
+) -> Plan:
+    receive, in_place = region(recvbuf, True), _in_place(sendbuf, comm)
+    send = receive if in_place else region(sendbuf)
+    if recvcounts is None:
+        if in_place:
+            raise ValueError("IN_PLACE needs the receive counts")
+        own, recvcounts = array("q", [receive.count]), array("q", [0] * comm.size)
+        (comm.local or comm).coll.allgather(memoryview(own).cast("B"), memoryview(recvcounts).cast("B"))
+    counts = integers(recvcounts, comm.size, "receive counts")
+    if send.datatype is not receive.datatype:
+        raise ValueError("the send and receive buffers of a reduction have different datatypes")
+    if send.count != sum(counts) or not (in_place or receive.count == counts[comm.rank]):
+        raise ValueError(
+            f"buffers of {send.count} and {receive.count} items do not fit the receive counts {counts}"
+        )
+    sizes = [count * send.datatype.typemap.size for count in counts]
+    return Plan((send.data, receive.data[: sizes[comm.rank]], sizes, _bind(op, send)), [send], [receive])
+
+
+def degrees(comm: Comm) -> tuple[int, int]:
+    """Count the neighbours that this rank receives from, and those that it sends to."""
+    assert comm.topology is not None
+    return len(comm.topology.sources), len(comm.topology.destinations)
+
+
+def neighbor_allgather(comm: Comm, sendbuf: Any, recvbuf: Any) -> Plan:
+    sources, _ = degrees(comm)
+    send, receive = region(sendbuf), region(recvbuf, True, sources)
+    return Plan((send.data, _blocks(receive.data, sources)), [send], [receive])
+
+
+def neighbor_allgatherv(comm: Comm, sendbuf: Any, recvbuf: Any) -> Plan:
+    send, written = region(sendbuf), vector_regions(recvbuf, True, degrees(comm)[0])
+    return Plan((send.data, _views(written)), [send], written)
+
+
+def neighbor_alltoall(comm: Comm, sendbuf: Any, recvbuf: Any) -> Plan:
+    sources, destinations = degrees(comm)
+    send, receive = region(sendbuf, False, destinations), region(recvbuf, True, sources)
+    return Plan((_blocks(send.data, destinations), _blocks(receive.data, sources)), [send], [receive])
+
+
+def _alltoall_by_neighbour(comm: Comm, sendbuf: Any, recvbuf: Any, resolve: Any) -> Plan:
+    sources, destinations = degrees(comm)
+    read, written = resolve(sendbuf, False, destinations), resolve(recvbuf, True, sources)
+    return Plan((_views(read), _views(written)), read, written)
+
+
+def neighbor_alltoallv(comm: Comm, sendbuf: Any, recvbuf: Any) -> Plan:
+    return _alltoall_by_neighbour(comm, sendbuf, recvbuf, vector_regions)
+
+
+def neighbor_alltoallw(comm: Comm, sendbuf: Any, recvbuf: Any) -> Plan:
+    return _alltoall_by_neighbour(comm, sendbuf, recvbuf, typed_regions)

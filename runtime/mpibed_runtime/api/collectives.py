@@ -1,0 +1,79 @@
+"""The collective methods of `MPI.Comm` for buffers: blocking, nonblocking and persistent."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+from mpibed_runtime.api import collective_plans as plans
+from mpibed_runtime.api.collective_plans import Plan
+from mpibed_runtime.api.comm_object import CommBase
+from mpibed_runtime.api.request import Prequest, Request
+from mpibed_runtime.api.request_objects import PersistentObject
+from mpibed_runtime.core import request as core
+
+
+def _load(plan: Plan) -> None:
+    # Written regions are loaded too, since a collective may leave parts of them as they were.
+    for each in plan.written:
+        each.load()
+    for source in plan.read:
+        source.load()
+
+
+def _store(plan: Plan) -> None:
+    for each in plan.written:
+        each.store()
+
+
+def _start(slot: Callable[..., core.Request], plan: Plan) -> core.Request:
+    _load(plan)
+    request = slot(*plan.arguments)
+    request.on_complete(lambda _: _store(plan))
+    return request
+
+
+def forms(slot: str) -> tuple[Callable[..., None], Callable[..., Request], Callable[..., Prequest]]:
+    """Make, for "bcast", the methods `Bcast`, `Ibcast` and `Bcast_init`."""
+    make_plan = getattr(plans, slot)
+    parameters = make_plan.__code__.co_argcount - 1
+
+    def blocking(self: CommBase, *args: Any, **kwargs: Any) -> None:
+        comm = self._core
+        plan = make_plan(comm, *args, **kwargs)
+        _load(plan)
+        getattr(comm.coll, slot)(*plan.arguments)
+        _store(plan)
+
+    def nonblocking(self: CommBase, *args: Any, **kwargs: Any) -> Request:
+        comm = self._core
+        return Request._of(_start(getattr(comm.coll, f"i{slot}"), make_plan(comm, *args, **kwargs)), self)
+
+    def persistent(self: CommBase, *args: Any, info: object = None, **kwargs: Any) -> Prequest:
+        comm = self._core
+        plan = make_plan(comm, *args[:parameters], **kwargs)  # the hints come last, and none applies
+        restart = comm.persistent(getattr(comm.coll, f"{slot}_init"))
+        return Prequest._wrap(PersistentObject(lambda: _start(restart, plan), self))
+
+    blocking.__name__ = blocking.__qualname__ = slot.capitalize()
+    nonblocking.__name__ = nonblocking.__qualname__ = f"I{slot}"
+    persistent.__name__ = persistent.__qualname__ = f"{slot.capitalize()}_init"
+    return blocking, nonblocking, persistent
+
+
+class Collectives(CommBase):
+    Barrier, Ibarrier, Barrier_init = forms("barrier")
+    Bcast, Ibcast, Bcast_init = forms("bcast")
+    Gather, Igather, Gather_init = forms("gather")
+    Gatherv, Igatherv, Gatherv_init = forms("gatherv")
+    Scatter, Iscatter, Scatter_init = forms("scatter")
+    Scatterv, Iscatterv, Scatterv_init = forms("scatterv")
+    Allgather, Iallgather, Allgather_init = forms("allgather")
+    Allgatherv, Iallgatherv, Allgatherv_init = forms("allgatherv")
+    Alltoall, Ialltoall, Alltoall_init = forms("alltoall")
+    Alltoallv, Ialltoallv, Alltoallv_init = forms("alltoallv")
+    Alltoallw, Ialltoallw, Alltoallw_init = forms("alltoallw")
+    Reduce, Ireduce, Reduce_init = forms("reduce")
+    Allreduce, Iallreduce, Allreduce_init = forms("allreduce")
+    Reduce_scatter, Ireduce_scatter, Reduce_scatter_init = forms("reduce_scatter")
+    Reduce_scatter_block, Ireduce_scatter_block, Reduce_scatter_block_init = forms("reduce_scatter_block")

@@ -1,0 +1,78 @@
+"""Error handlers, and the methods that communicators and windows share for them."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+from mpibed_runtime.api.exception import MpiException
+from mpibed_runtime.api.handle import Handle, Handler, T
+from mpibed_runtime.api.options import rc
+from mpibed_runtime.api.state import state
+from mpibed_runtime.core.errors import ErrorClass, MpiError
+
+MAX_USER_HANDLERS = 32  # of each kind, as in mpi4py
+
+_kinds: dict[Handler, type] = {}  # what each of the program's handlers was made for
+
+
+class Errhandler(Handle[Handler]):
+    _error_class = ErrorClass.ARG
+
+    def Free(self) -> None:
+        # Get_errhandler hands out references to predefined handlers too, and they must be freed.
+        _kinds.pop(self._object, None)
+        if not self._constant_name:
+            self._target = None
+
+
+def _abort(handle: Handle[Any], code: int, call: str) -> None:
+    target = handle._object
+    kind = "communicator" if handle._error_class is ErrorClass.COMM else "window"
+    lines = [
+        f"An error occurred in MPI_{call}",
+        f"reported by rank {state.process.pmix.rank}",
+        f"on {kind} {target.name or '(unnamed)'}",
+        str(MpiException(code)),
+        f"{target.errhandler.name} ends the job",
+    ]
+    state.abort(code, "\n".join(f"*** {line}" for line in lines))
+
+
+ERRHANDLER_NULL = Errhandler._predefine("ERRHANDLER_NULL")
+ERRORS_RETURN = Errhandler._predefine("ERRORS_RETURN", Handler(lambda handle, code, call: None))
+ERRORS_ABORT = Errhandler._predefine("ERRORS_ABORT", Handler(_abort))
+ERRORS_ARE_FATAL = Errhandler._predefine("ERRORS_ARE_FATAL", Handler(_abort))
+
+RC_HANDLERS = {"exception": ERRORS_RETURN, "abort": ERRORS_ABORT, "fatal": ERRORS_ARE_FATAL, "default": None}
+
+
+def initial_handler(inherited: Handler | None = None) -> Handler:
+    """Give the handler of a new communicator or window, as `mpi4py.rc.errors` asks."""
+    chosen = RC_HANDLERS.get(rc.errors, ERRORS_RETURN)
+    return chosen._object if chosen else inherited or ERRORS_ARE_FATAL._object
+
+
+class HasErrhandler(Handle[T]):
+    """The object's `errhandler` starts as `initial_handler()`."""
+
+    @classmethod
+    def Create_errhandler(cls, errhandler_fn: Callable[[Any, int], None]) -> Errhandler:
+        if list(_kinds.values()).count(cls._kind) >= MAX_USER_HANDLERS:
+            raise RuntimeError(f"a program may hold at most {MAX_USER_HANDLERS} error handlers of one kind")
+        handler = Handler(lambda handle, code, call: errhandler_fn(handle, code))
+        _kinds[handler] = cls._kind
+        return Errhandler._wrap(handler)
+
+    def Get_errhandler(self) -> Errhandler:
+        return Errhandler._wrap(self._object.errhandler)
+
+    def Set_errhandler(self, errhandler: Errhandler) -> None:
+        target, handler = self._object, Errhandler._checked(errhandler)._object
+        if _kinds.get(handler, self._kind) is not self._kind:
+            raise MpiError(ErrorClass.ARG, f"the handler was not made for a {self._kind.__name__}")
+        target.errhandler = handler
+
+    def Call_errhandler(self, errorcode: int) -> None:
+        handler = self._object.errhandler or initial_handler()
+        handler.function(self, errorcode, f"{self._kind.__name__}_call_errhandler")

@@ -1,0 +1,89 @@
+"""The `external32` representation: big-endian values of fixed sizes, converted from and to packed bytes."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+from typing import Any
+
+from mpibed_runtime.core.datatype import Datatype
+from mpibed_runtime.core.errors import ErrorClass, MpiError
+
+_NARROWED = {"MPI_LONG": "i", "MPI_UNSIGNED_LONG": "I", "MPI_WCHAR": "H"}
+_NATIVE = {"c": "B", "w": "I", "F": "f", "D": "d", "G": "g"}  # a complex value is two real ones
+
+# Long doubles become IEEE binary128.
+_QUAD_BYTES, _QUAD_FRACTION, _QUAD_BIAS, _QUAD_SPECIAL = 16, 112, 16383, 0x7FFF
+
+
+def check_name(datarep: str) -> None:
+    if datarep != "external32":
+        raise MpiError(ErrorClass.UNSUPPORTED_DATAREP, f"{datarep!r} is not 'external32'")
+
+
+def _runs(datatype: Datatype, count: int) -> Iterator[tuple[Any, Any, int]]:
+    """Yield the native and the external NumPy type of each run of values, and the run's length."""
+    import numpy as np
+
+    signature = datatype.signature
+    for basic, repeats in (
+        [(signature[0][0], signature[0][1] * count)] if len(signature) == 1 else signature * count
+    ):
+        native = np.dtype(_NATIVE.get(basic.code, basic.code))
+        external = f"V{_QUAD_BYTES}" if native.char == "g" else ">" + _NARROWED.get(basic.name, native.char)
+        yield native, np.dtype(external), repeats * basic.size // native.itemsize
+
+
+def size(datatype: Datatype, count: int) -> int:
+    return count * sum(external.itemsize * length for _, external, length in _runs(datatype, 1))
+
+
+def encode(data: memoryview, datatype: Datatype, count: int) -> bytes:
+    import numpy as np
+
+    pieces: list[bytes] = []
+    for native, external, length in _runs(datatype, count):
+        values, data = np.frombuffer(data, native, length), data[native.itemsize * length :]
+        pieces += map(_to_quad, values) if native.char == "g" else [values.astype(external).tobytes()]
+    return b"".join(pieces)
+
+
+def decode(data: memoryview, datatype: Datatype, count: int) -> bytes:
+    import numpy as np
+
+    pieces = []
+    for native, external, length in _runs(datatype, count):
+        values: Any = np.frombuffer(data, external, length)
+        data = data[external.itemsize * length :]
+        if native.char == "g":
+            values = [_from_quad(bytes(value)) for value in values]
+        pieces.append(np.array(values).astype(native).tobytes())
+    return b"".join(pieces)
+
+
+def _to_quad(value: Any) -> bytes:
+    import numpy as np
+
+    if not np.isfinite(value):
+        bits = _QUAD_SPECIAL << _QUAD_FRACTION | int(np.isnan(value)) << _QUAD_FRACTION - 1
+    elif value:
+        # The leading one of the significand carries into the exponent; subnormal values have none.
+        exponent = max(int(np.frexp(value)[1]) - 1, 1 - _QUAD_BIAS)
+        significand = int(np.ldexp(abs(value), _QUAD_FRACTION - exponent))
+        bits = (exponent + _QUAD_BIAS - 1 << _QUAD_FRACTION) + significand
+    else:
+        bits = 0
+    return (int(np.signbit(value)) << 127 | bits).to_bytes(_QUAD_BYTES, "big")
+
+
+def _from_quad(data: bytes) -> Any:
+    import numpy as np
+
+    head, fraction = divmod(int.from_bytes(data, "big"), 1 << _QUAD_FRACTION)
+    negative, biased = divmod(head, _QUAD_SPECIAL + 1)
+    if biased == _QUAD_SPECIAL:
+        value = np.longdouble(math.nan if fraction else math.inf)
+    else:
+        significand = fraction | bool(biased) << _QUAD_FRACTION
+        value = np.ldexp(np.longdouble(significand), max(biased, 1) - _QUAD_BIAS - _QUAD_FRACTION)
+    return -value if negative else value

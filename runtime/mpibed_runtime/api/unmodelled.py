@@ -1,0 +1,82 @@
+"""The parts of mpi4py that the runtime does not model. Using one is recorded, and refused by name."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any, NoReturn
+
+from mpibed_runtime.api.exception import PUBLIC_MODULE
+from mpibed_runtime.api.state import state
+
+# "Class.*" is a class of which nothing is modelled but its null handle.
+FEATURES = {
+    "MPI-IO": "File.* Register_datarep",
+    "spawning and connecting": "Intracomm.Spawn Intracomm.Spawn_multiple Intracomm.Accept Intracomm.Connect "
+    "Comm.Join Open_port Close_port Publish_name Unpublish_name Lookup_name",
+    "MPI Sessions": "Session.* Group.Create_from_session_pset",
+    "ULFM": "Comm.Revoke Comm.Is_revoked Comm.Get_failed Comm.Ack_failed Comm.Agree Comm.Iagree Comm.Shrink "
+    "Comm.Ishrink",
+    "MPI 4.1 hardware queries": "Get_hw_resource_info",
+    "passing handles to C code": "_addressof _handleof _sizeof",
+    "the MPI 5 ABI": "Get_abi_version Get_abi_info Get_abi_fortran_info",
+}
+
+# Programs name these before they reach the call that is refused.
+IO_CONSTANTS = {
+    "MODE_CREATE": 1,
+    "MODE_RDONLY": 2,
+    "MODE_WRONLY": 4,
+    "MODE_RDWR": 8,
+    "MODE_DELETE_ON_CLOSE": 16,
+    "MODE_UNIQUE_OPEN": 32,
+    "MODE_EXCL": 64,
+    "MODE_APPEND": 128,
+    "MODE_SEQUENTIAL": 256,
+    "SEEK_SET": 600,
+    "SEEK_CUR": 602,
+    "SEEK_END": 604,
+    "DISPLACEMENT_CURRENT": -54278278,
+    "DISP_CUR": -54278278,
+}
+
+
+def refuse(what: str, error: type[Exception] = NotImplementedError) -> NoReturn:
+    state.process.trace.unmodelled(what)
+    raise error(
+        f"{what} is not modelled by the mpibed runtime; use a real release, such as --target openmpi@5.0.10"
+    )
+
+
+def _refusal(feature: str, name: str) -> Callable[..., NoReturn]:
+    return lambda *args, **kwargs: refuse(f"{feature} (MPI.{name})")
+
+
+def _absent_class(feature: str, name: str) -> type:
+    def method(_: object, attribute: str) -> Callable[..., NoReturn]:
+        if not attribute[0].isupper():
+            raise AttributeError(f"MPI.{name} has no attribute {attribute!r}")
+        return _refusal(feature, f"{name}.{attribute}")
+
+    members = {
+        "__module__": PUBLIC_MODULE,
+        "__getattr__": method,
+        "__bool__": lambda self: False,
+        "__eq__": lambda self, other: isinstance(other, type(self)),
+    }
+    absent: type = type(f"{name}Type", (type,), {"__getattr__": method})(name, (), members)
+    return absent
+
+
+def add_refusals(namespace: dict[str, Any]) -> None:
+    """Complete the names of `mpi4py.MPI` with those of `FEATURES`."""
+    namespace.update(IO_CONSTANTS)
+    for feature, names in FEATURES.items():
+        for name in names.split():
+            owner, _, member = name.rpartition(".")
+            if member == "*":
+                namespace[owner] = _absent_class(feature, owner)
+                namespace[f"{owner.upper()}_NULL"] = namespace[owner]()
+            elif owner:
+                setattr(namespace[owner], member, _refusal(feature, name))
+            else:
+                namespace[name] = _refusal(feature, name)

@@ -1,0 +1,42 @@
+"""mpi4py's interface to the mpibed runtime. Only the runtime's own `python` has this package on its path.
+
+The package is outside the runtime's layers: it joins `api` to `main`, and holds little else.
+"""
+
+import sys
+from typing import Any, NoReturn
+
+from mpibed_runtime.api.options import MPI4PY_VERSION, rc
+from mpibed_runtime.api.state import state
+from mpibed_runtime.api.unmodelled import refuse
+from mpibed_runtime.main.rank import build_process
+
+__all__ = ["MPI", "get_config", "get_include", "profile", "rc"]
+__version__ = MPI4PY_VERSION
+
+
+class _Absent:
+    """An import finder that refuses mpi4py's other submodules by name."""
+
+    @staticmethod
+    def find_spec(name: str, *_: Any) -> None:
+        if name in ("mpi4py.bench", "mpi4py.futures", "mpi4py.util"):
+            refuse(f"the module {name}", ImportError)
+
+
+def get_config() -> dict[str, str]:
+    """Nothing was compiled, so there are no build settings."""
+    return {}
+
+
+def get_include() -> NoReturn:
+    refuse("mpi4py's C interface (mpi4py.get_include)")
+
+
+def profile(name: str, *, path: object = None) -> NoReturn:
+    refuse("the C profiling interface (mpi4py.profile)")
+
+
+state.build_process = build_process
+sys.modules["mpi4py.rc"] = rc  # type: ignore[assignment]
+sys.meta_path.insert(0, _Absent)

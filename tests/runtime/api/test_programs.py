@@ -1,0 +1,24 @@
+"""Runs each program of `programs/` as one job. They assert for themselves."""
+
+from pathlib import Path
+
+import pytest
+
+PROGRAMS = Path(__file__).parent / "programs"
+
+
+@pytest.mark.parametrize(
+    ("name", "hosts", "ranks", "series"),
+    [
+        ("point_to_point", "n1:2,n2", 3, "5.0"),
+        ("collectives", "n1:2,n2", 3, "5.0"),
+        ("collectives", "n1:4", 4, "4.1"),
+        ("communicators", "n1:2,n2", 3, "5.0"),
+        ("datatypes", "n1", 1, "5.0"),
+    ],
+)
+def test_program(mpi, name, hosts, ranks, series):
+    files = {each: (PROGRAMS / each).read_text() for each in (f"{name}.py", "checking.py")}
+    run = mpi(f"mpirun --host {hosts} python {name}.py", files, {"nodes": 2}, f"python@{series}")
+    checks = files[f"{name}.py"].count("\ndef check_")
+    assert sorted(run.stdout.splitlines()) == [f"rank {rank} passed {checks}" for rank in range(ranks)]
