@@ -58,7 +58,6 @@ class Daemon:
         self._readers: dict[int, list[LineReader]] = {}
         self._feeds: list[Outlet] = []
         self._ending = False
-        self._orphaned = False
 
     def serve(self) -> None:
         self._write(GREETING)
@@ -74,8 +73,6 @@ class Daemon:
             self._send(("fault", f"the daemon on {self._host} failed: {error}"))
         finally:
             self._end_ranks()
-        if self._orphaned and self._session:
-            self._report_lost_mpirun()
 
     def _is_idle(self) -> bool:
         return not self._running and not any(each.open for pair in self._readers.values() for each in pair)
@@ -92,11 +89,7 @@ class Daemon:
     def _handle(self, message: Message) -> None:
         match message:
             case ("setup", job_name, environment):
-                os.environ.update(environment)
-                node, topology = self._services.prepare()
-                self._host = node.name
-                self._trace = Trace(os.environ, job_name, f"daemon-{node.name}")
-                self._send(("ready", node.name, topology.encode()))
+                self._set_up(job_name, environment)
             case ("launch", job, orders, ranks, whole_lines):
                 self._launch(job, orders, ranks, whole_lines)
             case ("review", names, environment):
@@ -111,8 +104,6 @@ class Daemon:
                 self._server.broadcast(message)
             case ("describe",):
                 self._describe()
-            case ("doomed",):
-                self._trace = None
             case ("stdin", data):
                 for feed in self._feeds:
                     feed.write(data) if data else feed.close_when_drained()
@@ -120,6 +111,13 @@ class Daemon:
                 self._session.signal(number)
             case ("end",):
                 self._ending = True
+
+    def _set_up(self, job_name: str, environment: dict[str, str]) -> None:
+        os.environ.update(environment)
+        node, topology = self._services.prepare()
+        self._host = node.name
+        self._trace = Trace(os.environ, job_name, f"daemon-{node.name}")
+        self._send(("ready", node.name, topology.encode()))
 
     def _launch(
         self, job: dict[str, Any], orders: dict[int, Message], ranks: list[Message], whole_lines: bool
@@ -201,11 +199,8 @@ class Daemon:
             self._lose_mpirun()
 
     def _lose_mpirun(self) -> None:
-        self._orphaned |= not self._ending
-        self._ending = True
-
-    def _report_lost_mpirun(self) -> None:
-        cause = f"the daemon on {self._host} lost mpirun, which was probably killed"
-        say(f"The job was ended: {cause}.\n")
-        if self._trace:
+        if self._trace and not self._ending:
+            cause = f"the daemon on {self._host} lost mpirun, which was probably killed"
             self._trace.fault(cause)
+            say(f"The job was ended: {cause}.\n")
+        self._ending = True

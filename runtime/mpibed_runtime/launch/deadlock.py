@@ -38,6 +38,10 @@ class Detector:
             self._answers[rank] = description
         self._consider()
 
+    def resumed(self, rank: int) -> None:
+        """Take back the answer of a rank that something other than a fragment has woken."""
+        self._forget(rank)
+
     def exited(self, rank: int) -> None:
         self._live -= 1
         self._forget(rank)

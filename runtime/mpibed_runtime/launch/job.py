@@ -62,6 +62,8 @@ class Job:
                 self._on_help(topic, text)
             case ("blocked", rank, counts, wave, calls):
                 self.detector.blocked(rank, counts, wave, calls)
+            case ("resumed", rank):
+                self.detector.resumed(rank)
             case ("described", rank, calls):
                 self._described[rank] = list(map(Call.of, calls))
             case ("abort", rank, status, reason):

@@ -70,7 +70,6 @@ class Launcher:
         self._lost: DaemonLink | None = None
         self._timed_out = False
         self._asked = False
-        self._doomed = False
         self._closing = False
 
     def run(self, request: Request) -> int:
@@ -136,9 +135,6 @@ class Launcher:
 
         self._wait(lambda: settled() or job.ending or self._asked)
         if self._asked:
-            # Whoever asks is about to kill the job, and that will be no fault of the testbed.
-            self._doomed = True
-            job.broadcast(("doomed",))
             self._show_ranks(job)
             self._loop.close(requests)
             self._wait(lambda: settled() or job.ending)
@@ -217,8 +213,7 @@ class Launcher:
     def _fault(self, cause: str) -> None:
         if not self._ending:
             self._ending = endings.fault(cause)
-            if not self._doomed:
-                self._trace.fault(cause)
+            self._trace.fault(cause)
 
     def _end_daemons(self) -> None:
         self._closing = True

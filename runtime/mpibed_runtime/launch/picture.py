@@ -12,7 +12,7 @@ _FENCES = ("MPI_Init", "MPI_Finalize")
 
 
 class Wait(NamedTuple):
-    """One pending request. `peer` is a world rank, if the request names one."""
+    """One pending request. `peer` is the world rank that must act for it to complete, if that is known."""
 
     text: str
     peer: int | None

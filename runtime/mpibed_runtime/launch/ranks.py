@@ -2,6 +2,7 @@
 
 import os
 import signal
+import sys
 from collections.abc import Callable
 from typing import NamedTuple, NoReturn
 
@@ -57,8 +58,11 @@ class Command:
         if self.python is None:
             pid = self._execute(self._environ | environment, streams, group)
         elif not (pid := os.fork()):
-            self._become_rank(environment, streams, group)
-            run(self.python)
+            try:
+                self._become_rank(environment, streams, group)
+                run(self.python)
+            finally:
+                os._exit(1)  # whatever went wrong, a child must not return into the daemon's code
         for fd in streams:
             os.close(fd)
         return Started(pid, {1: from_stdout, 2: from_stderr}, feed)
@@ -131,6 +135,8 @@ class Command:
 
 def _terminal() -> tuple[int, int]:
     """Open a terminal for a program's output, as Open MPI does, so that it is flushed at each line."""
+    if sys.platform == "darwin":  # poll() does not work on its terminals
+        return os.pipe()
     import termios
 
     try:

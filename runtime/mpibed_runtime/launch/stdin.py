@@ -1,6 +1,7 @@
 """Passes mpirun's standard input on, reading more only when a rank has taken the last."""
 
 import os
+import select
 from collections.abc import Sequence
 
 from mpibed_runtime.pmix.loop import Link, Loop, read_some
@@ -19,7 +20,8 @@ class InputForwarder:
 
     def _read(self) -> None:
         self._loop.on_readable(0, None)
-        data = None if _in_background() else read_some(0)
+        # Standard input is shared and must stay blocking, so make sure that there is still something in it.
+        data = read_some(0) if select.select([0], [], [], 0)[0] and not _in_background() else None
         if data is None:
             self._loop.after(0.2, self.resume)
             return

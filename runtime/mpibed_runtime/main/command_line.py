@@ -82,7 +82,8 @@ def _carry_out(options: Options, name: str, trace: Trace, local_daemon: DaemonPr
 def _review(options: Options, variables: Variables, trace: Trace) -> Message:
     """Record the variables as the ranks see them, -x included, and list those that mpirun does not know."""
     series, exports = variables.series, environment.exports(options, variables)
-    seen = Variables({**os.environ, **exports}, series, variables.console, series.launch.variable_prefixes)
+    prefixes = ("PMIX_MCA_", *series.launch.variable_prefixes)
+    seen = Variables({**os.environ, **exports}, series, variables.console, prefixes)
     seen.record(trace)
     return "review", seen.undeclared(), exports
 

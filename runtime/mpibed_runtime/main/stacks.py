@@ -10,6 +10,7 @@ from types import FrameType
 
 import mpibed_runtime
 from mpibed_runtime.coll.base.blocked import collective_in
+from mpibed_runtime.coll.base.slots import BLOCKING
 from mpibed_runtime.core.communicator import Communicator
 from mpibed_runtime.core.progress import PROGRESS
 from mpibed_runtime.core.request import ANY_SOURCE, ANY_TAG, Request
@@ -20,6 +21,7 @@ _API = (f"{_RUNTIME}api{os.sep}", f"{_RUNTIME}site{os.sep}")
 _RUNNER = os.path.join(_RUNTIME, "launch", "interpreter.py")
 _STARTUP = os.path.join(_RUNTIME, "mpi", "startup.py")
 _LIBRARIES = (_RUNTIME, os.path.dirname(os.__file__) + os.sep, "<frozen ")
+_DIRECTIONS = {"send": "to", "receive": "from", "probe": "from"}
 _MAX_WAITS = 64
 _MAX_SOURCE = 100
 
@@ -36,11 +38,12 @@ def _describe(innermost: FrameType | None, requests: Sequence[Request]) -> Call:
     # Beyond the runner are the frames of the daemon that this rank was forked from.
     stack = list(takewhile(lambda frame: _file(frame) != _RUNNER, _outwards(innermost)))
     caller = next((frame for frame in stack if not _file(frame).startswith(_LIBRARIES)), None)
-    name = _call_name(stack[: stack.index(caller)] if caller else stack)
+    inside = stack[: stack.index(caller)] if caller else stack
+    name = _call_name(inside)
     pending = [request for request in requests if not request.done]
     blockers = (blocker for request in pending for blocker in request.blockers())
     waits = [_wait(blocker) for blocker in islice(blockers, _MAX_WAITS)]
-    return Call(name, *_place(caller), waits, _collective(innermost, pending))
+    return Call(name, *_place(caller), waits, _collective(name, inside, pending))
 
 
 def _outwards(frame: FrameType | None) -> Iterator[FrameType]:
@@ -53,12 +56,16 @@ def _file(frame: FrameType) -> str:
     return frame.f_code.co_filename
 
 
+def _in_api(frame: FrameType) -> bool:
+    return _file(frame).startswith(_API)
+
+
 def _call_name(frames: list[FrameType]) -> str:
     """Name the call as the program spelled it. MPI_Init and MPI_Finalize are usually implicit."""
     for frame in reversed(frames):
         if _file(frame) == _STARTUP:
             return "MPI_Finalize" if "finalize" in frame.f_code.co_name else "MPI_Init"
-    names = [frame.f_code.co_name for frame in frames if _file(frame).startswith(_API)]
+    names = [frame.f_code.co_name for frame in frames if _in_api(frame)]
     return next((name for name in reversed(names) if name[0] not in "_<"), "")
 
 
@@ -70,30 +77,37 @@ def _place(caller: FrameType | None) -> tuple[str, str]:
     return f"{path.removeprefix(os.environ.get('PWD', '.') + os.sep)}:{caller.f_lineno}", source
 
 
-def _collective(innermost: FrameType | None, pending: list[Request]) -> Collective | None:
+def _collective(name: str, frames: list[FrameType], pending: list[Request]) -> Collective | None:
+    """Say which collective a call is, in the program's terms: not the ones that it is made of."""
+    named = [frame.f_locals for frame in frames if frame.f_code.co_name == name and _in_api(frame)]
+    if name.lower() in BLOCKING:
+        root = next((each["root"] for each in named if "root" in each), None)
+        return _as_collective(named[-1]["self"]._target.core, name.lower(), root)
     started = (getattr(request, "call", None) for request in pending)
-    call = collective_in(innermost) or next(filter(None, started), None)
-    if call is None:
-        return None
-    comm = call.comm
-    rooted = "" if call.root is None or comm.is_inter else f" with root {call.root}"
+    call = collective_in(frames[0] if frames else None) or next(filter(None, started), None)
+    if call and name.lower().startswith("wait"):
+        return _as_collective(call.comm, call.operation, call.root)
+    return call and _as_collective(call.comm, name, None)
+
+
+def _as_collective(comm: Communicator, operation: str, root: int | None) -> Collective:
+    rooted = "" if root is None or comm.is_inter else f" with root {root}"
     size = comm.size + len(comm.peers) * comm.is_inter
-    return Collective(comm.context, _name(comm), size, call.operation + rooted)
+    return Collective(comm.context, _name(comm), size, operation + rooted)
 
 
 def _wait(request: Request) -> Wait:
     comm, peer, tag = request.comm, request.peer, request.tag
-    if comm is None or peer is None:
+    direction = _DIRECTIONS.get(request.kind)
+    if comm is None or peer is None or (peer == ANY_SOURCE and not direction):
         return Wait(f"a {request.kind}", None)
     world_peer = None if peer == ANY_SOURCE else comm.peers[peer]
-    who = "any rank" if world_peer is None else f"rank {peer}"
+    text = f"a {request.kind} {direction or 'at'} " + ("any rank" if world_peer is None else f"rank {peer}")
     if world_peer not in (None, peer):
-        who += f" (world rank {world_peer})"
-    direction = "from" if request.kind in ("receive", "probe") else "to"
-    text = f"a {request.kind} {direction} {who}"
-    if tag >= ANY_TAG and request.kind in ("send", "receive", "probe"):  # lower tags are the library's own
+        text += f" (world rank {world_peer})"
+    if direction and tag >= ANY_TAG:  # lower tags are the library's own
         text += f", {'any tag' if tag == ANY_TAG else f'tag {tag}'}, on {_name(comm)}"
-    return Wait(text, world_peer)
+    return Wait(text, world_peer if direction else None)  # a lock waits for its holder, not its target
 
 
 def _name(comm: Communicator) -> str:

@@ -36,7 +36,8 @@ def warm_up(commands: list[Command]) -> None:
 
 def load_runtime() -> None:
     """Import the API and the built-in components. Plug-ins are left to the ranks."""
-    importlib.import_module("mpibed_runtime.api.namespace")
+    for name in ("mpi4py", "mpibed_runtime.api.namespace"):  # not mpi4py.MPI, which calls MPI_Init
+        importlib.import_module(name)
     defaults = Variables({}, series_of(os.environ), Console(""))
     for framework in frameworks.values():
         framework.find(defaults)

@@ -18,6 +18,7 @@ class Watcher:
     def __init__(self, pmix: Client) -> None:
         self._pmix = pmix
         self._wave = 0
+        self._answered = False
         pmix.on_notice = self._on_probe
         with suppress(ValueError):  # only the main thread may set a handler
             signal.signal(DESCRIBE_SIGNAL, self._on_asked)
@@ -26,11 +27,15 @@ class Watcher:
         if signal.getitimer(signal.ITIMER_REAL)[0] and callable(signal.getsignal(signal.SIGALRM)):
             return  # the program has its own way out
         wave, self._wave = self._wave, 0
+        self._answered = bool(wave)
         calls = _calls(sys._getframe()) if wave or self._pmix.singleton else None
         self._pmix.notify(("blocked", (PROGRESS.sent, PROGRESS.received), wave, calls))
 
     def resumed(self) -> None:
-        """Say nothing: mpirun trusts no report before a probe has confirmed it."""
+        # mpirun trusts only answers to a probe, and a newer probe replaces them anyway.
+        if self._answered and not self._wave:
+            self._pmix.notify(("resumed",))
+        self._answered = False
 
     def _on_probe(self, message: Message) -> None:
         _, self._wave = message

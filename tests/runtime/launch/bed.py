@@ -83,6 +83,10 @@ class Bed:
         self.started.append(process)
         return process
 
+    def wait_while_running(self, process, condition):
+        wait_for(lambda: condition() or process.poll() is not None)
+        assert condition(), self.finish(process).stderr
+
     def finish(self, process):
         stdout, stderr = process.communicate(timeout=90)
         print(stdout[-4000:], stderr[-4000:], sep="\n")

@@ -56,3 +56,14 @@ def test_a_completed_fence_voids_earlier_reports():
     assert not detector.stuck
     detector.blocked(0, (0, 0), waves[-1], "where")
     assert detector.stuck == {0: "where"}
+
+
+def test_a_rank_that_wakes_takes_its_answer_back():
+    waves = []
+    detector = Detector(2, waves.append)
+    for rank in (0, 1):
+        detector.blocked(rank, (0, 0), 0, None)
+    detector.blocked(0, (0, 0), waves[-1], "where")
+    detector.resumed(0)
+    detector.blocked(1, (0, 0), waves[-1], "where")
+    assert not detector.stuck

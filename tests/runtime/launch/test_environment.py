@@ -14,8 +14,7 @@ SHOW_SOURCES = """
 
 
 def test_ranks_learn_their_place_and_the_launcher_records_it(bed):
-    show = "sh -c 'echo $0 $PMIX_HOSTNAME $OMPI_COMM_WORLD_{RANK,SIZE,LOCAL_RANK,LOCAL_SIZE}'"
-    show = show.replace("sh -c", "bash -c")
+    show = "bash -c 'echo $0 $PMIX_HOSTNAME $OMPI_COMM_WORLD_{RANK,SIZE,LOCAL_RANK,LOCAL_SIZE}'"
     assert bed.lines(f"mpirun --host n1:2,10.7.0.2:1 -n 2 {show} a : -n 1 {show} b") == [
         "a n1 0 3 0 2",
         "a n1 1 3 1 2",

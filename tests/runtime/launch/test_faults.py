@@ -8,8 +8,6 @@ from contextlib import ExitStack
 
 import pytest
 
-from tests.runtime.launch.bed import wait_for
-
 # Rank 0 never leaves the phase, and so holds the other ranks in it. Each rank says when it has got there.
 PROGRAM = """
     import os, sys, time
@@ -41,7 +39,7 @@ CAUSES = {
 
 def start_and_hold(bed, phase):
     mpirun = bed.start(f"exec mpirun --host n1,n2:2 python prog.py {phase}", PROGRAM)
-    wait_for(lambda: len(list(bed.home.glob("rank?"))) == 3)
+    bed.wait_while_running(mpirun, lambda: len(list(bed.home.glob("rank?"))) == 3)
     rank, daemon = map(int, (bed.home / "rank1").read_text().split())
     return mpirun, {"rank": rank, "daemon": daemon, "mpirun": mpirun.pid}
 
@@ -93,7 +91,7 @@ def test_strangers_neither_get_in_nor_disturb_the_job(bed):
         print(MPI.COMM_WORLD.allreduce(1))
     """
     mpirun = bed.start("mpirun -n 2 python prog.py", program)
-    wait_for((bed.home / "port").is_symlink)
+    bed.wait_while_running(mpirun, (bed.home / "port").is_symlink)
     address = ("127.0.0.1", int(os.readlink(bed.home / "port")))
     assert {stat.S_IMODE(each.stat().st_mode) for each in bed.shm.iterdir()} == {0o700}
     with ExitStack() as stack:

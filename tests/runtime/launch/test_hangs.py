@@ -2,8 +2,6 @@
 
 import pytest
 
-from tests.runtime.launch.bed import wait_for
-
 PRELUDE = (
     "import signal, threading, time\nfrom mpi4py import MPI\nworld = MPI.COMM_WORLD\nrank = world.rank\n"
 )
@@ -33,6 +31,14 @@ DEADLOCKS = {
     "another communicator": (
         "back = world.Split(0, -rank); back.name = 'back'\nback.Probe() if rank else back.recv(source=0)",
         ["from rank 0 (world rank 2), any tag, on back", "a probe from any rank"],
+    ),
+    "object reduction": (
+        "world.allreduce(1)\nworld.allreduce(1) if rank else world.Dup()",
+        ["Mismatched collective on MPI_COMM_WORLD: rank 0 is in Dup; ranks 1-2 are in allreduce."],
+    ),
+    "window": (
+        "win = MPI.Win.Allocate(8, comm=world)\nwin.Lock(0); win.Flush(0); world.Barrier()",
+        ["in Barrier on MPI_COMM_WORLD", "waits for a lock at rank 0"],
     ),
     "every thread": (
         "threading.Thread(target=lambda: world.recv(tag=1)).start()\nworld.recv(tag=2)",
@@ -100,7 +106,7 @@ def test_the_time_limit_shows_where_each_rank_is(bed):
 
 def test_another_process_can_ask_for_the_picture(bed):
     mpirun = bed.start("exec mpirun --host n1,n2 python prog.py", STALLED)
-    wait_for(lambda: len(list(bed.home.glob("arrived*"))) == 2)
+    bed.wait_while_running(mpirun, lambda: len(list(bed.home.glob("arrived*"))) == 2)
     assert bed.run("mpibed-show-ranks").returncode == 0
     assert "rank 0 on n1: in recv, at prog.py:8" in bed.job.hang
     assert "rank 1 on n2: running, outside MPI, at prog.py:8" in bed.job.hang
@@ -108,4 +114,3 @@ def test_another_process_can_ask_for_the_picture(bed):
     mpirun.kill()
     assert bed.finish(mpirun).stdout == "unfinished line" * 2
     bed.assert_nothing_is_left()
-    assert not bed.job.faults
