@@ -149,10 +149,10 @@ class Topology:
         """
         solid = [level for level in Level if level not in (Level.GROUP, Level.NUMA)]
         nesting = [each for level in solid for each in self.levels[level]]
-        covered = {each.cpus for each in nesting if each.level is not Level.PU} | {frozenset()}
+        covered = {each.cpus for each in nesting if each.level is not Level.PU}
         anchors = [each.cpus for each in self.levels[Level.GROUP] + self.numa_nodes]
         for cpus in dict.fromkeys(anchors + [device.cpus for device in self.devices]):
-            if cpus not in covered:
+            if cpus and cpus not in covered:
                 nesting.append(Object(Level.GROUP, 0, 0, cpus))
         position = {pu.os_index: pu.logical for pu in self.pus}
         order = list(Level)

@@ -55,7 +55,7 @@ def test_spellings_of_5_0():
         ("4.1", "-n two x", 1, "whole number"),
         ("4.1", "-n 2", 1, "No executable"),
         ("5.0", "-n 2", 243, "No executable"),
-        ("5.0", "-rf ranks x", 213, "unrecognized option"),
+        ("5.0", "--bind-to-socket x", 213, "unrecognized option"),
         ("5.0", "--mca a", 213, "takes 2 value"),
         ("5.0", "-n -1 x", 250, "negative number"),
         ("5.0", "--display nothing x", 213, "Valid directives: allocation, map"),

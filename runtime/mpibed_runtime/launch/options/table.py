@@ -22,11 +22,11 @@ _MODELLED = {
         help|h version|V verbose|v allow-run-as-root np|n|c= host|H= hostfile|machinefile= default-hostfile=
         x= mca|gmca== tune|am= wdir|wd= path= prefix= noprefix app= stdin= timeout= report-state-on-timeout
         get-stack-traces tag-output timestamp-output merge-stderr-to-stdout leave-session-attached
-        map-by= rank-by= bind-to= rankfile= cpu-set= cpu-list= use-hwthread-cpus oversubscribe nooversubscribe
-        nolocal bynode bycore byslot bind-to-core cpus-per-proc|cpus-per-rank= npernode|N= pernode npersocket=
-        ppr= do-not-launch report-bindings display-map display-allocation
+        map-by= rank-by= bind-to= rankfile|rf= cpu-set= cpu-list= use-hwthread-cpus oversubscribe
+        nooversubscribe nolocal bynode bycore byslot bind-to-core cpus-per-proc|cpus-per-rank=
+        npernode|N= pernode npersocket= ppr= do-not-launch report-bindings display-map display-allocation
     """,
-    (Launcher.ORTE,): "quiet|q rankfile|rf= bind-to-socket do-not-resolve",
+    (Launcher.ORTE,): "quiet|q bind-to-socket do-not-resolve",
     (Launcher.PRRTE,): """
         mca|omca|gomca== prtemca== pmixmca== tune|amca= map-by|mapby= rank-by|rankby= bind-to|bindto= display=
         output= runtime-options|rtos= hetero-nodes
@@ -55,7 +55,7 @@ _NOT_MODELLED = {
 
 def spellings(launcher: Launcher) -> dict[str, Spec]:
     """Return the options of one launcher under each of their spellings, without dashes."""
-    found = {}
+    found: dict[str, Spec] = {}
     for modelled, tables in ((True, _MODELLED), (False, _NOT_MODELLED)):
         for entry in " ".join(text for launchers, text in tables.items() if launcher in launchers).split():
             names = entry.rstrip("=").split("|")

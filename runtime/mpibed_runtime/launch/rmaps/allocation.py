@@ -68,7 +68,7 @@ def _entries(
         entries += named
     if any(relative_index(entry.name) is None for entry in entries):
         return entries
-    paths = [program.hostfile for program in programs if program.hostfile] or [policy.default_hostfile]
+    paths = [program.hostfile for program in programs if program.hostfile] or [policy.default_hostfile or ""]
     return [entry for path in dict.fromkeys(paths) if path for entry in read_hostfile(path, status)]
 
 

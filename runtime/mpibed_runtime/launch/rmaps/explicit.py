@@ -15,7 +15,7 @@ from mpibed_runtime.mca.parameter import Parameter
 MAPPERS = Parameter("rmaps", "", "The mappers to consider; `seq` alone chooses the sequential one")
 
 
-def sequence(layout: Layout, status: int) -> Iterator[tuple[int, Node, str | None]]:
+def sequence(layout: Layout, counts: list[int], status: int) -> Iterator[tuple[int, Node, str | None]]:
     """Yield each rank's program and node, and the word after the host on its line.
 
     Programs share the default hostfile, each going on where the last stopped. Other lists start afresh.
@@ -26,7 +26,7 @@ def sequence(layout: Layout, status: int) -> Iterator[tuple[int, Node, str | Non
         own = _own_sequence(program, policy.file)
         steps = [(_node(layout, line.host, status), line.slot_list) for line in own or shared]
         steps = [step for step in steps if not (policy.no_local and step[0].host.is_local)]
-        ranks = program.ranks or len(steps)
+        ranks = counts[index] or len(steps)
         if not steps or ranks > len(steps):
             text = (
                 f"The sequential mapper needs a host for each rank, but has {len(steps)}.\n"

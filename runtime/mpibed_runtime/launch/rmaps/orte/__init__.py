@@ -21,11 +21,11 @@ def _arrange(layout: Layout) -> None:
         policy.binding = NOT_BOUND
     if policy.mapper not in (Mapper.SEQUENTIAL, Mapper.RANKFILE):
         _rank(layout)
-    for node in layout.used:
+    for node in layout.nodes:
         for local_rank, process in enumerate(sorted(node.processes, key=lambda each: each.rank)):
             process.local_rank = local_rank
         # mpirun sends a sequential map complete, having bound only its own node.
-        if policy.mapper is not Mapper.SEQUENTIAL or node.host.is_local:
+        if node.processes and (policy.mapper is not Mapper.SEQUENTIAL or node.host.is_local):
             bind(node, policy)
 
 

@@ -31,7 +31,7 @@ def count_ranks(layout: Layout, program: Program) -> int:
 
 def map_job(layout: Layout, counts: list[int]) -> None:
     if layout.policy.mapper is Mapper.SEQUENTIAL:
-        _map_sequence(layout)
+        _map_sequence(layout, counts)
         return
     start = None
     for index, ranks in enumerate(counts):
@@ -160,8 +160,8 @@ def _map_pattern(layout: Layout, index: int, ranks: int, nodes: list[Node]) -> N
         raise errors.too_many_for_pattern(layout.programs[index], ranks, layout.size - before, 1)
 
 
-def _map_sequence(layout: Layout) -> None:
-    for rank, (index, node, slot_list) in enumerate(sequence(layout, 1)):
+def _map_sequence(layout: Layout, counts: list[int]) -> None:
+    for rank, (index, node, slot_list) in enumerate(sequence(layout, counts, 1)):
         process = layout.add(node, index)
         process.rank = rank
         _check_slots(layout, node, index)

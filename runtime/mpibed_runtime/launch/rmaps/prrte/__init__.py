@@ -57,10 +57,10 @@ def _choose_ranking(policy: Policy) -> None:
     if policy.ranking is None:
         if policy.mapper is Mapper.NODE:
             policy.ranking = Ranking.NODE
-        elif policy.mapper is Mapper.OBJECT or (policy.span and policy.mapper is Mapper.CPU_LIST):
-            policy.ranking = Ranking.SPAN if policy.span else Ranking.FILL
+        elif policy.span and policy.mapper is not Mapper.SLOT:
+            policy.ranking = Ranking.SPAN
         else:
-            policy.ranking = Ranking.SLOT
+            policy.ranking = Ranking.FILL if policy.mapper is Mapper.OBJECT else Ranking.SLOT
     if policy.ranking in (Ranking.FILL, Ranking.SPAN) and policy.level is Level.MACHINE:
         text = f"Ranking by {policy.ranking} needs a mapping by object, such as --map-by package."
         raise HelpError("must-map-by-obj", text, statuses.REFUSED)

@@ -37,7 +37,7 @@ def count_ranks(layout: Layout, program: Program) -> int:
 def map_job(layout: Layout, counts: list[int]) -> None:
     policy, binder = layout.policy, Binder(layout)
     if policy.mapper is Mapper.SEQUENTIAL:
-        _map_sequence(binder)
+        _map_sequence(binder, counts)
         return
     for index, (program, ranks) in enumerate(zip(layout.programs, counts, strict=True)):
         binder.start_program()
@@ -143,9 +143,9 @@ def _by_pattern(binder: Binder, index: int, slots: Slots, goal: int) -> None:
                 binder.fill(node, index, each, policy.per_object, level, goal)
 
 
-def _map_sequence(binder: Binder) -> None:
+def _map_sequence(binder: Binder, counts: list[int]) -> None:
     layout = binder.layout
-    for rank, (index, node, _) in enumerate(sequence(layout, REFUSED)):
+    for rank, (index, node, _) in enumerate(sequence(layout, counts, REFUSED)):
         if not binder.fill(node, index, node.machine, 1, binder.level, rank + 1):
             raise _failed_to_map(layout, layout.programs[index], rank + 1)
         node.processes[-1].rank = rank
