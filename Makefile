@@ -6,13 +6,20 @@ READY := .venv/ready
 # Tests start thousands of interpreters, each of which would compile the sources again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: run test test-releases lint matrix fidelity conformance bench base-image
+.PHONY: run test coverage test-releases lint matrix fidelity conformance bench base-image
 
 run: $(READY)
 	$(BIN)/mpibed run $(ARGS)
 
 test: $(READY)
 	$(BIN)/pytest -n auto -m "not releases" $(ARGS)
+
+coverage: export COVERAGE_FILE = $(CURDIR)/build/coverage/data
+coverage: $(READY)
+	rm -rf build/coverage && mkdir -p build/coverage
+	$(BIN)/coverage run -m pytest -n auto -m "not releases" $(ARGS)
+	$(BIN)/coverage combine --quiet
+	$(BIN)/coverage report
 
 lint: $(READY)
 	$(BIN)/ruff format --check .
@@ -40,7 +47,7 @@ conformance: $(READY)
 	$(BIN)/python tests/conformance/suite.py $(ARGS)
 
 bench: $(READY)
-	$(BIN)/python -m tests.benchmarks.compare $(ARGS)
+	$(BIN)/python tests/benchmarks/compare.py $(ARGS)
 
 $(READY): pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv

@@ -1,0 +1,144 @@
+"""Proposes `symptom` and `expect` from how a run on a bad target differs from one on a good target."""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+import msgspec
+
+from mpibed.backends import Backends
+from mpibed.case.model import Case, Checks
+from mpibed.results import Run
+from mpibed.runner import run_case
+from mpibed.targets import resolve_one
+from mpibed.targets.base import Target
+from mpibed.targets.python import ReleaseTarget
+
+_MOST_LINES = 2
+_MOST_RANKS = 4
+_SHORTEST_TEXT = 8
+# What changes from run to run or from build to build: pids, job ids, addresses, paths and source lines.
+_PASSING = re.compile(r"\[[^\]]*\d[^\]]*\]+|0x[0-9a-f]+|\d{4,}|\d+\.\d+|\S*/\S*/\S*|\S+\.\w+:\d+|line \d+")
+
+
+class NothingRecorded(Exception):
+    """The text says why."""
+
+
+def record(case: Case, bad: Target, good: Target, backends: Backends) -> Case:
+    """Run the case twice on each target, and give it the checks that tell them apart both times."""
+    blank = msgspec.structs.replace(
+        case, symptom=None, expect=Checks(), defect=_defect_of(bad) or case.defect
+    )
+    bad_runs, good_runs = ([_run(blank, target, backends) for _ in range(2)] for target in (bad, good))
+    symptom = _checks(bad_runs, good_runs)
+    expect = _checks(good_runs, bad_runs)
+    for stream in ("stdout", "stderr"):
+        if stream in symptom and stream not in expect:
+            expect[stream] = {"lacks": symptom[stream]["contains"]}
+        elif stream in expect and not symptom.keys() - {"stdout", "stderr"} and stream not in symptom:
+            symptom[stream] = {"lacks": expect[stream]["contains"]}
+    if not symptom:
+        raise NothingRecorded(f"{bad.name} and {good.name} do not differ in the same way twice")
+    expect |= {"hang": True} if good_runs[0].hang else {"exit": good_runs[0].exit}
+    recorded = msgspec.structs.replace(
+        blank,
+        symptom=msgspec.convert(symptom, Checks),
+        expect=msgspec.convert(expect, Checks),
+        affected=case.affected or _affected(blank, bad, good),
+    )
+    return _with_defect(recorded, bad, backends) if isinstance(bad, ReleaseTarget) else recorded
+
+
+def _with_defect(case: Case, release: ReleaseTarget, backends: Backends) -> Case:
+    """Name the one of a modelled release's defects that shows the symptom."""
+    for name in [] if case.defect else map(str, release.defects(case)):
+        named = msgspec.structs.replace(case, defect=name)
+        if run_case(named, resolve_one(f"python@{release.series}+{name}"), backends).outcome == "reproduced":
+            return named
+    return case
+
+
+def _defect_of(target: Target) -> str | None:
+    return target.name.partition("+")[2] or None if target.kind == "python" else None
+
+
+def _affected(case: Case, bad: Target, good: Target) -> str | None:
+    if _defect_of(bad):
+        return None
+    first, other = bad.release(case), good.release(case)
+    fixed_later = other > first and other.release[:2] == first.release[:2] and "@" in good.name
+    return f">={first},<{other}" if fixed_later else f"=={first}"
+
+
+def _run(case: Case, target: Target, backends: Backends) -> Run:
+    run = run_case(case, target, backends)
+    if run.outcome in ("skipped", "error"):
+        raise NothingRecorded(f"{run.outcome} on {target.name}: {run.reason}")
+    return run
+
+
+def _checks(runs: list[Run], others: list[Run]) -> dict[str, Any]:
+    """Give the checks that hold in all of `runs` and in none of `others`."""
+    checks: dict[str, Any] = {}
+    if all(run.hang for run in runs) and not any(run.hang for run in others):
+        checks["hang"] = True
+    elif all(run.exit for run in runs) and not any(run.exit for run in others):
+        checks["exit"] = "nonzero"
+    elif runs[0].exit and runs[0].exit == runs[1].exit and all(run.exit != runs[0].exit for run in others):
+        checks["exit"] = runs[0].exit
+    for signal in runs[0].signals:
+        if signal in runs[1].signals and not any(signal in run.signals for run in others):
+            checks["signal"] = signal
+    for stream in ("stdout", "stderr"):
+        texts, other_texts = ([getattr(run, stream) for run in each] for each in (runs, others))
+        if telling := _telling_texts(texts, other_texts):
+            checks[stream] = {"contains": telling}
+    if ranks := _telling_facts(runs, others):
+        checks["ranks"] = ranks
+    return checks
+
+
+def _telling_texts(texts: list[str], others: list[str]) -> list[str]:
+    found = []
+    for line in texts[0].splitlines():
+        steady = max(_PASSING.split(line), key=len).strip(" \t-:*")
+        for text in (steady, line.strip())[len(steady) < _SHORTEST_TEXT :]:
+            if re.search(r"\w", text) and text in texts[1] and not any(text in other for other in others):
+                found.append(text[:200])
+                break
+    alarming = re.compile(r"error|fail|fault|exception", re.IGNORECASE)
+    return sorted(set(found), key=lambda text: (not alarming.search(text), found.index(text)))[:_MOST_LINES]
+
+
+def _telling_facts(runs: list[Run], others: list[Run]) -> dict[str, Any]:
+    """Give the first fact that differs, for the first few ranks in which it does."""
+    mine, again, theirs, theirs_again = (dict(_facts(run)) for run in (*runs, *others))
+    # A fact that one side lacks may only mean that its job ended sooner.
+    differing = [
+        key
+        for key, value in mine.items()
+        if again.get(key) == value and theirs.get(key) == theirs_again.get(key) not in (value, None) and value
+    ]
+    order = list(dict.fromkeys(path for _, path in sorted(mine, key=lambda key: key[0])))
+    first = min((path for _, path in differing), key=lambda path: (order.index(path), path), default=None)
+    ranks = {}
+    for rank, path in [key for key in differing if key[1] == first][:_MOST_RANKS]:
+        value = mine[rank, path]
+        for key in reversed(path):
+            value = {key: value}
+        ranks[str(rank)] = value
+    return ranks
+
+
+def _facts(run: Run) -> Iterator[tuple[tuple[int, tuple[str, ...]], Any]]:
+    def leaves(value: Any, path: tuple[str, ...]) -> Iterator[tuple[tuple[str, ...], Any]]:
+        if isinstance(value, dict):
+            for key, inner in value.items():
+                yield from leaves(inner, (*path, key))
+        else:
+            yield path, value
+
+    for facts in run.ranks:
+        for path, value in leaves(facts, ()):
+            yield (facts["rank"], path), value

@@ -1,0 +1,156 @@
+"""Reads a bash script far enough to find its mpirun commands and to edit their words. It runs nothing.
+
+Every word keeps its place in the text, so an edit leaves the rest of the script as it was typed.
+"""
+
+import re
+import shlex
+from collections.abc import Iterable, Iterator
+from pathlib import PurePosixPath
+from typing import NamedTuple
+
+from mpibed_runtime.public import Option, Segment, scan
+
+LAUNCHERS = ("mpirun", "mpiexec", "orterun", "prterun")
+
+_PIECE = r"""\$\([^()\n]*\)|\$\{[^{}\n]*\}|`[^`\n]*`|'[^']*'|"(?:\\.|[^"\\])*"|\\[^\n]|[^\s;&|()<>\\]"""
+_TOKEN = re.compile(
+    rf"""(?P<comment>\#[^\n]*)
+    | (?P<heredoc><<-?[ \t]*['"]?(?P<mark>\w+)['"]?)
+    | (?P<redirect>(?:\d*>>?&?|&>>?|\d*<+&?)[ \t]*(?:{_PIECE})*+)
+    | (?P<word>(?:{_PIECE})++)
+    | (?P<end>[;&|()\n])
+    | \\\n""",
+    re.VERBOSE | re.DOTALL,
+)
+_ASSIGNMENT = re.compile(r"[A-Za-z_]\w*=")
+_VARIABLE = re.compile(r"\$\{(\w+)(?::?[-=]([^}]*))?\}|\$(\w+)")
+_LOOKUP = re.compile(r"(?:\$\(|`)\s*(?:which|command -v|type -p)\s+(\S+?)\s*[)`]")
+# Words after which the real command is still to come.
+_PREFIXES = {"!", "{", "do", "then", "else", "if", "while", "until", "export"}
+_WRAPPERS = {"time", "timeout", "env", "exec", "nohup", "nice", "sudo", "stdbuf", "command"}
+
+
+class Edit(NamedTuple):
+    start: int
+    stop: int
+    text: str = ""
+
+
+class Word(NamedTuple):
+    """`text` has no quotes, and variables have the values that the script shows."""
+
+    text: str
+    start: int
+    stop: int
+
+
+class Command(NamedTuple):
+    """`words` begins with the program: what stands before it is in `prefix`, assignments included."""
+
+    prefix: list[Word]
+    words: list[Word]
+
+    @property
+    def name(self) -> str:
+        return PurePosixPath(_LOOKUP.sub(r"\1", self.words[0].text)).name if self.words else ""
+
+    @property
+    def assignments(self) -> list[Word]:
+        return [word for word in self.prefix if _ASSIGNMENT.match(word.text)]
+
+    @property
+    def is_launch(self) -> bool:
+        return self.name.partition(".")[0] in LAUNCHERS  # Debian has mpirun.openmpi
+
+    @property
+    def segments(self) -> list[Segment]:
+        return scan([word.text for word in self.words[1:]])
+
+    @property
+    def options(self) -> list[Option]:
+        return [option for segment in self.segments for option in segment.options]
+
+    def words_of(self, part: Option | Segment) -> list[Word]:
+        """Give an option with its values, or a program with its arguments."""
+        return self.words[1 + part.start : 1 + part.stop]
+
+
+def commands(script: str) -> list[Command]:
+    """List the simple commands, in order."""
+    known: dict[str, str] = {}
+    found = []
+    for tokens in _simple_commands(script):
+        words = [Word(_expand(token[0], known), *token.span()) for token in tokens]
+        start = _program_index(words)
+        found.append(Command(words[:start], words[start:]))
+        if start == len(words):
+            known.update(word.text.split("=", 1) for word in found[-1].assignments)
+    return found
+
+
+def launches(script: str) -> list[Command]:
+    return [command for command in commands(script) if command.is_launch]
+
+
+def removal(script: str, words: list[Word]) -> Edit:
+    """Take out a run of words, with the space or the line continuation after it."""
+    gap = re.match(r"(?:[ \t]|\\\n)*", script[words[-1].stop :])
+    assert gap
+    return Edit(words[0].start, words[-1].stop + gap.end())
+
+
+def replacement(word: Word, text: str) -> Edit:
+    return Edit(word.start, word.stop, shlex.quote(text))
+
+
+def edited(script: str, edits: Iterable[Edit]) -> str:
+    for start, stop, text in sorted(edits, reverse=True):
+        script = script[:start] + text + script[stop:]
+    return script
+
+
+def _simple_commands(script: str) -> Iterator[list[re.Match[str]]]:
+    words: list[re.Match[str]] = []
+    marks: list[str] = []
+    position = 0
+    while token := _TOKEN.search(script, position):
+        position = token.end()
+        if token["word"]:
+            words.append(token)
+        elif token["heredoc"]:
+            marks.append(token["mark"])
+        elif token["end"] and words:
+            yield words
+            words = []
+        while marks and token["end"] == "\n":
+            end = re.compile(rf"^\t*{marks.pop(0)}$", re.MULTILINE).search(script, position)
+            position = end.end() if end else len(script)
+    if words:
+        yield words
+
+
+def _expand(word: str, known: dict[str, str]) -> str:
+    def value(match: re.Match[str]) -> str:
+        return known.get(match[1] or match[3]) or match[2] or match[0]
+
+    def unquoted(piece: re.Match[str]) -> str:
+        if piece[1] is not None:
+            return piece[1]
+        return re.sub(r"\\(.)", r"\1", _VARIABLE.sub(value, piece[0] if piece[2] is None else piece[2]))
+
+    return re.sub(r"""'([^']*)'|"((?:\\.|[^"\\])*)"|(?:\\.|[^'"])+""", unquoted, word)
+
+
+def _program_index(words: list[Word]) -> int:
+    wrapped = False
+    for index, word in enumerate(words):
+        if PurePosixPath(word.text).name in _WRAPPERS:
+            wrapped = True
+        elif not (
+            word.text in _PREFIXES
+            or _ASSIGNMENT.match(word.text)
+            or (wrapped and re.match(r"-|\d|SIG|KILL$|TERM$|INT$", word.text))
+        ):
+            return index
+    return len(words)

@@ -1,0 +1,42 @@
+"""`mpibed explain`: shows what a case's job decided, and why."""
+
+from __future__ import annotations
+
+from contextlib import closing
+from pathlib import Path
+
+import click
+
+from mpibed.cli._options import backend_option
+from mpibed.errors import Skip, TestbedError, UsageError
+from mpibed.text import printable
+
+
+@click.command()
+@click.argument("path", metavar="CASE", type=click.Path(exists=True, dir_okay=False, path_type=Path))
+@click.option(
+    "--target", "names", multiple=True, metavar="T", help="Give two to see where they first differ."
+)
+@backend_option
+def command(path: Path, names: tuple[str, ...], backend: str) -> None:
+    """Show placement, variables, and every selection with each bid and reason.
+
+    Without --target, a case with a defect is explained on `python+DEFECT` and `python`.
+    """
+    from mpibed.backends import Backends
+    from mpibed.case.loading import load_case
+    from mpibed.reports.explanation import explain
+    from mpibed.runner import run_case
+    from mpibed.targets import resolve_all
+    from mpibed.targets.python import default_targets
+
+    case = load_case(path)
+    targets = resolve_all(names) or default_targets(case)[::-1]
+    if len(targets) > 2:
+        raise UsageError(f"explain takes one target or two, not {len(targets)}")
+    with closing(Backends(backend)) as backends:
+        runs = [run_case(case, target, backends) for target in targets]
+    for run in runs:
+        if run.outcome in ("skipped", "error") and not run.ranks:
+            raise (Skip if run.outcome == "skipped" else TestbedError)(f"{run.target}: {run.reason}")
+    click.echo(printable(explain(runs)))

@@ -1,0 +1,124 @@
+"""`mpibed new`: writes a case from a pasted bug report."""
+
+from __future__ import annotations
+
+import os
+import shlex
+import sys
+from contextlib import closing
+from pathlib import Path
+from typing import TYPE_CHECKING, BinaryIO, NoReturn
+
+import click
+
+from mpibed.cli._options import backend_option
+from mpibed.errors import ExitCode, UsageError
+from mpibed.text import notify, one_line, printable
+
+if TYPE_CHECKING:
+    from mpibed.authoring.draft import Draft
+    from mpibed.case.model import Case
+
+REPORT_BYTES = 1024 * 1024
+
+
+@click.command()
+@click.argument("name")
+@click.option(
+    "--from", "report", type=click.File("rb"), metavar="FILE", help="The report; - is standard input."
+)
+@click.option("--program", type=click.File("rb"), metavar="FILE", help="The reproducer, in Python or C.")
+@click.option("--topology", metavar="FILE", help="The reporter's lstopo XML, or hwloc synthetic text.")
+@click.option("--record", nargs=2, metavar="BAD GOOD", help="Run the case on two targets and propose checks.")
+@backend_option
+def command(
+    name: str,
+    report: BinaryIO | None,
+    program: BinaryIO | None,
+    topology: str | None,
+    record: tuple[str, str] | None,
+    backend: str,
+) -> None:
+    """Write NAME.yaml from a pasted bug report.
+
+    Nothing in the report is executed, unless --record asks to run the new case. No file is overwritten:
+    with --record and no --from, the checks proposed for an existing NAME.yaml are printed.
+    """
+    from mpibed.authoring.annotate import annotated
+    from mpibed.case.loading import is_case_file, parse_case
+
+    path = Path(name if is_case_file(Path(name)) else f"{name}.yaml")
+    if report is None:
+        if not record or not path.exists():
+            raise UsageError("give the report with --from FILE, or --from - to paste it")
+        _print_proposal(path, record, backend)
+    if os.path.lexists(path):
+        raise UsageError(f"{path} exists, and no file is overwritten; choose another name")
+    draft = _draft(path, report, program, topology)
+    case = parse_case(annotated(draft.case, [], None).encode(), path)
+    recorded = _recorded(case, record, backend) if record else None
+    todo = draft.todo + ([] if recorded else [_WHAT_TO_CHECK.format(name=shlex.quote(name))])
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with path.open("x", encoding="utf-8") as file:
+            file.write(annotated(recorded or case, todo, draft.report.release))
+    except OSError as error:
+        raise UsageError(f"cannot write {path}: {error.strerror}") from None
+    click.echo(printable(f"Wrote {path}." + " Left to fill in:" * bool(todo)))
+    for item in todo:
+        click.echo(f"  - {one_line(item)}")
+    sys.exit(ExitCode.NOT_AS_PREDICTED if record and not recorded else ExitCode.OK)
+
+
+_WHAT_TO_CHECK = "Write `symptom` and `expect`, or have them proposed: mpibed new {name} --record BAD GOOD"
+
+
+def _draft(path: Path, report: BinaryIO, program: BinaryIO | None, topology: str | None) -> Draft:
+    from mpibed.authoring.draft import Draft
+    from mpibed.authoring.paste import read_report
+
+    found = read_report(_text(report, "the report"))
+    if not found.launches:
+        raise UsageError(
+            "found no mpirun or mpiexec command in the report; "
+            "add the command that shows the bug, on a line of its own"
+        )
+    if topology and os.path.isfile(topology):
+        topology = os.path.relpath(topology, path.parent)
+    return Draft(
+        found, path, (Path(program.name).name, _text(program, "the program")) if program else None, topology
+    )
+
+
+def _text(file: BinaryIO, what: str) -> str:
+    data = file.read(REPORT_BYTES + 1)
+    if len(data) > REPORT_BYTES:
+        raise UsageError(f"{what} is larger than the limit of 1 MiB; leave out its long logs")
+    text = data.decode("utf-8-sig", errors="replace")
+    if "\0" in text[:8]:
+        raise UsageError(f"{what} is not UTF-8 text; save it as UTF-8")
+    return text.replace("\r\n", "\n").replace("\r", "\n").replace("\0", "")
+
+
+def _recorded(case: Case, names: tuple[str, str], backend: str) -> Case | None:
+    """Give the case with its proposed checks, or say why there are none."""
+    from mpibed.authoring.record import NothingRecorded, record
+    from mpibed.backends import Backends
+    from mpibed.targets import resolve_one
+
+    bad, good = map(resolve_one, names)
+    with closing(Backends(backend)) as backends:
+        try:
+            return record(case, bad, good, backends)
+        except NothingRecorded as reason:
+            notify(f"no checks were proposed: {reason}")
+            return None
+
+
+def _print_proposal(path: Path, names: tuple[str, str], backend: str) -> NoReturn:
+    from mpibed.case.loading import dump_case, load_case
+
+    recorded = _recorded(load_case(path), names, backend)
+    if recorded:
+        click.echo(dump_case(recorded), nl=False)
+    sys.exit(ExitCode.OK if recorded else ExitCode.NOT_AS_PREDICTED)

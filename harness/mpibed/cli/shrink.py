@@ -1,0 +1,84 @@
+"""`mpibed shrink`: writes the smallest case that still reproduces."""
+
+from __future__ import annotations
+
+import sys
+from contextlib import closing
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from mpibed.cli._options import OUTPUT_FILE, backend_option
+from mpibed.errors import ExitCode, Skip, TestbedError, UsageError
+from mpibed.text import notify, one_line, printable
+
+if TYPE_CHECKING:
+    from mpibed.backends import Backends
+    from mpibed.case.model import Case
+    from mpibed.results import Outcome
+    from mpibed.targets.base import Target
+
+
+@click.command()
+@click.argument("path", metavar="CASE", type=click.Path(exists=True, dir_okay=False, path_type=Path))
+@click.option("--target", "names", multiple=True, metavar="T", help="The bad target; again for the good one.")
+@backend_option
+@click.option(
+    "-o", "output", type=OUTPUT_FILE, required=True, metavar="FILE", help="Where to write the case."
+)
+def command(path: Path, names: tuple[str, ...], backend: str, output: Path) -> None:
+    """Remove options, variables, ranks, nodes and NICs that the bug does not need.
+
+    The case stays reproduced on the bad target, by default `python+DEFECT`, and fixed on the good one, by
+    default `python`. Its checks are not changed. After Ctrl-C, FILE holds the smallest case so far.
+    """
+    from mpibed.authoring.shrink import moved, shrink
+    from mpibed.backends import Backends
+    from mpibed.case.loading import dump_case, load_case
+    from mpibed.reports.writing import prepare
+    from mpibed.runner import run_case
+
+    case = load_case(path)
+    if output.exists() and output.samefile(path):
+        raise UsageError("-o names the case itself, whose comments would be lost; give another file")
+    prepare(output)
+    moved(case, output)
+
+    def keep(smaller: Case, what: str) -> None:
+        output.write_text(dump_case(moved(smaller, output)), encoding="utf-8")
+        click.echo(one_line(what))
+
+    with closing(Backends(backend)) as backends:
+        wanted = _outcomes(case, names, backends)
+        keep(case, ", ".join(f"{outcome} on {target.name}" for target, outcome in wanted))
+        shrink(case, lambda each: all(run_case(each, t, backends).outcome == o for t, o in wanted), keep)
+    click.echo(printable(f"Wrote {output}."))
+
+
+def _outcomes(case: Case, names: tuple[str, ...], backends: Backends) -> list[tuple[Target, Outcome]]:
+    """Find what must be kept, the reproductions first: most steps that fail lose the symptom."""
+    from mpibed.runner import run_case
+    from mpibed.targets import resolve_all, resolve_one
+    from mpibed.targets.python import default_targets
+
+    if case.symptom is None or not (names or case.defect):
+        raise UsageError(f"{case.path} needs a `symptom`, and a `defect` or a --target that reproduces it")
+    targets = resolve_all(names) or default_targets(case)
+    wanted: list[tuple[Target, Outcome]] = []
+    for target in targets:
+        run = run_case(case, target, backends)
+        if run.outcome in ("skipped", "error"):
+            raise (Skip if run.outcome == "skipped" else TestbedError)(f"{target.name}: {run.reason}")
+        wanted.append((target, run.outcome))
+    outcomes = {outcome for _, outcome in wanted}
+    if "reproduced" not in outcomes or "unexpected" in outcomes:
+        found = ", ".join(f"{outcome} on {target.name}" for target, outcome in wanted)
+        notify(f"nothing to shrink: the case is {found}; it must be reproduced, and elsewhere fixed")
+        sys.exit(ExitCode.NOT_AS_PREDICTED)
+    if "fixed" not in outcomes:
+        if run_case(case, good := resolve_one("python"), backends).outcome == "fixed":
+            wanted.append((good, "fixed"))
+        else:
+            notify("the case is not fixed on `python`, so only the symptom is kept; add a good --target")
+    return sorted(wanted, key=lambda pair: pair[1] != "reproduced")

@@ -1,0 +1,122 @@
+"""The text of `mpibed explain`: where two runs first differ, then what each decided."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import groupby
+
+from msgspec.structs import replace
+
+from mpibed.ranklist import format_ranks
+from mpibed.reports.difference import Difference, Pair, first_difference, misplaced_ranks
+from mpibed.results import Decision, NodeLayout, Run
+from mpibed.text import one_line
+from mpibed_runtime.topology import format_cpu_list
+
+_SHOWN_RANKS = 8
+
+
+def explain(runs: Sequence[Run]) -> str:
+    lines = list(_comparison((runs[0], runs[1]))) if len(runs) == 2 else []
+    for run in runs:
+        lines += ["", f"== {run.case} on {run.target}: {run.outcome}" + f" ({run.reason})" * bool(run.reason)]
+        if not run.ranks:
+            lines.append("No rank started.")
+        lines += _section("Placement", (line for node in run.layout for line in _placement(node, run)))
+        lines += _section("Variables", _variables(run))
+        lines += _section("Selections", (line for each in _merged(run) for line in _decision(each)))
+        lines += _section("Hang", run.hang_report.splitlines())
+        lines += _section("Not shown by this target", [", ".join(run.unseen)] * bool(run.unseen))
+    return "\n".join(lines).strip("\n")
+
+
+def _section(title: str, lines: Iterable[str]) -> list[str]:
+    body = [f"  {line}" for line in lines]
+    return ["", title, *body] if body else []
+
+
+def _comparison(runs: Pair) -> Iterator[str]:
+    if ranks := misplaced_ranks(runs):
+        yield f"First difference: the placement of {_who(ranks)}"
+        for run in runs:
+            yield f"  {run.target}"
+            for facts in [facts for facts in run.ranks if facts["rank"] in ranks][:_SHOWN_RANKS]:
+                cpus = format_cpu_list(facts["cpus"] or ())
+                yield f"    rank {facts['rank']} on {facts['host']}, CPUs {cpus}"
+    elif difference := first_difference(runs):
+        yield from _difference(runs, difference)
+    else:
+        yield f"No recorded decision differs between {runs[0].target} and {runs[1].target}."
+
+
+def _difference(runs: Pair, difference: Difference) -> Iterator[str]:
+    either = next(filter(None, difference.decisions))
+    when = "the moment of " if difference.after else ""
+    yield f"First difference: {when}{_name(either)}, on {_who(difference.ranks)}"
+    for index, (run, decision) in enumerate(zip(runs, difference.decisions, strict=True)):
+        if decision is None:
+            yield f"  {run.target}: never made"
+            continue
+        before = difference.after[index] if difference.after else None
+        moment = f", after {_name(before)}" if before else ", before any other" if difference.after else ""
+        yield f"  {run.target}: {_choice(decision)}{moment}"
+        yield from (f"    {line}" for line in _bids(decision))
+
+
+def _merged(run: Run) -> list[Decision]:
+    """Join the decisions that ranks made alike, even if at different moments."""
+    merged: dict[str, Decision] = {}
+    for decision in run.decisions:
+        blank = replace(decision, ranks=[])
+        merged.setdefault(repr(blank), blank).ranks.extend(decision.ranks)
+    return list(merged.values())
+
+
+def _name(decision: Decision) -> str:
+    subject = f"communicator {decision.subject}" if decision.framework == "coll" else decision.subject
+    return one_line(f"{decision.framework} selection" + f" for {subject}" * bool(subject))
+
+
+def _choice(decision: Decision) -> str:
+    if decision.reason and not (decision.chosen or decision.bids):
+        return one_line(decision.reason)
+    return one_line((", ".join(decision.chosen) or "none") + f" ({decision.reason})" * bool(decision.reason))
+
+
+def _decision(decision: Decision) -> Iterator[str]:
+    yield f"{_name(decision)}, on {_who(decision.ranks)}: {_choice(decision)}"
+    yield from (f"  {line}" for line in _bids(decision))
+
+
+def _bids(decision: Decision) -> Iterator[str]:
+    width = max((len(bid.component) for bid in decision.bids), default=0)
+    for bid in sorted(decision.bids, key=lambda bid: (bid.priority is None, -(bid.priority or 0))):
+        mark = "*" if bid.component in decision.chosen else " "
+        priority = "-" if bid.priority is None else bid.priority
+        yield f"{mark} {one_line(bid.component):{width}} {priority:>5}  {one_line(bid.reason)}".rstrip()
+
+
+def _variables(run: Run) -> Iterator[str]:
+    for name, variable in run.variables.items():
+        yield one_line(f"{name} = {variable.value} (from the {variable.source})")
+
+
+def _placement(node: NodeLayout, run: Run) -> Iterator[str]:
+    here = [facts for facts in run.ranks if facts["host"] == node.name]
+    everywhere = sorted(cpu for core in node.cores for cpu in core.cpus)
+    unbound = [facts["rank"] for facts in here if facts["cpus"] in (None, everywhere)]
+    yield node.name + f": {_who(unbound)} on any CPU" * bool(unbound)
+    for (package, numa), cores in groupby(node.cores, key=lambda core: (core.package, core.numa)):
+        cpus = {cpu for core in cores for cpu in core.cpus}
+        yield f"  package {package}, NUMA node {numa}, CPUs {format_cpu_list(cpus)}"
+        bound: dict[str, list[int]] = {}
+        for facts in here:
+            if facts["rank"] not in unbound and cpus.intersection(facts["cpus"]):
+                bound.setdefault(format_cpu_list(facts["cpus"]), []).append(facts["rank"])
+        yield from (f"    {_who(ranks)} on CPUs {where}" for where, ranks in bound.items())
+    for nic in node.nics:
+        users = [facts["rank"] for facts in here if facts["nic"] == nic.name]
+        chosen = f": chosen by {_who(users)}" if users else ""
+        yield f"  NIC {nic.name} ({nic.kind}, near NUMA node {format_cpu_list(nic.numa_nodes)}){chosen}"
+
+
+def _who(ranks: list[int]) -> str:
+    return f"rank{'s' * (len(ranks) > 1)} {format_ranks(ranks)}" if ranks else "the launcher"

@@ -1,0 +1,62 @@
+from pathlib import Path
+
+import pytest
+
+from mpibed.authoring.record import _checks
+from mpibed.case.loading import load_case, parse_case
+from mpibed.results import Run
+
+REPORT = """A copy of a copy is empty.
+```python
+import os
+from mpi4py import MPI
+info = MPI.Info.Create({"a": "b"})
+print(f"[n1:{os.getpid()}] keys of the second copy:", len(info.Dup().Dup()))
+```
+mpirun -n 1 python dup.py
+"""
+
+
+def run(**fields):
+    return Run(case="c", target="t", predicted=None, outcome="fixed", status="pass", **{"exit": 0, **fields})
+
+
+@pytest.mark.parametrize("bad", ["python+info-dup-twice", "python@5.0.5"])
+def test_the_proposed_checks_are_red_and_green(mpibed, tmp_path, bad):
+    done = mpibed("new", "dup", "--from", "-", "--record", bad, "python", "--backend", "local", input=REPORT)
+    assert done.returncode == 0, done.stderr
+    assert load_case(tmp_path / "dup.yaml").symptom.stdout.contains == ["keys of the second copy: 0"]
+    done = mpibed("run", "dup.yaml", "--backend", "local", "--target", bad, "--target", "python")
+    assert done.returncode == 0, done.stdout
+    assert "2 passed" in done.stdout
+
+
+def test_with_no_difference_the_case_is_still_written_and_can_be_recorded_later(mpibed, tmp_path):
+    done = mpibed(
+        "new", "dup", "--from", "-", "--record", "python", "python@5.0", "--backend", "local", input=REPORT
+    )
+    assert (done.returncode, "do not differ" in done.stderr) == (1, True)
+    written = (tmp_path / "dup.yaml").read_text()
+
+    done = mpibed("new", "dup", "--record", "python+info-dup-twice", "python", "--backend", "local")
+    assert parse_case(done.stdout.encode(), Path("dup.yaml")).defect == "info-dup-twice"
+    assert (tmp_path / "dup.yaml").read_text() == written
+
+
+def test_only_what_repeats_is_proposed():
+    crashes = [
+        run(exit=139, signals=["SIGSEGV"], stderr=f"[n1:{pid}] Failing at address 0x{pid}\nluck {pid % 2}\n")
+        for pid in (4000, 4001)
+    ]
+    assert _checks(crashes, [run(), run()]) == {
+        "exit": "nonzero",
+        "signal": "SIGSEGV",
+        "stderr": {"contains": ["Failing at address"]},
+    }
+    assert _checks([run(exit=None, hang=True)] * 2, [run()] * 2) == {"hang": True}
+    assert _checks([run(exit=None, hang=True), run()], [run()] * 2) == {}
+
+
+def test_facts_tell_runs_apart_when_output_does_not():
+    bad, good = (run(ranks=[{"rank": 0, "pml": "cm", "windows": [osc]}]) for osc in ("ucx", "pt2pt"))
+    assert _checks([bad, bad], [good, good]) == {"ranks": {"0": {"windows": ["ucx"]}}}

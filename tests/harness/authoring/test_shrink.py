@@ -1,0 +1,85 @@
+import msgspec
+import pytest
+
+from mpibed.authoring.script import launches
+from mpibed.authoring.shrink import moved, shrink
+from mpibed.case.loading import dump_case, load_case, parse_case
+from mpibed.paths import bundled
+
+ORIGINAL = load_case(bundled("cases") / "osc/osc-ucx-on-omnipath.yaml")
+PADDING = (
+    "--mca btl_base_verbose 0 --mca coll_tuned_priority 31 -x A=1 -x B=2 --bind-to none --oversubscribe "
+    "--mca mpi_yield_when_idle 1 --map-by slot --mca pml_ob1_priority 21 --report-bindings"
+)
+
+
+def test_a_padded_founding_case_shrinks_back(mpibed, tmp_path):
+    padded = msgspec.structs.replace(
+        ORIGINAL,
+        run=f"export C=3\nD=4 mpirun --host n1,n2,n3,n4 -n 2 {PADDING} python get.py",
+        cluster=msgspec.structs.replace(ORIGINAL.cluster, nodes=4),
+    )
+    (tmp_path / "padded.yaml").write_text(dump_case(padded))
+
+    done = mpibed("shrink", "padded.yaml", "-o", "out/small.yaml", "--backend", "local")
+
+    assert done.returncode == 0, done.stderr
+    small = load_case(tmp_path / "out/small.yaml")
+    assert small.run.startswith("mpirun")
+    assert len(launches(small.run)[0].options) <= len(launches(ORIGINAL.run)[0].options)
+    assert small.cluster.nodes in (1, 2)
+    assert (small.symptom, small.expect) == (ORIGINAL.symptom, ORIGINAL.expect)
+    assert mpibed("run", "out/small.yaml", "--backend", "local").returncode == 0
+
+
+def shrunk(tmp_path, text, needed):
+    case = parse_case(f"title: t\nexpect: {{}}\n{text}".encode(), tmp_path / "c.yaml")
+    return shrink(case, needed, lambda case, what: None)
+
+
+def test_nodes_go_from_hostfiles_and_take_their_ranks_along(tmp_path):
+    text = """
+cluster: {nodes: {a: {}, b: {nics: {x0: {}, x1: {}}}, c: {smsc: []}}, user: root}
+files: {hosts: "a slots=2\\nb slots=2\\nc slots=2\\n", a.conf: "x = 1\\ny = 2\\n", unused: ""}
+run: mpirun -n 6 --hostfile hosts --tune a.conf true
+"""
+
+    def needed(case):
+        hosts = case.files.get("hosts", "")
+        return (
+            f"-n {2 * hosts.count('slots')} --hostfile hosts --tune" in case.run
+            and "y = 2" in case.files.get("a.conf", "")
+            and "b" in hosts
+            and "x1" in (case.cluster.nodes["b"].nics or {})
+        )
+
+    case = shrunk(tmp_path, text, needed)
+    assert case.files == {"hosts": "b slots=2\n", "a.conf": "y = 2\n"}
+    assert msgspec.to_builtins(case.cluster) == {"nodes": {"b": {"nics": {"x1": {}}}}}
+
+
+def test_slots_shrink_together_when_the_bug_needs_them_equal(tmp_path):
+    text = "cluster: {nodes: 2}\nrun: mpirun --host=n1:8,n2:8 true"
+    case = shrunk(tmp_path, text, lambda case: any(f"n1:{n},n2:{n} " in case.run for n in range(3, 9)))
+    assert case.run == "mpirun --host=n1:3,n2:3 true"
+
+
+def test_a_case_written_elsewhere_still_finds_its_defect(tmp_path):
+    (tmp_path / "mine.py").touch()
+    case = msgspec.structs.replace(ORIGINAL, path=tmp_path / "c.yaml", defect="./mine.py")
+    assert moved(case, tmp_path / "out/c.yaml").defect == "../mine.py"
+
+
+@pytest.mark.parametrize(
+    ("arguments", "status", "message"),
+    [
+        (["-o", "small.yaml", "--target", "python"], 1, "nothing to shrink"),
+        (["-o", "case.yaml"], 2, "names the case itself"),
+        (["-o", "small.yaml", "--target", "python+comm-info-dropped"], 5, "does not name the defect"),
+    ],
+)
+def test_refusals(mpibed, tmp_path, arguments, status, message):
+    (tmp_path / "case.yaml").write_text(dump_case(ORIGINAL))
+    done = mpibed("shrink", "case.yaml", "--backend", "local", *arguments)
+    assert (done.returncode, message in done.stderr) == (status, True), done.stderr
+    assert not (tmp_path / "small.yaml").exists()

@@ -1,0 +1,41 @@
+import os
+
+import pytest
+from packaging.version import Version
+
+from mpibed.case.loading import load_cases
+from mpibed.case.releases import in_ranges
+from mpibed.paths import bundled
+from mpibed.targets.openmpi import RELEASES
+from mpibed_runtime.defects.registry import apply_defects, defect_names, load_defect
+from mpibed_runtime.mca.help import HelpError
+
+CASES = load_cases([bundled("cases")])
+
+
+def test_every_defect_has_a_case():
+    assert {case.defect for case in CASES} >= set(defect_names())
+
+
+@pytest.mark.parametrize("case", [case for case in CASES if case.defect], ids=lambda case: case.name)
+def test_a_case_and_its_defect_agree_on_the_releases(case):
+    """A rejected fix was in no release, though the case that catches it may catch the original bug too."""
+    affected = list(load_defect(case.defect).affected) or case.affected
+    for release in map(Version, map(str, RELEASES)):
+        if str(release).startswith(case.series) and in_ranges(release, case.requires.release or ">=0"):
+            assert in_ranges(release, case.affected) == in_ranges(release, affected), release
+
+
+def test_two_defects_cannot_replace_one_step(monkeypatch):
+    step = load_defect("osc-ucx-fixed-19").step
+    monkeypatch.setattr(step, "current", step.current)
+    with pytest.raises(HelpError, match="both replace osc"):
+        apply_defects({"MPIBED_DEFECTS": os.pathsep.join(["osc-ucx-fixed-19", "osc-ucx-ignores-devices"])})
+
+
+def test_a_bad_defect_is_explained(tmp_path):
+    (tmp_path / "not_a_defect.py").write_text("DEFECT = 1")
+    with pytest.raises(HelpError, match="must set"):
+        load_defect(str(tmp_path / "not_a_defect.py"))
+    with pytest.raises(HelpError, match="comm-info-dropped"):
+        load_defect("comm-info")

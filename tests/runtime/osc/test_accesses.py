@@ -1,0 +1,38 @@
+from pathlib import Path
+
+import pytest
+
+PROGRAM = (Path(__file__).parent / "programs/accesses.py").read_text()
+UCX = "--mca opal_common_ucx_tls any --mca opal_common_ucx_devices any"
+
+
+@pytest.mark.parametrize(
+    ("series", "options", "flavors", "windows"),
+    [
+        ("5.0", "-n 3", "create allocate dynamic shared", ["rdma", "sm", "rdma", "sm"]),
+        ("5.0", "--host n1:2,n2:1", "create allocate dynamic", ["rdma"] * 3),
+        ("5.0", f"-n 2 --mca osc ucx {UCX}", "create shared", ["ucx"] * 2),
+        ("4.1", "--host n1:2,n2:1", "create dynamic", ["pt2pt"] * 2),
+    ],
+)
+def test_every_mode_moves_the_right_data(mpi, series, options, flavors, windows):
+    script = f"mpirun {options} python p.py {flavors}"
+    run = mpi(script, {"p.py": PROGRAM}, {"nodes": 2}, f"python@{series}")
+    assert {tuple(rank["windows"]) for rank in run.ranks} == {tuple(windows)}
+
+
+def test_a_shared_window_is_used_while_its_owner_is_outside_mpi(mpi):
+    program = """
+from mpi4py import MPI
+win = MPI.Win.Allocate(1, comm=MPI.COMM_WORLD)
+if MPI.COMM_WORLD.rank == 0:
+    while win.tomemory()[0] != 7:
+        pass
+else:
+    win.Lock(0)
+    win.Put(bytes([7]), 0)
+    win.Unlock(0)
+win.Free()
+print("done")
+"""
+    assert mpi("mpirun -n 2 python p.py", {"p.py": program}).stdout == "done\ndone\n"
