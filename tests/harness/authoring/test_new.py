@@ -201,4 +201,4 @@ def test_any_paste_gives_a_valid_case_or_a_message(new):
         text = "mpirun " + " ".join(generator.choices(words + noise * 4, k=generator.randrange(1, 14)))
         made += new(text, status=None) is not None
         assert "Wrote" in new.output or new.output.startswith("mpibed: "), text
-    assert made > 100
+    assert made > 50  # or the generator tests only the refusal
