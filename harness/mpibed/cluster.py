@@ -14,7 +14,7 @@ from typing import TypeVar
 import msgspec
 
 from mpibed.case import limits
-from mpibed.case.invalid import Invalid, Keys
+from mpibed.case.invalid import Invalid, Keys, shortened
 from mpibed.case.model import ClusterSpec, NicKind, NicSpec, NodeSpec, Smsc
 from mpibed_runtime import topology as hardware
 from mpibed_runtime.topology import Topology, TopologyError
@@ -80,6 +80,10 @@ def _resolve(encoded: bytes, directory: Path) -> Cluster:
         keys, source = _setting(name, "topology", node.topology, spec.topology)
         if source not in topologies:
             topologies[source] = _topology(source, directory, keys)
+            if sum(len(each.cpus) for each in topologies.values()) > limits.DESCRIBED_CPUS:
+                raise Invalid(
+                    keys, f"the different topologies pass the limit of {limits.DESCRIBED_CPUS:,} CPUs"
+                )
         nics = tuple(_nics(index, *nic_specs[name], topologies[source], addresses))
         devices = [hardware.NicSpec(nic.name, nic.numa, nic.mac) for nic in nics]
         _, smsc = _setting(name, "smsc", node.smsc, spec.smsc)
@@ -205,7 +209,9 @@ def _interface(text: str, keys: Keys) -> IPv4Interface:
     except ValueError:
         interface = None
     if interface is None or "/" not in text:
-        raise Invalid(keys, f"'{text}' is not an IPv4 address with a prefix length, such as 10.7.0.0/24")
+        raise Invalid(
+            keys, f"'{shortened(text)}' is not an IPv4 address with a prefix length, such as 10.7.0.0/24"
+        )
     first = interface.network.network_address.packed[0]
     if first in (0, 127) or first >= 224:
         raise Invalid(keys, f"{interface.network} is reserved; use a range such as 10.7.0.0/24")

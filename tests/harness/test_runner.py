@@ -10,6 +10,7 @@ from mpibed.backends.local import LocalBackend, LocalNodes
 from mpibed.case import limits
 from mpibed.errors import Skip, TestbedError, UsageError
 from mpibed.reports.terminal import details
+from tests.harness.backends.availability import need
 from tests.harness.support import PASSING, run_of
 
 
@@ -152,9 +153,9 @@ MPI.COMM_WORLD.bcast(bytes(int(sys.argv[1])))
 """
 
 
-def test_used_counts_the_last_job_alone():
-    if reason := backends.create("namespaces").unavailable():
-        pytest.skip(f"namespaces: {reason}")
+@pytest.mark.parametrize("backend", ["namespaces", "docker"])
+def test_used_counts_the_last_job_alone(backend):
+    need(backend)
     run = run_of(
         f"""
         cluster: {{nodes: 2, nics: {{a: , b: }}}}
@@ -164,6 +165,6 @@ def test_used_counts_the_last_job_alone():
           "$(which mpiexec)" --host n1,n2 --mca btl_tcp_if_include b python send.py 3000000
         expect: {{nics: {{n1: {{a: {{used: false}}, b: {{used: true}}}}}}}}
         """,
-        backend="namespaces",
+        backend=backend,
     )
     assert run.outcome == "fixed", details(run)

@@ -7,6 +7,7 @@ NESTING = 32
 VALUES = 100_000  # in one case, counting each use of an alias
 EXPANDED_BYTES = 16 * MIB  # of text in one case, likewise
 NODES = 256
+DESCRIBED_CPUS = 65_536  # summed over a cluster's different topologies
 NICS = 32  # per node
 RANKS = 16_384
 TIMEOUT = 86_400

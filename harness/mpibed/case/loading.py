@@ -18,6 +18,7 @@ from mpibed.errors import UsageError
 
 _SUFFIXES = (".yaml", ".yml")
 _REQUIRED = {"title", "run", "expect"}
+_PASTED = {"\xa0": "Replace the no-break spaces here with plain ones", "```": "Remove the Markdown fence"}
 
 
 class _ClusterFile(Section, frozen=True, kw_only=True):
@@ -132,11 +133,20 @@ def _located(data: bytes, path: Path) -> Iterator[Tree]:
     try:
         tree = read_tree(data)
     except Malformed as error:
-        raise UsageError(f"{path}:{error.line}: {error}" if error.line else f"{path}: {error}") from None
+        raise _refusal(data, path, error.line, error) from None
     try:
         yield tree
     except Invalid as error:
-        raise UsageError(f"{path}:{tree.line_of(error.keys)}: {error}") from None
+        raise _refusal(data, path, tree.line_of(error.keys), error) from None
+
+
+def _refusal(data: bytes, path: Path, line: int | None, error: Exception) -> UsageError:
+    if line is None:
+        return UsageError(f"{path}: {error}")
+    # Text from a web page brings faults that cannot be seen, and the parser may notice them a line late.
+    near = b"\n".join(data.splitlines()[max(0, line - 2) : line])
+    hints = [f". {hint}" for mark, hint in _PASTED.items() if mark.encode() in near]
+    return UsageError(f"{path}:{line}: {error}{''.join(hints)}")
 
 
 class _Dumper(yaml.SafeDumper):

@@ -9,6 +9,7 @@ from collections.abc import Callable
 
 from packaging.version import InvalidVersion, Version
 
+from mpibed.case.invalid import shortened
 from mpibed.case.model import Texts, listed
 
 Comparison = Callable[[Version, Version], bool]
@@ -34,7 +35,7 @@ def parse_range(text: str) -> list[tuple[Comparison, Version]]:
             clauses.append((_OPERATORS[sign], Version(version)))
         except InvalidVersion:
             raise ValueError(
-                f"'{text}' is not a range of releases. Write one like '>=5.0.0rc4,<5.0.3', "
+                f"'{shortened(text)}' is not a range of releases. Write one like '>=5.0.0rc4,<5.0.3', "
                 f"with {', '.join(_OPERATORS)}"
             ) from None
     return clauses

@@ -1,11 +1,12 @@
 """What a case must satisfy beyond its types, so that it is refused before anything starts."""
 
+import os
 import re
 import signal
 from collections.abc import Callable
 
 from mpibed.case.files import working_files
-from mpibed.case.invalid import Invalid, Keys
+from mpibed.case.invalid import Invalid, Keys, shortened
 from mpibed.case.model import Case, Checks, Members, NicCheck, RankCheck, TextCheck, Texts, listed
 from mpibed.case.releases import parse_range
 from mpibed.cluster import Cluster, resolve
@@ -52,7 +53,7 @@ def _each(texts: Texts | None, parse: Callable[[str], object], keys: Keys) -> No
 
 def _component(text: str) -> None:
     if not _COMPONENT.fullmatch(text):
-        raise ValueError(f"'{text}' is not FRAMEWORK/COMPONENT, such as coll/han")
+        raise ValueError(f"'{shortened(text)}' is not FRAMEWORK/COMPONENT, such as coll/han")
 
 
 def _defect(case: Case) -> None:
@@ -61,8 +62,10 @@ def _defect(case: Case) -> None:
     if not case.defect.endswith(".py"):
         if case.defect not in defect_names():
             choices = offer(case.defect, defect_names())
-            raise Invalid(("defect",), f"unknown defect '{case.defect}'; {choices}, or ./your_defect.py")
-    elif not (case.directory / case.defect).is_file():
+            raise Invalid(
+                ("defect",), f"unknown defect '{shortened(case.defect)}'; {choices}, or ./your_defect.py"
+            )
+    elif not os.path.isfile(case.directory / case.defect):
         raise Invalid(("defect",), f"there is no file {case.directory / case.defect}")
 
 
@@ -71,7 +74,7 @@ def _checks(checks: Checks, cluster: Cluster, keys: Keys) -> None:
         raise Invalid((*keys, "exit"), "can never hold: a run that hangs has no exit status")
     if checks.signal is not None and checks.signal not in signal.Signals.__members__:
         choices = offer(checks.signal, sorted(signal.Signals.__members__))
-        raise Invalid((*keys, "signal"), f"unknown signal '{checks.signal}'; {choices}")
+        raise Invalid((*keys, "signal"), f"unknown signal '{shortened(checks.signal)}'; {choices}")
     for stream in ("stdout", "stderr", "output"):
         if (text := getattr(checks, stream)) is not None:
             _text_check(text, (*keys, stream))

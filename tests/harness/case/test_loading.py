@@ -110,6 +110,8 @@ FAULTS = {
     "files:\n@\ta: b": "not tabs",
     "---\n@title: u": "a second YAML document",
     "@? [a]\n: b": "a key must be plain text",
+    "@```\n": "Remove the Markdown fence",
+    "cluster:\n@\xa0\xa0nodes: 2": "Replace the no-break spaces",
     "@<<: 3": "merges a mapping",
     "@affected: 5.0.3": "affected: needs a `symptom`",
     "@affected: '=>5'": "is not a range of releases",
@@ -195,6 +197,9 @@ def test_input_past_a_limit_is_refused():
     assert "limit of 32" in refusal(
         PASSING + f"cluster: {{nics: {{{', '.join(f'e{n}' for n in range(33))}}}}}"
     )
+    nodes = ", ".join(f"n{n}: {{topology: 'core:{8192 - n} pu:1'}}" for n in range(256))
+    assert "65,536 CPUs" in refusal(PASSING + f"cluster: {{nodes: {{{nodes}}}}}")
+    assert len(refusal(PASSING + f"affected: {'1' * limits.MIB}")) < 300
     with pytest.raises(UsageError, match="4 MiB"):
         load_case(Path("/dev/zero"))
 

@@ -26,9 +26,18 @@ def _remove(directory: Path) -> bool:
         if os.fstat(descriptor).st_uid == os.getuid() and os.listdir(descriptor):
             fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
             _kill_users_of(directory)
+            _open_up(directory)
             shutil.rmtree(directory)
             return True
     return False
+
+
+def _open_up(directory: Path) -> None:
+    """A case may have taken away its own right to enter or change a folder."""
+    directory.chmod(0o700)
+    for child in directory.iterdir():
+        if child.is_dir() and not child.is_symlink():
+            _open_up(child)
 
 
 def _kill_users_of(directory: Path) -> None:
