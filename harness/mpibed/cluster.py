@@ -141,7 +141,7 @@ def _nics(
             )
         if spec.numa is not None and spec.numa >= len(topology.numa_nodes):
             last = len(topology.numa_nodes) - 1
-            raise Invalid((*keys, name, "numa"), f"the topology has only NUMA nodes 0 to {last}")
+            raise Invalid((*keys, name, "numa"), f"a node with this NIC has only NUMA nodes 0 to {last}")
         mac = f"02:6d:00:{(node + 1) >> 8:02x}:{(node + 1) & 0xFF:02x}:{index:02x}"
         address = addresses.assign(name, spec, (*keys, name))
         yield Nic(name, spec.kind, address, mac, spec.numa, spec.connected)
