@@ -130,7 +130,7 @@ class OneSided(Handle[WinObject]):
             rank, access, sent.load() if sent else NOTHING, fetched.data if fetched else NOTHING
         )
         if fetched:
-            request.on_complete(lambda done: done.error or fetched.store(nbytes))
+            request.on_complete(lambda done: None if done.error else fetched.store(nbytes))
         return request
 
 

@@ -65,7 +65,7 @@ class Window:
         if request is not COMPLETED:
             pending = self._pending.setdefault(rank, set())
             pending.add(request)
-            request.on_complete(lambda done: done.error or pending.discard(done))
+            request.on_complete(lambda done: None if done.error else pending.discard(done))
         return request
 
     def attach(self, memory: memoryview) -> None:

@@ -1,0 +1,1 @@
+"""A test harness and container testbed for MPI bugs."""

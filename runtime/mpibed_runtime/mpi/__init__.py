@@ -1,0 +1,1 @@
+"""Start-up order, and the creation of communicators and windows."""
