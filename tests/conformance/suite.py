@@ -2,11 +2,11 @@
 
 By default the core groups run on two ranks, and the score must reach the floor. With --matrix the
 point-to-point, collective and RMA groups run with 5 ranks on 2 nodes, in each series and under each
-pml, and no test may fail.
+pml, and every test must pass.
 
 A test passes when every rank finishes it, none fails it or finds it hollow, and one really runs it.
-reference.json has, for each module, how many tests Open MPI 5.0.10 passes on two ranks. Those that it
-does not pass are listed in beyond.json, and never count.
+reference.json has, for each module, how many tests Open MPI 5.0.10 passes on two ranks. beyond.json lists
+those that it does not pass and the runtime might; they never count.
 """
 
 import argparse
@@ -48,9 +48,10 @@ def two_ranks(target):
 
 def two_nodes(series, pml):
     nics = {"eth0": {}} | ({} if pml == "ob1" else {"hs0": {"kind": NIC_KINDS[pml]}})
-    return Setup(
-        f"python@{series}", {"nodes": 2, "nics": nics}, ["--host", "n1:3,n2:2", "--mca", "pml", pml], 5
-    )
+    mpirun = ["--host", "n1:3,n2:2", "--mca", "pml", pml]
+    if series == "4.1":  # its windows across nodes use osc/pt2pt, which refuses MPI_THREAD_MULTIPLE
+        mpirun += ["-x", "MPI4PY_RC_THREAD_LEVEL=serialized"]
+    return Setup(f"python@{series}", {"nodes": 2, "nics": nics}, mpirun, 5)
 
 
 def download(directory):
@@ -126,6 +127,10 @@ def score(setup, modules, suite, out, args):
         outcomes = pool.map(lambda module: run_module(setup, suite, module, out, args.timeout), modules)
         for (module, (group, reference)), outcome in zip(modules.items(), outcomes, strict=True):
             counted = min(len(outcome.passed - beyond), reference)
+            for test in beyond:
+                outcome.problems.pop(test, None)
+            if setup.ranks > 2 and counted < reference and not outcome.problems:
+                outcome.problems[module] = f"{reference - counted} tests were skipped"
             print(f"{group:16} {module:24} {counted:4} of {reference}")
             print(
                 "".join(f"    {test}: {why}\n" for test, why in outcome.problems.items()), end="", flush=True

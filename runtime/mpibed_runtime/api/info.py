@@ -97,7 +97,7 @@ class Info(Handle[InfoObject]):
         return keys[n]
 
     def _reduce_object(self) -> tuple[Any, ...]:
-        return _rebuild, (self.items(),)
+        return type(self).Create, (self.items(),)
 
     def __len__(self) -> int:
         return len(self.keys())
@@ -156,10 +156,6 @@ class Info(Handle[InfoObject]):
     def clear(self) -> None:
         for key in self:
             self.Delete(key)
-
-
-def _rebuild(items: list[tuple[str, str]]) -> Info:
-    return Info.Create(items)
 
 
 def core_info(info: Info | None) -> core.Info:

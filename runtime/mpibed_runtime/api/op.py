@@ -106,7 +106,7 @@ class Op(Handle[PredefinedOp | UserOp]):
         assert isinstance(target, UserOp)
         if self._from_integer:  # mpi4py cannot, as it takes such a handle for one that C code made
             raise ValueError("cannot pickle an Op that was made from an integer handle")
-        return _rebuild, (target.function, target.commutative)
+        return type(self).Create, (target.function, target.commutative)
 
     def _predefined(self) -> core.Op:
         """Give the operation of an accumulate call, which cannot be the program's own."""
@@ -126,10 +126,6 @@ class Op(Handle[PredefinedOp | UserOp]):
 
     is_commutative = property(Is_commutative)
     is_predefined = property(lambda self: not isinstance(self._target, UserOp))
-
-
-def _rebuild(function: Callable[[Any, Any, Datatype | None], Any], commute: bool) -> Op:
-    return Op.Create(function, commute)
 
 
 def check_alike(send: Region, receive: Region, ratio: int = 1) -> None:

@@ -53,7 +53,7 @@ def _refusal(feature: str, name: str) -> Callable[..., NoReturn]:
 
 def _absent_class(feature: str, name: str) -> type:
     def method(_: object, attribute: str) -> Callable[..., NoReturn]:
-        if not attribute[0].isupper():
+        if attribute.startswith("_"):
             raise AttributeError(f"MPI.{name} has no attribute {attribute!r}")
         return _refusal(feature, f"{name}.{attribute}")
 

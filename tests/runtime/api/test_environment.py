@@ -89,7 +89,7 @@ def test_what_is_not_modelled_is_named_and_skips_the_run_even_if_caught(mpi):
         "mpi4py.get_include()": "mpi4py's C interface (mpi4py.get_include)",
     }
     program = "import mpi4py.typing\nfrom mpi4py import MPI\nworld = MPI.COMM_WORLD\n"
-    program += "assert not MPI.FILE_NULL and not hasattr(MPI.File, 'nonsense')\n"
+    program += "assert not MPI.FILE_NULL and not hasattr(MPI.File, '__wrapped__')\n"
     for statement in refused:
         program += f"try: {statement}\nexcept (NotImplementedError, ImportError) as error: print(error)\n"
     run = mpi("mpirun -n 1 python p.py", {"p.py": program}, check=False)
