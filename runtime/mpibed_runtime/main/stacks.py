@@ -79,12 +79,12 @@ def _place(caller: FrameType | None) -> tuple[str, str]:
 
 def _collective(name: str, frames: list[FrameType], pending: list[Request]) -> Collective | None:
     """Say which collective a call is, in the program's terms: not the ones that it is made of."""
-    named = [frame.f_locals for frame in frames if frame.f_code.co_name == name and _in_api(frame)]
-    if name.lower() in BLOCKING:
-        root = next((each["root"] for each in named if "root" in each), None)
-        return _as_collective(named[-1]["self"]._target.core, name.lower(), root)
     started = (getattr(request, "call", None) for request in pending)
     call = collective_in(frames[0] if frames else None) or next(filter(None, started), None)
+    if name.lower() in BLOCKING:
+        named = [frame.f_locals for frame in frames if frame.f_code.co_name == name and _in_api(frame)]
+        root = call.root if call and call.operation == name.lower() else named[0].get("root")
+        return _as_collective(named[-1]["self"]._target.core, name.lower(), root)
     if call and name.lower().startswith("wait"):
         return _as_collective(call.comm, call.operation, call.root)
     return call and _as_collective(call.comm, name, None)
