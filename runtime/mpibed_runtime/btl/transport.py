@@ -10,12 +10,11 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from struct import Struct
-from typing import TYPE_CHECKING, NoReturn, Protocol
+from typing import TYPE_CHECKING, Protocol
 
 from mpibed_runtime.core.request import COMPLETED, Request
 
 if TYPE_CHECKING:
-    from mpibed_runtime.core.process import Process
     from mpibed_runtime.smsc.base import Region
 
 Bytes = bytes | memoryview
@@ -87,11 +86,3 @@ def all_of(requests: Sequence[Request]) -> Request:
     for request in list(pending):
         request.on_complete(one_done)
     return whole
-
-
-def fail_for_lack_of(process: Process, what: str, error: OSError, advice: str) -> NoReturn:
-    """End the job because the machine is short of something, which is no verdict on the program."""
-    pmix = process.pmix
-    cause = f"rank {pmix.rank} on {pmix.host} could not get {what}: {error.strerror}. {advice}"
-    process.trace.fault(cause)
-    pmix.abort(1, cause)

@@ -80,7 +80,8 @@ class Progress:
         self._blocked = False
 
     def configure(self, ranks: int, yield_when_idle: bool) -> None:
-        """Choose how long to stay awake. All `ranks` of a job share this machine, whatever their nodes."""
+        """Get ready, in the rank itself. All `ranks` of a job share this machine, whatever their nodes."""
+        self._open_wake_pipe()
         cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
         if ranks <= cores:
             self._spins, self._yields = 0 if yield_when_idle else 100, 2000
@@ -222,8 +223,6 @@ class Progress:
 
     def _lead(self) -> None:
         """Sleep on the descriptors until there is an event, telling the watcher if that takes long."""
-        if self._wake_descriptor < 0:
-            self._open_wake_pipe()
         for poller in self._pollers:
             poller.set_asleep(True)
         try:
@@ -258,5 +257,5 @@ class Progress:
         self.add_reader(read_end, lambda: os.read(read_end, 4096))
 
 
-# It holds no descriptor until it first sleeps, so ranks can inherit it from a warm parent.
+# It holds no descriptor until it is configured, so ranks can inherit it from a warm parent.
 PROGRESS = Progress()

@@ -81,7 +81,7 @@ for step in range(1, world.size):
 print(len(os.listdir("/dev/fd")) - before)
 """
     run = run_on(mpi, "-n 12 --oversubscribe --bind-to none --mca btl_sm_polling 0", program)
-    assert max(map(int, run.stdout.split())) <= 4  # two doorbells, and perhaps the wake-up pipe
+    assert max(map(int, run.stdout.split())) <= 2
 
 
 @pytest.mark.parametrize("options", ["", "--mca btl_sm_polling 0", "--mca btl self,tcp"])

@@ -169,8 +169,9 @@ else:
     assert mpi(f"{TCP} -n 2 python p.py", {"p.py": PRELUDE + program}).stdout == "genuine\n"
 
 
+@pytest.mark.parametrize("mpirun", [TCP, "mpirun --mca btl_sm_polling 0"])
 @pytest.mark.parametrize(("hard_limit", "outcome"), [(64, "fixed"), (32, "error")])
-def test_a_rank_out_of_descriptors_raises_its_limit_or_names_the_cause(mpi, hard_limit, outcome):
+def test_a_rank_out_of_descriptors_raises_its_limit_or_names_the_cause(mpi, mpirun, hard_limit, outcome):
     program = f"""
 import resource
 if world.rank == 0:
@@ -180,7 +181,7 @@ if world.rank == 0:
             pass
 world.bcast(None)
 """
-    run = mpi(f"{TCP} -n 2 python p.py", {"p.py": PRELUDE + program}, check=False)
+    run = mpi(f"{mpirun} -n 2 python p.py", {"p.py": PRELUDE + program}, check=False)
     assert run.outcome == outcome
     assert ("ulimit -n" in run.stderr) == (outcome == "error")
 
@@ -202,14 +203,13 @@ def test_each_node_has_the_whole_range_of_ports_and_listens_on_loopback_alone(mp
 
 def test_connections_are_made_on_first_use(mpi):
     program = """
-count = lambda: len(os.listdir("/dev/fd"))
-before = count()
 if world.rank < 2:
     world.sendrecv(None, 1 - world.rank)
-print(count() - before)
+print(world.rank, len(os.listdir("/dev/fd")))
 """
-    run = mpi(f"{TCP} -n 6 python p.py", {"p.py": PRELUDE + program})
-    assert sorted(line != "0" for line in run.stdout.split()) == [False] * 4 + [True] * 2
+    run = mpi(f"{TCP} -n 5 python p.py", {"p.py": PRELUDE + program})
+    descriptors = [int(line.split()[1]) for line in sorted(run.stdout.splitlines())]
+    assert min(descriptors[:2]) > max(descriptors[2:])
 
 
 STREAM = """

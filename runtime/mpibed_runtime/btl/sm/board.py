@@ -14,6 +14,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import TYPE_CHECKING
 
+from mpibed_runtime.btl.shortage import fail_for_descriptors, raise_file_limit
 from mpibed_runtime.core.progress import PROGRESS
 from mpibed_runtime.mca.parameter import Parameter
 
@@ -108,13 +109,23 @@ class Board:
     def _doorbell_of(self, peer: int) -> int:
         if peer not in self._doorbells:
             if len(self._doorbells) == _OPEN_DOORBELLS:
-                os.close(self._doorbells.pop(next(iter(self._doorbells))))
+                self._close_oldest()
             self._doorbells[peer] = self._open(peer)
         return self._doorbells[peer]
 
     def _open(self, rank: int) -> int:
-        # Open for both, a pipe never reports an end of file or raises SIGPIPE.
-        return os.open(self._segment.doorbell(rank), os.O_RDWR | os.O_NONBLOCK)
+        while True:
+            try:
+                # Open for both, a pipe never reports an end of file or raises SIGPIPE.
+                return os.open(self._segment.doorbell(rank), os.O_RDWR | os.O_NONBLOCK)
+            except OSError as error:
+                if self._doorbells:
+                    self._close_oldest()
+                elif not raise_file_limit(error):
+                    fail_for_descriptors(self._segment.process, error)
+
+    def _close_oldest(self) -> None:
+        os.close(self._doorbells.pop(next(iter(self._doorbells))))
 
 
 def _write_token(descriptor: int, slot: int, value: int) -> bool:

@@ -11,7 +11,7 @@ import mmap
 import os
 from typing import TYPE_CHECKING, NoReturn
 
-from mpibed_runtime.btl.transport import fail_for_lack_of
+from mpibed_runtime.btl.shortage import fail_for_lack_of
 
 if TYPE_CHECKING:
     from mpibed_runtime.core.process import Process
@@ -31,7 +31,7 @@ class Segment:
         self.ranks = len(process.pmix.local_peers)
         # Long rings keep a double copy busy. With many ranks they would cost too much memory.
         self.ring_size = 512 << 10 if self.ranks == 2 else 128 << 10 if self.ranks <= 8 else 32 << 10
-        self._process = process
+        self.process = process
         self._path = os.path.join(process.pmix.shm_dir, name)
         self._board_size = _round_up((2 * self.ranks + 1) * _WORD, _CACHE_LINE)
         self._rings_start = _round_up(self.ranks * self._board_size, mmap.PAGESIZE)
@@ -69,4 +69,4 @@ class Segment:
 
     def _fail(self, error: OSError) -> NoReturn:
         what = f"shared memory in {os.path.dirname(self._path)}"
-        fail_for_lack_of(self._process, what, error, "Free some room there (/dev/shm), or run fewer ranks.")
+        fail_for_lack_of(self.process, what, error, "Free some room there (/dev/shm), or run fewer ranks.")

@@ -11,16 +11,14 @@ from __future__ import annotations
 
 import _socket
 import errno
-import resource
 from _blake2 import blake2b
 from _operator import _compare_digest
 from collections.abc import Callable, Iterable
-from contextlib import suppress
 from functools import partial
 from struct import Struct
-from typing import TYPE_CHECKING, NoReturn
+from typing import TYPE_CHECKING
 
-from mpibed_runtime.btl.transport import fail_for_lack_of
+from mpibed_runtime.btl.shortage import fail_for_descriptors, raise_file_limit
 from mpibed_runtime.core.progress import PROGRESS
 from mpibed_runtime.core.selection import Declined
 
@@ -46,26 +44,11 @@ def new_socket(process: Process) -> _socket.socket:
     try:
         sock = _socket.socket(_socket.AF_INET, _socket.SOCK_STREAM)
     except OSError as error:
-        if not _raise_file_limit(error):
-            _out_of_sockets(process, error)
+        if not raise_file_limit(error):
+            fail_for_descriptors(process, error)
         return new_socket(process)
     sock.setblocking(False)
     return sock
-
-
-def _raise_file_limit(error: OSError) -> bool:
-    """Double the limit on open files, if a socket ran into it and the hard limit allows."""
-    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
-    if error.errno == errno.EMFILE and soft != hard:
-        with suppress(ValueError):  # macOS has a ceiling below its hard limit
-            wanted = 2 * soft if hard == resource.RLIM_INFINITY else min(2 * soft, hard)
-            resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, hard))
-            return True
-    return False
-
-
-def _out_of_sockets(process: Process, error: OSError) -> NoReturn:
-    fail_for_lack_of(process, "a socket", error, "Raise the limit on open files with `ulimit -n`.")
 
 
 class Listener:
@@ -108,9 +91,9 @@ class Listener:
         except OSError as error:
             if error.errno not in (errno.EMFILE, errno.ENFILE):
                 return  # the caller has gone again
-            if not _raise_file_limit(error):
+            if not raise_file_limit(error):
                 if not self._strangers:
-                    _out_of_sockets(self._process, error)
+                    fail_for_descriptors(self._process, error)
                 self._forget(next(iter(self._strangers))).close()
             return
         # Every rank of the job may be between its call and its greeting at once.
