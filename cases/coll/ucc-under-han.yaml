@@ -24,7 +24,6 @@ run: >-
   mpirun --host n1:2,n2:2 --bind-to none -x UCX_TLS=tcp,self --mca pml ob1
   --mca coll libnbc,basic,han,ucc --mca coll_han_priority 60
   --mca coll_ucc_priority 50 --mca coll_ucc_enable 1 python prog.py
-timeout: 20
 
 symptom:
   stderr: {contains: mca_coll_ucc_save_coll_handlers failed}

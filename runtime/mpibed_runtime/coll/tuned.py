@@ -15,16 +15,18 @@ PRIORITY = Parameter("coll_tuned_priority", 30, "Priority of the tuned coll comp
 
 # From this many bytes in a message, copies cost more than messages do.
 LARGE = 32 * 1024
-# Up to this many ranks, a root can talk to all of them.
+# A ring sends many more messages than a tree, which pays only if each rank's share is this large.
+RING_SHARE = 256 * 1024
+# Up to this many ranks a root talks to all of them, so that each has to be woken only once.
 FEW_RANKS = 8
 
 
 def allreduce(channel: Channel, send: memoryview, recv: memoryview, op: Reduction) -> Schedule:
-    if op.commutative and len(send) >= LARGE * channel.size:
+    if op.commutative and len(send) >= RING_SHARE * channel.size:
         return exchange.ring_allreduce(channel, send, recv, op)
     if channel.size == 2:
         return exchange.pair_allreduce(channel, send, recv, op)
-    return binomial.allreduce(channel, send, recv, op)
+    return (linear if channel.size <= FEW_RANKS else binomial).allreduce(channel, send, recv, op)
 
 
 def allgather(channel: Channel, send: memoryview, recv: memoryview) -> Schedule:

@@ -1,5 +1,7 @@
 """The names of the slots. `core/collectives.py` has their arguments."""
 
+from functools import cache
+
 # In the order in which Open MPI looks for one that is missing.
 OPERATIONS = (
     "allgather",
@@ -35,6 +37,7 @@ SLOTS = tuple(form.format(name) for form in _FORMS for name in BLOCKING)
 ROOTED = ("bcast", "gather", "gatherv", "reduce", "scatter", "scatterv")
 
 
+@cache
 def required(inter: bool) -> list[str]:
     """Name the slots without which a communicator cannot be made."""
     operations = [name for name in OPERATIONS if not (inter and name.endswith("scan"))]

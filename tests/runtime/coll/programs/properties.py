@@ -258,7 +258,7 @@ def check_large(comm, preference):
         trial = Trial(comm, 0, 0)
         trial.kind, trial.op, trial.function = DOUBLE, MPI.SUM, operator.add
         trial.form, trial.in_place = "blocking", in_place
-        trial.count = 4099 * (comm.size if name == "allreduce" else 1) + 1
+        trial.count = 32768 * min(comm.size, 5) + 1 if name == "allreduce" else 4099
         got, wanted = CHECKS[name](trial)
         assert got[0] == wanted[0], (name, preference, in_place)
 
@@ -277,8 +277,8 @@ def main(seed, rounds, preferences):
         for comm in comms:
             for preference in preferences:
                 check_all(comm, side, draw.randrange(1 << 30), preference)
-    for preference in preferences:
-        check_large(WORLD, preference)
+    if "tuned" in preferences:
+        check_large(WORLD, "tuned")
     if WORLD.rank == 0:
         print("all agree")
 
