@@ -89,6 +89,8 @@ def read_policy(options: Options, variables: Variables) -> Policy:
     _apply_cpus_per_rank(policy)
     _read_quota(policy, texts, flags)
     _read_subscription(policy, flags)
+    # --oversubscribe relaxes the variable's binding policy, which --bind-to replaces for the job.
+    policy.overload |= "oversubscribe" in flags and options.value("bind-to") is None
     if texts["rankfile"] or (policy.cpu_list and not policy.ordered):
         if policy.mapper:
             raise errors.conflict("a rankfile or CPU list", "a mapping policy", 1)
@@ -223,4 +225,3 @@ def _read_subscription(policy: Policy, flags: set[str]) -> None:
             if policy.oversubscribe not in (None, allowed):
                 raise errors.conflict("oversubscribe", "nooversubscribe", 1)
             policy.oversubscribe = allowed
-            policy.overload |= allowed

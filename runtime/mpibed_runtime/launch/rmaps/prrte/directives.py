@@ -73,6 +73,10 @@ _MODIFIERS = (
 
 
 def read_policy(options: Options, variables: Variables) -> Policy:
+    for kind, variable in (("mapping directive", MAPPING), ("binding directive", BINDING)):
+        # Only the command line is translated from 4.1's words.
+        if variables.get(variable).lower().startswith("socket"):
+            raise errors.unrecognized(kind, variables.get(variable), ["package, in place of socket"], REFUSED)
     mapping = _directive(options, "map-by", _OLD_MAPPINGS) + "".join(
         _OLD_MODIFIERS[each.name].format(*each.values)
         for each in options.given
