@@ -197,6 +197,18 @@ class COMPONENT(Basic):
     assert job(options, program, "n1:2", {"mca_coll_rest.py": plug_in}).stdout == "True\n" * 2
 
 
+def test_sm_leaves_an_item_larger_than_its_area_to_the_module_before_it(job):
+    program = """
+def add_ends(source, target, _):
+    memoryview(target)[-1] += memoryview(source)[-1]
+
+huge, data = MPI.BYTE.Create_contiguous(200_000).Commit(), bytearray([1]) * 200_000
+world.Allreduce(MPI.IN_PLACE, [data, 1, huge], MPI.Op.Create(add_ends, commute=True))
+print(data[-1])
+"""
+    assert job("--mca coll_sm_priority 90", program, "n1:3").stdout == "3\n" * 3
+
+
 def test_the_life_cycle_of_a_plug_in(job):
     plug_in = """
 from mpibed_runtime.coll.base.component import Component, Declined, Module, Offer

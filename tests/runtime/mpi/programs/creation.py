@@ -132,7 +132,25 @@ def graphs():
         world.Create_graph([1], [1])
 
 
+def mistakes():
+    """Every rank makes the same one, so all get the error and the job can go on."""
+    for error_class, mistake in [
+        (MPI.ERR_ARG, lambda: world.Split_type(99)),
+        (MPI.ERR_ARG, lambda: world.Split_type(me % 2)),
+        (MPI.ERR_ARG, lambda: world.Create_intercomm(5, world, 0)),
+        (MPI.ERR_ARG, lambda: MPI.COMM_SELF.Create_intercomm(0, world, 5)),
+        (MPI.ERR_ARG, lambda: MPI.COMM_SELF.Create_intercomm(0, world, me)),
+        (MPI.ERR_DIMS, lambda: world.Create_cart([0])),
+        (MPI.ERR_ARG, lambda: world.Create_graph([1, 0], [0])),
+        (MPI.ERR_ARG, lambda: world.Create_dist_graph_adjacent([7], [])),
+        (MPI.ERR_TRUNCATE, lambda: MPI.COMM_SELF.Iallgather(bytearray(2), bytearray(1)).Wait()),
+    ]:
+        with refused(error_class):
+            mistake()
+
+
 splits()
+mistakes()
 subgroups()
 overlapping_copies()
 free_with_a_collective_under_way()
