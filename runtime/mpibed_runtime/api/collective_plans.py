@@ -11,7 +11,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from mpibed_runtime.api.buffer import IN_PLACE
-from mpibed_runtime.api.op import SUM, Op, check_alike
+from mpibed_runtime.api.op import SUM, Op, check_alike, check_one_datatype
 from mpibed_runtime.api.specs import Region, c_int, integers, region, typed_regions, vector_regions
 from mpibed_runtime.core.collectives import NOTHING, ROOT
 from mpibed_runtime.core.errors import ErrorClass, MpiError
@@ -226,8 +226,7 @@ def reduce_scatter(
         own, recvcounts = array("q", [receive.count]), array("q", [0] * comm.size)
         (comm.local or comm).coll.allgather(memoryview(own).cast("B"), memoryview(recvcounts).cast("B"))
     counts = integers(recvcounts, comm.size, "receive counts")
-    if send.datatype is not receive.datatype:
-        raise ValueError("the send and receive buffers of a reduction have different datatypes")
+    check_one_datatype(send.datatype, receive.datatype)
     if send.count != sum(counts) or not (in_place or receive.count == counts[comm.rank]):
         raise ValueError(
             f"buffers of {send.count} and {receive.count} items do not fit the receive counts {counts}"

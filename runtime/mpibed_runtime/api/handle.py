@@ -111,7 +111,7 @@ class Handle(Generic[T]):
 
     def __init_subclass__(cls) -> None:
         super().__init_subclass__()
-        if cls.__module__.startswith(__package__):
+        if cls.__module__.startswith("mpibed_runtime."):
             cls.__module__ = PUBLIC_MODULE
             _guard_members(cls)
 

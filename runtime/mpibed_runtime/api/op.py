@@ -9,7 +9,7 @@ from mpibed_runtime.api.buffer import buffer
 from mpibed_runtime.api.datatype import Datatype
 from mpibed_runtime.api.exception import call_back
 from mpibed_runtime.api.handle import Handle, Opaque
-from mpibed_runtime.api.specs import Region, region
+from mpibed_runtime.api.specs import Region, datatype_in, region
 from mpibed_runtime.api.typecodes import DatatypeObject
 from mpibed_runtime.core import op as core
 from mpibed_runtime.core.errors import ErrorClass, MpiError
@@ -119,6 +119,8 @@ class Op(Handle[PredefinedOp | UserOp]):
         return self._object.commutative
 
     def Reduce_local(self, inbuf: Any, inoutbuf: Any) -> None:
+        # A wrong datatype also makes its buffer seem too short, so it is reported first.
+        check_one_datatype(datatype_in(inbuf), datatype_in(inoutbuf))
         source, target = region(inbuf), region(inoutbuf, True)
         check_alike(source, target)
         self._object.on(target.datatype).apply(source.load(), target.load())
@@ -128,10 +130,14 @@ class Op(Handle[PredefinedOp | UserOp]):
     is_predefined = property(lambda self: not isinstance(self._target, UserOp))
 
 
+def check_one_datatype(send: DatatypeObject | None, receive: DatatypeObject | None) -> None:
+    if send is not receive:
+        raise ValueError("the send and receive buffers of a reduction have different datatypes")
+
+
 def check_alike(send: Region, receive: Region, ratio: int = 1) -> None:
     """Require that the operands of a reduction have one datatype, and `ratio` times the result's items."""
-    if send.datatype is not receive.datatype:
-        raise ValueError("the send and receive buffers of a reduction have different datatypes")
+    check_one_datatype(send.datatype, receive.datatype)
     if send.count != receive.count * ratio:
         raise ValueError(
             f"the send buffer has {send.count} items, but the result needs {receive.count * ratio}"

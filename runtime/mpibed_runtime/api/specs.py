@@ -179,6 +179,10 @@ def region(spec: Any, writable: bool = False, blocks: int = 1) -> Region:
     return Region(parsed.memory, offset, count * blocks, parsed.usable())
 
 
+def datatype_in(spec: Any) -> DatatypeObject | None:
+    return _parse(spec, False, vector=False).datatype
+
+
 def receive_region(spec: Any) -> Region:
     """Resolve the buffer of a receive, whose count is only a limit and so may exceed the memory."""
     parsed = _parse(spec, True, vector=False)

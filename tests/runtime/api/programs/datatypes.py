@@ -240,6 +240,7 @@ def check_operations():
     for error, call in (
         (ValueError, lambda: MPI.OP_NULL(1, 2)),
         (ValueError, lambda: pickle.dumps(MPI.Op.f2py(op.py2f()))),
+        (ValueError, lambda: op.Reduce_local([b"ab", 1, MPI.INT], bytearray(2))),
         (MPI.ERR_OP, MPI.SUM.Free),
         (RuntimeError, lambda: [MPI.Op.Create(subtract) for _ in range(32)]),
     ):
