@@ -20,7 +20,7 @@ from tests.harness.backends.driving import MPIBED
 
 SECONDS = 900
 NOBODY = 65534
-NEEDED = ("click", "markdown_it", "mdurl", "msgspec", "numpy", "packaging", "pygments", "rich", "yaml")
+NEEDED = ("click", "msgspec", "numpy", "packaging", "yaml")
 
 
 def results(path):

@@ -1,5 +1,6 @@
 """A back end that does not work here says why and what to do, once, with exit code 3."""
 
+import gc
 import json
 import os
 import shutil
@@ -7,6 +8,7 @@ import subprocess
 
 import pytest
 
+from mpibed import backends
 from mpibed.backends.namespaces.advice import how_to_allow
 from tests.harness.backends.availability import missing, need
 from tests.harness.backends.driving import MPIBED, PATIENCE
@@ -47,6 +49,13 @@ def test_an_unreachable_engine(cases, no_engine, mpibed):
     for arguments in (["run", cases, "--backend", "docker"], ["exec", "--backend", "docker", "--", "true"]):
         assert_one_message(mpibed(*arguments, **no_engine), "cannot reach the Docker engine", "none.sock")
     assert_one_message(mpibed("exec", "--backend", "docker", "true", DOCKER_HOST="what://"), "cannot reach")
+
+
+def test_probing_an_absent_engine_leaves_no_socket_to_warn_of(no_engine, monkeypatch, recwarn):
+    monkeypatch.setenv("DOCKER_HOST", no_engine["DOCKER_HOST"])
+    assert "cannot reach" in backends.create("docker").unavailable()
+    gc.collect()
+    assert not [each for each in recwarn if each.category is ResourceWarning]
 
 
 def test_a_missing_image(cases, mpibed):

@@ -32,7 +32,7 @@ class DockerBackend(Backend):
 
         try:
             with engine.connected() as client:
-                image.base_image(client)
+                image.node_image(client)  # so that a pull or build that fails is reported once
         except TestbedError as error:
             return str(error)
         return None

@@ -1,6 +1,8 @@
 """Reaching the Docker engine, and turning its failures into one plain message each."""
 
+import gc
 import os
+import warnings
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 
@@ -34,16 +36,21 @@ def doing(what: str) -> Iterator[None]:
 
 
 def connect() -> DockerClient:
-    try:
-        engine = DockerClient(timeout=_CONNECT_SECONDS)
-    except (DockerException, OSError) as error:
-        where = os.environ.get("DOCKER_HOST") or "its default socket"
-        raise TestbedError(
-            f"cannot reach the Docker engine at {where}: {cause(error)}. "
-            "Start the engine and check that `docker version` works for this user, or set DOCKER_HOST"
-        ) from None
-    engine.client.api.timeout = _SECONDS
-    return engine
+    # After a failed attempt the SDK leaves its socket to the collector, which would warn of it much later.
+    with warnings.catch_warnings(action="ignore", category=ResourceWarning):
+        try:
+            engine = DockerClient(timeout=_CONNECT_SECONDS)
+        except (DockerException, OSError) as error:
+            reason = cause(error)
+        else:
+            engine.client.api.timeout = _SECONDS
+            return engine
+        gc.collect()
+    where = os.environ.get("DOCKER_HOST") or "its default socket"
+    raise TestbedError(
+        f"cannot reach the Docker engine at {where}: {reason}. "
+        "Start the engine and check that `docker version` works for this user, or set DOCKER_HOST"
+    )
 
 
 @contextmanager
