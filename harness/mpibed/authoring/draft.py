@@ -7,39 +7,33 @@ from pathlib import Path, PurePosixPath
 import msgspec
 
 from mpibed.authoring import layout
-from mpibed.authoring.paste import COMPILERS, Report, kind_of
-from mpibed.authoring.script import Command, Edit, Word, commands, edited, launches, removal, replacement
+from mpibed.authoring.batch import Allocation, allocation_in
+from mpibed.authoring.contents import LANGUAGES, language_of
+from mpibed.authoring.paste import Report
+from mpibed.authoring.portable import PYTHON, portable, tidied
+from mpibed.authoring.script import Command, Edit, Word, commands, edited, launches, replacement
+from mpibed.case import limits
 from mpibed.case.model import Case, Checks
+from mpibed_runtime.public import Option
 
 _MCA_PREFIX = re.compile(r"^(OMPI|PRTE|PMIX)_MCA_")
-_PYTHON = re.compile(r"python[\d.]*")
-_SOURCES = {"py": None, "c": "mpicc", "cpp": "mpicxx", "f90": "mpifort"}
 _FILE_OPTIONS = {
     "hostfile": "hostfile",
     "default-hostfile": "hostfile",
     "rankfile": "rankfile",
     "tune": "conf",
+    "app": "app",
 }
-# These lead to the reporter's own installation, which the target replaces.
-_INSTALLATION = ("PATH", "LD_LIBRARY_PATH", "OPAL_PREFIX", "MANPATH")
-_EVERYWHERE = {
-    "bash",
-    "sh",
-    "hostname",
-    "true",
-    "false",
-    "echo",
-    "env",
-    "printenv",
-    "sleep",
-    "date",
-    "cat",
-    "grep",
-}
+_EVERYWHERE = re.compile(
+    r"(ba)?sh|hostname|true|false|echo|printf|printenv|sleep|date|cat|grep|uname|uptime|ls|pwd|id|whoami"
+    r"|nproc|ompi_info|hwloc-\w+|lstopo"
+)
+_WRAPPER = re.compile(r"env|time|timeout|nice|stdbuf|valgrind|gdb|strace|ltrace|perf|numactl|taskset|xterm")
+_MOST_LISTED = 10
 
 
 class Draft:
-    """`case` is valid unless the report names something past a limit. `todo` says what is left to do."""
+    """`case` is valid unless the report asks for what a case cannot have. `todo` says what is left to do."""
 
     def __init__(
         self, report: Report, path: Path, program: tuple[str, str] | None = None, topology: str | None = None
@@ -47,16 +41,21 @@ class Draft:
         self.report = report
         self.todo: list[str] = []
         self.files: dict[str, str] = {}
+        self.missing: list[str] = []  # programs without which it cannot run
         self._program = program
         self._host_files: list[str] = []
         self._build: list[str] = []
-        self._script = self._portable("\n".join([*report.setup, report.launches[0]]))
+        pasted = "\n".join([*report.setup[: report.launches[0].setup], report.launches[0].text])
+        self._script = portable(pasted)
+        if self._script != pasted:
+            self.todo.append("Paths on the reporter's machine were taken out: the target supplies MPI.")
+        self._allocate()
         self._script = edited(self._script, self._bring_files())
-        self._script = edited(self._script, self._bring_programs())
-        launch = launches(self._script)[-1]
+        self._script = tidied(edited(self._script, self._bring_programs()))
+        launch = self._launch()
         self._note_doubts(launch)
         script = "\n".join([*self._build, self._script])
-        cluster = layout.cluster_for(launch, _settings(self._script), self._host_files)
+        cluster = layout.cluster_for(launch, self._settings(), self._host_files)
         self.case = Case(
             title=report.title or path.stem,
             issue=report.issue,
@@ -68,159 +67,172 @@ class Draft:
             path=path,
         )
 
-    def _portable(self, script: str) -> str:
-        """Take out what points into the reporter's installation of MPI and Python."""
-        edits: list[Edit] = []
-        for command in commands(script):
-            if command.is_launch or command.name in COMPILERS:
-                if "/" in command.words[0].text or "." in command.name:
-                    edits.append(replacement(command.words[0], command.name.partition(".")[0]))
-                edits += [removal(script, [word]) for word in command.prefix if word.text == "sudo"]
-            if command.is_launch:
-                edits += [removal(script, command.words_of(o)) for o in command.options if o.name == "prefix"]
-                programs = [words[0] for part in command.segments if (words := command.words_of(part))]
-                edits += [replacement(word, "python") for word in programs if _is_other_python(word)]
-            paths = [word for word in command.assignments if word.text.partition("=")[0] in _INSTALLATION]
-            edits += [removal(script, [word]) for word in paths]
-        if edits:
-            self.todo.append(
-                "Paths into the reporter's installation were taken out: the target supplies MPI."
-            )
-        lines = edited(script, edits).split("\n")
-        return "\n".join(line for line in lines if line.strip() not in ("", "export"))
+    def _launch(self) -> Command:
+        """Give the script's launches, and the lines of an application file, as the programs of one launch."""
+        found = launches(self._script)
+        for name in [name for launch in found for name in launch.values("app")]:
+            lines = self.files.get(_local_name(name) or "", "").splitlines()
+            found += launches("\n".join(f"mpirun {line}" for line in lines[: limits.NODES]))
+        words = [word for launch in found for word in (Word(":", 0, 0), *launch.words[1:])]
+        return Command([], words)
+
+    def _allocate(self) -> None:
+        """Stand in for a batch system, which gave the reporter's mpirun nodes that it does not name."""
+        launch = self._launch()
+        ranks, per_node = layout.ranks_of(launch), layout.ranks_per_node(launch)
+        allocation = allocation_in(self.report.text, ranks)
+        if allocation is None and 0 < per_node < ranks:
+            allocation = Allocation(-(-ranks // per_node), per_node)
+        if allocation is None:
+            return
+        variables = [f"{name}={value}" for name, value in allocation.variables.items()]
+        self._script = "\n".join([*variables, self._script])
+        launch = self._launch()
+        if launch.values("host") or (allocation.nodes == 1 and not launch.values("hostfile")):
+            return
+        names = [f"n{number + 1}" for number in range(min(allocation.nodes, limits.NODES + 1))]
+        self.report.unnamed.setdefault("hostfile", "".join(f"{n} slots={allocation.slots}\n" for n in names))
+        if not any(_file_of(option)[0] in ("hostfile", "rankfile") for option in launch.options):
+            ends = [each.words[0].stop for each in launches(self._script)]
+            self._script = edited(self._script, (Edit(at, at, " --hostfile hosts") for at in ends))
+            self.todo.append("`--hostfile hosts` was added, in place of the nodes of a batch system.")
 
     def _bring_files(self) -> list[Edit]:
         """Put each file that the command names in the case, from the report or as a stand-in."""
-        launch = launches(self._script)[-1]
         edits = []
-        for option in (option for option in launch.options if option.complete and option.values):
-            word, value = launch.words_of(option)[-1], option.values[-1]
-            if option.name in _FILE_OPTIONS:
-                kind, name = _FILE_OPTIONS[option.name], value
-            elif option.name == "map-by" and (match := re.search(r"file=([^:]+)", value, re.IGNORECASE)):
-                kind, name = "hostfile" if value.lower().startswith("seq") else "rankfile", match[1]
-            elif option.name == "mca" and option.values[0].endswith(("_file", "_filename")):
-                kind, name = "", value
-            else:
-                continue
-            if local := _local_name(name):
-                self.files[local] = self._content(name, kind, launch)
-                self._host_files += [self.files[local]] * (kind in ("hostfile", "rankfile"))
+        for launch in launches(self._script):
+            for option in launch.options:
+                kind, name = _file_of(option)
+                if not (local := name and (_local_name(name) or kind)):
+                    continue
+                if local not in self.files:
+                    self.files[local] = self._shown(name) or self._unnamed(local, kind, launch)
+                    self._host_files += [self.files[local]] * (kind in ("hostfile", "rankfile"))
                 if _home_relative(name) != local:
+                    word = launch.words_of(option)[-1]
                     edits.append(replacement(word, word.text.replace(name, local)))
-        if shown := self._shown("mca-params.conf"):
+        if shown := self._shown("mca-params.conf") or self._shown("openmpi-mca-params.conf"):
             self.files[".openmpi/mca-params.conf"] = shown
         return edits
 
     def _shown(self, name: str) -> str | None:
-        base = PurePosixPath(name).name
+        base = name.rpartition("/")[2]
         return next(
-            (text for each, text in self.report.named.items() if PurePosixPath(each).name == base), None
+            (text for each, text in self.report.named.items() if each.rpartition("/")[2] == base), None
         )
 
-    def _content(self, name: str, kind: str, launch: Command) -> str:
+    def _unnamed(self, name: str, kind: str, launch: Command) -> str:
         unnamed = self.report.unnamed
-        if text := self._shown(name) or unnamed.get(kind) or (kind == "hostfile" and unnamed.get("hosts")):
+        if text := unnamed.get(kind) or (kind == "hostfile" and unnamed.get("hosts")):
             return text
-        self.todo.append(f"The report does not show {_local_name(name)}: put the real one in `files`.")
-        ranks = min(layout.ranks_of(launch) or 2, 1024)
-        hosts = list(layout.hosts_of(launch, self._host_files))
-        if kind == "hostfile":
-            slots = layout.ranks_per_node(launch) or -(-ranks // max(len(hosts), 2))
-            hosts = hosts or [f"n{number + 1}" for number in range(max(2, -(-ranks // slots)))]
-            return "".join(f"{host} slots={slots}\n" for host in hosts)
-        if kind == "rankfile":
-            hosts = hosts or ["n1"]
-            return "".join(f"rank {r}={hosts[r % len(hosts)]} slot={r // len(hosts)}\n" for r in range(ranks))
-        return ""
+        self.todo.append(f"The report does not show {name}: put the real one in `files`.")
+        return layout.stand_in(kind, launch, self._host_files)
 
     def _bring_programs(self) -> list[Edit]:
-        launch = launches(self._script)[-1]
-        sources = [
-            *self.report.named.items(),
-            *((f"prog.{k}", text) for k, text in self.report.unnamed.items()),
-        ]
-        sources = [(name, text) for name, text in sources if kind_of(text) in _SOURCES]
-        spare = [self._program] if self._program else sources[:1]
-        edits = []
-        for segment in launch.segments:
-            word, interpreted = _program_word(launch.words_of(segment))
-            if word is None or not (name := _local_name(word.text)) or name in self.files:
-                continue
-            shown = None if self._program else self._shown(name)
-            if source := (name, shown) if shown else spare.pop() if spare else None:
-                self._add_program(name, *source, interpreted)
-            else:
-                self.todo.append(
-                    f"The report does not hold {name}: add it to `files`, or pass --program FILE."
-                )
-            if _home_relative(word.text) != name or not (interpreted or "/" in word.text):
-                edits.append(replacement(word, name if interpreted else f"./{name}"))
+        shown = [(language, text) for text in self.report.named.values() if (language := language_of(text))]
+        spare = self.report.programs + shown
+        if self._program:
+            suffix = PurePosixPath(self._program[0]).suffix[1:].lower()
+            spare = [
+                (language_of(self._program[1]) or (suffix if suffix in LANGUAGES else "py"), self._program[1])
+            ]
+        edits, seen = [], set()
+        for launch in launches(self._script):
+            for segment in launch.segments:
+                word, interpreted = _program_word(launch.words_of(segment))
+                if word is None or not (name := _local_name(word.text)):
+                    continue
+                if name not in seen and name not in self.files:
+                    seen.add(name)
+                    self._bring_program(name, interpreted, spare)
+                if _home_relative(word.text) != name or not (interpreted or "/" in word.text):
+                    edits.append(replacement(word, name if interpreted else f"./{name}"))
         if self._program and spare:
             self.files[self._program[0]] = self._program[1]
-        return edits
+        return edits + self._source_edits()
 
-    def _add_program(self, name: str, source_name: str, text: str, interpreted: bool) -> None:
-        kind = kind_of(text) if kind_of(text) in _SOURCES else PurePosixPath(source_name).suffix[1:].lower()
-        compiler = _SOURCES.get(kind or "")
-        if compiler is None:
+    def _bring_program(self, name: str, interpreted: bool, spare: list[tuple[str, str]]) -> None:
+        if not self._program and (text := self._shown(name)):
+            language = "py"
+        elif source := next((each for each in spare if each[0] == "py" or not interpreted), None):
+            spare.remove(source)
+            language, text = source
+        else:
+            self.missing.append(name)
+            self.todo.append(f"The report does not hold {name}: add it to `files`, or pass --program FILE.")
+            return
+        if (compiler := LANGUAGES[language]) is None:
             self.files[name] = (
                 text if interpreted or text.startswith("#!") else f"#!/usr/bin/env python\n{text}"
             )
             return
-        compiled = [
-            word.text
-            for command in commands(self._script)
-            for word in command.words[1:]
-            if command.name in COMPILERS and re.search(r"\.(c|cc|cpp|cxx|f|f90)$", word.text, re.IGNORECASE)
+        compiled = (_local_name(word.text) for each in commands(self._script) for word in each.sources)
+        file = next((each for each in compiled if each and each not in self.files), None)
+        if file is None:
+            file = f"{PurePosixPath(name).stem}.{language}"
+            self._build.append(shlex.join([compiler, f"./{file}", "-o", name]))
+        self.files[file] = text
+
+    def _source_edits(self) -> list[Edit]:
+        sources = [(word, _local_name(word.text)) for each in commands(self._script) for word in each.sources]
+        return [
+            replacement(word, name) for word, name in sources if name and _home_relative(word.text) != name
         ]
-        source = _local_name(compiled[0]) if compiled else None
-        self.files[source or f"{PurePosixPath(name).stem}.{kind}"] = text
-        if not source:
-            self._build.append(shlex.join([compiler, f"./{PurePosixPath(name).stem}.{kind}", "-o", name]))
+
+    def _settings(self) -> dict[str, str]:
+        """Collect the MCA variables, without their prefix, and the other variables that the case sets."""
+        texts = [text for name, text in self.files.items() if name.endswith(".conf")]
+        pairs = re.findall(r"(?m)^(\w+)[ \t]*=[ \t]*(\S+)", "\n".join(texts))
+        for command in commands(self._script):
+            pairs += [word.text.split("=", 1) for word in command.assignments]
+            for option in command.options if command.is_launch else ():
+                if option.name == "x" and option.complete and "=" in option.values[0]:
+                    pairs.append(option.values[0].split("=", 1))
+                elif option.name.endswith("mca") and option.complete:
+                    pairs.append(option.values)
+        return {_MCA_PREFIX.sub("", name): value for name, value in pairs}
 
     def _note_doubts(self, launch: Command) -> None:
-        if self.report.guessed:
+        first, *others = self.report.launches
+        if first.guessed:
             self.todo.append("The command stood inside a sentence: check where it begins and ends.")
         for option in launch.options:
+            words, values = launch.words_of(option), " ".join(option.values)
             if option.spec is None:
-                self.todo.append(
-                    f"No series has the option {launch.words_of(option)[0].text}: check its spelling."
-                )
-            elif re.search(r"\$(?!PWD|HOME)|`", " ".join(option.values)):
-                self.todo.append(f"Set the shell variable in `{launch.words_of(option)[-1].text}`.")
-        for other in dict.fromkeys(self.report.launches[1:]):
-            if other != self.report.launches[0]:
-                self.todo.append(f"The report also has this command, which was left out: {other}")
+                self.todo.append(f"No series has the option {words[0].text}: check its spelling.")
+            elif re.search(r"\$(?!\{?(PWD|HOME)|\(hostname\))|`", values):
+                self.todo.append(f"Set the shell variable in `{words[-1].text}`.")
+            elif option.name == "np" and not values.isdecimal():
+                self.todo.append(f"Give a number of ranks in place of `{values}`.")
+            elif option.name == "host" and not layout.is_host_list(values):
+                self.todo.append(f"Name each host of `{values}`, in the command and in `cluster.nodes`.")
+        for other in list(dict.fromkeys(each.text for each in others if each.text != first.text))[
+            :_MOST_LISTED
+        ]:
+            self.todo.append(f"The report also has this command, which was left out: {other}")
 
 
-def _settings(script: str) -> dict[str, str]:
-    """Collect the MCA variables, without their prefix, and the other variables that a script sets."""
-    pairs = []
-    for command in commands(script):
-        pairs += [word.text.split("=", 1) for word in command.assignments]
-        for option in command.options if command.is_launch else ():
-            if option.name == "x" and option.complete and "=" in option.values[0]:
-                pairs.append(option.values[0].split("=", 1))
-            elif option.name.endswith("mca") and option.complete:
-                pairs.append(list(option.values))
-    return {_MCA_PREFIX.sub("", name): value for name, value in pairs}
-
-
-def _is_other_python(word: Word) -> bool:
-    return word.text not in ("python", "python3") and bool(_PYTHON.fullmatch(PurePosixPath(word.text).name))
+def _file_of(option: Option) -> tuple[str, str]:
+    """Give the kind and the name of the file that an option names; the name is empty if there is none."""
+    value = option.values[-1] if option.complete and option.values else ""
+    if option.name == "map-by" and (match := re.search(r"file=([^:]+)", value, re.IGNORECASE)):
+        return "hostfile" if value.lower().startswith("seq") else "rankfile", match[1]
+    if value and option.name.endswith("mca") and option.values[0].endswith(("file", "_filename")):
+        return "hostfile" if option.values[0].endswith("hostfile") else "file", value
+    return (_FILE_OPTIONS[option.name], value) if option.name in _FILE_OPTIONS else ("", "")
 
 
 def _program_word(words: list[Word]) -> tuple[Word | None, bool]:
     """Find the word that names the user's own program, and say whether Python is to read it."""
-    if not words or PurePosixPath(words[0].text).name in _EVERYWHERE:
+    if words and _WRAPPER.fullmatch(PurePosixPath(words[0].text).name):
+        starts = (at for at, word in enumerate(words) if at and re.match(r"python|[.~]?/", word.text))
+        words = words[next(starts, len(words)) :]
+    if not words or _EVERYWHERE.fullmatch(PurePosixPath(words[0].text).name):
         return None, False
-    if not _PYTHON.fullmatch(words[0].text):
+    if not PYTHON.fullmatch(words[0].text):
         return words[0], False
-    texts = [word.text for word in words]
-    if "-c" in texts:
-        return None, True
-    return next((word for word in words if word.text.endswith(".py")), None), True
+    script = next((word for word in words if word.text == "-c" or word.text.endswith(".py")), None)
+    return None if script is None or script.text == "-c" else script, True
 
 
 def _home_relative(name: str) -> str:

@@ -1,63 +1,87 @@
 """Works out the nodes, cores and NICs that an mpirun command needs."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from ipaddress import IPv4Address, IPv4Network
+from itertools import chain, count
 
 from mpibed.authoring.script import Command
+from mpibed.case import limits
 from mpibed.case.model import DEFAULT_TOPOLOGY, ClusterSpec, NicKind, NicSpec, NodeSpec
 from mpibed_runtime.public import HelpError, named_hosts
 
 Slots = dict[str, int | None]
 
 _DEFAULT_CORES = 8
-_LOCAL = ("localhost", "127.0.0.1")
+_HERE = re.compile(r"\$\(hostname\)|`hostname`|\$\{?HOSTNAME\}?")
+_LOCAL = re.compile(r"localhost(\.localdomain)?|127(\.\d+){3}")
+_NAME = re.compile(r"[A-Za-z0-9]([\w.-]{0,61}[A-Za-z0-9])?", re.ASCII)
+_HOST_LINE = re.compile(r"\s*(?:rank\s+\d+\s*=\s*)?([\w.@-]+)(?:[^#]*\bslots\s*=\s*(\d{1,9}))?")
+_KINDS: dict[str, NicKind] = {"mlx": "infiniband", "hfi": "omnipath", "efa": "efa"}
 _BRIDGES = ("docker", "virbr", "br-", "cni")
 
 
-def cluster_for(launch: Command, settings: Mapping[str, str], host_files: Iterable[str]) -> ClusterSpec:
+def cluster_for(launch: Command, settings: Mapping[str, str], host_files: Sequence[str]) -> ClusterSpec:
     """`settings` holds MCA and environment variables; `host_files` the texts of hostfiles and rankfiles."""
     hosts = hosts_of(launch, host_files)
     nics = _nics(settings)
-    names = [name for name in hosts if name not in _LOCAL]
+    names = list({name.lower(): name for name in hosts if not _LOCAL.fullmatch(name)}.values())
     # The launch agent matters only if mpirun runs somewhere else.
     elsewhere = len(names) == 1 and any(name.startswith("plm_") for name in settings)
-    if elsewhere or (names and len(names) < len(hosts)):
+    if elsewhere or (names and any(map(_LOCAL.fullmatch, hosts))):
         names.insert(0, "login" if "login" not in names else "login0")
     return ClusterSpec(
         nodes=_nodes(names, nics),
-        topology=_topology(launch, hosts, settings),
+        topology=_topology(launch, hosts, settings, "\n".join(host_files)),
         nics=None if any(map(_address, names)) else nics or None,
         user="root" if any(option.name == "allow-run-as-root" for option in launch.options) else None,
     )
 
 
 def hosts_of(launch: Command, host_files: Iterable[str]) -> Slots:
+    """Give the hosts that a node can stand for: not `+n0`, nor what only the shell could tell."""
     hosts: Slots = {}
-    for text in host_files:
-        for line in text.splitlines():
-            if match := re.match(r"\s*(?:rank\s+\d+\s*=\s*)?([\w.@-]+)(?:[^#]*\bslots\s*=\s*(\d+))?", line):
-                hosts[match[1]] = int(match[2]) if match[2] else hosts.get(match[1])
-    for value in values_of(launch, "host"):
+    for match in filter(None, map(_HOST_LINE.match, "\n".join(host_files).splitlines())):
+        # Each further line of a host is a slot.
+        again = (hosts[match[1]] or 1) + 1 if match[1] in hosts else None
+        hosts[match[1]] = int(match[2]) if match[2] else again
+    for entry in launch.values("host"):
         with suppress(HelpError):  # a malformed list may be the very bug
-            hosts |= named_hosts([value])
-    return {name.rpartition("@")[2]: slots for name, slots in hosts.items() if not re.search(r"[$`+]", name)}
+            hosts |= named_hosts([_HERE.sub("localhost", entry)])
+    plain = {name.rpartition("@")[2]: slots for name, slots in hosts.items()}
+    return {name: slots for name, slots in plain.items() if _NAME.fullmatch(name)}
 
 
-def values_of(launch: Command, option: str) -> list[str]:
-    return [value for segment in launch.segments for value in segment.values(option)]
+def is_host_list(value: str) -> bool:
+    """Say whether each entry of a `--host` is understood."""
+    entries = _HERE.sub("localhost", value).split(",")
+    return all(re.fullmatch(r"\+?[\w.@-]*(:(\d+|\*|auto))?", entry, re.ASCII) for entry in entries)
+
+
+def stand_in(kind: str, launch: Command, host_files: Iterable[str]) -> str:
+    """Write a hostfile or a rankfile that suits the command. Any other kind of file is empty."""
+    ranks = min(ranks_of(launch) or 2, limits.RANKS)
+    hosts = list(hosts_of(launch, host_files))
+    if kind == "hostfile":
+        slots = ranks_per_node(launch) or -(-ranks // max(len(hosts), 2))
+        hosts = hosts or [f"n{number + 1}" for number in range(max(2, -(-ranks // slots)))]
+        return "".join(f"{host} slots={slots}\n" for host in hosts)
+    if kind == "rankfile":
+        hosts = hosts or ["n1"]
+        return "".join(f"rank {r}={hosts[r % len(hosts)]} slot={r // len(hosts)}\n" for r in range(ranks))
+    return ""
 
 
 def ranks_of(launch: Command) -> int:
     """Count the ranks that the command asks for; 0 if it leaves that open."""
-    return sum(int(value) for value in values_of(launch, "np") if re.fullmatch(r"[0-9]{1,9}", value))
+    return sum(int(value) for value in launch.values("np") if re.fullmatch(r"[0-9]{1,9}", value))
 
 
 def ranks_per_node(launch: Command) -> int:
     """Give the count of `-N` or `ppr:N:node`; 0 if there is none."""
-    rules = " ".join(values_of(launch, "map-by")).lower()
-    given = re.findall(r"ppr:(\d{1,9}):node", rules) + values_of(launch, "npernode")
+    rules = " ".join(launch.values("map-by")).lower()
+    given = re.findall(r"ppr:(\d{1,9}):node", rules) + launch.values("npernode")
     given += ["1" for option in launch.options if option.name == "pernode"]
     return max((int(value) for value in given if re.fullmatch(r"[0-9]{1,9}", value)), default=0)
 
@@ -70,34 +94,44 @@ def _address(name: str) -> IPv4Address | None:
 
 
 def _nodes(names: list[str], nics: dict[str, NicSpec]) -> int | list[str] | dict[str, NodeSpec]:
-    if not names:
-        return 1
-    if not any(map(_address, names)):
+    if names == [f"n{number + 1}" for number in range(len(names))]:
+        return len(names) or 1
+    addresses = list(filter(None, map(_address, names)))
+    if not addresses or len(names) > limits.NODES:
         return names
     spare = (f"n{number}" for number in range(1, 2 * len(names) + 1) if f"n{number}" not in names)
-    subnets = [IPv4Network(nic.subnet) for nic in nics.values() if nic.subnet]
-    addresses = list(filter(None, map(_address, names)))
-    common = next(
-        network
-        for length in (24, 16, 8, 1, 0)
-        if all(each in (network := IPv4Network((addresses[0], length), strict=False)) for each in addresses)
+    named = {IPv4Network(nic.subnet): name for name, nic in nics.items() if nic.subnet}
+    free = chain(
+        (name for name, nic in nics.items() if nic == NicSpec()),
+        (f"eth{number}" for number in count() if f"eth{number}" not in nics),
     )
-    subnet = next((each for each in subnets if all(address in each for address in addresses)), common)
-    carrier = next(
-        (name for name, nic in nics.items() if nic.subnet == str(subnet)), next(iter(nics), "eth0")
-    )
+    # Every node gets a NIC on each subnet, since there are no routers.
+    subnets = {address: _subnet(address, named, addresses) for address in addresses}
+    carriers = {subnet: named.get(subnet) or next(free) for subnet in dict.fromkeys(subnets.values())}
+    common = nics | {carrier: NicSpec(subnet=str(subnet)) for subnet, carrier in carriers.items()}
     nodes = {}
     for name in names:
-        nic = NicSpec(address=f"{name}/{subnet.prefixlen}") if _address(name) else NicSpec(subnet=str(subnet))
-        nodes[next(spare) if _address(name) else name] = NodeSpec(nics={**nics, carrier: nic})
+        if address := _address(name):
+            own = NicSpec(address=f"{name}/{subnets[address].prefixlen}")
+            nodes[next(spare)] = NodeSpec(nics=common | {carriers[subnets[address]]: own})
+        else:
+            nodes[name] = NodeSpec(nics=common)
     return nodes
+
+
+def _subnet(address: IPv4Address, named: Iterable[IPv4Network], addresses: list[IPv4Address]) -> IPv4Network:
+    narrow, wide = (IPv4Network((address, length), strict=False) for length in (24, 16))
+    fits = all(other in narrow and other.packed[3] % 255 for other in addresses if other in wide)
+    return next((subnet for subnet in named if address in subnet), narrow if fits else wide)
 
 
 def _nics(settings: Mapping[str, str]) -> dict[str, NicSpec]:
     def listed(ending: str) -> list[str]:
         values = ",".join(value for name, value in settings.items() if name.endswith(ending))
         return [
-            item for item in dict.fromkeys(re.split(r"\s*,\s*", values)) if not re.match(r"$|lo$|127\.", item)
+            item
+            for item in dict.fromkeys(re.split(r"\s*,\s*", values))
+            if not re.match(r"$|lo$|127\.|0\.", item)
         ]
 
     included, excluded = listed("if_include"), listed("if_exclude")
@@ -114,9 +148,7 @@ def _nics(settings: Mapping[str, str]) -> dict[str, NicSpec]:
                 nics[next(spare, "net1")] = NicSpec(subnet=str(IPv4Network(item, strict=False)))
         elif re.fullmatch(r"[A-Za-z][\w.-]{0,14}", item, re.ASCII):
             bridge = item in excluded and item.startswith(_BRIDGES)
-            nics[item] = NicSpec(
-                kind="infiniband" if item.startswith("mlx") else "ethernet", connected=not bridge
-            )
+            nics[item] = NicSpec(kind=_KINDS.get(item[:3], "ethernet"), connected=not bridge)
     if kind and all(nic.kind != kind for nic in nics.values()):
         nics[{"omnipath": "hfi1_0", "efa": "efa0"}.get(kind, "mlx5_0")] = NicSpec(kind=kind)
     return nics
@@ -129,32 +161,52 @@ def _fabric(settings: Mapping[str, str]) -> NicKind | None:
     ]
     if settings.get("mtl") == "psm2" or "psm2" in providers:
         return "omnipath"
-    if "efa" in providers:
+    if "efa" in providers or (settings.get("mtl") == "ofi" and not providers):
         return "efa"
     widened = any(name.endswith("ucx_tls") for name in settings)
     return "infiniband" if settings.get("pml") == "ucx" and not widened else None
 
 
-def _topology(launch: Command, hosts: Slots, settings: Mapping[str, str]) -> str:
+def _topology(launch: Command, hosts: Slots, settings: Mapping[str, str], host_files: str) -> str:
     names = {option.name for option in launch.options}
-    policies = [value for name in ("map-by", "bind-to", "rank-by") for value in values_of(launch, name)]
+    policies = [value for name in ("map-by", "bind-to", "rank-by") for value in launch.values(name)]
+    policies += [f"ppr:{value}:socket" for value in launch.values("npersocket")]
     rules = " ".join([*policies, *(value for name, value in settings.items() if "policy" in name)]).lower()
     threads = 2 if "use-hwthread-cpus" in names or "hwt" in rules else 1
-    width = max(
-        _numbers(r"\bpe=(\d+)", rules) + _numbers(r"\d+", *values_of(launch, "cpus-per-proc")), default=1
+    width = max([1, *_numbers(r"\bpe=(\d+)", rules), *_numbers(r"\d+", *launch.values("cpus-per-proc"))])
+    ranks = _busiest(launch, hosts)
+    in_package = max(_numbers(r"ppr:(\d+):(?!node|core|hwt)", rules), default=0)
+    packages = max(
+        2, -(-ranks // in_package) if in_package else 0, _most(r"slot\s*=\s*[sp]?(\d+):", host_files) + 1
     )
-    ranks = max([ranks_per_node(launch), *filter(None, hosts.values())])
-    ranks = max([ranks, *(2 * count for count in _numbers(r"ppr:(\d+):(?!node|core|hwt)", rules))])
-    if ranks_of(launch):
-        ranks = min(ranks or -(-ranks_of(launch) // max(len(hosts), 1)), ranks_of(launch))
     if "oversubscribe" in names or "oversubscribe" in rules:
         ranks = 1
-    cpus = _numbers(r"\d+", *values_of(launch, "cpu-set"), *values_of(launch, "cpu-list"))
-    cores = max(_DEFAULT_CORES, (ranks + ranks % 2) * width, max(cpus, default=0) + 1)
+    slot_lists = re.findall(r"slot\s*=\s*(\S+)", host_files)
+    cpu_lists = [
+        *launch.values("cpu-set"),
+        *launch.values("cpu-list"),
+        *re.findall(r"pe-list=[\d,-]+", rules),
+    ]
+    cores = max(
+        _DEFAULT_CORES // 2,
+        max(-(-ranks // packages), in_package) * width,
+        _most(r"\d+", *cpu_lists, *(each for each in slot_lists if ":" not in each)) // packages + 1,
+        _most(r"\d+", *(each.partition(":")[2] for each in slot_lists)) + 1,
+    )
     caches = "".join(f" {level}:1" for level in ("l3", "l2", "l1") if f"{level}cache" in rules)
-    if (cores, threads, caches) == (_DEFAULT_CORES, 1, ""):
-        return DEFAULT_TOPOLOGY
-    return f"package:2 numa:1{caches} core:{-(-cores // 2)} pu:{threads}"
+    text = f"package:{packages} numa:1{caches} core:{cores} pu:{threads}"
+    return DEFAULT_TOPOLOGY if text == DEFAULT_TOPOLOGY else text  # the very object is left out of the file
+
+
+def _busiest(launch: Command, hosts: Slots) -> int:
+    """Count the ranks on the node that has the most."""
+    slots = ranks_per_node(launch) or max(filter(None, hosts.values()), default=0)
+    total = ranks_of(launch)
+    return min(total, max(slots, -(-total // max(len(hosts), 1)))) if total else slots
+
+
+def _most(pattern: str, *texts: str) -> int:
+    return max(_numbers(pattern, *texts), default=0)
 
 
 def _numbers(pattern: str, *texts: str) -> list[int]:

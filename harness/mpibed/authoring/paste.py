@@ -1,30 +1,44 @@
 """Finds the commands, files and programs in a bug report, as people paste one. Nothing in it is executed."""
 
+import html
 import re
 import textwrap
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
-from mpibed.authoring.script import LAUNCHERS, Command, commands, launches
+from mpibed.authoring import contents, prose
+from mpibed.authoring.script import COMPILERS, LAUNCHER, Command, commands, spelled_out
+from mpibed.errors import UsageError
 
-COMPILERS = ("mpicc", "mpicxx", "mpic++", "mpiCC", "mpifort", "mpif90", "mpif77")
+REPORT_LINES = 20_000
+COMMAND_BYTES = 64 * 1024  # of all the lines that are read as commands
+LAUNCH_WORDS = 1000
 
+_PROSE_COLUMNS = 2000
+_MOST_SPANS = 20  # of inline code in one line
+_MOST_JOINED = 200  # lines of a loop or of a quoted text
 _FENCE = re.compile(
-    r"^[ \t]*(`{3,}|~{3,})[^`\n]*\n(.*?)(?:^[ \t]*\1[`~]*[ \t]*$|\Z)", re.MULTILINE | re.DOTALL
+    r"^[ \t]*(`{3,}+|~{3,}+)([^`\n]*)\n(.*?)(?:^[ \t]*\1[`~]*[ \t]*$|\Z)", re.MULTILINE | re.DOTALL
+)
+_COMMAND_START = (
+    rf"(?:\S{{0,200}}/|\$\(which |`which )?(?:{LAUNCHER}(?:\.\w+)?[)`]?\s|mpi(?:cc|CC|cxx|c\+\+|f\w+) )"
+    r"|(?:export|setenv|unset) [A-Za-z_]|ulimit -|[A-Z_][A-Z0-9_]*_\w+=|cat \S+$|cat .*<<"
 )
 _PROMPT = re.compile(
-    r"\s*(?:\([\w.-]+\) )?"  # a virtual environment's name
-    r"(?:(?:\[[^\]]{1,200}\]|[\w.-]{1,64}@[\w.-]{1,255}(?:[: ]\S{0,200})?) ?[$#%>]"  # [me@host dir]$
-    r"|[\w.:~/-]{0,200}[$%] |shell[#>] )\s*"
+    r"\s*+(?:\([\w.-]+\) )?"  # a virtual environment's name
+    r"(?:(?:\[[^\]]{1,200}\]|[\w.-]{1,64}+@[\w.-]{1,255}+(?:[: ]\S{0,200})?) ?[$#%>]"  # [me@host dir]$
+    r"|[\w.:~/-]{0,200}+[$%] |shell[#>] "
+    # Any other prompt, or a bullet, is known by the command after it.
+    rf"|(?:(?!#|.{{0,120}}{LAUNCHER}\s.*[$#%>] +(?:{_COMMAND_START}))[^`'\"=]{{0,120}}?"
+    rf"[$#%>\u276f\u279c\u2717\xbb]|[-+*]|\d\.) *(?={_COMMAND_START}))\s*"
 )
-_LAUNCHER = rf"\b(?:{'|'.join(LAUNCHERS)})\b"
-_HOST_LINE = re.compile(r"[\w.@-]+(\s+(slots|max[_-]slots|cpu|count)\s*=\s*\d+)*\s*(#.*)?", re.ASCII)
-_RANK_LINE = re.compile(r"rank\s+\d+\s*=\s*\S+\s+slot\s*=.*")
-_SETTING_LINE = re.compile(r"[a-z]\w*\s*=.*|--?(mca|x) .*|#.*")
-_HEREDOC = re.compile(r"cat\b(?=.*>\s*(?P<name>[^\s<]+)).*<<-?\s*['\"]?(?P<mark>\w+)")
-_BOILERPLATE = re.compile(
-    r"(hi|hello|dear|thank|background information|what version|details of|describe)\b", re.I
+_MAY_BE_COMMAND = re.compile(
+    rf"{LAUNCHER}(?:\.\w+)?[)`\"]?\s|^(?:\S*/)?mpi[cCf]|^(?:export |ulimit |unset |[\w]+=|\"?\$[{{A-Za-z])"
 )
+_HEREDOC = re.compile(r"cat\b(?=[^>]*>\s*(?P<name>[^\s<]+)).*<<-?\s*['\"]?(?P<mark>\w+)")
+_SHELL_SCRIPT = re.compile(r"#!.{0,40}sh\b")
+_TEMPLATE_EXAMPLE = re.compile(r"mpirun -np? 2 \./hello_world")
 # What word processors and web pages make of plain characters.
 _TYPOGRAPHY = str.maketrans(
     {"\xa0": " ", "\u200b": "", "\u2018": "'", "\u2019": "'", "\u201c": '"', "\u201d": '"'}
@@ -33,134 +47,227 @@ _TYPOGRAPHY = str.maketrans(
 )
 
 
+class Launch(NamedTuple):
+    text: str
+    setup: int  # how many lines of `Report.setup` came before it
+    works: bool  # the report offers it as a contrast, and not as the bug
+    guessed: bool  # it was cut out of a sentence
+
+
 @dataclass
 class Report:
+    text: str
     title: str | None = None
     issue: str | None = None
     release: str | None = None
-    setup: list[str] = field(default_factory=list)  # exports and compiler calls before the first launch
-    launches: list[str] = field(default_factory=list)
-    guessed: bool = False  # the launch was cut out of a sentence
+    setup: list[str] = field(default_factory=list)  # variables, limits and compiler calls
+    launches: list[Launch] = field(default_factory=list)  # the likeliest to show the bug comes first
     named: dict[str, str] = field(default_factory=dict)  # files shown with `cat`
-    unnamed: dict[str, str] = field(default_factory=dict)  # by kind: see `kind_of`
+    unnamed: dict[str, str] = field(default_factory=dict)  # by `contents.kind_of`
+    programs: list[tuple[str, str]] = field(default_factory=list)  # language and text
 
 
 def read_report(text: str) -> Report:
-    report = Report()
-    prose = []
-    for block, fenced in _blocks(text):
-        kind = kind_of(block) if fenced else None
-        if kind and not any(_PROMPT.match(line) for line in block.splitlines()[:1]):
-            report.unnamed.setdefault(kind, block)
-            continue
-        rest = _read_lines(block, report)
-        prose += [] if fenced else rest
-        for paragraph in _loose_files(rest):
-            report.unnamed.setdefault(kind_of(paragraph) or "", paragraph)
-    if not report.launches:
-        _guess_launch(text, report)
-    report.title = _title(prose)
-    if issue := re.search(r"https://github\.com/[\w.-]+/[\w.-]+/(issues|pull)/\d+", text):
-        report.issue = issue[0]
-    if release := re.search(
-        r"(?:open[ -]?mpi|ompi)\W{0,4}(?:version\W{0,2})?v?([45]\.\d\.\d+)|\bv([45]\.\d\.\d+)", text, re.I
-    ):
-        report.release = release[1] or release[2]
+    if text.count("\n") > REPORT_LINES:
+        raise UsageError(f"the report passes the limit of {REPORT_LINES:,} lines; leave out its long logs")
+    text = _without_markup(text)
+    reader = _Reader(text)
+    # A root prompt looks like the start of a comment, so it comes second.
+    if not (reader.report.launches or reader.report.programs):
+        prompted = re.sub(rf"(?m)^[ \t]*# (?={_COMMAND_START})", "$ ", text)
+        reader = reader if prompted == text else _Reader(prompted)
+    if not reader.report.launches:
+        reader.guess()
+    report = reader.report
+    report.title, report.issue, report.release = (
+        prose.title(reader.sentences),
+        prose.issue(text),
+        prose.release(text),
+    )
+    report.launches.sort(key=lambda launch: (launch.works, launch.guessed))
     return report
 
 
-def kind_of(text: str) -> str | None:
-    """Tell what a file is: py, c, cpp, f90, hostfile, rankfile or conf."""
-    if re.search(r"^\s*(from|import) mpi4py\b", text, re.MULTILINE):
-        return "py"
-    if re.search(r"^\s*#\s*include\s*[<\"]mpi\.h", text, re.MULTILINE):
-        return "cpp" if re.search(r"\bstd::|<iostream>", text) else "c"
-    if re.search(r"^\s*(use\s+mpi|include\s+.mpif\.h)", text, re.MULTILINE | re.IGNORECASE):
-        return "f90"
-    lines = [line.strip() for line in text.splitlines() if line.strip() and not line.lstrip().startswith("#")]
-    for kind, pattern in (("rankfile", _RANK_LINE), ("hostfile", _HOST_LINE), ("conf", _SETTING_LINE)):
-        if lines and all(map(pattern.fullmatch, lines)):
-            # Bare names may as well be the output of `hostname`, so a hostfile with slots is preferred.
-            return "hosts" if kind == "hostfile" and "=" not in text else kind
-    return None
+def _without_markup(text: str) -> str:
+    """Take off colours, e-mail quoting (which is also the shell's second prompt) and a web page's `<pre>`."""
+    text = re.sub(r"(?m)\x1b\[[\d;]*[mK]|^(?:> ?)++", "", text)
+    return html.unescape(re.sub(r"(</?(pre|code)>)+", "\n```\n", text)) if "<pre>" in text else text
 
 
-def _blocks(text: str) -> Iterator[tuple[str, bool]]:
-    """Yield the prose and the code fences in turn, saying which is a fence."""
-    if re.search(r"^> ?(```|~~~)", text, re.MULTILINE):
-        text = re.sub(r"^> ?", "", text, flags=re.MULTILINE)
+def _blocks(text: str) -> Iterator[tuple[str, str | None]]:
+    """Yield the prose and the code fences in turn, each fence with its tag."""
     position = 0
     for fence in _FENCE.finditer(text):
-        yield text[position : fence.start()], False
-        yield textwrap.dedent(fence[2]), True
+        yield text[position : fence.start()], None
+        yield textwrap.dedent(fence[3]), fence[2].strip().lower()
         position = fence.end()
-    yield text[position:], False
+    yield text[position:], None
 
 
-def _read_lines(block: str, report: Report) -> list[str]:
-    """Take the commands, and the files that `cat` shows or writes. Return the other lines."""
-    lines = block.split("\n")[::-1]
-    rest = []
-    while lines:
-        raw = lines.pop()
-        prompt = _PROMPT.match(raw)
-        line = (
-            (raw[prompt.end() :] if prompt else raw.strip().removeprefix("> ")).translate(_TYPOGRAPHY).strip()
-        )
-        if heredoc := _HEREDOC.match(line):
-            body = _take_until(lines, re.compile(rf"\s*(> )?{heredoc['mark']}\s*$"))
-            report.named[heredoc["name"]] = re.sub(r"^> ?", "", body, flags=re.MULTILINE)
-            del lines[-1:]
+class _Reader:
+    """Fills in a report, line by line."""
+
+    def __init__(self, text: str) -> None:
+        self.report = Report(text)
+        self.sentences: list[str] = []
+        self._variables: dict[str, str] = {}
+        self._budget = COMMAND_BYTES
+        self._remark = ""  # the last thing said before the current line
+        for block, tag in _blocks(text):
+            self._lines = block.split("\n")[::-1]
+            self._fenced = tag is not None
+            if not (self._fenced and self._take_whole(block, tag or "")):
+                self._read_lines()
+
+    def guess(self) -> None:
+        """Look inside sentences and programs, and behind wrappers such as `salloc`."""
+        text = self.report.text.translate(_TYPOGRAPHY)
+        self._remark = ""
+        for match in re.finditer(
+            rf"(?:\b[A-Z][A-Z_]\w{{0,99}}=\S{{1,200}} +){{0,9}}{LAUNCHER} +-(?:\\\n|.)*", text
+        ):
+            if self._take_command(match[0], prompted=False, loose=True):
+                self.report.launches = [each._replace(guessed=True) for each in self.report.launches]
+                return
+
+    def _take_whole(self, block: str, tag: str) -> bool:
+        """Take a fence that holds one file and nothing else."""
+        language = contents.language_of(block) or contents.FENCE_TAGS.get(tag)
+        lines = block.splitlines()[:1] if tag in contents.FENCE_TAGS else block.splitlines()
+        if any(map(_is_command_line, lines)):
+            return False
+        kind = None
+        if language and not block.startswith("Traceback"):
+            self.report.programs.append((language, block))
+        elif kind := contents.kind_of(block):
+            self.report.unnamed.setdefault(kind, block)
+        return bool(language or kind)
+
+    def _read_lines(self) -> None:
+        rest = []
+        while self._lines:
+            raw = self._lines[-1]
+            if contents.PROGRAM_START.match(raw):
+                program = self._take_file()
+                if language := contents.language_of(program):
+                    self.report.programs.append((language, program))
+            elif self._lines.pop().strip() and not self._read_line(raw):
+                rest.append(raw.strip())
+                self._remark = self._remark if self._fenced and rest[-1][0] != "#" else raw[-200:]
+        self.sentences += [] if self._fenced else rest
+        for kind, pattern in (("hostfile", contents.HOST_LINE), ("rankfile", contents.RANK_LINE)):
+            if found := [line for line in rest if "=" in line and pattern.fullmatch(line)]:
+                self.report.unnamed.setdefault(kind, "\n".join(found) + "\n")
+
+    def _read_line(self, raw: str) -> bool:
+        """Take a command, or a file that `cat` shows or writes. Return false for any other line."""
+        prompt = _PROMPT.match(raw[:_PROSE_COLUMNS])
+        line = raw[prompt.end() if prompt else 0 :].translate(_TYPOGRAPHY).strip()
+        if heredoc := _HEREDOC.match(line[:_PROSE_COLUMNS]):
+            text = self._take_until(lambda each: each.strip() == heredoc["mark"])
+            del self._lines[-1:]
+            self._keep_file(heredoc["name"], text)
         elif prompt and (shown := re.fullmatch(r"(?:cat|more|less)\s+(\S+)", line)):
-            report.named[shown[1]] = _until_prose(_take_until(lines, _PROMPT))
-        elif not _take_command(_whole(line, lines), bool(prompt), report):
-            for span in re.findall(r"`+([^`]+)`+", line):
-                _take_command(_PROMPT.sub("", span, count=1) if _PROMPT.match(span) else span, False, report)
-            rest.append(raw)
-    return rest
+            self._keep_file(shown[1], self._take_file(shown=True))
+        elif not self._take_command(self._whole(line, bool(prompt)), bool(prompt), not self._fenced):
+            for span in re.findall(r"`++([^`]+)`+", line[:_PROSE_COLUMNS])[:_MOST_SPANS]:
+                self._remark = line[:_PROSE_COLUMNS]
+                self._take_command(span.removeprefix("$ "), prompted=False, loose=False)
+            return bool(prompt)
+        return True
+
+    def _take_until(self, ends: Callable[[str], bool]) -> str:
+        taken = []
+        while self._lines and not ends(self._lines[-1]):
+            taken.append(self._lines.pop())
+        return textwrap.dedent("\n".join(taken)).strip("\n") + "\n"
+
+    def _take_file(self, shown: bool = False) -> str:
+        """Take lines up to the next command or sentence. In a shell script only a prompt is a command."""
+        first = self._lines[-1] if self._lines else ""
+        is_command = _PROMPT.match if _SHELL_SCRIPT.match(first) else _is_command_line
+        first = first[:_PROSE_COLUMNS]
+        start = len(self._lines)
+        return self._take_until(
+            lambda line: (
+                (shown or len(self._lines) < start)
+                and bool(is_command(line) or (not self._fenced and contents.ends_file(line, first)))
+            )
+        )
+
+    def _keep_file(self, name: str, text: str) -> None:
+        self.report.named[name] = text
+        if _SHELL_SCRIPT.match(text) and re.search(LAUNCHER, text):  # a job script: read its commands too
+            self._spend(len(text))
+            self._lines += text.split("\n")[::-1]
+
+    def _whole(self, line: str, prompted: bool) -> str:
+        """Join a command's continuation lines, the body of a loop that it opens, and a quoted text."""
+        lines, parts = self._lines, [line]
+        while lines and parts[-1].endswith("\\"):
+            parts.append(lines.pop().translate(_TYPOGRAPHY).strip().removeprefix("> ").strip())
+        line = "\n  ".join(parts).removesuffix("\\").rstrip()
+        if re.match(r"(for|while|until)\b.*\bdo$", line):
+            closing = r"^[ \t]*done\b"
+        elif (prompted or self._fenced) and (quote := re.search(r" -c +(['\"])(?!.*\1)", line[-200:])):
+            closing = quote[1]
+        else:
+            return line
+        self._spend(_MOST_JOINED)
+        ahead = "\n".join(lines[: -_MOST_JOINED - 1 : -1])
+        found = re.search(closing, ahead, re.MULTILINE)
+        count = ahead.count("\n", 0, found.end()) + 1 if found else 0
+        return "\n".join([line, *(lines.pop() for _ in range(count))])
+
+    def _spend(self, size: int) -> None:
+        self._budget -= size
+        if self._budget < 0:
+            raise UsageError(
+                f"the commands in the report pass the limit of {COMMAND_BYTES // 1024} KiB; "
+                "keep those that show the bug"
+            )
+
+    def _take_command(self, line: str, prompted: bool, loose: bool) -> bool:
+        """`loose` is for a line in no fence, which a mailer may have wrapped or a sentence may continue."""
+        line = re.sub(r"^setenv (\w+) +", r"export \1=", line)
+        if not _MAY_BE_COMMAND.search(line):
+            return False
+        self._spend(len(line) + 32)
+        line = spelled_out(re.sub(r"<([A-Za-z][\w-]*)>", r"\1", line), self._variables)
+        found = commands(line, self._variables)
+        if sum(len(command.words) for command in found) > LAUNCH_WORDS:
+            raise UsageError(f"a command in the report passes the limit of {LAUNCH_WORDS:,} words")
+        whole = line
+        if loose and found and found[-1].is_launch:
+            if _is_unfinished(found[-1]) and self._lines and self._lines[-1].strip():
+                wrapped = self._lines.pop().translate(_TYPOGRAPHY).strip()
+                return self._take_command(f"{line} {wrapped}", prompted, loose)
+            if not prompted:
+                line = line[: prose.end_of_command(line, found[-1])].rstrip()
+                found = commands(line, dict(self._variables))
+        if any(_starts_job(command, prompted) for command in found):
+            remark = line.partition(" # ")[2] or self._remark
+            works = prose.says_it_works(remark) or bool(_TEMPLATE_EXAMPLE.fullmatch(line))
+            self.report.launches.append(Launch(line, len(self.report.setup), works, line != whole))
+            self._remark = ""
+        elif found and all(map(_is_setup, found)):
+            self.report.setup.append(line)
+        else:
+            return False
+        return True
 
 
-def _take_until(lines: list[str], end: re.Pattern[str]) -> str:
-    taken = []
-    while lines and not end.match(lines[-1]):
-        taken.append(lines.pop())
-    return textwrap.dedent("\n".join(taken)).strip("\n") + "\n"
+def _is_command_line(line: str) -> bool:
+    line = line[:_PROSE_COLUMNS]
+    return bool(_PROMPT.match(line) or re.match(rf"(?!\w+=(?!.*{LAUNCHER}))(?:{_COMMAND_START})", line))
 
 
-def _until_prose(shown: str) -> str:
-    """Outside a fence nothing marks the end of `cat`'s output, but a list of hosts stops being one."""
-    lines = shown.splitlines(keepends=True)
-    if kind_of(lines[0]) not in ("hostfile", "hosts", "rankfile"):
-        return shown
-    fits = [not line.strip() or line.startswith("#") or kind_of(line) is not None for line in lines]
-    return "".join(lines[: [*fits, False].index(False)]).rstrip() + "\n"
-
-
-def _whole(line: str, lines: list[str]) -> str:
-    """Join a command's continuation lines, and the body of a loop that it opens."""
-
-    def following() -> str:
-        return lines.pop().translate(_TYPOGRAPHY).strip().removeprefix("> ").strip()
-
-    parts = [line]
-    in_loop = re.match(r"(for|while|until)\b.*\bdo$", line) and any(
-        re.match(r"\s*(> )?done\b", later) for later in lines[-50:]
+def _is_unfinished(launch: Command) -> bool:
+    """Say whether it asks for ranks or hosts, and stops before their program."""
+    names = {option.name for option in launch.options}
+    return bool(names & {"np", "host", "hostfile", "mca"}) and not (
+        "app" in names or launch.words_of(launch.segments[-1])
     )
-    while lines and (parts[-1].endswith("\\") or (in_loop and not parts[-1].startswith("done"))):
-        parts.append(following())
-    return "\n  ".join(parts).removesuffix("\\").rstrip().replace("\n  done", "\ndone")
-
-
-def _take_command(line: str, prompted: bool, report: Report) -> bool:
-    found = commands(line)
-    if any(_starts_job(command, prompted) for command in found):
-        report.launches.append(line)
-    elif found and all(map(_is_setup, found)):
-        if not report.launches:
-            report.setup.append(line)
-    else:
-        return prompted
-    return True
 
 
 def _starts_job(command: Command, prompted: bool) -> bool:
@@ -171,45 +278,14 @@ def _starts_job(command: Command, prompted: bool) -> bool:
     program = command.words_of(first)
     if not program:
         return bool(first.values("app"))
-    return bool(prompted or first.options or re.match(r"\.?/|python|hostname$", program[0].text))
+    is_program = len(program) == 1 or re.search(r"[/_$]|\.\w|^python", program[0].text)
+    return bool(prompted or first.options or is_program)
 
 
 def _is_setup(command: Command) -> bool:
     if not command.words:
         return bool(command.assignments)
-    arguments = " ".join(word.text for word in command.words[1:])
     if command.name in COMPILERS:
-        return bool(re.search(r"\.(c|cc|cpp|cxx|f|f90)\b", arguments, re.IGNORECASE))
+        return bool(command.sources)
+    arguments = " ".join(word.text for word in command.words[1:])
     return bool(re.fullmatch(r"ulimit -\w \w+|unset [A-Z]\w*", f"{command.name} {arguments}"))
-
-
-def _loose_files(lines: list[str]) -> Iterator[str]:
-    """Find a hostfile, a rankfile or an indented program that stands in no fence of its own."""
-    for pattern in (_HOST_LINE, _RANK_LINE):
-        if found := [line.strip() for line in lines if "=" in line and pattern.fullmatch(line.strip())]:
-            yield "\n".join(found) + "\n"
-    for indented in re.findall(r"(?:^(?:    |\t).*\n+)+", "\n".join([*lines, ""]), re.MULTILINE):
-        if kind_of(indented) in ("py", "c", "cpp", "f90"):
-            yield textwrap.dedent(indented).rstrip() + "\n"
-
-
-def _guess_launch(text: str, report: Report) -> None:
-    """Look behind a root prompt, which is also how comments begin, and then inside sentences."""
-    text = text.translate(_TYPOGRAPHY)
-    for line in re.findall(r"^\s*# (.*)", text, re.MULTILINE):
-        _take_command(line, False, report)
-    if report.launches:
-        return
-    for match in re.finditer(rf"(?:\b[A-Z][A-Z_]+\w*=\S+ +)*{_LAUNCHER} +-(?:\\\n|.)*", text):
-        line = re.split(r"[.,]?(?:[.,]\s|\s(?:and|but|which|then|it|on|with|hangs|fails)\s|$)", match[0])[0]
-        if any(_starts_job(command, False) for command in launches(line)):
-            report.launches, report.guessed = [line], True
-            return
-
-
-def _title(prose: list[str]) -> str | None:
-    for line in prose:
-        words = line.strip(" \t#*>:").replace("`", "")
-        if len(words.split()) >= 3 and not _BOILERPLATE.match(words) and "=" not in words:
-            return textwrap.shorten(re.split(r"\.(?:\s|$)", words)[0], 90, placeholder=" ...") or None
-    return None

@@ -6,12 +6,18 @@ Every word keeps its place in the text, so an edit leaves the rest of the script
 import re
 import shlex
 from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
 from mpibed_runtime.public import Option, Segment, scan
 
-LAUNCHERS = ("mpirun", "mpiexec", "orterun", "prterun")
+LAUNCHER = r"\b(?:mpirun|mpiexec|orterun|prterun)"
+COMPILERS = ("mpicc", "mpicxx", "mpic++", "mpiCC", "mpifort", "mpif90", "mpif77")
+
+_LONGEST_VALUE = 4096  # variables that double each other would fill the memory
+_MOST_VARIABLES = 32  # in one word
 
 _PIECE = r"""\$\([^()\n]*\)|\$\{[^{}\n]*\}|`[^`\n]*`|'[^']*'|"(?:\\.|[^"\\])*"|\\[^\n]|[^\s;&|()<>\\]"""
 _TOKEN = re.compile(
@@ -23,7 +29,9 @@ _TOKEN = re.compile(
     | \\\n""",
     re.VERBOSE | re.DOTALL,
 )
-_ASSIGNMENT = re.compile(r"[A-Za-z_]\w*=")
+_GAP = re.compile(r"(?:[ \t]|\\\n)*")
+_JOINT = re.compile(r"(?:&&|;|\n)[ \t]*")
+_ASSIGNMENT = re.compile(r"[A-Za-z_]\w{0,255}=")
 _VARIABLE = re.compile(r"\$\{(\w+)(?::?[-=]([^}]*))?\}|\$(\w+)")
 _LOOKUP = re.compile(r"(?:\$\(|`)\s*(?:which|command -v|type -p)\s+(\S+?)\s*[)`]")
 # Words after which the real command is still to come.
@@ -45,7 +53,8 @@ class Word(NamedTuple):
     stop: int
 
 
-class Command(NamedTuple):
+@dataclass(frozen=True)
+class Command:
     """`words` begins with the program: what stands before it is in `prefix`, assignments included."""
 
     prefix: list[Word]
@@ -61,9 +70,9 @@ class Command(NamedTuple):
 
     @property
     def is_launch(self) -> bool:
-        return self.name.partition(".")[0] in LAUNCHERS  # Debian has mpirun.openmpi
+        return bool(re.fullmatch(LAUNCHER, self.name.partition(".")[0]))  # Debian has mpirun.openmpi
 
-    @property
+    @cached_property
     def segments(self) -> list[Segment]:
         return scan([word.text for word in self.words[1:]])
 
@@ -71,21 +80,30 @@ class Command(NamedTuple):
     def options(self) -> list[Option]:
         return [option for segment in self.segments for option in segment.options]
 
+    @property
+    def sources(self) -> list[Word]:
+        """The files that a compiler is given."""
+        words = self.words[1:] if self.name in COMPILERS else []
+        return [word for word in words if re.search(r"\.(c|cc|cpp|cxx|f|f90)$", word.text, re.IGNORECASE)]
+
+    def values(self, option: str) -> list[str]:
+        return [value for segment in self.segments for value in segment.values(option)]
+
     def words_of(self, part: Option | Segment) -> list[Word]:
         """Give an option with its values, or a program with its arguments."""
         return self.words[1 + part.start : 1 + part.stop]
 
 
-def commands(script: str) -> list[Command]:
-    """List the simple commands, in order."""
-    known: dict[str, str] = {}
+def commands(script: str, known: dict[str, str] | None = None) -> list[Command]:
+    """List the simple commands, in order. `known` has the variables set so far, and is kept up to date."""
+    known = {} if known is None else known
     found = []
     for tokens in _simple_commands(script):
         words = [Word(_expand(token[0], known), *token.span()) for token in tokens]
         start = _program_index(words)
         found.append(Command(words[:start], words[start:]))
         if start == len(words):
-            known.update(word.text.split("=", 1) for word in found[-1].assignments)
+            known.update(word.text[:_LONGEST_VALUE].partition("=")[::2] for word in found[-1].assignments)
     return found
 
 
@@ -93,11 +111,29 @@ def launches(script: str) -> list[Command]:
     return [command for command in commands(script) if command.is_launch]
 
 
+def spelled_out(script: str, known: dict[str, str] | None = None) -> str:
+    """Replace each unquoted variable that holds several words, as in `mpirun $OPTIONS`, with those words."""
+    edits = [
+        Edit(word.start, word.stop, shlex.join(word.text.split()))
+        for command in commands(script, dict(known or {}))
+        for word in command.words
+        if _VARIABLE.fullmatch(script, word.start, word.stop) and " " in word.text and "$" not in word.text
+    ]
+    return edited(script, edits)
+
+
 def removal(script: str, words: list[Word]) -> Edit:
     """Take out a run of words, with the space or the line continuation after it."""
-    gap = re.match(r"(?:[ \t]|\\\n)*", script[words[-1].stop :])
+    gap = _GAP.match(script, words[-1].stop)
     assert gap
-    return Edit(words[0].start, words[-1].stop + gap.end())
+    return Edit(words[0].start, gap.end())
+
+
+def command_removal(script: str, command: Command) -> Edit:
+    """Take out a whole command, with what joins it to the next."""
+    edit = removal(script, command.prefix + command.words)
+    joint = _JOINT.match(script, edit.stop)
+    return edit._replace(stop=joint.end()) if joint else edit
 
 
 def replacement(word: Word, text: str) -> Edit:
@@ -131,6 +167,9 @@ def _simple_commands(script: str) -> Iterator[list[re.Match[str]]]:
 
 
 def _expand(word: str, known: dict[str, str]) -> str:
+    if word.count("$") > _MOST_VARIABLES:
+        return word
+
     def value(match: re.Match[str]) -> str:
         return known.get(match[1] or match[3]) or match[2] or match[0]
 

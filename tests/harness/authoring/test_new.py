@@ -2,32 +2,13 @@ import random
 from pathlib import Path
 
 import pytest
-from click.testing import CliRunner
 
-from mpibed.case.loading import load_case
-from mpibed.cli import mpibed as cli
 from mpibed.cluster import resolve
+from tests.harness.support import run_of
 
 COMMANDS = (Path(__file__).parent / "commands.txt").read_text().splitlines()
 HOSTS = {2: ["alpha", "beta"], 5: ["alpha", "beta"], 8: ["alpha", "beta"], 9: ["alpha", "beta"], 15: ["beta"]}
 PROGRAM = "from mpi4py import MPI\nprint('rank', MPI.COMM_WORLD.rank, MPI.Get_processor_name())\n"
-
-
-@pytest.fixture
-def new(tmp_path, monkeypatch):
-    """Paste a report, and return the case. Its `output` attribute has what the last call printed."""
-    monkeypatch.chdir(tmp_path)
-
-    def paste(report, *options, status=0):
-        Path("bug.yaml").unlink(missing_ok=True)
-        result = CliRunner().invoke(
-            cli, ["new", "bug", "--from", "-", *options], report, catch_exceptions=False
-        )
-        paste.output = result.output
-        assert status is None or result.exit_code == status, result.output
-        return load_case(Path("bug.yaml")) if result.exit_code == 0 else None
-
-    return paste
 
 
 def nodes_of(case):
@@ -49,6 +30,13 @@ def test_every_command_with_prose_around_it(new, form):
         assert {node.name for node in nodes_of(case)} >= set(HOSTS.get(index, [])), command
         expected = command.replace("/opt/mpi/5.0/bin/mpirun --prefix /opt/mpi/5.0", "mpirun")
         assert case.run == expected
+
+
+@pytest.mark.parametrize(("index", "ranks"), [(4, 4), (7, 6), (11, 2), (14, 8)])
+def test_commands_that_leave_the_cluster_open_start_their_ranks(new, index, ranks):
+    Path("program").write_text("#!/bin/sh\n")
+    new(COMMANDS[index], "--program", "program")
+    assert len(run_of(Path("bug.yaml").read_text()).ranks) == ranks
 
 
 def test_hosts_given_by_address_get_that_address(new):
@@ -116,6 +104,8 @@ def test_hosts_are_found_however_they_are_shown(new, report):
         ("--host a:16,b:16", 16, 1),
         ("-n 4 --map-by slot:PE=4", 16, 1),
         ("--map-by ppr:6:socket", 12, 1),
+        ("-n 8 --map-by ppr:2:numa", 16, 1),
+        ("-n 16 --map-by ppr:8:socket:pe=2", 32, 1),
         ("-n 2 --cpu-set 10-13 --use-hwthread-cpus", 14, 2),
     ],
 )
@@ -128,6 +118,7 @@ def test_nodes_have_the_cores_that_the_command_needs(new, options, cores, thread
     ("options", "nics"),
     [
         ("--mca btl_tcp_if_exclude lo,docker0", [("eth0", "ethernet", True), ("docker0", "ethernet", False)]),
+        ("--mca mtl ofi", [("eth0", "ethernet", True), ("efa0", "efa", True)]),
         ("--mca mtl psm2", [("eth0", "ethernet", True), ("hfi1_0", "omnipath", True)]),
         ("-x UCX_NET_DEVICES=mlx5_1:1", [("eth0", "ethernet", True), ("mlx5_1", "infiniband", True)]),
     ],

@@ -1,0 +1,24 @@
+from pathlib import Path
+
+import pytest
+from click.testing import CliRunner
+
+from mpibed.case.loading import load_case
+from mpibed.cli import mpibed as cli
+
+
+@pytest.fixture
+def new(tmp_path, monkeypatch):
+    """Paste a report, and return the case. Its `output` attribute has what the last call printed."""
+    monkeypatch.chdir(tmp_path)
+
+    def paste(report, *options, status=0):
+        Path("bug.yaml").unlink(missing_ok=True)
+        result = CliRunner().invoke(
+            cli, ["new", "bug", "--from", "-", *options], report, catch_exceptions=False
+        )
+        paste.output = result.output
+        assert status is None or result.exit_code == status, result.output
+        return load_case(Path("bug.yaml")) if result.exit_code == 0 else None
+
+    return paste
