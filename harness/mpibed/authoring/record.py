@@ -12,7 +12,8 @@ from mpibed.results import Run
 from mpibed.runner import run_case
 from mpibed.targets import resolve_one
 from mpibed.targets.base import Target
-from mpibed.targets.python import ReleaseTarget
+from mpibed.targets.python import ReleaseTarget, SeriesTarget
+from mpibed.text import notify
 
 _MOST_LINES = 2
 _MOST_RANKS = 4
@@ -27,10 +28,13 @@ class NothingRecorded(Exception):
 
 def record(case: Case, bad: Target, good: Target, backends: Backends) -> Case:
     """Run the case twice on each target, and give it the checks that tell them apart both times."""
+    # In the bad target's series, or `python` would differ from it in much besides the bug.
+    series = "4.1" if bad.release(case).major == 4 else "5.0"
     blank = msgspec.structs.replace(
-        case, symptom=None, expect=Checks(), defect=_defect_of(bad) or case.defect
+        case, series=series, symptom=None, expect=Checks(), defect=_defect_of(bad) or case.defect
     )
     bad_runs, good_runs = ([_run(blank, target, backends) for _ in range(2)] for target in (bad, good))
+    _require_steady_end(good_runs, bad_runs)
     symptom = _checks(bad_runs, good_runs)
     expect = _checks(good_runs, bad_runs)
     for stream in ("stdout", "stderr"):
@@ -40,7 +44,10 @@ def record(case: Case, bad: Target, good: Target, backends: Backends) -> Case:
             symptom[stream] = {"lacks": expect[stream]["contains"]}
     if not symptom:
         raise NothingRecorded(f"{bad.name} and {good.name} do not differ in the same way twice")
-    expect |= {"hang": True} if good_runs[0].hang else {"exit": good_runs[0].exit}
+    expect["exit"] = good_runs[0].exit
+    # Without this a symptom of missing output would hold for any crash.
+    if bad_runs[0].exit == bad_runs[1].exit is not None:
+        symptom.setdefault("exit", bad_runs[0].exit)
     recorded = msgspec.structs.replace(
         blank,
         symptom=msgspec.convert(symptom, Checks),
@@ -48,6 +55,17 @@ def record(case: Case, bad: Target, good: Target, backends: Backends) -> Case:
         affected=case.affected or _affected(blank, bad, good),
     )
     return _with_defect(recorded, bad, backends) if isinstance(bad, ReleaseTarget) else recorded
+
+
+def _require_steady_end(good: list[Run], bad: list[Run]) -> None:
+    """A case that fails for a reason of its own must not get that failure as its `expect`."""
+    name, status = good[0].target, good[0].exit
+    if any(run.hang for run in good) or status != good[1].exit:
+        raise NothingRecorded(f"the case hangs, or does not end in the same way twice, on {name}")
+    if status and all(run.exit == status for run in bad):
+        raise NothingRecorded(f"the case exits with {status} on both targets:\n{good[0].stderr[-1000:]}")
+    if status:
+        notify(f"the case exits with {status} on {name}; check that this is the fixed behaviour")
 
 
 def _with_defect(case: Case, release: ReleaseTarget, backends: Backends) -> Case:
@@ -60,14 +78,16 @@ def _with_defect(case: Case, release: ReleaseTarget, backends: Backends) -> Case
 
 
 def _defect_of(target: Target) -> str | None:
-    return target.name.partition("+")[2] or None if target.kind == "python" else None
+    return target.defect if isinstance(target, SeriesTarget) else None
 
 
 def _affected(case: Case, bad: Target, good: Target) -> str | None:
     if _defect_of(bad):
         return None
     first, other = bad.release(case), good.release(case)
-    fixed_later = other > first and other.release[:2] == first.release[:2] and "@" in good.name
+    fixed_later = (
+        other > first and other.release[:2] == first.release[:2] and not isinstance(good, SeriesTarget)
+    )
     return f">={first},<{other}" if fixed_later else f"=={first}"
 
 

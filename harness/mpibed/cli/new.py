@@ -21,6 +21,8 @@ if TYPE_CHECKING:
 
 REPORT_BYTES = 1024 * 1024
 
+_WHAT_TO_CHECK = "Write `symptom` and `expect`, or have them proposed: mpibed new {name} --record BAD GOOD"
+
 
 @click.command()
 @click.argument("name")
@@ -52,11 +54,15 @@ def command(
         if not record or not path.exists():
             raise UsageError("give the report with --from FILE, or --from - to paste it")
         _print_proposal(path, record, backend)
+    if not is_case_file(path):
+        raise UsageError(f"'{name}' cannot name a case; give a name that does not start with a dot")
     if os.path.lexists(path):
         raise UsageError(f"{path} exists, and no file is overwritten; choose another name")
     draft = _draft(path, report, program, topology)
     case = parse_case(annotated(draft.case, [], None).encode(), path)
-    recorded = _recorded(case, record, backend) if record else None
+    if record and draft.missing:
+        notify(f"no checks were proposed: the case lacks the program {draft.missing[0]}")
+    recorded = _recorded(case, record, backend) if record and not draft.missing else None
     todo = draft.todo + ([] if recorded else [_WHAT_TO_CHECK.format(name=shlex.quote(name))])
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -70,24 +76,27 @@ def command(
     sys.exit(ExitCode.NOT_AS_PREDICTED if record and not recorded else ExitCode.OK)
 
 
-_WHAT_TO_CHECK = "Write `symptom` and `expect`, or have them proposed: mpibed new {name} --record BAD GOOD"
-
-
 def _draft(path: Path, report: BinaryIO, program: BinaryIO | None, topology: str | None) -> Draft:
     from mpibed.authoring.draft import Draft
     from mpibed.authoring.paste import read_report
+    from mpibed.case.invalid import Invalid
+    from mpibed.case.validation import validate
 
     found = read_report(_text(report, "the report"))
     if not found.launches:
-        raise UsageError(
-            "found no mpirun or mpiexec command in the report; "
-            "add the command that shows the bug, on a line of its own"
-        )
+        advice = "add the command that shows the bug, on a line of its own"
+        if "srun " in found.text:
+            advice = "there is no Slurm here, so add the `srun` command again as an mpirun command"
+        raise UsageError(f"found no mpirun or mpiexec command in the report; {advice}")
     if topology and os.path.isfile(topology):
         topology = os.path.relpath(topology, path.parent)
-    return Draft(
-        found, path, (Path(program.name).name, _text(program, "the program")) if program else None, topology
-    )
+    given = (Path(program.name).name, _text(program, "the program")) if program else None
+    draft = Draft(found, path, given, topology)
+    try:
+        validate(draft.case)
+    except Invalid as error:
+        raise UsageError(f"wrote nothing, as the case would be invalid: {error}") from None
+    return draft
 
 
 def _text(file: BinaryIO, what: str) -> str:

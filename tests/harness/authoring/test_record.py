@@ -43,6 +43,22 @@ def test_with_no_difference_the_case_is_still_written_and_can_be_recorded_later(
     assert (tmp_path / "dup.yaml").read_text() == written
 
 
+@pytest.mark.parametrize(
+    ("report", "reason"),
+    [("mpirun -n 1 ./absent", "lacks the program absent"), ("mpirun -n 1 false", "exits with 1 on both")],
+)
+def test_a_case_that_fails_everywhere_gets_no_checks(new, report, reason):
+    new(report, "--record", "python@4.1", "python@5.0", "--backend", "local", status=1)
+    assert reason in new.output
+    assert load_case(Path("bug.yaml")).symptom is None
+
+
+def test_the_case_takes_the_series_of_the_bad_target(new):
+    case = new(REPORT, "--record", "python@4.1+info-dup-twice", "python", "--backend", "local", status=None)
+    assert case.series == "4.1"
+    assert case.symptom.exit == 0  # so that a crash does not pass for it
+
+
 def test_only_what_repeats_is_proposed():
     crashes = [
         run(exit=139, signals=["SIGSEGV"], stderr=f"[n1:{pid}] Failing at address 0x{pid}\nluck {pid % 2}\n")
