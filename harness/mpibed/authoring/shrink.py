@@ -7,18 +7,33 @@ is left that works.
 import os
 import re
 from collections.abc import Callable, Iterator
+from itertools import combinations
 from pathlib import Path
 
 from msgspec.structs import replace
 
-from mpibed.authoring.script import Command, Edit, commands, edited, launches, removal, replacement
+from mpibed.authoring.script import (
+    Command,
+    Edit,
+    command_removal,
+    commands,
+    edited,
+    launches,
+    removal,
+    replacement,
+    spelled_out,
+)
 from mpibed.case.invalid import Invalid
 from mpibed.case.model import Case, ClusterSpec, NodeSpec
 from mpibed.case.validation import validate
 from mpibed.cluster import resolve
 from mpibed.errors import UsageError
+from mpibed_runtime.public import Option
 
 Step = tuple[str, Case]
+
+_COUNTS = ("np", "host", "hostfile")
+_PLACEMENT = ("map-by", "rank-by", "bind-to", "oversubscribe", "use-hwthread-cpus", "cpu-set", "npernode")
 
 
 def shrink(case: Case, still_works: Callable[[Case], bool], keep: Callable[[Case, str], None]) -> Case:
@@ -27,7 +42,8 @@ def shrink(case: Case, still_works: Callable[[Case], bool], keep: Callable[[Case
     shrunk = True
     while shrunk:
         shrunk = False
-        for kind in (_fewer_nodes, _fewer_ranks, _fewer_options, _fewer_variables, _fewer_nics, _plainer):
+        # Options go first: once slots are fewer, an idle --oversubscribe has become a needed one.
+        for kind in (_fewer_options, _fewer_variables, _fewer_nodes, _fewer_ranks, _fewer_nics, _plainer):
             # Going on from the same index tries what follows a step before what has failed already.
             index = 0
             while index < len(steps := list(kind(case))):
@@ -99,10 +115,11 @@ def _with_ranks_less(case: Case, count: int) -> Case:
 
 
 def _host_entries(case: Case) -> list[str]:
-    values = [
-        value for launch in launches(case.run) for part in launch.segments for value in part.values("host")
-    ]
-    return [entry for value in values for entry in value.split(",")]
+    return [entry for value in _values(case, "host") for entry in value.split(",")]
+
+
+def _values(case: Case, option: str) -> list[str]:
+    return [value for launch in launches(case.run) for value in launch.values(option)]
 
 
 def _fewer_nodes(case: Case) -> Iterator[Step]:
@@ -115,7 +132,7 @@ def _fewer_nodes(case: Case) -> Iterator[Step]:
         elif rest == [f"n{number + 1}" for number in range(len(rest))]:
             nodes = len(rest)
         entry = re.compile(rf"{re.escape(name)}(?::(\d+))?")
-        line = re.compile(rf"^{re.escape(name)}(?:[ \t]+slots=(\d+).*|[ \t]*)$\n?", re.MULTILINE)
+        line = re.compile(rf"^{re.escape(name)}(?:[ \t]+slots ?= ?(\d+).*|[ \t]*(?:#.*)?)$\n?", re.MULTILINE)
         mentions = [*map(entry.fullmatch, _host_entries(case)), *map(line.search, case.files.values())]
 
         def without(value: str, entry: re.Pattern[str] = entry) -> str:
@@ -129,49 +146,58 @@ def _fewer_nodes(case: Case) -> Iterator[Step]:
 
 
 def _fewer_ranks(case: Case) -> Iterator[Step]:
-    counts = [
-        value for launch in launches(case.run) for part in launch.segments for value in part.values("np")
-    ]
-    for count in map(int, filter(str.isdecimal, counts)):
+    for count in map(int, filter(str.isdecimal, _values(case, "np"))):
         for less in dict.fromkeys(less for less in (count // 2, 1) if 0 < less < count):
             yield f"{count - less} ranks in place of {count}", _with_ranks_less(case, less)
     entries = [entry for entry in _host_entries(case) if re.fullmatch(r".+:0*([2-9]|[1-9]\d+)", entry)]
     # All hosts at once first, since many bugs need the same count on each node.
     for chosen in [entries, *([entry] for entry in entries)] if entries else []:
-        for lessen in (lambda slots: slots // 2, lambda slots: slots - 1):
-            slots = {entry: int(entry.rpartition(":")[2]) for entry in chosen}
-            new = {entry: f"{entry.rpartition(':')[0]}:{lessen(count)}" for entry, count in slots.items()}
+        slots = {entry: int(entry.rpartition(":")[2]) for entry in chosen}
+        for fewer in (
+            {e: count // 2 for e, count in slots.items()},
+            {e: count - 1 for e, count in slots.items()},
+        ):
+            new = {entry: f"{entry.rpartition(':')[0]}:{count}" for entry, count in fewer.items()}
 
             def renamed(value: str, new: dict[str, str] = new) -> str:
                 return ",".join(new.get(entry, entry) for entry in value.split(","))
 
             smaller = _with_edits(case, _value_edits(case, "host", renamed))
             what = f"{','.join(new.values())} in place of {','.join(new)}"
-            yield what, _with_ranks_less(smaller, sum(count - lessen(count) for count in slots.values()))
+            yield what, _with_ranks_less(smaller, sum(slots.values()) - sum(fewer.values()))
             yield what, smaller
 
 
 def _fewer_options(case: Case) -> Iterator[Step]:
+    if (script := spelled_out(case.run)) != case.run:
+        yield "spelled out the variables that hold options", replace(case, run=script)
     for launch in launches(case.run):
-        for option in launch.options:
-            words = launch.words_of(option)
-            # Without a count or hosts mpirun starts a rank on every core, which is no smaller.
-            if option.name not in ("np", "host", "hostfile") or _has_other_count(launch, option.name):
-                text = " ".join(word.text for word in words)
-                yield f"removed {text}", _with_edits(case, [removal(case.run, words)])
+        singles = [(option,) for option in launch.options if _may_go(launch, option)]
+        # One of these may be needed only to undo another.
+        pairs = combinations((option for option in launch.options if option.name in _PLACEMENT), 2)
+        for options in (*singles, *pairs):
+            parts = [launch.words_of(option) for option in options]
+            text = " ".join(word.text for words in parts for word in words)
+            yield f"removed {text}", _with_edits(case, [removal(case.run, words) for words in parts])
 
 
-def _has_other_count(launch: Command, name: str) -> bool:
-    return name != "np" and all(segment.values("np") for segment in launch.segments)
+def _may_go(launch: Command, option: Option) -> bool:
+    """Without a count mpirun starts a rank on every slot or core, which may be no smaller."""
+    if option.name not in _COUNTS:
+        return True
+    if option.name != "np":
+        return all(segment.values("np") for segment in launch.segments)
+    entries = ",".join(launch.values("host")).split(",")
+    slots = [re.fullmatch(r"[\w.@-]+(?::(\d{1,9}))?", entry) for entry in entries]
+    total = sum(int(match[1] or 1) for match in slots if match)
+    return all(slots) and launch.values("np") == [str(total)]
 
 
 def _fewer_variables(case: Case) -> Iterator[Step]:
     for command in commands(case.run):
         for word in command.assignments:
             alone = not command.words and len(command.assignments) == 1
-            edit = removal(case.run, command.prefix if alone else [word])
-            if alone and case.run[edit.stop : edit.stop + 1] in ("\n", ";"):
-                edit = edit._replace(stop=edit.stop + 1)
+            edit = command_removal(case.run, command) if alone else removal(case.run, [word])
             yield f"removed {word.text}", _with_edits(case, [edit])
     for name, text in case.files.items():
         for line in re.finditer(r"^[ \t]*[^#\s].*\n?", text, re.MULTILINE) if name.endswith(".conf") else ():

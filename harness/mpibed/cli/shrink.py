@@ -16,7 +16,7 @@ from mpibed.text import notify, one_line, printable
 if TYPE_CHECKING:
     from mpibed.backends import Backends
     from mpibed.case.model import Case
-    from mpibed.results import Outcome
+    from mpibed.results import Run
     from mpibed.targets.base import Target
 
 
@@ -36,7 +36,7 @@ def command(path: Path, names: tuple[str, ...], backend: str, output: Path) -> N
     from mpibed.authoring.shrink import moved, shrink
     from mpibed.backends import Backends
     from mpibed.case.loading import dump_case, load_case
-    from mpibed.reports.writing import prepare
+    from mpibed.reports.writing import prepare, write_whole
     from mpibed.runner import run_case
 
     case = load_case(path)
@@ -46,17 +46,31 @@ def command(path: Path, names: tuple[str, ...], backend: str, output: Path) -> N
     moved(case, output)
 
     def keep(smaller: Case, what: str) -> None:
-        output.write_text(dump_case(moved(smaller, output)), encoding="utf-8")
+        write_whole(output, dump_case(moved(smaller, output)))
         click.echo(one_line(what))
 
     with closing(Backends(backend)) as backends:
-        wanted = _outcomes(case, names, backends)
-        keep(case, ", ".join(f"{outcome} on {target.name}" for target, outcome in wanted))
-        shrink(case, lambda each: all(run_case(each, t, backends).outcome == o for t, o in wanted), keep)
+        wanted = _first_runs(case, names, backends)
+        keep(case, _told(wanted))
+        # With no good target, any failure might pass for the symptom, such as that of a missing program.
+        view = _outcome if any(run.outcome == "fixed" for _, run in wanted) else _ending
+        shrink(case, lambda each: all(view(run_case(each, t, backends)) == view(r) for t, r in wanted), keep)
     click.echo(printable(f"Wrote {output}."))
 
 
-def _outcomes(case: Case, names: tuple[str, ...], backends: Backends) -> list[tuple[Target, Outcome]]:
+def _outcome(run: Run) -> object:
+    return run.outcome
+
+
+def _ending(run: Run) -> object:
+    return run.outcome, run.exit, run.signals, bool(run.ranks), bool(run.stdout)
+
+
+def _told(runs: list[tuple[Target, Run]]) -> str:
+    return ", ".join(f"{run.outcome} on {run.target}" for _, run in runs)
+
+
+def _first_runs(case: Case, names: tuple[str, ...], backends: Backends) -> list[tuple[Target, Run]]:
     """Find what must be kept, the reproductions first: most steps that fail lose the symptom."""
     from mpibed.runner import run_case
     from mpibed.targets import resolve_all, resolve_one
@@ -65,20 +79,19 @@ def _outcomes(case: Case, names: tuple[str, ...], backends: Backends) -> list[tu
     if case.symptom is None or not (names or case.defect):
         raise UsageError(f"{case.path} needs a `symptom`, and a `defect` or a --target that reproduces it")
     targets = resolve_all(names) or default_targets(case)
-    wanted: list[tuple[Target, Outcome]] = []
+    wanted = []
     for target in targets:
         run = run_case(case, target, backends)
         if run.outcome in ("skipped", "error"):
             raise (Skip if run.outcome == "skipped" else TestbedError)(f"{target.name}: {run.reason}")
-        wanted.append((target, run.outcome))
-    outcomes = {outcome for _, outcome in wanted}
+        wanted.append((target, run))
+    outcomes = {run.outcome for _, run in wanted}
     if "reproduced" not in outcomes or "unexpected" in outcomes:
-        found = ", ".join(f"{outcome} on {target.name}" for target, outcome in wanted)
-        notify(f"nothing to shrink: the case is {found}; it must be reproduced, and elsewhere fixed")
+        notify(f"nothing to shrink: the case is {_told(wanted)}; it must be reproduced, and elsewhere fixed")
         sys.exit(ExitCode.NOT_AS_PREDICTED)
     if "fixed" not in outcomes:
-        if run_case(case, good := resolve_one("python"), backends).outcome == "fixed":
-            wanted.append((good, "fixed"))
+        if (run := run_case(case, good := resolve_one("python"), backends)).outcome == "fixed":
+            wanted.append((good, run))
         else:
             notify("the case is not fixed on `python`, so only the symptom is kept; add a good --target")
-    return sorted(wanted, key=lambda pair: pair[1] != "reproduced")
+    return sorted(wanted, key=lambda pair: pair[1].outcome != "reproduced")

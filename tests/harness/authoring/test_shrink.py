@@ -1,7 +1,7 @@
 import msgspec
 import pytest
 
-from mpibed.authoring.script import launches
+from mpibed.authoring.script import launches, spelled_out
 from mpibed.authoring.shrink import moved, shrink
 from mpibed.case.loading import dump_case, load_case, parse_case
 from mpibed.paths import bundled
@@ -62,6 +62,39 @@ def test_slots_shrink_together_when_the_bug_needs_them_equal(tmp_path):
     text = "cluster: {nodes: 2}\nrun: mpirun --host=n1:8,n2:8 true"
     case = shrunk(tmp_path, text, lambda case: any(f"n1:{n},n2:{n} " in case.run for n in range(3, 9)))
     assert case.run == "mpirun --host=n1:3,n2:3 true"
+
+
+def ranks_fit(case):
+    """Stand for a bug that needs two ranks on each of two nodes, and no mapping but the default."""
+    launch = launches(spelled_out(case.run))[0]
+    names = {option.name for option in launch.options}
+    hosts = "".join(launch.values("host"))
+    forced = "oversubscribe" in names and launch.values("np") == ["4"]
+    fits = "n1:2,n2:2" in hosts or (forced and "n1" in hosts and "n2" in hosts)
+    return fits and launch.values("np") in ([], ["4"]) and ("map-by" in names) == ("rank-by" in names)
+
+
+@pytest.mark.parametrize(
+    "script",
+    [
+        "mpirun --host n1:2,n2:2,n3:2,n4:2 -n 4 --oversubscribe true",
+        "mpirun --map-by node --host n1:2,n2:2 --rank-by slot true",
+        'O="-x A --mca a b --host n1:2,n2:2"; export A=1 && mpirun $O true',
+    ],
+)
+def test_padding_goes_even_where_one_part_props_up_another(tmp_path, script):
+    case = shrunk(tmp_path, f"cluster: {{nodes: 4}}\nrun: {script}", ranks_fit)
+    assert (case.run, case.cluster.nodes) == ("mpirun --host n1:2,n2:2 true", 2)
+
+
+def test_with_no_good_target_another_failure_is_not_the_symptom(mpibed, tmp_path):
+    (tmp_path / "c.yaml").write_text(
+        "title: t\nfiles: {p: 'exit 3'}\nrun: sh p\nsymptom: {exit: nonzero}\nexpect: {}"
+    )
+    assert (
+        mpibed("shrink", "c.yaml", "--target", "python", "-o", "s.yaml", "--backend", "local").returncode == 0
+    )
+    assert load_case(tmp_path / "s.yaml").files == {"p": "exit 3"}
 
 
 def test_a_case_written_elsewhere_still_finds_its_defect(tmp_path):
