@@ -1,6 +1,6 @@
 """The `mpibed` command. Each public module of this package is a subcommand, and defines `command`.
 
-`--help` imports them all, so they import what is slow (Docker, rattler, rich, the runner) only when they run.
+`--help` imports them all, so they import what is slow (Docker, rattler, the runner) only when they run.
 A subcommand reports a failure by raising `MpibedError`.
 """
 

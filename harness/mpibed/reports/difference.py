@@ -23,7 +23,8 @@ def misplaced_ranks(runs: Pair) -> list[int]:
     """List the ranks that the two runs put on different nodes or CPUs, or that only one started."""
     if not all(run.ranks for run in runs):
         return []
-    first, second = ({f["rank"]: (f["host"], f["cpus"]) for f in run.ranks} for run in runs)
+    shown = [fact for fact in ("host", "cpus") if not any(fact in run.unseen for run in runs)]
+    first, second = ({facts["rank"]: [facts[each] for each in shown] for facts in run.ranks} for run in runs)
     return sorted(rank for rank in first.keys() | second.keys() if first.get(rank) != second.get(rank))
 
 

@@ -8,10 +8,11 @@ from msgspec.structs import replace
 from mpibed.ranklist import format_ranks
 from mpibed.reports.difference import Difference, Pair, first_difference, misplaced_ranks
 from mpibed.results import Decision, NodeLayout, Run
-from mpibed.text import one_line
+from mpibed.text import one_line, plural
 from mpibed_runtime.topology import format_cpu_list
 
 _SHOWN_RANKS = 8
+_SHOWN_LINES = 20
 
 
 def explain(runs: Sequence[Run]) -> str:
@@ -20,6 +21,8 @@ def explain(runs: Sequence[Run]) -> str:
         lines += ["", f"== {run.case} on {run.target}: {run.outcome}" + f" ({run.reason})" * bool(run.reason)]
         if not run.ranks:
             lines.append("No rank started.")
+        if run.exit:
+            lines += _section(f"The script exited with {run.exit}", run.stderr.splitlines()[-_SHOWN_LINES:])
         lines += _section("Placement", (line for node in run.layout for line in _placement(node, run)))
         lines += _section("Variables", _variables(run))
         lines += _section("Selections", (line for each in _merged(run) for line in _decision(each)))
@@ -34,7 +37,11 @@ def _section(title: str, lines: Iterable[str]) -> list[str]:
 
 
 def _comparison(runs: Pair) -> Iterator[str]:
-    if ranks := misplaced_ranks(runs):
+    if bool(runs[0].ranks) != bool(runs[1].ranks):
+        stopped, started = sorted(runs, key=lambda run: bool(run.ranks))
+        yield f"First difference: the launch. No rank started on {stopped.target}"
+        yield f"  {started.target} started {plural(len(started.ranks), 'rank')}"
+    elif ranks := misplaced_ranks(runs):
         yield f"First difference: the placement of {_who(ranks)}"
         for run in runs:
             yield f"  {run.target}"

@@ -51,6 +51,15 @@ expect: {}
     assert "First difference" not in text
 
 
+def test_a_launch_that_fails_on_one_target_leads_and_shows_its_message(mpibed, tmp_path):
+    (tmp_path / "c.yaml").write_text("title: t\nrun: mpirun -n 1 --display map true\nexpect: {}")
+    text = mpibed(
+        "explain", "c.yaml", "--backend", "local", "--target", "python", "--target", "python@4.1"
+    ).stdout
+    assert text.startswith("First difference: the launch. No rank started on python@4.1")
+    assert "--display" in text
+
+
 def test_placement_is_the_first_decision(mpibed, tmp_path):
     (tmp_path / "c.yaml").write_text(
         "title: t\nrun: mpirun -n 4 --map-by socket --bind-to core true\nexpect: {}"
