@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 
 IDLE_MILLISECONDS = 100
 _SLOW_YIELD_SECONDS = 0.001
-_MAX_SHY_SECONDS = 2.0
+_MAX_SHY_SECONDS = 0.1
 _QUIET_DESCRIPTOR_PERIOD = 32  # turns of the loop between looks at descriptors that carry no messages
 
 
@@ -84,7 +84,7 @@ class Progress:
         self._open_wake_pipe()
         cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
         if ranks <= cores:
-            self._spins, self._yields = 0 if yield_when_idle else 100, 2000
+            self._spins, self._yields = 0 if yield_when_idle else 40, 2000
         else:
             self._spins, self._yields = 0, 100 if ranks <= 8 * cores else 2
 
