@@ -8,12 +8,13 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from fnmatch import fnmatchcase
+from signal import Signals
 from typing import Any
 
 import msgspec
 
 from mpibed.case.limits import MIB
-from mpibed.case.model import Checks, CommCheck, Members, NicCheck, RankCheck, TextCheck, Texts, listed
+from mpibed.case.model import Checks, Members, NicCheck, RankCheck, TextCheck, Texts, leaves, listed
 from mpibed.evidence import Evidence
 from mpibed.facts import Facts, by_peer, rank_facts
 from mpibed.ranklist import expand_ranks, format_ranks
@@ -65,7 +66,7 @@ def _ending(checks: Checks, evidence: Evidence) -> Iterator[CheckResult]:
         holds = status is not None and (status != 0 if checks.exit == "nonzero" else status == checks.exit)
         yield CheckResult("exit", str(checks.exit), "none: it hung" if status is None else str(status), holds)
     if checks.signal is not None:
-        seen = checks.signal in evidence.signals
+        seen = Signals[checks.signal].name in evidence.signals  # some have two names
         if not seen and "signal" in evidence.unseen:
             yield CheckResult("signal", checks.signal, _UNSEEN, None)
         else:
@@ -127,25 +128,12 @@ def _ranks(
     elif check == RankCheck():
         yield CheckResult(key, "a report from each rank", f"{_who(chosen)} reported", True)
     reported = {rank: ranks[rank] for rank in chosen if rank in ranks}
-    for path, wanted in _leaves(check, ()) if reported else ():
+    for path, wanted in leaves(check) if reported else ():
         expected = _show(wanted)
         if _is_unseen(path, unseen):
             yield CheckResult(".".join((key, *path)), expected, _UNSEEN, None)
         else:
             yield CheckResult(".".join((key, *path)), expected, *_compare(path, wanted, reported))
-
-
-def _leaves(check: object, path: FactPath) -> Iterator[tuple[FactPath, object]]:
-    """Flatten nested checks, since a mapping matches when each of its entries does."""
-    if isinstance(check, RankCheck | CommCheck):
-        check = {
-            key: value for key, value in msgspec.structs.asdict(check).items() if value is not msgspec.UNSET
-        }
-    if isinstance(check, dict) and (check or not path):
-        for key, value in check.items():
-            yield from _leaves(value, (*path, key))
-    else:
-        yield path, check
 
 
 def _is_unseen(path: FactPath, unseen: frozenset[str]) -> bool:

@@ -5,6 +5,7 @@ A job may give `btl` by sets of peers (`"16-1023"`), which keeps a large job's f
 
 from typing import Any
 
+from mpibed.case.model import NULLABLE_FACTS
 from mpibed.ranklist import parse_ranks
 from mpibed_runtime.public import Job
 
@@ -16,7 +17,7 @@ BY_PEER_RANKS = 128
 
 def rank_facts(job: Job | None) -> dict[int, Facts]:
     """Return the facts by rank, with a value for every fact."""
-    blank = {"host": None, "cpus": None, "pml": None, "mtl": None, "smsc": None, "nic": None}
+    blank = dict.fromkeys(("host", "cpus", *NULLABLE_FACTS))
     return {
         rank: {"rank": rank, **blank, "btl": {}, "comms": {}, "windows": [], **facts}
         for rank, facts in sorted(job.ranks.items() if job else ())

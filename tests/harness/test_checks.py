@@ -22,13 +22,14 @@ SEEN = Evidence(
     stdout="b\na.c\nb\n",
     stderr="oops",
     job=Job(ranks=RANKS),
-    signals=frozenset({"SIGSEGV"}),
+    signals=frozenset({"SIGSEGV", "SIGABRT"}),
     sent={"n1": {"eth0": 2**20 + 1}, "n2": {"eth0": 2**20}},
 )
 TRUE = """\
 exit: 3
 exit: nonzero
 signal: SIGSEGV
+signal: SIGIOT
 hang: false
 stdout: {contains: [a.c, "b\\na"], lacks: [oops, abc], matches: ['^a.c$', 'b\\s+a']}
 stdout: {lines: [a.c, b, b]}

@@ -7,7 +7,7 @@ from typing import Any
 import msgspec
 
 from mpibed.backends import Backends
-from mpibed.case.model import Case, Checks
+from mpibed.case.model import Case, Checks, leaves
 from mpibed.results import Run
 from mpibed.runner import run_case
 from mpibed.targets import resolve_one
@@ -152,13 +152,6 @@ def _telling_facts(runs: list[Run], others: list[Run]) -> dict[str, Any]:
 
 
 def _facts(run: Run) -> Iterator[tuple[tuple[int, tuple[str, ...]], Any]]:
-    def leaves(value: Any, path: tuple[str, ...]) -> Iterator[tuple[tuple[str, ...], Any]]:
-        if isinstance(value, dict):
-            for key, inner in value.items():
-                yield from leaves(inner, (*path, key))
-        else:
-            yield path, value
-
     for facts in run.ranks:
-        for path, value in leaves(facts, ()):
+        for path, value in leaves(facts):
             yield (facts["rank"], path), value

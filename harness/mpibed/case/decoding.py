@@ -10,6 +10,7 @@ from typing import Any, TypeVar
 from msgspec import Struct, inspect
 
 from mpibed.case.invalid import Invalid, Keys, shortened
+from mpibed.case.model import NULLABLE_FACTS
 from mpibed.case.tree import Tree
 from mpibed.errors import offer
 
@@ -44,9 +45,13 @@ def _decode(tree: Tree, kind: inspect.Type, keys: Keys) -> Any:
     options = _options(kind)
     if tree.null:
         # A check that was left blank must not vanish, or the case would pass without it.
-        if not tree.value and len(keys) > 1 and keys[0] in ("symptom", "expect"):
+        if (
+            len(keys) > 1
+            and keys[0] in ("symptom", "expect")
+            and (not tree.value or _vanishes(options, keys))
+        ):
             raise Invalid(keys, f"has no value; give {_describe(options)}")
-        if any(isinstance(option, inspect.NoneType) for option in options):
+        if _takes_null(options):
             return None
         if isinstance(options[0], (*_MAPPINGS, inspect.ListType)):
             tree = Tree({} if isinstance(options[0], _MAPPINGS) else [], tree.line)
@@ -61,6 +66,15 @@ def _decode(tree: Tree, kind: inspect.Type, keys: Keys) -> Any:
         if isinstance(value, str) and (scalar := _scalar(value, option, keys)) is not None:
             return scalar
     raise Invalid(keys, _mismatch(tree, options))
+
+
+def _takes_null(options: list[inspect.Type]) -> bool:
+    return any(isinstance(option, inspect.NoneType) for option in options)
+
+
+def _vanishes(options: list[inspect.Type], keys: Keys) -> bool:
+    """Say whether `null` would check nothing here. As a fact it means none, and as text it is that text."""
+    return keys[-1] not in NULLABLE_FACTS if _takes_null(options) else isinstance(options[0], _MAPPINGS)
 
 
 def _struct(entries: dict[str, Tree], kind: inspect.StructType, keys: Keys) -> Struct:

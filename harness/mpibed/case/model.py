@@ -4,10 +4,11 @@ They are immutable: derive a variant with `msgspec.structs.replace`. `mpibed.cas
 writes them, and `mpibed.cluster.resolve` turns `Case.cluster` into concrete nodes.
 """
 
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated, Literal, TypeVar
 
-from msgspec import UNSET, Meta, Struct, UnsetType, field
+from msgspec import UNSET, Meta, Struct, UnsetType, field, structs
 
 from mpibed.case import limits
 
@@ -20,6 +21,7 @@ Texts = str | list[str]
 Count = Annotated[int, Meta(ge=0)]
 
 DEFAULT_TOPOLOGY = "package:2 numa:1 core:4 pu:1"
+NULLABLE_FACTS = ("pml", "mtl", "smsc", "nic")
 
 
 def listed(value: T | list[T] | None) -> list[T]:
@@ -110,6 +112,17 @@ class RankCheck(Section, frozen=True, kw_only=True):
     btl: dict[str, list[str] | Members] | UnsetType = UNSET
     comms: dict[str, CommCheck] | UnsetType = UNSET
     windows: list[str] | Members | UnsetType = UNSET
+
+
+def leaves(check: object, path: tuple[str, ...] = ()) -> Iterator[tuple[tuple[str, ...], object]]:
+    """Flatten the nested checks on a rank, since a mapping matches when each of its entries does."""
+    if isinstance(check, RankCheck | CommCheck):
+        check = {key: value for key, value in structs.asdict(check).items() if value is not UNSET}
+    if isinstance(check, dict) and (check or not path):
+        for key, value in check.items():
+            yield from leaves(value, (*path, key))
+    else:
+        yield path, check
 
 
 class NicCheck(Section, frozen=True, kw_only=True):

@@ -41,6 +41,18 @@ def parse_range(text: str) -> list[tuple[Comparison, Version]]:
     return clauses
 
 
+def check_range(text: str) -> None:
+    """Raise ValueError also for a range that nothing is in, since it would predict or skip in silence."""
+    clauses = parse_range(text)
+    floors = [bound for holds, bound in clauses if holds in (operator.ge, operator.gt, operator.eq)]
+    lowest = max(floors, default=Version("0"))
+    just_above = Version(f"{lowest.public}+z")
+    if not any(all(holds(each, bound) for holds, bound in clauses) for each in (lowest, just_above)):
+        raise ValueError(
+            f"no release is in '{shortened(text)}': all clauses must hold. For 'or', give a list"
+        )
+
+
 def in_ranges(release: Version, ranges: Texts | None) -> bool:
     """Say whether the release lies in any of the ranges."""
     return any(all(holds(release, bound) for holds, bound in parse_range(text)) for text in listed(ranges))

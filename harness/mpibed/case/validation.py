@@ -7,8 +7,8 @@ from collections.abc import Callable
 
 from mpibed.case.files import working_files
 from mpibed.case.invalid import Invalid, Keys, shortened
-from mpibed.case.model import Case, Checks, Members, NicCheck, RankCheck, TextCheck, Texts, listed
-from mpibed.case.releases import parse_range
+from mpibed.case.model import Case, Checks, Members, NicCheck, RankCheck, TextCheck, Texts, leaves, listed
+from mpibed.case.releases import check_range
 from mpibed.cluster import Cluster, resolve
 from mpibed.errors import offer
 from mpibed.ranklist import parse_ranks
@@ -26,8 +26,8 @@ def validate(case: Case) -> None:
             raise Invalid((key,), "is empty")
     if "\0" in case.run:
         raise Invalid(("run",), "holds a NUL character, which bash cannot read")
-    _each(case.affected, parse_range, ("affected",))
-    _each(case.requires.release, parse_range, ("requires", "release"))
+    _each(case.affected, check_range, ("affected",))
+    _each(case.requires.release, check_range, ("requires", "release"))
     _each(case.requires.components, _component, ("requires", "components"))
     _defect(case)
     working_files(case)
@@ -108,6 +108,9 @@ def _pattern(text: str) -> None:
 
 
 def _rank_check(check: RankCheck, keys: Keys) -> None:
+    for path, wanted in leaves(check):
+        if wanted == Members():
+            raise Invalid((*keys, *path), "checks nothing; give contains or lacks, or [] for an empty list")
     if isinstance(check.cpus, str):
         _each(check.cpus, parse_cpu_list, (*keys, "cpus"))
     elif isinstance(check.cpus, Members):
