@@ -13,6 +13,10 @@ HOST_LINE = re.compile(r"\^?[\w.@-]+(\s+(slots|max[_-]slots|cpu|count)\s*=\s*\d+
 RANK_LINE = re.compile(r"rank\s+\d+\s*=\s*\S+\s+slot\s*=.*")
 _SETTING_LINE = re.compile(r"[a-z]\w*\s*=.*|--?(mca|x) .*|#.*")
 _SENTENCE = re.compile(r"(?:I|[A-Z][a-z']+)(?:[,:!.]$|,? [\w'`\"(].*(?<![;{(=])$)")
+_PLAIN_WORDS = re.compile(
+    r"(?!(?:if|for|while|with|import|from|assert|del|raise|typedef|static|end|use)\b)"
+    r"[a-z']+(?:,? [a-z']+){3,}[:.]?$"
+)
 _MARKS = {
     "py": re.compile(r"^[ \t]*(from mpi4py\b|import [\w., ]*\bmpi4py\b)", re.MULTILINE),
     "c": re.compile(r"^[ \t]*#[ \t]*include[ \t]*[<\"]mpi\.h", re.MULTILINE),
@@ -43,7 +47,9 @@ def ends_file(line: str, first: str) -> bool:
     if HOST_LINE.fullmatch(first.strip()) or RANK_LINE.fullmatch(first.strip()):
         return not line.lstrip().startswith("#") and kind_of(line) in (None, "conf")
     outdent = _indent(first) - _indent(line)
-    return outdent > 0 or (outdent == 0 and bool(_SENTENCE.match(line.strip())))
+    return outdent > 0 or (
+        outdent == 0 and any(each.match(line.strip()) for each in (_SENTENCE, _PLAIN_WORDS))
+    )
 
 
 def _indent(line: str) -> int:

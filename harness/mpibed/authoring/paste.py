@@ -5,6 +5,7 @@ import re
 import textwrap
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+from itertools import islice
 from typing import NamedTuple
 
 from mpibed.authoring import contents, prose
@@ -28,7 +29,7 @@ _COMMAND_START = (
 _PROMPT = re.compile(
     r"\s*+(?:\([\w.-]+\) )?"  # a virtual environment's name
     r"(?:(?:\[[^\]]{1,200}\]|[\w.-]{1,64}+@[\w.-]{1,255}+(?:[: ]\S{0,200})?) ?[$#%>]"  # [me@host dir]$
-    r"|[\w.:~/-]{0,200}+[$%] |shell[#>] "
+    r"|[\w.:~/-]{0,200}+[$%][ \t]|shell[#>] "
     # Any other prompt, or a bullet, is known by the command after it.
     rf"|(?:(?!#|.{{0,120}}{LAUNCHER}\s.*[$#%>] +(?:{_COMMAND_START}))[^`'\"=]{{0,120}}?"
     rf"[$#%>\u276f\u279c\u2717\xbb]|[-+*]|\d\.) *(?={_COMMAND_START}))\s*"
@@ -37,6 +38,8 @@ _MAY_BE_COMMAND = re.compile(
     rf"{LAUNCHER}(?:\.\w+)?[)`\"]?\s|^(?:\S*/)?mpi[cCf]|^(?:export |ulimit |unset |[\w]+=|\"?\$[{{A-Za-z])"
 )
 _HEREDOC = re.compile(r"cat\b(?=[^>]*>\s*(?P<name>[^\s<]+)).*<<-?\s*['\"]?(?P<mark>\w+)")
+_CLAUSE_END = re.compile(r"[,.;] |`")
+_CLOSING = {"'": "'", '"': '"', "(": ")"}
 _SHELL_SCRIPT = re.compile(r"#!.{0,40}sh\b")
 _TEMPLATE_EXAMPLE = re.compile(r"mpirun -np? 2 \./hello_world")
 # What word processors and web pages make of plain characters.
@@ -126,7 +129,8 @@ class _Reader:
         for match in re.finditer(
             rf"(?:\b[A-Z][A-Z_]\w{{0,99}}=\S{{1,200}} +){{0,9}}{LAUNCHER} +-(?:\\\n|.)*", text
         ):
-            if self._take_command(match[0], prompted=False, loose=True):
+            closing = _CLOSING.get(text[match.start() - 1 : match.start()], "\0")
+            if self._take_command(match[0].partition(closing)[0], prompted=False, loose=True):
                 self.report.launches = [each._replace(guessed=True) for each in self.report.launches]
                 return
 
@@ -151,6 +155,9 @@ class _Reader:
                 program = self._take_file()
                 if language := contents.language_of(program):
                     self.report.programs.append((language, program))
+            elif self._is_announced_host(raw):
+                self.report.unnamed.setdefault("hosts", self._take_until(_is_not_host))
+                self._remark = ""
             elif self._lines.pop().strip() and not self._read_line(raw):
                 rest.append(raw.strip())
                 self._remark = self._remark if self._fenced and rest[-1][0] != "#" else raw[-200:]
@@ -158,6 +165,10 @@ class _Reader:
         for kind, pattern in (("hostfile", contents.HOST_LINE), ("rankfile", contents.RANK_LINE)):
             if found := [line for line in rest if "=" in line and pattern.fullmatch(line)]:
                 self.report.unnamed.setdefault(kind, "\n".join(found) + "\n")
+
+    def _is_announced_host(self, line: str) -> bool:
+        """Outside a fence, only a line such as "My hostfile:" tells a list of names from other words."""
+        return bool(re.search(r"(?i)(host|machine) ?file.*:\s*$", self._remark)) and not _is_not_host(line)
 
     def _read_line(self, raw: str) -> bool:
         """Take a command, or a file that `cat` shows or writes. Return false for any other line."""
@@ -170,11 +181,16 @@ class _Reader:
         elif prompt and (shown := re.fullmatch(r"(?:cat|more|less)\s+(\S+)", line)):
             self._keep_file(shown[1], self._take_file(shown=True))
         elif not self._take_command(self._whole(line, bool(prompt)), bool(prompt), not self._fenced):
-            for span in re.findall(r"`++([^`]+)`+", line[:_PROSE_COLUMNS])[:_MOST_SPANS]:
-                self._remark = line[:_PROSE_COLUMNS]
-                self._take_command(span.removeprefix("$ "), prompted=False, loose=False)
+            self._read_spans(line[:_PROSE_COLUMNS])
             return bool(prompt)
         return True
+
+    def _read_spans(self, line: str) -> None:
+        """Take the commands in inline code, each with the clause that it stands in."""
+        for span in islice(re.finditer(r"`++([^`]+)`+", line), _MOST_SPANS):
+            before, after = line[: span.start()][-80:], line[span.end() :][:80]
+            self._remark = _CLAUSE_END.split(before)[-1] + _CLAUSE_END.split(after, 1)[0]
+            self._take_command(span[1].removeprefix("$ "), prompted=False, loose=False)
 
     def _take_until(self, ends: Callable[[str], bool]) -> str:
         taken = []
@@ -230,7 +246,8 @@ class _Reader:
     def _take_command(self, line: str, prompted: bool, loose: bool) -> bool:
         """`loose` is for a line in no fence, which a mailer may have wrapped or a sentence may continue."""
         line = re.sub(r"^setenv (\w+) +", r"export \1=", line)
-        if not _MAY_BE_COMMAND.search(line):
+        is_sentence = loose and not prompted and re.match(r"(I|[A-Z][a-z']+)[ ,:;]", line)
+        if is_sentence or not _MAY_BE_COMMAND.search(line):
             return False
         self._spend(len(line) + 32)
         line = spelled_out(re.sub(r"<([A-Za-z][\w-]*)>", r"\1", line), self._variables)
@@ -255,6 +272,10 @@ class _Reader:
         else:
             return False
         return True
+
+
+def _is_not_host(line: str) -> bool:
+    return not contents.HOST_LINE.fullmatch(line.strip())
 
 
 def _is_command_line(line: str) -> bool:

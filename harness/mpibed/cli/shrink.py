@@ -72,6 +72,7 @@ def _told(runs: list[tuple[Target, Run]]) -> str:
 
 def _first_runs(case: Case, names: tuple[str, ...], backends: Backends) -> list[tuple[Target, Run]]:
     """Find what must be kept, the reproductions first: most steps that fail lose the symptom."""
+    from mpibed.reports.terminal import details
     from mpibed.runner import run_case
     from mpibed.targets import resolve_all, resolve_one
     from mpibed.targets.python import default_targets
@@ -88,6 +89,8 @@ def _first_runs(case: Case, names: tuple[str, ...], backends: Backends) -> list[
     outcomes = {run.outcome for _, run in wanted}
     if "reproduced" not in outcomes or "unexpected" in outcomes:
         notify(f"nothing to shrink: the case is {_told(wanted)}; it must be reproduced, and elsewhere fixed")
+        for run in (run for _, run in wanted if run.outcome == "unexpected"):
+            click.echo(details(run), err=True)
         sys.exit(ExitCode.NOT_AS_PREDICTED)
     if "fixed" not in outcomes:
         if (run := run_case(case, good := resolve_one("python"), backends)).outcome == "fixed":

@@ -97,6 +97,12 @@ def test_with_no_good_target_another_failure_is_not_the_symptom(mpibed, tmp_path
     assert load_case(tmp_path / "s.yaml").files == {"p": "exit 3"}
 
 
+def test_a_case_that_is_not_reproduced_shows_which_check_fails(mpibed, tmp_path):
+    (tmp_path / "c.yaml").write_text("title: t\nrun: exit 4\nsymptom: {exit: 3}\nexpect: {}")
+    done = mpibed("shrink", "c.yaml", "--target", "python", "-o", "s.yaml", "--backend", "local")
+    assert (done.returncode, "symptom.exit" in done.stderr) == (1, True)
+
+
 def test_a_case_written_elsewhere_still_finds_its_defect(tmp_path):
     (tmp_path / "mine.py").touch()
     case = msgspec.structs.replace(ORIGINAL, path=tmp_path / "c.yaml", defect="./mine.py")
