@@ -26,7 +26,7 @@ def allreduce(channel: Channel, send: memoryview, recv: memoryview, op: Reductio
         return exchange.ring_allreduce(channel, send, recv, op)
     if channel.size == 2:
         return exchange.pair_allreduce(channel, send, recv, op)
-    return (linear if channel.size <= FEW_RANKS else binomial).allreduce(channel, send, recv, op)
+    return (linear.allreduce if channel.size <= FEW_RANKS else binomial.allreduce)(channel, send, recv, op)
 
 
 def allgather(channel: Channel, send: memoryview, recv: memoryview) -> Schedule:
