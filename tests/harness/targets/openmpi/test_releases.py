@@ -13,7 +13,7 @@ from packaging.version import Version
 
 from mpibed.paths import bundled
 from mpibed.targets.openmpi.conda import install_release
-from tests.harness.backends.availability import need
+from tests.harness.backends.availability import missing, need
 
 pytestmark = pytest.mark.releases
 
@@ -92,13 +92,13 @@ def test_c_programs_and_signals(real, release):
     assert [rank["cpus"] for rank in run.ranks] == [[0], [1]]
 
 
-def test_a_hang_keeps_the_stacks(mpibed, tmp_path):
+def test_a_hang_keeps_the_stacks(real):
     if not shutil.which("gdb"):
-        pytest.skip("gdb is not installed")
-    outcomes(mpibed, tmp_path, "ucc-under-han", "namespaces", "5.0.6")
-    report = json.loads((tmp_path / "runs.json").read_text())["runs"][0]["hang_report"]
-    assert "Rank 3 on n2" in report
-    assert "mca_coll_han_comm_create" in report
+        missing("gdb is not installed")
+    script = "mpirun --host n1,n2 python -c 'from mpi4py import MPI; MPI.COMM_WORLD.Probe()'"
+    report = real(script, "4.1.5", cluster={"nodes": 2}, timeout=8, check=False).hang_report
+    assert "Rank 1 on n2" in report
+    assert report.count("MPI_Probe") == 2
 
 
 def test_a_missing_component_is_a_skip(mpibed, tmp_path):
