@@ -34,19 +34,19 @@ class OneSided(Handle[WinObject]):
         self._put(origin, target_rank, target)
 
     def Rput(self, origin: Any, target_rank: int, target: Any = None) -> Request:
-        return Request._of(self._put(origin, target_rank, target), self)
+        return self._request(self._put(origin, target_rank, target))
 
     def Get(self, origin: Any, target_rank: int, target: Any = None) -> None:
         self._get(origin, target_rank, target)
 
     def Rget(self, origin: Any, target_rank: int, target: Any = None) -> Request:
-        return Request._of(self._get(origin, target_rank, target), self)
+        return self._request(self._get(origin, target_rank, target))
 
     def Accumulate(self, origin: Any, target_rank: int, target: Any = None, op: Op = SUM) -> None:
         self._accumulate(origin, target_rank, target, op)
 
     def Raccumulate(self, origin: Any, target_rank: int, target: Any = None, op: Op = SUM) -> Request:
-        return Request._of(self._accumulate(origin, target_rank, target, op), self)
+        return self._request(self._accumulate(origin, target_rank, target, op))
 
     def Get_accumulate(
         self, origin: Any, result: Any, target_rank: int, target: Any = None, op: Op = SUM
@@ -56,7 +56,7 @@ class OneSided(Handle[WinObject]):
     def Rget_accumulate(
         self, origin: Any, result: Any, target_rank: int, target: Any = None, op: Op = SUM
     ) -> Request:
-        return Request._of(self._get_accumulate(origin, result, target_rank, target, op), self)
+        return self._request(self._get_accumulate(origin, result, target_rank, target, op))
 
     def Fetch_and_op(
         self, origin: Any, result: Any, target_rank: int, target_disp: int = 0, op: Op = SUM
@@ -74,6 +74,12 @@ class OneSided(Handle[WinObject]):
             sent, expected, fetched = region(origin), region(compare), region(result, writable=True)
             _require_one_item(sent, expected, fetched)
             self._start(target_rank, target_disp, _REPLACE, sent, fetched, True, bytes(expected.load()))
+
+    def _request(self, access: core.Request) -> Request:
+        # Waiting for it will drive nothing, and a program may loop on it until a peer's access has landed.
+        if access.done:
+            self._window.module.sync()
+        return Request._of(access, self)
 
     def _put(self, origin: Any, rank: int, target: Any) -> core.Request:
         if rank == core.PROC_NULL:
@@ -116,6 +122,8 @@ class OneSided(Handle[WinObject]):
             operation.on(typemap)  # raises here what the target would
             assert typemap.element is not None
             element = typemap.element.name
+            if sent and sent.data and sent.datatype.typemap.element is not typemap.element:
+                raise MpiError(ErrorClass.ARG, f"the origin is not made of {element}, as the target is")
         nbytes = count * typemap.size
         if (sent and len(sent.data) > nbytes) or (fetched and len(fetched.data) < nbytes):
             raise MpiError(

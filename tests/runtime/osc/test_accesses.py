@@ -36,3 +36,23 @@ win.Free()
 print("done")
 """
     assert mpi("mpirun -n 2 python p.py", {"p.py": program}).stdout == "done\ndone\n"
+
+
+def test_a_rank_that_polls_a_window_serves_the_others(mpi):
+    program = """
+from mpi4py import MPI
+world = MPI.COMM_WORLD
+win, seen = MPI.Win.Create(bytearray(1), comm=world), bytearray(1)
+win.Lock_all()
+world.Barrier()
+if world.rank == 0:
+    world.send(None, 1)
+    while not seen[0]:
+        win.Rget(seen, 0).Wait()
+else:
+    world.recv(source=0)
+    win.Accumulate([bytes([7]), MPI.UINT8_T], 0)
+win.Unlock_all()
+win.Free()
+"""
+    assert mpi("mpirun -n 2 python p.py", {"p.py": program}, timeout=20).exit == 0

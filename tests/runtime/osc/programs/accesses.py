@@ -59,7 +59,7 @@ def fences(win, mine, at):
     assert back == sent
     assert mine[0] == random.Random(left).randrange(1 << 40)
 
-    every_other = MPI.INT64_T.Create_vector(3, 1, 2).Commit()
+    every_other = MPI.LONG_LONG.Create_vector(3, 1, 2).Commit()
     mine[:6] = ints(*[0] * 6)
     win.Fence()
     win.Accumulate(ints(1, 2, me), 0, (at(0, 0), 1, every_other))
@@ -132,6 +132,8 @@ def misuse(win, mine, at):
         win.Put(ints(1, 2), right, (at(right, 0), 1))
     with refused(MPI.ERR_OP):
         win.Accumulate(array("d", [1]), right, at(right, 0), MPI.BAND)
+    with refused(MPI.ERR_ARG):
+        win.Accumulate(array("d", [1]), right, (at(right, 0), 1, MPI.INT64_T))
     win.Unlock(right)
     with refused(MPI.ERR_RMA_ATTACH if win.flavor == MPI.WIN_FLAVOR_DYNAMIC else MPI.ERR_RMA_FLAVOR):
         win.Attach(mine)
