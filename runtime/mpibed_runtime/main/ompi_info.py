@@ -2,6 +2,7 @@
 
 import argparse
 import os
+import signal
 import sys
 from collections.abc import Iterator
 from typing import Any, NamedTuple
@@ -21,10 +22,16 @@ _TYPES = {bool: "bool", int: "int", str: "string"}
 class _Entry(NamedTuple):
     framework: str
     component: str
+    name: str
     parameter: Parameter[Any]
+
+    @property
+    def synonyms(self) -> list[str]:
+        return [name for name in self.parameter.names if name != self.name]
 
 
 def main(argv: list[str]) -> int:
+    signal.signal(signal.SIGPIPE, signal.SIG_DFL)  # the reader is often `head` or `grep -q`
     options, unknown = _parser().parse_known_args(argv)
     try:
         if unknown:
@@ -91,21 +98,16 @@ def _lines(options: argparse.Namespace, variables: Variables) -> Iterator[str]:
 
 
 def _entries(variables: Variables) -> list[_Entry]:
-    """File each variable under its framework and component, leaving out components of the other series."""
+    """File each name under its framework and component, leaving out those of the other series."""
     entries = []
     for name, parameter in declared.items():
-        if name != parameter.name:
-            continue
         framework, _, rest = name.partition("_")
-        component = rest.partition("_")[0] if framework in frameworks and rest else "base"
-        if component != "base" and component not in frameworks[framework].available(variables):
-            spelled = [f"{framework}_{other}_" for other in frameworks[framework].available(variables)]
-            synonym = next((other for other in parameter.names if other.startswith(tuple(spelled))), None)
-            if synonym is None:
-                continue
-            component = synonym.split("_")[1]
-        entries.append(_Entry(framework, component, parameter))
-    return sorted(entries, key=lambda entry: (entry.framework, entry.component, entry.parameter.name))
+        known = framework in frameworks
+        component = rest.partition("_")[0] if known and rest else "base"
+        present = component == "base" or component in frameworks[framework].available(variables)
+        if present and parameter.exists(variables.series) and (known or name == parameter.name):
+            entries.append(_Entry(framework, component, name, parameter))
+    return sorted(entries, key=lambda entry: entry[:3])
 
 
 def _described(parameter: Parameter[Any], variables: Variables) -> dict[str, str]:
@@ -120,21 +122,20 @@ def _described(parameter: Parameter[Any], variables: Variables) -> dict[str, str
 
 def _pretty(entry: _Entry, variables: Variables) -> Iterator[str]:
     fields = _described(entry.parameter, variables)
-    name, *synonyms = entry.parameter.names
-    also = f", synonyms: {', '.join(synonyms)}" if synonyms else ""
+    also = f", synonyms: {', '.join(entry.synonyms)}" if entry.synonyms else ""
     yield _row(
         f"MCA {entry.framework} {entry.component}",
-        f'parameter "{name}" (current value: "{fields["value"]}", data source: {fields["source"]}, '
+        f'parameter "{entry.name}" (current value: "{fields["value"]}", data source: {fields["source"]}, '
         f"level: 9 dev/all, type: {fields['type']}{also})",
     )
     yield " " * 26 + fields["help"]
 
 
 def _parsable(entry: _Entry, variables: Variables) -> Iterator[str]:
-    prefix = f"mca:{entry.framework}:{entry.component}:param:{entry.parameter.name}"
+    prefix = f"mca:{entry.framework}:{entry.component}:param:{entry.name}"
     for field, text in _described(entry.parameter, variables).items():
         yield f"{prefix}:{field}:{text}"
-    for synonym in entry.parameter.names[1:]:
+    for synonym in entry.synonyms:
         yield f"{prefix}:synonym:name:{synonym}"
 
 

@@ -1,6 +1,7 @@
 """Parameter files, including those given to `--tune`.
 
-A line is `name = value`, or any number of `--mca name value` and `-x NAME[=value]`. `#` starts a comment.
+A line is `name = value`, or any number of `--mca name value` and `-x NAME[=value]`. A line that starts with
+`#` is a comment. After `=` it is part of the value, as in Open MPI.
 """
 
 from typing import NamedTuple

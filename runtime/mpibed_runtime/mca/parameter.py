@@ -39,7 +39,7 @@ class Parameter(Generic[T]):
     """A variable's name, default and help. The default's type is the variable's type.
 
     `synonyms` and `deprecated` are further names for the same value; the latter also show a warning.
-    `parse` raises ValueError, saying what is valid.
+    `parse` raises ValueError, saying what is valid. `exists` says which series have it; `ompi_info` asks.
     """
 
     def __init__(
@@ -51,6 +51,7 @@ class Parameter(Generic[T]):
         synonyms: tuple[str, ...] = (),
         deprecated: tuple[str, ...] = (),
         parse: Callable[[str], T] | None = None,
+        exists: Callable[[Series], bool] = lambda series: True,
     ) -> None:
         self.name = name
         self.default: T | Callable[[Series], T] = default
@@ -58,6 +59,7 @@ class Parameter(Generic[T]):
         self.deprecated = deprecated
         self.names = (name, *synonyms, *deprecated)
         self.parse: Callable[[str], T] | None = parse
+        self.exists = exists
         declared.update(dict.fromkeys(self.names, self))
 
     def default_in(self, series: Series) -> T:

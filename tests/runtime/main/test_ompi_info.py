@@ -11,7 +11,10 @@ ompi_info --version
     assert "smsc" not in listing
     assert '"osc_ucx_priority" (current value: "11", data source: environment' in osc
     assert '"osc_rdma_priority" (current value: "101", data source: default' in osc
+    assert '"osc_ucx_tls" (current value: "rc_verbs,' in osc
+    assert "osc_sm_priority" not in osc
     assert "coll" not in osc
+    assert "mca:btl:vader:param:btl_vader_eager_limit:value:4096\n" in parsable
     assert "mca:coll:han:param:coll_han_priority:value:7\n" in parsable
     assert "mca:coll:han:param:coll_han_priority:source:command line\n" in parsable
     assert "Open MPI v4.1" in version
@@ -20,6 +23,10 @@ ompi_info --version
     assert '"coll_han_priority" (current value: "35"' in newer
     assert "MCA smsc: cma" in newer
     assert "MCA osc: pt2pt" not in newer
+
+
+def test_a_reader_that_stops_early_draws_no_traceback(mpi):
+    assert mpi("ompi_info --all | true").stderr == ""
 
 
 def test_an_unknown_framework_lists_the_known_ones(mpi):
