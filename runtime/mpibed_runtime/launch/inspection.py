@@ -1,7 +1,7 @@
 """Lets another process of the same user ask every mpirun on a node where its ranks are.
 
-Each mpirun reads a named pipe. A byte in it is the request, and the pipe's closing is the answer. Nothing is
-sent to a process id, so a leftover pipe can harm nobody.
+Each mpirun, and each singleton, has a named pipe. A byte in it is the request, and the pipe's closing is the
+answer. Nothing is sent to a process id, so a leftover pipe can harm nobody.
 """
 
 import os

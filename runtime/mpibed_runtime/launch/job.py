@@ -11,7 +11,7 @@ from . import endings
 from .deadlock import Detector
 from .endings import Ending
 from .output import say
-from .picture import DEADLOCK_HEADLINE, Call, draw
+from .picture import DEADLOCK_HEADLINE, TIME_LIMIT_HEADLINE, Call, draw
 from .plan import Plan
 from .processes import signal_name
 
@@ -99,9 +99,7 @@ class Job:
 
     def show_where(self) -> None:
         """Print and record the answers to `ask_where`."""
-        picture = self._draw(
-            "The job has passed its time limit. This is where each rank is.", self._described
-        )
+        picture = self._draw(TIME_LIMIT_HEADLINE, self._described)
         self._trace.hang(picture)
         say(framed(picture))
 

@@ -6,9 +6,12 @@ from typing import Any, NamedTuple
 from mpibed_runtime.topology import format_cpu_list
 
 DEADLOCK_HEADLINE = "Deadlock: every rank is blocked, and no message is in flight."
+TIME_LIMIT_HEADLINE = "The job has passed its time limit. This is where each rank is."
 
 _MAX_WAITS_SHOWN = 4
 _FENCES = ("MPI_Init", "MPI_Finalize")
+
+Lock = tuple[int, int]  # a window's context, and a target
 
 
 class Wait(NamedTuple):
@@ -16,6 +19,7 @@ class Wait(NamedTuple):
 
     text: str
     peer: int | None
+    lock: Lock | None = None  # whoever holds it must act
 
 
 class Collective(NamedTuple):
@@ -33,16 +37,17 @@ class Call(NamedTuple):
     source: str
     waits: list[Wait]
     collective: Collective | None
+    locks: list[Lock]  # that the rank holds
 
     def plain(self) -> tuple[Any, ...]:
-        return *self[:3], list(map(tuple, self.waits)), self.collective and tuple(self.collective)
+        collective = self.collective and tuple(self.collective)
+        return *self[:3], list(map(tuple, self.waits)), collective, self.locks
 
     @classmethod
     def of(cls, plain: tuple[Any, ...]) -> "Call":
-        name, place, source, waits, collective = plain
-        return cls(
-            name, place, source, [Wait(*each) for each in waits], collective and Collective(*collective)
-        )
+        name, place, source, waits, collective, locks = plain
+        waits = [Wait(*each) for each in waits]
+        return cls(name, place, source, waits, collective and Collective(*collective), locks)
 
 
 def draw(
@@ -88,11 +93,23 @@ def _collectives(calls: Mapping[int, list[Call]]) -> Iterator[str]:
             yield f"Incomplete collective on {communicator}: of {size} ranks, only {inside} in {name}."
 
 
+def _awaited(calls: Mapping[int, list[Call]]) -> dict[int, list[int]]:
+    """Give, for each rank, the ranks that it waits for."""
+    holders: dict[Lock | None, list[int]] = {}
+    for rank in calls:
+        for lock in {lock for call in calls[rank] for lock in call.locks}:
+            holders.setdefault(lock, []).append(rank)
+    awaited = {}
+    for rank in calls:
+        waits = [wait for call in calls[rank] for wait in call.waits]
+        peers = {peer for wait in waits for peer in holders.get(wait.lock, [wait.peer])}
+        awaited[rank] = sorted(calls.keys() & peers)
+    return awaited
+
+
 def _cycle(calls: Mapping[int, list[Call]]) -> Iterator[str]:
     """Name one cycle of ranks that wait for each other, by a depth-first search."""
-    edges = {
-        rank: iter({w.peer for call in calls[rank] for w in call.waits} & calls.keys()) for rank in calls
-    }
+    edges = {rank: iter(peers) for rank, peers in _awaited(calls).items()}
     for start in sorted(edges):
         path = {start: None}
         while path:

@@ -1,11 +1,14 @@
 """A program that runs without mpirun: a job of one rank, which is its own server and launcher."""
 
 import atexit
+import fcntl
 import os
+from typing import Any
 
-from mpibed_runtime.launch import endings
+from mpibed_runtime.launch import endings, inspection
 from mpibed_runtime.launch.output import say
-from mpibed_runtime.launch.picture import DEADLOCK_HEADLINE, Call, draw
+from mpibed_runtime.launch.picture import DEADLOCK_HEADLINE, TIME_LIMIT_HEADLINE, Call, draw
+from mpibed_runtime.launch.processes import DESCRIBE_SIGNAL
 from mpibed_runtime.launch.session import new_session_path, remove_tree
 from mpibed_runtime.mca.help import Console, framed
 from mpibed_runtime.mca.variables import Variables
@@ -43,6 +46,17 @@ def start_singleton(node: Node, topology: Topology) -> Client:
     return Client(server, 0, job)
 
 
+def _open_requests(directory: str) -> int | None:
+    """Take requests for the picture as signals, since a busy program would never read the pipe."""
+    if not hasattr(fcntl, "F_SETSIG"):  # Linux alone has it
+        return None
+    requests = inspection.open_requests(directory)
+    fcntl.fcntl(requests, fcntl.F_SETOWN, os.getpid())
+    fcntl.fcntl(requests, fcntl.F_SETSIG, DESCRIBE_SIGNAL)
+    fcntl.fcntl(requests, fcntl.F_SETFL, os.O_ASYNC)
+    return requests
+
+
 class _OwnServer:
     def __init__(self, host: str, trace: Trace) -> None:
         self._host = host
@@ -52,6 +66,7 @@ class _OwnServer:
         self.directory = new_session_path(os.environ)
         os.mkdir(self.directory, 0o700)
         atexit.register(self._clean_up)
+        self._requests = _open_requests(self.directory)
 
     def fileno(self) -> None:
         return None
@@ -67,13 +82,20 @@ class _OwnServer:
             case ("abort", status, reason):
                 self._end(endings.aborted(0, status, reason))
             case ("blocked", (sent, received), _, calls) if sent == received:
-                picture = draw(DEADLOCK_HEADLINE, {0: list(map(Call.of, calls))}, {}, lambda _: self._host)
-                self._trace.hang(picture)
-                self._end(endings.Ending(endings.DEADLOCK_STATUS, picture))
+                self._end(endings.Ending(endings.DEADLOCK_STATUS, self._record(DEADLOCK_HEADLINE, calls)))
+            case ("described", calls) if self._requests is not None:
+                say(framed(self._record(TIME_LIMIT_HEADLINE, calls)))
+                os.close(self._requests)
+                self._requests = None
 
     def receive(self, block: bool) -> list[Message]:
         answers, self._answers = self._answers, []
         return answers
+
+    def _record(self, headline: str, calls: list[tuple[Any, ...]]) -> str:
+        picture = draw(headline, {0: list(map(Call.of, calls))}, {}, lambda _: self._host)
+        self._trace.hang(picture)
+        return picture
 
     def _end(self, ending: endings.Ending) -> None:
         flush_streams()

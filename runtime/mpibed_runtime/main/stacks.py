@@ -15,13 +15,16 @@ from mpibed_runtime.core.communicator import Communicator
 from mpibed_runtime.core.progress import PROGRESS
 from mpibed_runtime.core.request import ANY_SOURCE, ANY_TAG, Request
 from mpibed_runtime.launch.picture import Call, Collective, Wait
+from mpibed_runtime.mpi.window import held_locks
+from mpibed_runtime.osc.base.module import COMPLETE_WAIT, LOCK_WAIT, POST_WAIT
 
 _RUNTIME = os.path.dirname(mpibed_runtime.__file__) + os.sep
 _API = (f"{_RUNTIME}api{os.sep}", f"{_RUNTIME}site{os.sep}")
 _RUNNER = os.path.join(_RUNTIME, "launch", "interpreter.py")
 _STARTUP = os.path.join(_RUNTIME, "mpi", "startup.py")
 _LIBRARIES = (_RUNTIME, os.path.dirname(os.__file__) + os.sep, "<frozen ")
-_DIRECTIONS = {"send": "to", "receive": "from", "probe": "from"}
+_DIRECTIONS = {"send": "to", "receive": "from", "probe": "from", POST_WAIT: "from", COMPLETE_WAIT: "from"}
+_TAGGED = ("send", "receive", "probe")
 _MAX_WAITS = 64
 _MAX_SOURCE = 100
 
@@ -43,7 +46,13 @@ def _describe(innermost: FrameType | None, requests: Sequence[Request]) -> Call:
     pending = [request for request in requests if not request.done]
     blockers = (blocker for request in pending for blocker in request.blockers())
     waits = [_wait(blocker) for blocker in islice(blockers, _MAX_WAITS)]
-    return Call(name, *_place(caller), waits, _collective(name, inside, pending))
+    return Call(
+        name,
+        *_place(caller, name in ("", "MPI_Finalize")),
+        waits,
+        _collective(name, inside, pending),
+        list(held_locks),
+    )
 
 
 def _outwards(frame: FrameType | None) -> Iterator[FrameType]:
@@ -69,9 +78,9 @@ def _call_name(frames: list[FrameType]) -> str:
     return next((name for name in reversed(names) if name[0] not in "_<"), "")
 
 
-def _place(caller: FrameType | None) -> tuple[str, str]:
+def _place(caller: FrameType | None, ending: bool) -> tuple[str, str]:
     if caller is None:
-        return "the end of the program", ""
+        return "the end of the program" if ending else "a line outside the program", ""
     path = _file(caller)
     source = linecache.getline(path, caller.f_lineno).strip()[:_MAX_SOURCE]
     return f"{path.removeprefix(os.environ.get('PWD', '.') + os.sep)}:{caller.f_lineno}", source
@@ -105,9 +114,13 @@ def _wait(request: Request) -> Wait:
     text = f"a {request.kind} {direction or 'at'} " + ("any rank" if world_peer is None else f"rank {peer}")
     if world_peer not in (None, peer):
         text += f" (world rank {world_peer})"
-    if direction and tag >= ANY_TAG:  # lower tags are the library's own
+    if request.kind not in _TAGGED:
+        text += f", on {_name(comm)}"
+    elif tag >= ANY_TAG:  # lower tags are the library's own
         text += f", {'any tag' if tag == ANY_TAG else f'tag {tag}'}, on {_name(comm)}"
-    return Wait(text, world_peer if direction else None)  # a lock waits for its holder, not its target
+    if request.kind == LOCK_WAIT:
+        return Wait(text, None, (comm.context, peer))
+    return Wait(text, world_peer if direction else None)
 
 
 def _name(comm: Communicator) -> str:

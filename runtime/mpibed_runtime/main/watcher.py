@@ -23,6 +23,11 @@ class Watcher:
         with suppress(ValueError):  # only the main thread may set a handler
             signal.signal(DESCRIBE_SIGNAL, self._on_asked)
 
+    def parked(self) -> int:
+        from .threads import count_parked
+
+        return count_parked(PROGRESS.waits)
+
     def blocked(self) -> None:
         if signal.getitimer(signal.ITIMER_REAL)[0] and callable(signal.getsignal(signal.SIGALRM)):
             return  # the program has its own way out

@@ -15,7 +15,7 @@ from mpibed_runtime.core.request import COMPLETED, Request, test_all, wait_all
 from mpibed_runtime.core.subscribers import Hints
 from mpibed_runtime.mpi import communicators
 from mpibed_runtime.osc.base.memory import Access, Flavor
-from mpibed_runtime.osc.base.module import COMPLETE, POST, WindowSpec
+from mpibed_runtime.osc.base.module import COMPLETE, COMPLETE_WAIT, POST, POST_WAIT, WindowSpec
 from mpibed_runtime.osc.base.selection import select_osc
 from mpibed_runtime.smsc.memory import address_of
 
@@ -23,6 +23,9 @@ if TYPE_CHECKING:
     from mpibed_runtime.core.communicator import Communicator
 
 MODE_NOCHECK, MODE_NOPRECEDE, MODE_NOPUT, MODE_NOSTORE, MODE_NOSUCCEED = 1, 2, 4, 8, 16
+
+#: For hang reports: the locks that this rank holds, each as a window's context and a target.
+held_locks: set[tuple[int, int]] = set()
 
 
 class Window:
@@ -33,10 +36,11 @@ class Window:
             raise MpiError(ErrorClass.SIZE, f"the size is {spec.size}")
         if spec.disp_unit <= 0:
             raise MpiError(ErrorClass.DISP, f"the displacement unit is {spec.disp_unit}; it must be positive")
-        component = select_osc(parent, spec.flavor)
+        component, name = select_osc(parent, spec.flavor)
         self.flavor = spec.flavor
         self.comm = communicators.dup(parent)
         self.module = component.select(self.comm, spec)
+        self.comm.name = name
         self.hints = _hints(self.comm, info)
         self._fenced = False
         self._targets: set[int] | None = None  # between start and complete
@@ -97,7 +101,7 @@ class Window:
         if self._completions is not None:
             raise _sync_error("Post was called twice with no Wait")
         origins = self._ranks(group)
-        self._completions = [self._expect(origin, COMPLETE, "Complete") for origin in origins]
+        self._completions = [self._expect(origin, COMPLETE, COMPLETE_WAIT) for origin in origins]
         if not assertion & MODE_NOCHECK:
             for origin in origins:
                 self.comm.pml.send(b"", origin, POST, self.comm)
@@ -107,7 +111,7 @@ class Window:
             raise _sync_error("Start was called inside a Lock or Start epoch")
         targets = self._ranks(group)
         if not assertion & MODE_NOCHECK:
-            wait_all([self._expect(target, POST, "Post") for target in targets])
+            wait_all([self._expect(target, POST, POST_WAIT) for target in targets])
         self._targets, self._fenced = set(targets), False
 
     def complete(self) -> None:
@@ -134,6 +138,7 @@ class Window:
             raise _sync_error(f"an epoch on rank {rank} is open already")
         if not assertion & MODE_NOCHECK:
             self.module.lock(rank, exclusive)
+            held_locks.add((self.comm.context, rank))
         self._locks[rank] = None if assertion & MODE_NOCHECK else exclusive
         self._fenced = False
 
@@ -145,6 +150,7 @@ class Window:
         finally:
             exclusive = self._locks.pop(rank, None)
             if exclusive is not None:
+                held_locks.discard((self.comm.context, rank))
                 self.module.unlock(rank, exclusive)
 
     def lock_all(self, assertion: int) -> None:
@@ -192,9 +198,9 @@ class Window:
         for rank in list(self._pending):
             self._complete(rank)
 
-    def _expect(self, rank: int, tag: int, call: str) -> Request:
+    def _expect(self, rank: int, tag: int, kind: str) -> Request:
         request: Request = self.comm.pml.irecv(None, rank, tag, self.comm)
-        request.kind = f"wait for Win.{call}"
+        request.kind = kind
         return request
 
     def _ranks(self, group: Group) -> list[int]:

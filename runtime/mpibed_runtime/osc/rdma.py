@@ -28,7 +28,12 @@ if TYPE_CHECKING:
 PRIORITY: Parameter[int] = Parameter(
     "osc_rdma_priority", lambda series: series.osc.rdma_priority, "Priority of osc/rdma"
 )
-MTLS = Parameter("osc_rdma_mtls", "psm2", "The MTLs under which osc/rdma gives way to osc/pt2pt (4.1 series)")
+MTLS = Parameter(
+    "osc_rdma_mtls",
+    "psm2",
+    "The MTLs under which osc/rdma gives way to osc/pt2pt",
+    exists=lambda series: not series.osc.rdma_emulates,
+)
 
 _BELOW_PT2PT = 5
 

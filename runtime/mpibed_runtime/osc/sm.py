@@ -32,7 +32,9 @@ from mpibed_runtime.osc.base.module import (
 if TYPE_CHECKING:
     from mpibed_runtime.core.communicator import Communicator
 
-PRIORITY = Parameter("osc_sm_priority", 100, "Priority of osc/sm (a constant in the 4.1 series)")
+PRIORITY = Parameter(
+    "osc_sm_priority", 100, "Priority of osc/sm", exists=lambda series: not series.osc.sm_fixed_priority
+)
 
 _EXCLUSIVE = -1
 
@@ -78,9 +80,7 @@ class SharedModule(OscModule):
                     self._holders[rank] = _EXCLUSIVE if exclusive else holders + 1
                     return
                 self._waiting[self.comm.rank] += 1
-            woken = self.comm.pml.irecv(None, ANY_SOURCE, GRANT, self.comm)
-            woken.kind = "lock"
-            woken.wait()
+            self.await_lock(rank, self.comm.pml.irecv(None, ANY_SOURCE, GRANT, self.comm))
 
     def unlock(self, rank: int, exclusive: bool) -> None:
         with self._guard():

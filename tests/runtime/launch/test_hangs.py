@@ -1,5 +1,7 @@
 """Deadlocks are explained, slow ranks are left alone, and a time limit gives the same picture."""
 
+import fcntl
+
 import pytest
 
 PRELUDE = (
@@ -38,7 +40,22 @@ DEADLOCKS = {
     ),
     "window": (
         "win = MPI.Win.Allocate(8, comm=world)\nwin.Lock(0); win.Flush(0); world.Barrier()",
-        ["in Barrier on MPI_COMM_WORLD", "waits for a lock at rank 0"],
+        ["in Barrier on MPI_COMM_WORLD", "waits for a lock at rank 0, on window 0", "Wait cycle"],
+    ),
+    "locks in a shared segment": (
+        "node = world.Split_type(MPI.COMM_TYPE_SHARED); win = MPI.Win.Allocate(8, comm=node)\n"
+        "win.Lock(node.rank); world.Barrier(); rank == 2 or win.Lock(1 - rank)",
+        ["waits for a lock at rank 1, on window 0", "Wait cycle: rank 0 -> rank 1 -> rank 0."],
+    ),
+    "start with no post": (
+        "win = MPI.Win.Allocate(8, comm=world)\n"
+        "win.Start(world.group.Incl([1 - rank])) if rank < 2 else win.Fence()",
+        ["a Post from rank 1, on window 0", "in Fence on window 0", "cycle: rank 0 -> rank 1 -> rank 0."],
+    ),
+    "threads that wait for threads": (
+        "done = threading.Event(); thread = threading.Thread(target=lambda: world.recv(tag=1))\n"
+        "thread.start(); [thread.join, done.wait, int][rank]()",
+        ["Deadlock", *(f"rank {rank}: in recv, at prog.py:5" for rank in ("0 on n1", "1 on n1", "2 on n2"))],
     ),
     "every thread": (
         "threading.Thread(target=lambda: world.recv(tag=1)).start()\nworld.recv(tag=2)",
@@ -59,6 +76,11 @@ if rank == 1:
     world.recv(source=0)
 else:
     world.send(world.recv(source=1), 1)
+thread = threading.Thread(target=lambda: world.recv(source=rank, tag=8))
+thread.start()
+thread.join(0.4) if rank else threading.Event().wait(0.4)
+world.send(0, rank, tag=8)
+thread.join()
 def leave(*_): raise TimeoutError
 request = world.irecv(tag=9)
 signal.signal(signal.SIGALRM, leave)
@@ -79,7 +101,7 @@ time.sleep(600) if rank else world.recv(source=1, tag=3)
 @pytest.mark.parametrize("name", DEADLOCKS)
 def test_a_deadlock_is_explained(bed, name):
     code, expected = DEADLOCKS[name]
-    done = bed.run("mpirun --host n1:2,n2 python prog.py", PRELUDE + code)
+    done = bed.run("mpirun --timeout 60 --host n1:2,n2 python prog.py", PRELUDE + code)
     assert done.returncode == 110
     assert [text for text in expected if text not in done.stderr] == []
     assert bed.job.hang in done.stderr
@@ -91,6 +113,15 @@ def test_a_singleton_explains_its_own_deadlock(bed):
     done = bed.run("python prog.py", PRELUDE + "world.recv(source=0, tag=4)")
     assert (done.returncode, "Wait cycle: rank 0 -> rank 0." in bed.job.hang) == (110, True)
     bed.assert_nothing_is_left()
+
+
+@pytest.mark.skipif(not hasattr(fcntl, "F_SETSIG"), reason="only Linux lets a pipe choose its signal")
+def test_a_singleton_can_be_asked_for_the_picture(bed):
+    singleton = bed.start("exec python prog.py", PRELUDE + "open('arrived', 'w'); time.sleep(600)")
+    bed.wait_while_running(singleton, (bed.home / "arrived").exists)
+    assert bed.run("mpibed-show-ranks").returncode == 0
+    assert "rank 0 on n1: running, outside MPI, at prog.py:5" in (bed.job.hang or "")
+    assert singleton.poll() is None
 
 
 def test_slow_ranks_are_never_reported(bed):

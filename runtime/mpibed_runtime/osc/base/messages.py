@@ -49,9 +49,8 @@ class MessageModule(OscModule):
 
     def lock(self, rank: int, exclusive: bool) -> None:
         granted = self.comm.pml.irecv(None, rank, GRANT, self.comm)
-        granted.kind = "lock"
         self._send(rank, ASK, (_LOCK, exclusive))
-        granted.wait()
+        self.await_lock(rank, granted)
 
     def unlock(self, rank: int, exclusive: bool) -> None:
         # The answer shows that the target has let go, so that nothing is in flight when the window is freed.

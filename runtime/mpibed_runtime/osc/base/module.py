@@ -10,17 +10,20 @@ from abc import ABC, abstractmethod
 from array import array
 from typing import TYPE_CHECKING, NamedTuple
 
+from mpibed_runtime.core.request import Request
 from mpibed_runtime.osc.base.memory import Access, Exposed, Flavor, Region
 from mpibed_runtime.smsc.memory import address_of
 
 if TYPE_CHECKING:
     from mpibed_runtime.core.communicator import Communicator
     from mpibed_runtime.core.process import Process
-    from mpibed_runtime.core.request import Request
     from mpibed_runtime.core.selection import Offer
 
 # Tags on a window's own communicator.
 ASK, REPLY, GRANT, POST, COMPLETE = range(5)
+
+# The kinds of request that a hang report finds a window waiting for.
+LOCK_WAIT, POST_WAIT, COMPLETE_WAIT = "lock", "Post", "Complete"
 
 
 class WindowSpec(NamedTuple):
@@ -69,6 +72,13 @@ class OscModule(ABC):
 
     @abstractmethod
     def unlock(self, rank: int, exclusive: bool) -> None: ...
+
+    def await_lock(self, rank: int, answer: Request) -> None:
+        """Wait for a message about the lock of a target, and let a hang report say so."""
+        wanted = Request()
+        wanted.kind, wanted.comm, wanted.peer = LOCK_WAIT, self.comm, rank
+        self.comm.process.progress.wait_until(lambda: answer.done, [wanted])
+        answer.check()
 
     def memory_of(self, rank: int) -> memoryview | None:
         """Give a rank's memory, if this rank can load and store there."""

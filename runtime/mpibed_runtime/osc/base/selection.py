@@ -43,7 +43,8 @@ def init_osc(process: Process) -> None:
             components.removed.append(Bid(name, None, str(reason)))
 
 
-def select_osc(comm: Communicator, flavor: Flavor) -> OscComponent:
+def select_osc(comm: Communicator, flavor: Flavor) -> tuple[OscComponent, str]:
+    """Give the winner, and the window's name in reports."""
     process = comm.process
     components = process.state(_Components)
     bids = [_bid(name, component, comm, flavor) for name, component in components.open.items()]
@@ -61,7 +62,7 @@ def select_osc(comm: Communicator, flavor: Flavor) -> OscComponent:
     components.windows += 1
     if process.series.osc.announces_winner:
         process.verbose(FRAMEWORK.verbose, 10, f"select: component {winner} selected")
-    return components.open[winner]
+    return components.open[winner], subject
 
 
 def _bid(name: str, component: OscComponent, comm: Communicator, flavor: Flavor) -> Bid:
