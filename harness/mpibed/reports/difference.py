@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from difflib import SequenceMatcher
+from itertools import groupby
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -33,7 +34,7 @@ def first_difference(runs: Pair) -> Difference | None:
     first, second = map(_by_rank, runs)
     # A real release does not say when it decided, so its order means nothing.
     ordered = all(run.target.startswith("python") for run in runs)
-    for view in (_chosen, _priorities):
+    for view in (_chosen if ordered else _chosen_but_for_ties, _priorities):
         found = [
             (*earliest, rank)
             for rank in sorted(first.keys() & second.keys())
@@ -50,7 +51,12 @@ def _chosen(decision: Decision) -> object:
     return decision.chosen
 
 
-def _priorities(decision: Decision) -> object:
+def _chosen_but_for_ties(decision: Decision) -> object:
+    """A real release enables components of one priority in the order in which it found them."""
+    return [sorted(tied) for _, tied in groupby(decision.chosen, _priorities(decision).get)]
+
+
+def _priorities(decision: Decision) -> dict[str, int]:
     return {bid.component: bid.priority for bid in decision.bids if bid.priority is not None}
 
 
