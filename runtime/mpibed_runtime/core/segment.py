@@ -11,9 +11,9 @@ class Segment:
     """Every member makes one, in any order. Once all have, one of them may `unlink` its name."""
 
     def __init__(self, comm: Communicator, component: str, size: int) -> None:
-        self._path = os.path.join(comm.process.pmix.shm_dir, f"{component}.{comm.context}")
+        self.path = os.path.join(comm.process.pmix.shm_dir, f"{component}.{comm.context}")
         try:
-            with open(self._path, "a+b", opener=lambda path, flags: os.open(path, flags, 0o600)) as file:
+            with open(self.path, "a+b", opener=lambda path, flags: os.open(path, flags, 0o600)) as file:
                 file.truncate(size)
                 if hasattr(os, "posix_fallocate"):
                     os.posix_fallocate(file.fileno(), 0, size)  # or a full file system would end in SIGBUS
@@ -24,4 +24,4 @@ class Segment:
             raise MpiError(ErrorClass.NO_MEM, f"{cause}: {error.strerror}") from None
 
     def unlink(self) -> None:
-        os.unlink(self._path)
+        os.unlink(self.path)

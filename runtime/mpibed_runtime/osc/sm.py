@@ -8,7 +8,6 @@ memory on any CPU. A rank that waits for a lock sleeps until whoever unlocks sen
 from __future__ import annotations
 
 import fcntl
-import mmap
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -17,6 +16,7 @@ from typing import TYPE_CHECKING
 
 from mpibed_runtime.core.errors import ErrorClass, MpiError
 from mpibed_runtime.core.request import ANY_SOURCE, COMPLETED, Request
+from mpibed_runtime.core.segment import Segment
 from mpibed_runtime.core.selection import Declined, Offer
 from mpibed_runtime.mca.parameter import Parameter
 from mpibed_runtime.osc.base.memory import Access, Flavor
@@ -59,12 +59,17 @@ class SharedModule(OscModule):
             raise MpiError(ErrorClass.RMA_SHARED, "the ranks are on several nodes")
         sizes = [size for (size,) in gather_numbers(comm, spec.size)]
         header = -(-16 * comm.size // 64) * 64
-        self._file, segment = _map_segment(comm, header + sum(sizes))
-        counters = segment[: 16 * comm.size].cast("q")
+        segment = Segment(comm, "osc_sm", header + sum(sizes))
+        self._file = os.open(segment.path, os.O_RDWR)
+        counters = segment.memory[: 16 * comm.size].cast("q")
         self._holders, self._waiting = counters[: comm.size], counters[comm.size :]
         starts = accumulate(sizes, initial=header)
-        self._parts = [segment[start : start + size] for start, size in zip(starts, sizes, strict=False)]
+        self._parts = [
+            segment.memory[start : start + size] for start, size in zip(starts, sizes, strict=False)
+        ]
         super().__init__(comm, self._parts[comm.rank], spec.disp_unit)
+        if comm.rank == 0:  # it has just heard from every rank
+            segment.unlink()
 
     def start(self, rank: int, access: Access, data: memoryview, result: memoryview) -> Request:
         with self._guard():
@@ -110,28 +115,6 @@ class SharedModule(OscModule):
                 yield
             finally:
                 fcntl.flock(self._file, fcntl.LOCK_UN)
-
-
-def _map_segment(comm: Communicator, size: int) -> tuple[int, memoryview]:
-    path = os.path.join(comm.process.pmix.shm_dir, f"osc_sm.{comm.context}.{comm.group.members[0]}")
-    file = os.open(path, os.O_RDWR | os.O_CREAT, 0o600)
-    failure = 0
-    if comm.rank == 0:
-        try:
-            os.ftruncate(file, size)
-            if hasattr(os, "posix_fallocate"):
-                os.posix_fallocate(file, 0, size)  # or a full file system would end in SIGBUS
-        except OSError as error:
-            failure = error.errno or 0
-    failure = gather_numbers(comm, failure)[0][0]
-    if comm.rank == 0:
-        os.unlink(path)
-    if failure:
-        os.close(file)
-        cause = f"no shared memory for a window of {size} bytes on {comm.process.node.name}"
-        comm.process.trace.fault(f"{cause}: {os.strerror(failure)}")
-        raise MpiError(ErrorClass.NO_MEM, f"{cause}: {os.strerror(failure)}")
-    return file, memoryview(mmap.mmap(file, size))
 
 
 COMPONENT = Sm
