@@ -69,7 +69,8 @@ def _lines(options: argparse.Namespace, variables: Variables) -> Iterator[str]:
     if options.version:
         yield f"Open MPI v{release} (modelled by mpibed)"
         return
-    load_everything(variables)
+    if failures := load_everything(variables):
+        raise failures[0]
     wanted = options.param or [("all", "all")]
     entries = _entries(variables)
     known = sorted({entry.framework for entry in entries} | {"all"})

@@ -83,7 +83,7 @@ class Framework(Generic[C]):
 
     def load(self, name: str, variables: Variables) -> type[C]:
         if path := self._plug_ins(variables).get(name):
-            module = import_file(path)
+            module = _import_plug_in(path)
         else:
             module = importlib.import_module(f"mpibed_runtime.{self.name}.{self._modules.get(name, name)}")
         component = getattr(module, "COMPONENT", None)
@@ -138,6 +138,19 @@ class ComponentNotFound(HelpError):
         self.component = component
 
 
+def _import_plug_in(path: str) -> ModuleType:
+    try:
+        return import_file(path)
+    except Exception as error:
+        import traceback
+
+        frames = error.__traceback__
+        while frames and frames.tb_frame.f_code.co_filename != os.path.abspath(path):
+            frames = frames.tb_next
+        cause = "".join(traceback.format_exception(type(error), error, frames))
+        raise HelpError("bad-component", f"The plug-in {path} does not load.\n\n{cause}") from None
+
+
 def import_file(path: str) -> ModuleType:
     """Import a plug-in or a user's defect, once."""
     from importlib.util import module_from_spec, spec_from_file_location
@@ -147,5 +160,9 @@ def import_file(path: str) -> ModuleType:
         spec = spec_from_file_location(name, os.path.abspath(path))
         assert spec and spec.loader
         sys.modules[name] = module_from_spec(spec)
-        spec.loader.exec_module(sys.modules[name])
+        try:
+            spec.loader.exec_module(sys.modules[name])
+        except BaseException:
+            del sys.modules[name]
+            raise
     return sys.modules[name]

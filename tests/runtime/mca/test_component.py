@@ -53,3 +53,16 @@ def test_a_plug_in_must_name_its_component(find, tmp_path):
     (tmp_path / "mca_toy_empty.py").write_text("")
     with pytest.raises(HelpError, match="must set COMPONENT"):
         find()
+
+
+@pytest.mark.parametrize(("text", "cause"), [("def f(:", "SyntaxError"), ("import absent_", "absent_")])
+def test_a_plug_in_that_does_not_load_is_named_and_harms_no_job_without_it(mpi, text, cause):
+    script = """
+export OMPI_MCA_mca_base_component_path=.
+mpirun -n 1 --mca coll ^bad --mca unknown 1 python -c 'from mpi4py import MPI; print("ran")'
+mpirun -n 1 python -c 'from mpi4py import MPI' || ompi_info
+"""
+    run = mpi(script, {"mca_coll_bad.py": f"\n{text}\n"}, check=False)
+    assert (run.exit, run.stdout, run.stderr.count('mca_coll_bad.py", line 2')) == (1, "ran\n", 2)
+    assert cause in run.stderr
+    assert "mpibed_runtime" not in run.stderr
