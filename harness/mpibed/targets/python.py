@@ -20,7 +20,7 @@ from mpibed.errors import TestbedError, UsageError, offer
 from mpibed.evidence import Evidence
 from mpibed.results import Prediction
 from mpibed.targets import FORMS
-from mpibed.targets.base import Deployment, Target
+from mpibed.targets.base import HANG_SECONDS, Deployment, Target
 from mpibed_runtime import public as runtime
 
 _NAME = re.compile(r"python(?:@(?P<version>[^+]+))?(?:\+(?P<defect>.+))?")
@@ -172,7 +172,7 @@ class _Installed(Deployment):
         return {self._first: ["mpibed-show-ranks"]}
 
     def collect(self, evidence: Evidence) -> Evidence:
-        jobs = runtime.read_jobs(self._nodes.get(self._nodes.trace))
+        jobs = self._jobs()
         pictures = [job.hang for job in jobs if job.hang is not None]
         hang = evidence.hang or bool(pictures)
         return replace(
@@ -185,6 +185,24 @@ class _Installed(Deployment):
             faults=tuple(dict.fromkeys(fault for job in jobs for fault in job.faults)),
             unmodelled=tuple(dict.fromkeys(what for job in jobs for what in job.unmodelled)),
         )
+
+    def _jobs(self) -> list[runtime.Job]:
+        """Read the trace. A killed mpirun is a fault, which its daemons may not yet have recorded."""
+        jobs = runtime.read_jobs(self._nodes.get(self._nodes.trace))
+        if gone := {job.launcher for job in jobs if job.launcher and self._is_gone(*job.launcher)}:
+            jobs = runtime.read_jobs(self._nodes.get(self._nodes.trace))  # it may just have finished
+            for job in jobs:
+                if job.launcher in gone and not job.faults:
+                    job.faults.append("mpirun was killed before its job ended")
+        return jobs
+
+    def _is_gone(self, host: str, pid: int) -> bool:
+        asked = {
+            node.name: ["sh", "-c", f"kill -0 {pid}"]
+            for node in self._nodes.cluster.nodes
+            if node.name == host
+        }
+        return any(each.status for each in self._nodes.run(asked, HANG_SECONDS).values())
 
 
 @cache

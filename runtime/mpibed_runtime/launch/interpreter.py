@@ -162,7 +162,9 @@ def _exit_status(stop: SystemExit) -> int:
 def _execute(program: PythonProgram) -> None:
     mode, target, arguments = program[:3]
     main = sys.modules["__main__"] = ModuleType("__main__")
-    vars(main).update(__builtins__=builtins, __annotations__={}, __loader__=builtins.__spec__.loader)
+    vars(main).update(__builtins__=builtins, __loader__=builtins.__spec__.loader)
+    if sys.version_info < (3, 14):
+        vars(main).update(__annotations__={})
     sys.argv = [mode or target, *arguments]
     sys.orig_argv = [sys.executable, *filter(None, [mode]), target, *arguments]
     if not sys.flags.safe_path:
@@ -174,7 +176,9 @@ def _execute(program: PythonProgram) -> None:
         return
     if not mode:
         path = os.path.join(os.getcwd(), target)
-        vars(main).update(__file__=path, __cached__=None, __loader__=SourceFileLoader("__main__", path))
+        vars(main).update(__file__=path, __loader__=SourceFileLoader("__main__", path))
+        if sys.version_info < (3, 15):
+            vars(main).update(__cached__=None)
     exec(program.code or _compile(program), vars(main))
 
 

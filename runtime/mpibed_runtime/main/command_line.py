@@ -76,7 +76,11 @@ def _carry_out(options: Options, name: str, trace: Trace, local_daemon: DaemonPr
     local = next((host.name for host in hosts if host.is_local), None)
     review = _review(options, variables, trace)
     request = Request(name, names, local, _timeout(options), place, local_daemon, review)
-    return Launcher(options, variables, trace).run(request)
+    trace.launcher(node.name)
+    try:
+        return Launcher(options, variables, trace).run(request)
+    finally:
+        trace.launcher(None)
 
 
 def _review(options: Options, variables: Variables, trace: Trace) -> Message:

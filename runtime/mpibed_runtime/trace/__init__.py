@@ -74,6 +74,10 @@ class Trace:
         """Note that a rank died of a signal that the launcher did not send."""
         self._write("signal", rank, name)
 
+    def launcher(self, host: str | None) -> None:
+        """Note that this process, on `host`, now runs the job, or with None that it has seen it end."""
+        self._write("launcher", host, os.getpid())
+
     def hang(self, picture: str) -> None:
         self._write("hang", picture)
 

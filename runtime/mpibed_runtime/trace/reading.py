@@ -19,6 +19,7 @@ class Job:
     signals: dict[int, str] = field(default_factory=dict)
     hang: str | None = None
     faults: list[str] = field(default_factory=list)
+    launcher: tuple[str, int] | None = None  # the host and id of an mpirun that has not seen the job end
 
 
 def read_jobs(directory: str | os.PathLike[str]) -> list[Job]:
@@ -55,6 +56,8 @@ def _apply(job: Job, record: list[Any]) -> None:
             job.unmodelled.append(what)
         case ["signal", rank, name]:
             job.signals[rank] = name
+        case ["launcher", host, pid]:
+            job.launcher = (host, pid) if host else None
         case ["hang", picture]:
             job.hang = picture
         case ["fault", cause]:
