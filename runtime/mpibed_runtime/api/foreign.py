@@ -15,7 +15,8 @@ from ctypes import POINTER, c_char_p, c_int, c_int32, c_int64, c_uint8, c_uint16
 from math import prod
 from typing import Any, NamedTuple
 
-from mpibed_runtime.api.memory import python_api, view_at
+from mpibed_runtime.api.memory import view_at
+from mpibed_runtime.core.address import python_api
 
 _CPU = 1
 _READ_ONLY = 1

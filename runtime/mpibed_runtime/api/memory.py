@@ -7,16 +7,7 @@ import sys
 from ctypes import c_char_p, c_int, c_uint, c_void_p, py_object
 from typing import TYPE_CHECKING, Any
 
-
-def python_api(name: str, result: Any, *arguments: Any) -> Any:
-    """Bind a function of Python's C API, leaving the shared `ctypes.pythonapi` prototypes alone."""
-    return ctypes.PYFUNCTYPE(result, *arguments)((name, ctypes.pythonapi))
-
-
-_get_buffer = python_api("PyObject_GetBuffer", c_int, py_object, c_void_p, c_int)
-_release_buffer = python_api("PyBuffer_Release", None, c_void_p)
-_PyBuffer = c_void_p * 11  # room for a Py_buffer, whose first field is the address
-_ANY_LAYOUT = 0x118  # PyBUF_INDIRECT
+from mpibed_runtime.core.address import get_buffer, python_api
 
 # One type that is long enough for any region, since each new length of ctypes array costs a new class.
 _Memory: Any = type("_Memory", (ctypes.c_ubyte * (sys.maxsize // 2),), {})
@@ -28,14 +19,6 @@ def view_at(address: int, nbytes: int, owner: object = None, readonly: bool = Fa
     memory.owner = owner
     view = memoryview(memory).cast("B")[:nbytes]
     return view.toreadonly() if readonly else view
-
-
-def address_of(view: memoryview) -> int:
-    exported = _PyBuffer()
-    _get_buffer(view, exported, _ANY_LAYOUT)
-    address: int = exported[0] or 0
-    _release_buffer(exported)
-    return address
 
 
 def _exporting_base() -> type:
@@ -55,7 +38,7 @@ def _exporting_base() -> type:
 
     def export(self: Any, exported: int, flags: int) -> int:
         try:
-            return int(_get_buffer(self.__buffer__(flags), exported, flags))
+            return int(get_buffer(self.__buffer__(flags), exported, flags))
         except Exception:  # ctypes lets no exception out of a callback
             return -1
 

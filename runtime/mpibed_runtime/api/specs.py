@@ -13,8 +13,9 @@ from typing import Any, NamedTuple
 
 from mpibed_runtime.api.buffer import NOWHERE, export
 from mpibed_runtime.api.handle import Handle
-from mpibed_runtime.api.memory import address_of, view_at
+from mpibed_runtime.api.memory import view_at
 from mpibed_runtime.api.typecodes import BY_CODE, DatatypeObject, datatype_named, datatype_of_array
+from mpibed_runtime.core.address import address_of
 from mpibed_runtime.core.errors import ErrorClass, MpiError
 
 _SEQUENCES = (list, tuple)

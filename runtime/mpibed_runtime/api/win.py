@@ -12,8 +12,9 @@ from mpibed_runtime.api.errhandler import HasErrhandler, initial_handler
 from mpibed_runtime.api.group import Group
 from mpibed_runtime.api.handle import HasName
 from mpibed_runtime.api.info import INFO_NULL, Info, core_info
-from mpibed_runtime.api.memory import Exporter, address_of
+from mpibed_runtime.api.memory import Exporter
 from mpibed_runtime.api.win_access import OneSided, WinObject
+from mpibed_runtime.core.address import address_of
 from mpibed_runtime.core.errors import ErrorClass, MpiError
 from mpibed_runtime.core.request import PROC_NULL
 from mpibed_runtime.mpi.window import (

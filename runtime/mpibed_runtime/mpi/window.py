@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
+from mpibed_runtime.core.address import address_of
 from mpibed_runtime.core.errors import ErrorClass, MpiError
 from mpibed_runtime.core.group import UNDEFINED, Group
 from mpibed_runtime.core.info import Info
@@ -17,7 +18,6 @@ from mpibed_runtime.mpi import communicators
 from mpibed_runtime.osc.base.memory import Access, Flavor
 from mpibed_runtime.osc.base.module import COMPLETE, COMPLETE_WAIT, POST, POST_WAIT, WindowSpec
 from mpibed_runtime.osc.base.selection import select_osc
-from mpibed_runtime.smsc.memory import address_of
 
 if TYPE_CHECKING:
     from mpibed_runtime.core.communicator import Communicator

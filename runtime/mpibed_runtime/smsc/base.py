@@ -14,6 +14,7 @@ from __future__ import annotations
 import os
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
+from mpibed_runtime.core.address import address_of
 from mpibed_runtime.core.selection import Declined, highest
 from mpibed_runtime.mca.component import Framework
 from mpibed_runtime.pmix.client import Lookup, Scope
@@ -71,7 +72,7 @@ class Smsc:
         memory.allow_peers()
 
     def register(self, data: bytes | memoryview) -> Region:
-        return Region(memory.address_of(data))
+        return Region(address_of(data))
 
     def endpoint(self, peer: int) -> Endpoint | None:
         """Reach a rank of the job on this node. Without its record, silently give None."""

@@ -5,6 +5,8 @@ import errno
 import os
 import sys
 
+from mpibed_runtime.core.address import address_of
+
 AVAILABLE = sys.platform == "linux"
 
 _PR_SET_PTRACER = 0x59616D61
@@ -13,22 +15,10 @@ _ONE = ctypes.c_ulong(1)
 _NO_FLAGS = ctypes.c_ulong(0)
 
 _Vector = ctypes.c_size_t * 2  # struct iovec
-_Buffer = ctypes.c_size_t * 11  # Py_buffer, which starts with the address
 
 if AVAILABLE:
     _libc = ctypes.CDLL(None, use_errno=True)
     _libc.process_vm_readv.restype = _libc.process_vm_writev.restype = ctypes.c_ssize_t
-
-
-def address_of(data: bytes | memoryview) -> int:
-    """Give the address of contiguous bytes."""
-    if data and isinstance(data, memoryview) and not data.readonly:  # all that the quick way takes
-        return ctypes.addressof(ctypes.c_char.from_buffer(data))
-    buffer = _Buffer()
-    ctypes.pythonapi.PyObject_GetBuffer(ctypes.py_object(data), buffer, 0)
-    address: int = buffer[0]
-    ctypes.pythonapi.PyBuffer_Release(buffer)
-    return address
 
 
 def allow_peers() -> None:

@@ -4,6 +4,7 @@ import os
 
 import pytest
 
+from mpibed_runtime.core.address import address_of
 from mpibed_runtime.smsc import memory
 
 pytestmark = pytest.mark.skipif(not memory.AVAILABLE, reason="single copy needs Linux")
@@ -102,9 +103,9 @@ def test_a_mechanism_that_the_node_lacks_is_dropped(mpi):
 
 def test_copies_go_both_ways_and_a_bad_address_is_an_error():
     source, target = b"read-only bytes", bytearray(15)
-    memory.copy(os.getpid(), memory.address_of(source), memoryview(target), write=False)
+    memory.copy(os.getpid(), address_of(source), memoryview(target), write=False)
     assert target == source
-    memory.copy(os.getpid(), memory.address_of(memoryview(target)), b"READ", write=True)
+    memory.copy(os.getpid(), address_of(memoryview(target)), b"READ", write=True)
     assert target == b"READ-only bytes"
     with pytest.raises(OSError, match="Bad address"):
         memory.copy(os.getpid(), 0, memoryview(target), write=False)

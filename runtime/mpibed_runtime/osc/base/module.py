@@ -10,9 +10,9 @@ from abc import ABC, abstractmethod
 from array import array
 from typing import TYPE_CHECKING, NamedTuple
 
+from mpibed_runtime.core.address import address_of
 from mpibed_runtime.core.request import Request
 from mpibed_runtime.osc.base.memory import Access, Exposed, Flavor, Region
-from mpibed_runtime.smsc.memory import address_of
 
 if TYPE_CHECKING:
     from mpibed_runtime.core.communicator import Communicator
