@@ -1,10 +1,11 @@
 """The predefined datatypes, keyed by their names without the `MPI_` prefix."""
 
 import ctypes
+from typing import Any
 
 from mpibed_runtime.core.datatype.typemap import Datatype, Part
 
-_C_TYPES = {
+_C_TYPES: dict[str, Any] = {
     "?": ctypes.c_bool,
     "b": ctypes.c_byte,
     "h": ctypes.c_short,

@@ -40,6 +40,10 @@ class Datatype:
     name = ""  # predefined types only, such as "MPI_INT"
     code = ""  # basic types only: the NumPy type character
     family = ""  # predefined types only: the group of types by which the standard allows reductions
+    lb: int
+    ub: int
+    true_lb: int
+    true_ub: int
 
     def __init__(self, parts: Iterable[Part] = (), bounds: tuple[int, int] | None = None) -> None:
         present = [part for part in parts if part.repeats]
