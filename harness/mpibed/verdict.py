@@ -5,6 +5,7 @@ from typing import NamedTuple
 from mpibed.case.model import Case
 from mpibed.checks import all_hold, evaluate, with_implied
 from mpibed.evidence import Evidence
+from mpibed.kills import unexplained_kill
 from mpibed.results import CheckResult, Outcome, Prediction, Status
 
 
@@ -18,6 +19,8 @@ class Verdict(NamedTuple):
 def judge(case: Case, evidence: Evidence) -> Verdict:
     if evidence.faults:
         return Verdict("error", "; ".join(evidence.faults), [], [])
+    if kill := unexplained_kill(case, evidence):
+        return Verdict("error", kill, [], [])
     if evidence.unmodelled:
         return Verdict("skipped", f"the runtime does not model {'; '.join(evidence.unmodelled)}", [], [])
     symptom = evaluate(case.symptom, evidence) if case.symptom else []

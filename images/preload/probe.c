@@ -67,12 +67,22 @@ static void begin_rank(const char *job, const char *rank)
            host, variable("MPIBED_BOUND"), variable("HWLOC_SYNTHETIC"));
 }
 
+/* Say which process is mpirun, so that its death can be told from that of any other command. */
+static void mark_launcher(void)
+{
+    char path[sizeof trace + sizeof host + 32];
+    snprintf(path, sizeof path, "%s/%s.%d.launcher", trace, host, getpid());
+    close(open(path, O_WRONLY | O_CREAT | O_CLOEXEC, 0600));
+}
+
 __attribute__((constructor)) static void begin_process(void)
 {
     snprintf(trace, sizeof trace, "%s", variable("MPIBED_TRACE"));
     gethostname(host, sizeof host - 1);
     if (*trace && getenv("OMPI_COMM_WORLD_RANK"))
         begin_rank(variable("PMIX_NAMESPACE"), variable("OMPI_COMM_WORLD_RANK"));
+    if (*trace && (!strcmp(program_invocation_short_name, "mpirun") || !strcmp(program_invocation_short_name, "mpiexec")))
+        mark_launcher();
 }
 
 static void *libmpi;

@@ -18,7 +18,7 @@ from mpibed.evidence import Evidence
 from mpibed.targets.base import Deployment
 from mpibed.targets.openmpi.facts import read_trace
 from mpibed.targets.openmpi.preload import preload_libraries, run_on_first_node
-from mpibed.targets.openmpi.records import read_ranks
+from mpibed.targets.openmpi.records import launcher_was_killed, read_ranks
 from mpibed.wheels import install_wheels
 
 # This mpi4py finds its library at run time, so one copy serves every release.
@@ -156,9 +156,10 @@ class RealDeployment(Deployment):
         return commands
 
     def collect(self, evidence: Evidence) -> Evidence:
-        found = read_trace(
-            self._nodes.get(self._nodes.trace), self._nodes.cluster, self._installation.version
-        )
+        trace = self._nodes.get(self._nodes.trace)
+        found = read_trace(trace, self._nodes.cluster, self._installation.version)
+        if launcher_was_killed(trace):
+            evidence = replace(evidence, faults=("mpirun was killed before its job ended",))
         # 5.0's mpirun ends its messages with a NUL byte, and at times writes one before a rank's line.
         stdout, stderr = (text.replace("\0", "") for text in (evidence.stdout, evidence.stderr))
         return replace(

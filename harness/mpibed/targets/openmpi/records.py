@@ -53,6 +53,10 @@ def read_deaths(trace: Path) -> dict[tuple[str, int], str]:
     return {(host, int(pid)): _SIGNALS.get(int(number), f"SIG{number}") for host, pid, number in names}
 
 
+def launcher_was_killed(trace: Path) -> bool:
+    return any(path.with_suffix(".9.death").exists() for path in trace.glob("*.launcher"))
+
+
 # The nodes' numbers are Linux's, whatever the host is.
 _SIGNALS = dict(
     enumerate(

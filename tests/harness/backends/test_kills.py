@@ -1,0 +1,50 @@
+"""Whichever process of a job is killed, and whenever, the run is an error that names the cause."""
+
+from contextlib import closing
+
+import pytest
+
+from mpibed.backends import NAMES, Backends
+from mpibed.case.loading import load_case
+from mpibed.reports.terminal import details
+from mpibed.runner import run_case
+from mpibed.targets import resolve_one
+from tests.harness.backends.availability import need
+from tests.harness.backends.driving import marked, marker
+from tests.harness.backends.held import PHASES, write_case
+
+CAUSES = {"rank": "SIGKILL", "daemon": "daemon", "mpirun": "mpirun", "script": "SIGKILL"}
+HIDDEN_STATUS = "echo done"
+
+
+def wrong_verdicts(directory, backend, target, trials):
+    need(backend)
+    wrong = []
+    with closing(Backends(backend)) as backends:
+        for victim, phase, then in trials:
+            word = marker()
+            case = load_case(write_case(directory / "case.yaml", phase, word, victim, then))
+            run = run_case(case, resolve_one(target), backends)
+            if run.outcome != "error" or run.hang or CAUSES[victim] not in run.reason:
+                wrong.append(f"{victim} at {phase}, then {then!r}: {details(run)}")
+            assert not marked(word)
+    return "\n\n".join(wrong)
+
+
+@pytest.mark.parametrize("backend", NAMES)
+def test_a_kill_in_any_phase_is_an_error(backend, tmp_path):
+    # In half of the phases the script hides mpirun's status, so that the run would otherwise be `fixed`.
+    endings = dict(zip(PHASES, ["", HIDDEN_STATUS] * 2, strict=True))
+    trials = [(victim, *each) for victim in ("rank", "daemon", "mpirun") for each in endings.items()]
+    assert not (wrong := wrong_verdicts(tmp_path, backend, "python", [*trials, ("script", "fence", "")])), (
+        wrong
+    )
+
+
+@pytest.mark.releases
+@pytest.mark.parametrize("release", ["4.1.6", "5.0.10"])
+def test_a_kill_is_an_error_on_a_real_release(release, tmp_path):
+    trials = [
+        (victim, "message", then) for victim in ("rank", "daemon", "mpirun") for then in ("", HIDDEN_STATUS)
+    ]
+    assert not (wrong := wrong_verdicts(tmp_path, "namespaces", f"openmpi@{release}", trials)), wrong
