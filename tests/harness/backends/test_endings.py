@@ -3,6 +3,8 @@
 import os
 import signal
 import subprocess
+from contextlib import contextmanager
+from functools import partial
 
 import pytest
 
@@ -22,32 +24,35 @@ from tests.harness.backends.driving import (
     running,
     wait_until,
 )
-
-# Each rank leaves a process that is in no group of ours and ignores polite signals, then waits.
-STUBBORN_JOB = """
-title: a job that is still running when something happens to it
-cluster: {{nodes: 2}}
-files:
-  prog.py: |
-    import signal, subprocess
-    from mpi4py import MPI
-    MPI.COMM_WORLD.Barrier()
-    script = "trap '' TERM HUP INT; exec -a {word} sleep 1000"
-    subprocess.Popen(["bash", "-c", script], start_new_session=True)
-    signal.pause()
-run: mpirun --host n1,n2 python prog.py
-timeout: 600
-expect: {{exit: 0}}
-"""
+from tests.harness.backends.held import PHASES, write_case
+from tests.harness.support import PASSING, runs_in, write_cases
 
 
 @pytest.fixture
-def job(tmp_path, monkeypatch):
-    word = marker()
-    (tmp_path / "job.yaml").write_text(STUBBORN_JOB.format(word=word))
+def held(tmp_path, monkeypatch):
+    """Give a harness that has finished one case and is held in a phase of the next, and its processes."""
     (tmp_path / "tmp").mkdir()
     monkeypatch.setenv("TMPDIR", str(tmp_path / "tmp"))
-    return tmp_path / "job.yaml", word
+
+    @contextmanager
+    def hold(backend, phase):
+        need(backend)
+        word, cases = marker(), write_cases(tmp_path / "cases", a=PASSING)
+        write_case(cases / "b.yaml", phase, word)
+        # A test runner in the background of a shell hands down an ignored SIGINT.
+        heed_interrupt = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+        arguments = ["run", cases, "--backend", backend, "--json", tmp_path / "r.json"]
+        with running(*arguments, preexec_fn=heed_interrupt) as harness:
+            chains = processes_of(harness, word)
+            wait_until(lambda: outcomes(tmp_path), "the first result is written")
+            yield harness, chains
+            assert_nothing_stays(backend, harness, chains, tmp_path)
+
+    return hold
+
+
+def outcomes(directory):
+    return [run["outcome"] for run in runs_in(directory / "r.json")]
 
 
 def ancestors(pid, known):
@@ -88,40 +93,36 @@ def assert_nothing_stays(backend, harness, chains, directory):
             wait_until(lambda: not resources_of(client, harness.pid), "the network and volume are gone")
 
 
+def kill_second_node(backend, harness, chains):
+    if backend == "namespaces":
+        os.kill(max(next(filter(is_first_of_its_node, chain)) for chain in chains), signal.SIGKILL)
+        return
+    with engine.connected() as client:
+        for container in client.containers.list(filters={"label": "mpibed.process"}, ignore_removed=True):
+            ours = container.labels["mpibed.process"].startswith(f"{harness.pid}@")
+            if ours and container.attrs["Config"]["Hostname"] == "n2":
+                container.kill()
+
+
 @pytest.mark.parametrize("backend", backends.NAMES)
-@pytest.mark.parametrize(("how", "status"), [(signal.SIGKILL, -signal.SIGKILL), (signal.SIGINT, 130)])
-def test_the_harness_is_stopped_in_the_middle_of_a_job(backend, how, status, job):
-    need(backend)
-    case, word = job
-    # A test runner in the background of a shell hands down an ignored SIGINT.
-    default_interrupt = lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)  # noqa: E731
-    with running("run", case, "--backend", backend, preexec_fn=default_interrupt) as harness:
-        chains = processes_of(harness, word)
+@pytest.mark.parametrize(
+    ("how", "phase"), [(signal.SIGINT, "message"), *((signal.SIGKILL, phase) for phase in PHASES)]
+)
+def test_the_harness_is_stopped_in_the_middle_of_a_job(backend, how, phase, held, tmp_path):
+    with held(backend, phase) as (harness, _):
         harness.send_signal(how)
-        assert harness.wait(PATIENCE) == status
-        assert_nothing_stays(backend, harness, chains, case.parent)
+        assert harness.wait(PATIENCE) == (130 if how == signal.SIGINT else -how)
+    assert outcomes(tmp_path) == ["fixed"]
 
 
 @pytest.mark.parametrize("backend", ["namespaces", "docker"])
-def test_a_node_that_dies_is_an_error_that_names_it(backend, job):
-    need(backend)
-    case, word = job
-    with running("run", case, "--backend", backend) as harness:
-        chains = processes_of(harness, word)
-        if backend == "docker":
-            with engine.connected() as client:
-                for container in client.containers.list(
-                    filters={"label": "mpibed.process"}, ignore_removed=True
-                ):
-                    ours = container.labels["mpibed.process"].startswith(f"{harness.pid}@")
-                    if ours and container.attrs["Config"]["Hostname"] == "n2":
-                        container.kill()
-        else:
-            second = max(next(filter(is_first_of_its_node, chain)) for chain in chains)
-            os.kill(second, signal.SIGKILL)
+@pytest.mark.parametrize("phase", PHASES)
+def test_a_node_that_dies_is_an_error_that_names_it(backend, phase, held, tmp_path):
+    with held(backend, phase) as (harness, chains):
+        kill_second_node(backend, harness, chains)
         output = harness.communicate(timeout=PATIENCE)[0]
         assert (harness.returncode, "node n2 died" in output) == (3, True), output
-        assert_nothing_stays(backend, harness, chains, case.parent)
+    assert outcomes(tmp_path) == ["fixed", "error"]
 
 
 @pytest.mark.parametrize("backend", ["namespaces", "docker"])
@@ -155,3 +156,28 @@ def test_full_storage_is_an_error_and_the_next_case_is_unharmed(backend, tmp_pat
         assert outcome("head -c 9000000 /dev/zero | tee x $TMPDIR/x | ssh n2 'cat >/dev/shm/x'")[0] == "fixed"
     finally:
         worker.close()
+
+
+@pytest.mark.parametrize("variable", ["MPIBED_SHM", "TMPDIR"])
+def test_full_storage_on_local_is_an_error_at_once(variable, tmp_path):
+    """A mount namespace gives this harness alone a small /dev/shm and a small disk."""
+    need("namespaces")
+    filler = f"title: t\nrun: cat /dev/zero >${variable}/x; sleep 1000\ntimeout: 600\n"
+    cases = write_cases(tmp_path / "cases", a=filler + "symptom: {hang: true}\nexpect: {}", b=PASSING)
+    (small := tmp_path / "small").mkdir()
+    script = """
+        for each in /dev/shm "$TMPDIR"; do mount -t tmpfs -o size=4m tmpfs "$each" || exit; done
+        "$@"
+        find /dev/shm "$TMPDIR" -mindepth 1 -printf 'left behind: %p\\n'
+    """
+    harness = [*MPIBED, "run", cases, "--backend=local", "--json", tmp_path / "r.json"]
+    done = subprocess.run(
+        ["unshare", "-rm", "sh", "-c", script, "sh", *harness],
+        env=os.environ | {"TMPDIR": str(small)},
+        capture_output=True,
+        text=True,
+        timeout=PATIENCE,
+    )
+    assert outcomes(tmp_path) == ["error", "fixed"], done.stdout + done.stderr
+    assert f"no space is left on {small if variable == 'TMPDIR' else '/dev/shm'}" in done.stdout
+    assert "left behind" not in done.stdout

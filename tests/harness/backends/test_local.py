@@ -65,8 +65,9 @@ def start_harness(tmp_path, notes, workers=1):
 
 
 def test_ssh_and_hostname_behave_as_between_machines(tmp_path, monkeypatch):
-    (tmp_path / "a b").mkdir()
-    monkeypatch.setenv("TMPDIR", str(tmp_path / "a b"))
+    (tmp_path / "it's(1)").mkdir()
+    monkeypatch.setenv("TMPDIR", str(tmp_path / "it's(1)"))
+    monkeypatch.setattr(tempfile, "tempdir", None)
     run = run_of(
         """
         cluster: {nodes: [head, esac, far.example], nics: {e: {subnet: 10.7.0.0/24}}}
@@ -87,7 +88,16 @@ def test_ssh_and_hostname_behave_as_between_machines(tmp_path, monkeypatch):
         """
     )
     assert run.outcome == "fixed", details(run)
-    assert "a b" in run.environment["HOME"]
+    assert "it's(1)" in run.environment["HOME"]
+
+
+@pytest.mark.parametrize("name", ["a b", "a:b"])
+def test_the_nodes_files_are_never_where_path_or_ld_preload_would_split_them(name, tmp_path, monkeypatch):
+    (tmp_path / name).mkdir()
+    monkeypatch.setenv("TMPDIR", str(tmp_path / name))
+    monkeypatch.setattr(tempfile, "tempdir", None)
+    run = run_of("run: hostname")
+    assert (run.stdout, name in run.environment["MPIBED_TRACE"]) == ("n1\n", False)
 
 
 @pytest.mark.parametrize(

@@ -12,7 +12,7 @@ from pathlib import Path, PurePosixPath
 
 from mpibed.backends.base import Backend, Command, Environment, File, Interpreter, Nodes, Sink, write_files
 from mpibed.backends.local.commands import KeeperLink, LocalCommand
-from mpibed.backends.local.leftovers import PREFIX, SHM, sweep
+from mpibed.backends.local.leftovers import PREFIX, SHM, sweep, temporary_directory
 from mpibed.backends.local.stand_ins import HOST_VARIABLE, logins, stand_ins
 from mpibed.cluster import Cluster
 from mpibed.errors import TestbedError
@@ -66,9 +66,10 @@ class LocalNodes(Nodes):
         self._directories: list[str] = []
 
     def create(self, home: Path | None) -> None:
-        shm = SHM if os.access(SHM, os.W_OK) else None
+        disk = temporary_directory()
+        shm = SHM if os.access(SHM, os.W_OK) else disk
         self._directories = [
-            self._keeper.ask("directory", prefix=PREFIX, parent=each) for each in (None, shm)
+            self._keeper.ask("directory", prefix=PREFIX, parent=each) for each in (disk, shm)
         ]
         self.root, self._shm = map(PurePosixPath, self._directories)
         self.home = PurePosixPath(home) if home else self.root / "home"
@@ -103,7 +104,9 @@ class LocalNodes(Nodes):
         return PurePosixPath(directory.absolute())
 
     def start(self, node: str, argv: Sequence[str], sink: Sink | None, *, stdin: bool = False) -> Command:
-        command = LocalCommand(self._keeper, argv, str(self.home), self._environments[node], sink, stdin)
+        command = LocalCommand(
+            self._keeper, argv, str(self.home), self._environments[node], sink, stdin, self.fault
+        )
         self._commands.append(command)
         return command
 

@@ -7,7 +7,7 @@ import socket
 import subprocess
 import sys
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
@@ -68,7 +68,9 @@ class LocalCommand(Command):
         env: Environment,
         sink: Sink | None,
         stdin: bool,
+        fault: Callable[[], str | None],
     ) -> None:
+        self._fault = fault
         self._sink = sink
         self._status: int | None = None
         self._selector = selectors.PollSelector()
@@ -103,6 +105,8 @@ class LocalCommand(Command):
             for _ in range(_PIPE_CHUNKS):
                 if key.data is None or not self._read(key):
                     break
+        if self._status is None and (fault := self._fault()):
+            raise TestbedError(fault)
         return self._status
 
     def _read(self, key: selectors.SelectorKey) -> bool:

@@ -70,7 +70,7 @@ class Keeper:
             answer = {"error": str(error)}
         self._channel.sendall(json.dumps(answer).encode() + b"\n")
 
-    def directory(self, prefix: str, parent: str | None) -> str:
+    def directory(self, prefix: str, parent: str) -> str:
         """Make a private directory, and lock it to show that it is in use."""
         made = tempfile.TemporaryDirectory(prefix=prefix, dir=parent, ignore_cleanup_errors=True)
         lock = os.open(made.name, os.O_RDONLY)

@@ -2,6 +2,7 @@
 
 import fcntl
 import os
+import re
 import shutil
 import signal
 import tempfile
@@ -12,9 +13,15 @@ PREFIX = "mpibed-local-"
 SHM = "/dev/shm"
 
 
+def temporary_directory() -> str:
+    """Return the user's own, unless PATH, LD_PRELOAD or Open MPI's launcher would split its name."""
+    usual = os.path.realpath(tempfile.gettempdir())
+    return "/tmp" if re.search(r"[\s:]", usual) else usual
+
+
 def sweep() -> list[str]:
     """Remove this user's abandoned directories, with the processes of their nodes, and name them."""
-    parents = {os.path.realpath(parent) for parent in (tempfile.gettempdir(), SHM)}
+    parents = {os.path.realpath(parent) for parent in (temporary_directory(), SHM)}
     return [str(path) for parent in parents for path in Path(parent).glob(f"{PREFIX}*") if _remove(path)]
 
 
