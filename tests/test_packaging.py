@@ -1,0 +1,53 @@
+"""A wheel holds all that the checkout has, and runs the bundled cases away from it."""
+
+import json
+import os
+import subprocess
+import sys
+import zipfile
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parent.parent
+PLACES = {
+    "harness/mpibed": "mpibed",
+    "runtime/mpibed_runtime": "mpibed_runtime",
+    "cases": "mpibed/bundled/cases",
+    "images": "mpibed/bundled/images",
+}
+
+
+def expected_files():
+    return {
+        f"{place}/{path.relative_to(ROOT / source)}"
+        for source, place in PLACES.items()
+        for path in (ROOT / source).rglob("*")
+        if path.is_file()
+        and not any(part.startswith((".", "__pycache__")) for part in path.relative_to(ROOT).parts)
+    }
+
+
+@pytest.mark.releases  # pip fetches the build back end
+def test_a_wheel_is_complete_and_runs_from_a_path_with_spaces(tmp_path):
+    pip, target = [sys.executable, "-m", "pip", "--quiet"], tmp_path / "my packages"
+    subprocess.run([*pip, "wheel", "--no-deps", "--wheel-dir", tmp_path, ROOT], check=True)
+    (wheel,) = tmp_path.glob("*.whl")
+    with zipfile.ZipFile(wheel) as archive:
+        names = set(archive.namelist())
+    metadata = {name for name in names if ".dist-info/" in name}
+    assert names - metadata == expected_files()
+    assert any(name.endswith("/licenses/LICENSE") for name in metadata)
+
+    subprocess.run([*pip, "install", "--no-deps", "--target", target, wheel], check=True)
+    done = subprocess.run(
+        [target / "bin/mpibed", "run", "-k", "han-low-module", "--json", "r.json"],
+        cwd=tmp_path,
+        env=os.environ | {"PYTHONPATH": str(target)},
+        capture_output=True,
+        text=True,
+    )
+    assert done.returncode == 0, done.stdout + done.stderr
+    runs = json.loads((tmp_path / "r.json").read_text())["runs"]
+    assert [run["outcome"] for run in runs] == ["fixed", "reproduced"]
+    assert "my packages/mpibed/bundled/cases" in runs[0]["rerun"]
