@@ -9,6 +9,7 @@ import subprocess
 import pytest
 
 from mpibed import backends
+from mpibed.backends.agent import system
 from mpibed.backends.namespaces.advice import how_to_allow
 from tests.harness.backends.availability import missing, need
 from tests.harness.backends.driving import MPIBED, PATIENCE
@@ -95,3 +96,11 @@ def test_the_advice_fits_the_system(tmp_path, file, text, advice):
     (tmp_path / file).parent.mkdir(parents=True, exist_ok=True)
     (tmp_path / file).write_text(text)
     assert advice in how_to_allow(tmp_path)
+
+
+def test_a_python_without_memfd_create_can_set_up_a_node(monkeypatch):
+    need("namespaces")
+    monkeypatch.delattr(os, "memfd_create", raising=False)
+    monkeypatch.setenv("PATH", system.SYSTEM_PATH)
+    with pytest.raises(OSError, match="absent0"):
+        system.run_batch("ip", ["link show lo", "link show absent0"])

@@ -8,6 +8,8 @@ import os
 MOUNT, UTS, IPC, USER, PID, NET = 0x20000, 0x4000000, 0x8000000, 0x10000000, 0x20000000, 0x40000000
 READ_ONLY, NO_SUID_DEV, NO_EXEC, BIND, RECURSIVE, PRIVATE = 1, 6, 8, 0x1000, 0x4000, 0x40000
 
+_MFD_CLOEXEC = 1
+
 _libc = ctypes.CDLL(None, use_errno=True)
 
 
@@ -32,3 +34,11 @@ def enter(descriptor: int, flag: int) -> None:
 def mount(source: str, target: str, kind: str = "", flags: int = 0, options: str = "") -> None:
     arguments = source.encode(), target.encode(), kind.encode(), ctypes.c_ulong(flags), options.encode()
     call(f"mount {target}", "mount", *arguments)
+
+
+def memory_file() -> int:
+    """Do what `os.memfd_create` does, which builds for an old C library lack, conda-forge's among them."""
+    fd: int = _libc.memfd_create(b"mpibed", _MFD_CLOEXEC)
+    if fd < 0:
+        raise OSError(f"cannot create a file in memory: {os.strerror(ctypes.get_errno())}")
+    return fd

@@ -8,7 +8,7 @@ from __future__ import annotations
 import os
 import sys
 
-from . import BIN, HOME, ROOT, SOCKETS, UID, USER
+from . import BIN, HOME, ROOT, SOCKETS, UID, USER, kernel
 from .wire import Message
 
 SYSTEM_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
@@ -83,7 +83,7 @@ def address_commands(plan: Message, node: Message) -> list[str]:
 
 def run_batch(program: str, commands: list[str]) -> None:
     """Run commands of iproute2's `ip` or `bridge` in one process."""
-    with open(os.memfd_create("commands"), "w+") as script, open(os.memfd_create("errors"), "w+") as errors:
+    with open(kernel.memory_file(), "w+") as script, open(kernel.memory_file(), "w+") as errors:
         script.write("".join(f"{command}\n" for command in commands))
         script.seek(0)
         redirect = [
