@@ -6,7 +6,7 @@ READY := .venv/ready
 # Tests start thousands of interpreters, each of which would compile the sources again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: run test coverage test-releases lint matrix fidelity conformance bench base-image
+.PHONY: run test coverage soak test-releases lint matrix fidelity conformance bench base-image
 
 run: $(READY)
 	$(BIN)/mpibed run $(ARGS)
@@ -20,6 +20,9 @@ coverage: $(READY)
 	$(BIN)/coverage run -m pytest -n auto -m "not releases" $(ARGS)
 	$(BIN)/coverage combine --quiet
 	$(BIN)/coverage report
+
+soak: $(READY)
+	$(BIN)/python tests/soak/soak.py $(ARGS)
 
 lint: $(READY)
 	$(BIN)/ruff format --check .
