@@ -84,7 +84,7 @@ def test_what_is_not_modelled_is_named_and_skips_the_run_even_if_caught(mpi):
         "MPI.Open_port()": "spawning and connecting (MPI.Open_port)",
         "MPI.SESSION_NULL.Get_info()": "MPI Sessions (MPI.Session.Get_info)",
         "world.Revoke()": "ULFM (MPI.Comm.Revoke)",
-        "from mpi4py.util import pkl5": "the module mpi4py.util",
+        "from mpi4py.util import sync": "the module mpi4py.util.sync",
         "from mpi4py import futures": "the module mpi4py.futures",
         "mpi4py.get_include()": "mpi4py's C interface (mpi4py.get_include)",
     }

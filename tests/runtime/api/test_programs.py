@@ -15,6 +15,7 @@ PROGRAMS = Path(__file__).parent / "programs"
         ("collectives", "n1:4", 4, "4.1"),
         ("communicators", "n1:2,n2", 3, "5.0"),
         ("datatypes", "n1", 1, "5.0"),
+        ("utilities", "n1:2", 2, "5.0"),
     ],
 )
 def test_program(mpi, name, hosts, ranks, series):

@@ -20,7 +20,7 @@ class _Absent:
 
     @staticmethod
     def find_spec(name: str, *_: Any) -> None:
-        if name in ("mpi4py.bench", "mpi4py.futures", "mpi4py.util"):
+        if name in ("mpi4py.bench", "mpi4py.futures", "mpi4py.util.pool", "mpi4py.util.sync"):
             refuse(f"the module {name}", ImportError)
 
 

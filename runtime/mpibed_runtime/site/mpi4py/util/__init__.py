@@ -1,0 +1,3 @@
+"""mpi4py's utilities."""
+
+from .. import MPI  # noqa: F401 (importing any of them initializes MPI)

@@ -1,0 +1,41 @@
+"""The modules of `mpi4py.util`."""
+
+import numpy
+from checking import fails, left, rank, right, run_checks, size, world
+from mpi4py import MPI
+from mpi4py.util import dtlib, pkl5
+
+
+def check_a_structured_array_crosses_and_its_dtype_comes_back():
+    fields = [("f0", "i1"), ("f1", "f8", (3,)), ("f2", [("f0", "u2"), ("f1", "c8", (2, 2))]), ("f3", "?")]
+    for align in (False, True):
+        dtype = numpy.dtype(fields, align=align)
+        datatype = dtlib.from_numpy_dtype(dtype).Commit()
+        assert (datatype.extent, dtlib.to_numpy_dtype(datatype)) == (dtype.itemsize, dtype)
+        sent, received = numpy.ones(5, dtype), numpy.zeros(5, dtype)
+        world.Sendrecv([sent, datatype], right, recvbuf=[received, datatype], source=left)
+        assert (sent == received).all()
+
+
+def check_the_dtypes_of_other_datatypes():
+    vector = dtlib.to_numpy_dtype(MPI.INT.Create_vector(2, 1, 3))
+    assert ([vector.fields[name][1] for name in vector.names], vector.itemsize) == ([0, 12], 16)
+    assert dtlib.to_numpy_dtype(MPI.DOUBLE_INT) == numpy.dtype("d,i", align=True)
+    for dtype in (object, numpy.dtype("i4").newbyteorder()):
+        with fails(ValueError):
+            dtlib.from_numpy_dtype(dtype)
+    with fails(ValueError):
+        dtlib.to_numpy_dtype(MPI.DATATYPE_NULL)
+
+
+def check_large_objects():
+    comm = pkl5.Intracomm(world)
+    request = comm.isend(numpy.full(100_000, rank), right)
+    assert comm.mprobe(left).irecv().wait().sum() == 100_000 * left
+    pkl5.Request.waitall([request])
+    assert comm.allgather(comm.bcast(rank, root=1)) == [1] * size
+    with fails(RuntimeError):
+        comm.irecv()
+
+
+run_checks(globals())
