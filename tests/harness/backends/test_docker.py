@@ -210,3 +210,11 @@ with backends.create("docker").start(cluster.resolve(ClusterSpec())) as nodes:
         assert killed.wait() == -9
     with opened("docker") as backend, backend.start(cluster("nodes: 1")):
         wait_until(lambda: not resources_of(client, killed.pid), "its resources are gone")
+
+
+def test_a_run_that_goes_well_leaves_no_complaint_at_exit(tmp_path, mpibed):
+    need("docker")
+    (tmp_path / "case.yaml").write_text("title: t\nrun: 'true'\nexpect: {}\n")
+    # Before Python 3.13, only the development mode shows a stream that fails to close.
+    done = mpibed("run", "case.yaml", "--backend", "docker", PYTHONDEVMODE="1")
+    assert (done.returncode, "Exception ignored" in done.stderr) == (0, False), done.stderr

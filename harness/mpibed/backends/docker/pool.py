@@ -84,6 +84,9 @@ class NodeContainer(Link):
                 self.container.remove(force=True)
             except APIError:
                 self.container.wait(condition="removed")
+        # The response owns the stream, and since Python 3.13 complains at exit if that was closed under it.
+        if response := getattr(self._stream, "_response", None):
+            response.close()
         self._stream.close()
         self.connection.close()
 
