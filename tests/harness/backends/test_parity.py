@@ -10,8 +10,6 @@ import sysconfig
 import tempfile
 from pathlib import Path
 
-import pytest
-
 import mpibed as harness
 import mpibed_runtime
 from mpibed.paths import bundled
@@ -23,44 +21,26 @@ NOBODY = 65534
 NEEDED = ("click", "msgspec", "numpy", "packaging", "yaml")
 
 
-def results(path):
-    runs = json.loads(path.read_text())["runs"]
-    return {(run["case"], run["target"]): run for run in runs}
-
-
-def run_bundled(directory, backend, *options):
-    need(backend)
-    report = directory / "report.json"
-    argv = [*MPIBED, "run", bundled("cases"), "--backend", backend, "--json", report, *options]
-    done = subprocess.run(argv, capture_output=True, text=True, timeout=SECONDS)
+def run_bundled(program, cases, backend, directory, **options):
+    argv = [*program, "run", cases, "--backend", backend, "-n2", "--json=report.json"]
+    done = subprocess.run(argv, cwd=directory, capture_output=True, text=True, timeout=SECONDS, **options)
     assert done.returncode == 0, done.stdout + done.stderr
-    return results(report)
+    runs = json.loads((directory / "report.json").read_text())["runs"]
+    return {(run["case"], run["target"]): run for run in runs}
 
 
 def essence(run):
     return {key: run[key] for key in ("outcome", "status", "exit", "hang", "ranks")}
 
 
-def assert_same(runs, reference):
+def assert_same(backend, runs, reference):
     assert runs.keys() == reference.keys()
     assert {run["outcome"] for run in runs.values()} >= {"fixed", "reproduced"}
     for key, run in runs.items():
-        if run["backend"] != "namespaces" and run["outcome"] == "skipped" != reference[key]["outcome"]:
-            assert run["backend"] != "docker" and (
-                "interfaces" in run["reason"] or "used" in run["reason"]
-            ), key
+        if backend == "local" and run["outcome"] == "skipped" != reference[key]["outcome"]:
+            assert "interfaces" in run["reason"] or "used" in run["reason"], key
         else:
             assert essence(run) == essence(reference[key]), key
-
-
-@pytest.fixture(scope="module")
-def reference(tmp_path_factory):
-    return run_bundled(tmp_path_factory.mktemp("reference"), "namespaces")
-
-
-@pytest.mark.parametrize("backend", ["docker", "local"])
-def test_two_workers_on_another_back_end_agree_with_namespaces(backend, reference, tmp_path):
-    assert_same(run_bundled(tmp_path, backend, "-n", "2"), reference)
 
 
 def python_for_everyone():
@@ -84,25 +64,30 @@ def install_for_everyone(directory):
     return directory / "bin/python"
 
 
-def test_two_workers_of_an_ordinary_user_agree_on_namespaces(reference, tmp_path):
-    if os.geteuid():
-        assert_same(run_bundled(tmp_path, "namespaces", "-n", "2"), reference)
-        return
+def run_as_nobody(backend):
     with tempfile.TemporaryDirectory(prefix="mpibed test ", dir="/tmp") as name:
         home = Path(name)
         python = install_for_everyone(home / "env")
         for path in (home, *home.rglob("*")):
             os.lchown(path, NOBODY, NOBODY)
-        done = subprocess.run(
-            [python, "-m", "mpibed", "run", "env/cases", "--backend=namespaces", "-n2", "--json=report.json"],
-            user=NOBODY,
-            group=NOBODY,
-            extra_groups=[],
-            env={"HOME": name, "PATH": os.defpath},
-            cwd=home,
-            capture_output=True,
-            text=True,
-            timeout=SECONDS,
-        )
-        assert done.returncode == 0, done.stdout + done.stderr
-        assert_same(results(home / "report.json"), reference)
+        login = {
+            "user": NOBODY,
+            "group": NOBODY,
+            "extra_groups": [],
+            "env": {"HOME": name, "PATH": os.defpath},
+        }
+        return run_bundled([python, "-m", "mpibed"], "env/cases", backend, home, **login)
+
+
+def test_two_workers_on_each_back_end_agree(subtests, tmp_path):
+    """One test, so that the cases run once per back end however the tests are shared out."""
+    reference = None
+    for backend in ("namespaces", "docker", "local"):
+        with subtests.test(backend):
+            need(backend)
+            if backend == "namespaces" and os.geteuid() == 0:
+                runs = run_as_nobody(backend)
+            else:
+                runs = run_bundled(MPIBED, bundled("cases"), backend, tmp_path)
+            reference = reference or runs
+            assert_same(backend, runs, reference)
