@@ -1,6 +1,7 @@
 """Fixtures that run the product as a user would."""
 
 import os
+import signal
 import subprocess
 import sys
 from contextlib import closing
@@ -16,6 +17,9 @@ from mpibed.runner import run_case
 from mpibed.targets import resolve_one
 
 pytest_plugins = ["pytester"]
+
+# A shell starts a background job with Ctrl-C ignored, and the commands under test would inherit that.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture

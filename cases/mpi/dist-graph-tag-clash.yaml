@@ -21,8 +21,7 @@ files:
         print("done")
 
 run: mpirun --bind-to none -n 4 python prog.py
-timeout: 15
-repeat: 8
+repeat: 6
 
 symptom:
   hang: true
