@@ -17,6 +17,7 @@ class Diary:
         self.entries, self.now, self.asleep = [], 0.0, False
         self._yield_seconds = yield_seconds
         monkeypatch.setattr(os, "sched_yield", self._yield)
+        monkeypatch.setattr(progress._thread, "_count", lambda: 0)  # an xdist worker has other threads
         monkeypatch.setattr(progress, "monotonic", lambda: self.now)
         self.loop = Progress()
         self.loop.configure(ranks, yield_when_idle=False)
