@@ -114,7 +114,10 @@ def _checks(runs: list[Run], others: list[Run]) -> dict[str, Any]:
         texts, other_texts = ([getattr(run, stream) for run in each] for each in (runs, others))
         if telling := _telling_texts(texts, other_texts):
             checks[stream] = {"contains": telling}
-    if ranks := _telling_facts(runs, others):
+    # Releases differ in many facts, so these count only where the program itself shows nothing.
+    shown = checks.keys() - {"stderr"} or others[0].exit != runs[0].exit
+    shown = shown or _telling_texts([run.stdout for run in others], [run.stdout for run in runs])
+    if not shown and (ranks := _telling_facts(runs, others)):
         checks["ranks"] = ranks
     return checks
 
@@ -139,6 +142,10 @@ def _telling_facts(runs: list[Run], others: list[Run]) -> dict[str, Any]:
         key
         for key, value in mine.items()
         if again.get(key) == value and theirs.get(key) == theirs_again.get(key) not in (value, None) and value
+    ]
+    # Components of equal priority come in an order that depends on the build.
+    differing = [
+        key for key in differing if key[1][-1] not in ("enabled", "failed") or {*mine[key]} != {*theirs[key]}
     ]
     order = list(dict.fromkeys(path for _, path in sorted(mine, key=lambda key: key[0])))
     first = min((path for _, path in differing), key=lambda path: (order.index(path), path), default=None)

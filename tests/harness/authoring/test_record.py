@@ -76,3 +76,12 @@ def test_only_what_repeats_is_proposed():
 def test_facts_tell_runs_apart_when_output_does_not():
     bad, good = (run(ranks=[{"rank": 0, "pml": "cm", "windows": [osc]}]) for osc in ("ucx", "pt2pt"))
     assert _checks([bad, bad], [good, good]) == {"ranks": {"0": {"windows": ["ucx"]}}}
+
+
+def test_facts_that_differ_by_the_way_are_not_proposed():
+    def pair(stdout, enabled):
+        return [run(stdout=stdout, ranks=[{"rank": 0, "comms": {"world": {"enabled": enabled}}}])] * 2
+
+    assert _checks(pair("", ["basic", "libnbc"]), pair("", ["libnbc", "basic"])) == {}
+    assert _checks(pair("the wrong sum", ["basic"]), pair("the right sum", ["han"])).keys() == {"stdout"}
+    assert _checks(pair("", ["basic"]), pair("the right sum", ["han"])) == {}
