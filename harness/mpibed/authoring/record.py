@@ -115,8 +115,8 @@ def _checks(runs: list[Run], others: list[Run]) -> dict[str, Any]:
         if telling := _telling_texts(texts, other_texts):
             checks[stream] = {"contains": telling}
     # Releases differ in many facts, so these count only where the program itself shows nothing.
-    shown = checks.keys() - {"stderr"} or others[0].exit != runs[0].exit
-    shown = shown or _telling_texts([run.stdout for run in others], [run.stdout for run in runs])
+    missing = _telling_texts([run.stdout for run in others], [run.stdout for run in runs])
+    shown = checks.keys() - {"stderr"} or missing or others[0].exit != runs[0].exit
     if not shown and (ranks := _telling_facts(runs, others)):
         checks["ranks"] = ranks
     return checks
