@@ -5,13 +5,13 @@ import signal
 import subprocess
 import sys
 import textwrap
-import time
 from pathlib import Path
 
 import mpibed_runtime
 from mpibed_runtime.main.install import install
 from mpibed_runtime.topology.node import Nic, Node
 from mpibed_runtime.trace.reading import read_jobs
+from tests.harness.support import wait_for
 
 # Like ssh, it starts the command in the node's own environment.
 _SSH = """\
@@ -23,14 +23,6 @@ case $host in 10.7.0.*) host=n${host##*.} ;; esac
 exec env -i PATH="$PATH" HOME="$HOME" MPIBED_SHM="$MPIBED_SHM" HWLOC_SYNTHETIC="$HWLOC_SYNTHETIC" \\
     MPIBED_NODE="$BED/$host.json" COVERAGE_PROCESS_CONFIG="$COVERAGE_PROCESS_CONFIG" sh -c "exec $*"
 """
-
-
-def wait_for(condition, seconds=60):
-    deadline = time.monotonic() + seconds
-    while not (value := condition()):
-        assert time.monotonic() < deadline, "the condition never held"
-        time.sleep(0.01)
-    return value
 
 
 class Bed:
