@@ -33,9 +33,11 @@ exec {command} "$@"
 """
 
 _ENTRY = """\
+import gc
 import sys
 
 sys.dont_write_bytecode = False  # compiling the runtime anew would take most of a job's time
+gc.disable()  # imports make no garbage; a command that goes on for long turns it on again
 
 from mpibed_runtime.main.{module} import main
 

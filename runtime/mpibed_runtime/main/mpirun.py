@@ -4,6 +4,7 @@ A small job spends most of its time importing. So this node's daemon is forked f
 on one core while mpirun loads the launcher on another.
 """
 
+import gc
 import os
 import signal
 from functools import partial
@@ -24,6 +25,8 @@ def main(argv: list[str]) -> NoReturn:
     try:
         from .command_line import run
 
+        gc.freeze()
+        gc.enable()
         status = run(argv, local_daemon)
     except KeyboardInterrupt:
         status, text, _ = endings.interrupted(signal.SIGINT)

@@ -32,6 +32,7 @@ def warm_up(commands: list[Command]) -> None:
                 _preload(name)
     # Were the collector to visit these objects, each rank would get its own copy of their pages.
     gc.freeze()
+    gc.enable()
 
 
 def load_runtime() -> None:

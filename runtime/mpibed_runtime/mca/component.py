@@ -85,7 +85,8 @@ class Framework(Generic[C]):
         if path := self._plug_ins(variables).get(name):
             module = _import_plug_in(path)
         else:
-            module = importlib.import_module(f"mpibed_runtime.{self.name}.{self._modules.get(name, name)}")
+            builtin = f"mpibed_runtime.{self.name}.{self._modules.get(name, name)}"
+            module = sys.modules.get(builtin) or importlib.import_module(builtin)
         component = getattr(module, "COMPONENT", None)
         if not (isinstance(component, type) and issubclass(component, self.base)):
             raise HelpError(
@@ -96,9 +97,11 @@ class Framework(Generic[C]):
         return component
 
     def _plug_ins(self, variables: Variables) -> dict[str, str]:
+        if not (directories := variables.get(COMPONENT_PATH)):
+            return {}
         prefix = f"mca_{self.name}_"
         found: dict[str, str] = {}
-        for directory in filter(os.path.isdir, variables.get(COMPONENT_PATH).split(os.pathsep)):
+        for directory in filter(os.path.isdir, directories.split(os.pathsep)):
             for file in sorted(os.listdir(directory)):
                 if file.startswith(prefix) and file.endswith(".py"):
                     found.setdefault(file[len(prefix) : -len(".py")], os.path.join(directory, file))

@@ -10,7 +10,7 @@ from __future__ import annotations
 import os
 from collections.abc import Mapping
 from enum import StrEnum
-from typing import TYPE_CHECKING, Any, NamedTuple, cast
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from mpibed_runtime.mca.files import read_parameter_file
 from mpibed_runtime.mca.help import Console, HelpError
@@ -77,7 +77,8 @@ class Variables:
         self._read_files(environ)
 
     def get(self, parameter: Parameter[T]) -> T:
-        return cast(T, self._resolved(parameter)[0])
+        value: T = (self._values.get(parameter.name) or self._resolved(parameter))[0]
+        return value
 
     def setting(self, parameter: Parameter[T]) -> Setting | None:
         """Give the setting in force, or None if the variable has its default."""

@@ -7,7 +7,6 @@ from __future__ import annotations
 
 import json
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
 from enum import StrEnum
 from functools import cached_property
 from typing import NamedTuple
@@ -66,12 +65,16 @@ class NicSpec(NamedTuple):
     mac: str | None = None
 
 
-@dataclass(frozen=True)
 class Topology:
     """One node. It has at least one PU and one NUMA node; any other level may be absent."""
 
-    levels: Mapping[Level, tuple[Object, ...]]
-    devices: tuple[Device, ...] = ()
+    # Not a dataclass: importing that module would take a tenth of each daemon's start.
+    def __init__(self, levels: Mapping[Level, tuple[Object, ...]], devices: tuple[Device, ...] = ()) -> None:
+        self.levels = levels
+        self.devices = devices
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Topology) and (self.levels, self.devices) == (other.levels, other.devices)
 
     @classmethod
     def build(cls, parts: Iterable[tuple[Level, int, Cpus]], devices: Iterable[Device] = ()) -> Topology:
@@ -128,7 +131,7 @@ class Topology:
             domain, bus = divmod(position, _BUSES_PER_DOMAIN)
             pci = f"{domain:04x}:{_FIRST_BUS + bus:02x}:00.0"
             devices.append(Device(nic.name, "network", self._cpus_near(nic), pci, nic.mac))
-        return replace(self, devices=tuple(devices))
+        return Topology(self.levels, tuple(devices))
 
     def _cpus_near(self, nic: NicSpec) -> Cpus:
         if nic.numa is None:

@@ -1,7 +1,6 @@
 """Read hwloc's synthetic descriptions, such as `package:2 numa:1 core:4 pu:2`."""
 
 import re
-from dataclasses import dataclass, field
 from math import prod
 
 from .model import MAX_CPUS, Cpus, Level, Topology, TopologyError
@@ -29,14 +28,14 @@ _CACHES = {"1": Level.L1, "2": Level.L2, "3": Level.L3}
 _GUESSES = (Level.PU, Level.NUMA, Level.PACKAGE, Level.CORE, Level.L2, Level.L1, Level.L3)
 
 
-@dataclass
 class _Step:
     """One level of a description. `level` is None for those that placement ignores, such as L1i."""
 
-    level: Level | None
-    arity: int
-    attributes: str = ""
-    attached: list[str] = field(default_factory=list)  # the attributes of each `[numa]` that follows
+    def __init__(self, level: Level | None, arity: int, attributes: str = "") -> None:
+        self.level = level
+        self.arity = arity
+        self.attributes = attributes
+        self.attached: list[str] = []  # the attributes of each `[numa]` that follows
 
 
 def from_synthetic(text: str) -> Topology:

@@ -17,6 +17,8 @@ from typing import NamedTuple
 TRACE_VARIABLE = "MPIBED_TRACE"
 CUT_SUFFIX = ".cut"
 
+_to_json = json.JSONEncoder(separators=(",", ":")).encode
+
 
 class Bid(NamedTuple):
     """A candidate's answer in a selection. `priority` is None if it declined or was not asked."""
@@ -88,7 +90,7 @@ class Trace:
     def _write(self, *record: object) -> None:
         if self._path is None:
             return
-        line = json.dumps(record, separators=(",", ":")).encode() + b"\n"
+        line = _to_json(record).encode() + b"\n"
         try:
             if self._file is None:
                 os.makedirs(os.path.dirname(self._path), mode=0o700, exist_ok=True)

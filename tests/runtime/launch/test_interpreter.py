@@ -6,11 +6,12 @@ FRESH = "--mca mpibed_fresh_interpreters 1"
 IS_FORKED = "import sys; print('mpibed_runtime.launch.daemon' in sys.modules)"
 
 ITSELF = """
-import os, signal, sys
+import gc, os, signal, sys
 print(sys.argv, sys.path, __name__, globals().get("__file__"), __spec__ and __spec__.name)
 print(sorted(globals()), sys.modules["__main__"].__dict__ is globals(), sys.orig_argv[1:])
 print(sys.stdout.name, sys.stdout.mode, sys.stdout.encoding, sys.stderr.errors, sys.stdout.line_buffering)
 print(repr(sys.stdin.read()), sorted(os.listdir("/dev/fd")), os.environ.get("OPENBLAS_NUM_THREADS"))
+print(gc.isenabled(), gc.get_threshold())
 print([signal.getsignal(each) for each in (signal.SIGINT, signal.SIGCHLD, signal.SIGTERM, signal.SIGPIPE)])
 """
 

@@ -7,9 +7,8 @@ A nonblocking collective says it itself, in `Started.call`.
 from types import FrameType
 
 from mpibed_runtime.coll.base.component import Module
-from mpibed_runtime.coll.base.schedule import Call, Channel, blocking_slot
+from mpibed_runtime.coll.base.schedule import Call, run_blocking
 from mpibed_runtime.coll.base.slots import BLOCKING
-from mpibed_runtime.core.communicator import FIRST_BLOCKING_TAG
 
 
 def collective_in(frame: FrameType | None) -> Call | None:
@@ -23,10 +22,8 @@ def collective_in(frame: FrameType | None) -> Call | None:
 
 def _call_of(frame: FrameType) -> Call | None:
     code = frame.f_code
-    if code in blocking_slot.__code__.co_consts:
-        channel: Channel = frame.f_locals["channel"]
-        operation = BLOCKING[(FIRST_BLOCKING_TAG - channel.tag) // 2]
-        return Call.of(operation, channel.comm, frame.f_locals["arguments"])
+    if code is run_blocking.__code__:
+        return Call.of(frame.f_locals["operation"], frame.f_locals["comm"], frame.f_locals["arguments"])
     if code.co_name in BLOCKING and isinstance(module := frame.f_locals.get("self"), Module):
         return Call(code.co_name, module.comm, frame.f_locals.get("root"))
     return None

@@ -6,6 +6,7 @@ collective advances inside any MPI call.
 """
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 from mpibed_runtime.coll.base.component import Module
@@ -18,6 +19,9 @@ from mpibed_runtime.core.request import Request
 
 Schedule = Iterator[Sequence[Request]]
 Algorithm = Callable[..., Schedule]
+
+# Each operation has its own tag, so ranks that call different ones hang and do not mix data.
+_BLOCKING_TAGS = {operation: FIRST_BLOCKING_TAG - 2 * index for index, operation in enumerate(BLOCKING)}
 
 
 class Channel:
@@ -33,8 +37,7 @@ class Channel:
 
     @classmethod
     def blocking(cls, comm: Communicator, operation: str) -> "Channel":
-        """Each operation has its own tag, so ranks that call different ones hang and do not mix data."""
-        return cls(comm, FIRST_BLOCKING_TAG - 2 * BLOCKING.index(operation))
+        return cls(comm, _BLOCKING_TAGS[operation])
 
     def send(self, data: memoryview, peer: int) -> Request:
         request: Request = self.comm.pml.isend(data, peer, self.tag, self.comm)
@@ -98,21 +101,12 @@ class Started(Request):
         return True
 
 
-def blocking_slot(comm: Communicator, operation: str, algorithm: Algorithm) -> Callable[..., None]:
-    channel = Channel.blocking(comm, operation)
-
-    def blocked_in(*arguments: object) -> None:
-        run(algorithm(channel, *arguments))
-
-    return blocked_in
+def run_blocking(comm: Communicator, operation: str, algorithm: Algorithm, *arguments: object) -> None:
+    run(algorithm(Channel(comm, _BLOCKING_TAGS[operation]), *arguments))
 
 
-def nonblocking_slot(comm: Communicator, operation: str, algorithm: Algorithm) -> Callable[..., Request]:
-    def start(*arguments: object) -> Request:
-        schedule = algorithm(Channel(comm, comm.take_tag()), *arguments)
-        return Started(schedule, Call.of(f"i{operation}", comm, arguments))
-
-    return start
+def _start(comm: Communicator, slot: str, algorithm: Algorithm, *arguments: object) -> Request:
+    return Started(algorithm(Channel(comm, comm.take_tag()), *arguments), Call.of(slot, comm, arguments))
 
 
 class ScheduleModule(Module):
@@ -129,7 +123,8 @@ class ScheduleModule(Module):
         self._nonblocking = nonblocking or {}
 
     def slots(self) -> Slots:
-        slots: Slots = {name: blocking_slot(self.comm, name, how) for name, how in self._blocking.items()}
+        comm = self.comm
+        slots: Slots = {name: partial(run_blocking, comm, name, how) for name, how in self._blocking.items()}
         for name, how in self._nonblocking.items():
-            slots[f"i{name}"] = nonblocking_slot(self.comm, name, how)
+            slots[f"i{name}"] = partial(_start, comm, f"i{name}", how)
         return slots

@@ -45,6 +45,7 @@ class CollFramework:
 
     def __init__(self, process: Process) -> None:
         self.process = process
+        self._verbosity = process.variables.get(FRAMEWORK.verbose)
         kinds, self._absent = FRAMEWORK.find(process.variables)
         self._components = {name: kind(process) for name, kind in kinds.items()}
         self._keep_those_that(lambda component: component.open())
@@ -118,7 +119,7 @@ class CollFramework:
         return dict.fromkeys(provided, name)
 
     def _check_table(self, comm: Communicator, offers: dict[str, Offer]) -> None:
-        missing = [slot for slot in slots.required(comm.is_inter) if not hasattr(comm.coll, slot)]
+        missing = [slot for slot in slots.required(comm.is_inter) if slot not in vars(comm.coll)]
         if not missing:
             return
         topic = "no-function-available" if offers else "none-available"
@@ -134,4 +135,5 @@ class CollFramework:
         )
 
     def _say(self, level: int, text: str) -> None:
-        say(self.process, level, f"coll:base:comm_select: {text}")
+        if self._verbosity >= level:
+            say(self.process, level, f"coll:base:comm_select: {text}")
