@@ -24,7 +24,9 @@ from typing import TYPE_CHECKING, Protocol
 if TYPE_CHECKING:
     from .request import Request
 
-IDLE_MILLISECONDS = 100
+_IDLE_MILLISECONDS = 100
+# In a crowded job an ordinary wait lasts until every rank has had a core, and reports would only slow it.
+_IDLE_MILLISECONDS_PER_RANK_ON_A_CORE = 4
 _SLOW_YIELD_SECONDS = 0.001
 _MAX_SHY_SECONDS = 0.1
 _QUIET_DESCRIPTOR_PERIOD = 32  # turns of the loop between looks at descriptors that carry no messages
@@ -47,7 +49,7 @@ class Watcher(Protocol):
         """Count the threads that wait outside MPI for another thread."""
 
     def blocked(self) -> None:
-        """Every thread has been waiting for `IDLE_MILLISECONDS`, with no event."""
+        """Every thread has been waiting for a while, with no event."""
 
     def resumed(self) -> None:
         """Some event has ended the sleep that `blocked` reported."""
@@ -77,6 +79,7 @@ class Progress:
         self._spins = 0
         self._yields = 0
         self._shy_until = 0.0
+        self._idle_milliseconds = _IDLE_MILLISECONDS
         self._leader_asleep = False
         self._followers: list[_thread.LockType] = []
         self._wake_descriptor = -1
@@ -86,6 +89,8 @@ class Progress:
         """Get ready, in the rank itself. All `ranks` of a job share this machine, whatever their nodes."""
         self._open_wake_pipe()
         cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+        crowded = _IDLE_MILLISECONDS_PER_RANK_ON_A_CORE * ranks // cores
+        self._idle_milliseconds = max(_IDLE_MILLISECONDS, crowded)
         if ranks <= cores:
             self._spins, self._yields = 0 if yield_when_idle else 40, 2000
         else:
@@ -252,7 +257,7 @@ class Progress:
         self._leader_asleep = True
         held = self.lock._release_save()  # type: ignore[attr-defined]
         try:
-            return self._descriptors.poll(None if self._blocked else IDLE_MILLISECONDS)
+            return self._descriptors.poll(None if self._blocked else self._idle_milliseconds)
         finally:
             self.lock._acquire_restore(held)  # type: ignore[attr-defined]
             self._leader_asleep = False
