@@ -18,6 +18,7 @@ class Evidence:
     job: Job | None = None  # the script's last MPI job
     signals: frozenset[str] = frozenset()  # such as "SIGSEGV", in any rank of any job; not our own kills
     faults: tuple[str, ...] = ()  # of the testbed; with any, the outcome is `error`
+    killed_daemons: frozenset[str] = frozenset()  # nodes where a real release's daemon got SIGKILL
     unmodelled: tuple[str, ...] = ()  # what the runtime refused; with any, the outcome is `skipped`
     hang_report: str = ""  # who waits for what, or the ranks' stacks
     # What this target cannot show, so that a check on it is undecided and not false. Each is "signal",

@@ -22,10 +22,17 @@ def unexplained_kill(case: Case, evidence: Evidence) -> str | None:
             return _killed("a rank", "signal: SIGKILL")
         if evidence.exit == _KILLED_STATUS:
             return _killed("the script or its last command, such as mpirun,", f"exit: {_KILLED_STATUS}")
-    # Before any rank has started, the same words only mean that the launch agent or its daemon gave up.
-    lost = evidence.job and evidence.job.ranks and _LOST_DAEMON in evidence.stdout + evidence.stderr
-    if lost and _LOST.encode() not in msgspec.json.encode(checks):
-        return f"mpirun {_LOST_DAEMON}. If that is the bug, check that `output` contains '{_LOST}'"
+    if (loss := _lost_daemon(evidence)) and _LOST.encode() not in msgspec.json.encode(checks):
+        return f"{loss}. If that is the bug, check that `output` contains '{_LOST}'"
+    return None
+
+
+def _lost_daemon(evidence: Evidence) -> str | None:
+    if evidence.killed_daemons:
+        return f"the daemon on {min(evidence.killed_daemons)} got SIGKILL, perhaps for lack of memory"
+    # Before any rank has started, the same words may only mean that the launch agent or its daemon gave up.
+    if evidence.job and evidence.job.ranks and _LOST_DAEMON in evidence.stdout + evidence.stderr:
+        return f"mpirun {_LOST_DAEMON}"
     return None
 
 

@@ -2,7 +2,7 @@
  *
  * It sets no verbosity. It takes the messages about selection as Open MPI offers them to its output
  * streams, and passes on only those that the job's own verbosity asks for. Each rank appends lines of
- * "thread<TAB>kind<TAB>text" to $MPIBED_TRACE/<job>.<rank>.rank; mpibed/targets/openmpi/facts.py reads them. */
+ * "thread<TAB>kind<TAB>text" to $MPIBED_TRACE/<job>.<rank>.rank; targets/openmpi/records.py reads them. */
 #define _GNU_SOURCE
 #include <dlfcn.h>
 #include <errno.h>
@@ -28,7 +28,7 @@ enum {
     OBJECT_WORDS = 96,    /* how far into a communicator or a window we look */
 };
 
-/* ---- The rank's file ---- */
+/* ---- The files of ranks, launchers and daemons ---- */
 
 static char trace[PATH_MAX], rank_file[PATH_MAX + NAME_MAX], host[256];
 
@@ -57,32 +57,66 @@ static const char *variable(const char *name)
     return getenv(name) ? getenv(name) : "";
 }
 
-/* A rank's children inherit its variables. Only the first process, which makes the file, is the rank. */
-static void begin_rank(const char *job, const char *rank)
+static long long nanoseconds(void)
 {
     struct timespec now;
     clock_gettime(CLOCK_MONOTONIC, &now);
-    snprintf(rank_file, sizeof rank_file, "%s/%s.%s.rank", trace, job, rank);
-    append(rank_file, O_EXCL, "%d\tstart\t%ld.%09ld\t%s\t%s\t%s\n", getpid(), (long)now.tv_sec, now.tv_nsec,
-           host, variable("MPIBED_BOUND"), variable("HWLOC_SYNTHETIC"));
+    return now.tv_sec * 1000000000LL + now.tv_nsec;
 }
 
-/* Say which process is mpirun, so that its death can be told from that of any other command. */
-static void mark_launcher(void)
+/* A rank's children inherit its variables. Only the first process, which makes the file, is the rank. */
+static void begin_rank(const char *job, const char *rank)
+{
+    snprintf(rank_file, sizeof rank_file, "%s/%s.%s.rank", trace, job, rank);
+    append(rank_file, O_EXCL, "%d\tstart\t%lld\t%s\t%s\t%s\n", getpid(), nanoseconds(), host,
+           variable("MPIBED_BOUND"), variable("HWLOC_SYNTHETIC"));
+}
+
+/* "launcher", "daemon" or NULL. The file <host>.<pid>.<role> tells their deaths from those of other commands. */
+static const char *role;
+
+static void mark_role(void)
 {
     char path[sizeof trace + sizeof host + 32];
-    snprintf(path, sizeof path, "%s/%s.%d.launcher", trace, host, getpid());
-    close(open(path, O_WRONLY | O_CREAT | O_CLOEXEC, 0600));
+    snprintf(path, sizeof path, "%s/%s.%d.%s", trace, host, getpid(), role);
+    append(path, O_EXCL, "%lld\n", nanoseconds());
 }
 
-__attribute__((constructor)) static void begin_process(void)
+static bool is_among(const char *word, const char *const *words)
+{
+    while (*words && strcmp(word, *words) != 0)
+        words++;
+    return *words != NULL;
+}
+
+#define IS_AMONG(word, ...) is_among(word, (const char *const[]){__VA_ARGS__, NULL})
+
+static const char *role_of(const char *program, const char *first_argument)
+{
+    if (IS_AMONG(program, "orted", "prted"))
+        return "daemon";
+    bool only_informs = IS_AMONG(first_argument, "--version", "-version", "-V", "--help", "-help", "-h");
+    return IS_AMONG(program, "mpirun", "mpiexec", "orterun", "prterun") && !only_informs ? "launcher" : NULL;
+}
+
+__attribute__((constructor)) static void begin_process(int count, char **arguments)
 {
     snprintf(trace, sizeof trace, "%s", variable("MPIBED_TRACE"));
+    if (!*trace)
+        return;
     gethostname(host, sizeof host - 1);
-    if (*trace && getenv("OMPI_COMM_WORLD_RANK"))
+    if (getenv("OMPI_COMM_WORLD_RANK"))
         begin_rank(variable("PMIX_NAMESPACE"), variable("OMPI_COMM_WORLD_RANK"));
-    if (*trace && (!strcmp(program_invocation_short_name, "mpirun") || !strcmp(program_invocation_short_name, "mpiexec")))
-        mark_launcher();
+    if ((role = role_of(program_invocation_short_name, count > 1 ? arguments[1] : "")))
+        mark_role();
+}
+
+/* A daemon that detaches goes on as a child, with another process id. */
+pid_t setsid(void)
+{
+    if (role && strcmp(role, "daemon") == 0)
+        mark_role();
+    return syscall(SYS_setsid);
 }
 
 static void *libmpi;

@@ -145,6 +145,12 @@ USED = "nics: {n1: {eth0: {used: true}}}"
         ("symptom: {exit: 3}\nexpect: {exit: nonzero}", {}, "error"),
         ("symptom: {exit: 3}", {"unmodelled": ("MPI-IO",)}, "skipped"),
         ("symptom: {exit: 3}", {"unmodelled": ("MPI-IO",), "faults": ("disk",)}, "error"),
+        ("symptom: {exit: 3}", {"killed_daemons": {"n2"}}, "error"),
+        (
+            "symptom: {output: {contains: lost communication}}",
+            {"killed_daemons": {"n2"}, "stderr": "lost communication"},
+            "reproduced",
+        ),
         (f"expect: {{exit: 3, {USED}}}", {"sent": None}, "skipped"),
         (f"symptom: {{{USED}}}\nexpect: {{exit: 3}}", {"sent": None}, "skipped"),
         (f"symptom: {{exit: 3}}\nexpect: {{{USED}}}", {"sent": None}, "reproduced"),

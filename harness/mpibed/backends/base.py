@@ -122,6 +122,13 @@ class Nodes(ABC):
     def sent(self) -> dict[str, dict[str, int]] | None:
         """Return the bytes sent since the start, by node and NIC; None if there are no real interfaces."""
 
+    def killed(self) -> set[tuple[str, int]]:
+        """Return the node and id of each process that SIGKILL ended, with no parent in the job to see it.
+
+        These are the commands that `start` or `ssh` ran, and orphans. Ask before `kill`.
+        """
+        return set()
+
     def fault(self) -> str | None:
         """Name what has gone wrong with the nodes, such as a dead node or a full disk.
 

@@ -85,6 +85,9 @@ class AgentNodes(Nodes):
             for node in self.cluster.nodes
         }
 
+    def killed(self) -> set[tuple[str, int]]:
+        return {(node, pid) for node, reply in self.links.ask_all("killed").items() for pid in reply["pids"]}
+
     def fault(self) -> str | None:
         try:
             self.links.ask_all("check")

@@ -25,6 +25,7 @@ from mpibed.evidence import Evidence
 from mpibed.results import Prediction
 
 HANG_SECONDS = 15
+KILLED_LAUNCHER = "mpirun was killed before its job ended"
 
 
 class Deployment(ABC):

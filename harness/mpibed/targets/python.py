@@ -20,7 +20,7 @@ from mpibed.errors import TestbedError, UsageError, offer
 from mpibed.evidence import Evidence
 from mpibed.results import Prediction
 from mpibed.targets import FORMS
-from mpibed.targets.base import HANG_SECONDS, Deployment, Target
+from mpibed.targets.base import HANG_SECONDS, KILLED_LAUNCHER, Deployment, Target
 from mpibed_runtime import public as runtime
 
 _NAME = re.compile(r"python(?:@(?P<version>[^+]+))?(?:\+(?P<defect>.+))?")
@@ -193,7 +193,7 @@ class _Installed(Deployment):
             jobs = runtime.read_jobs(self._nodes.get(self._nodes.trace))  # it may just have finished
             for job in jobs:
                 if job.launcher in gone and not job.faults:
-                    job.faults.append("mpirun was killed before its job ended")
+                    job.faults.append(KILLED_LAUNCHER)
         return jobs
 
     def _is_gone(self, host: str, pid: int) -> bool:

@@ -48,3 +48,31 @@ def test_a_kill_is_an_error_on_a_real_release(release, tmp_path):
         (victim, "message", then) for victim in ("rank", "daemon", "mpirun") for then in ("", HIDDEN_STATUS)
     ]
     assert not (wrong := wrong_verdicts(tmp_path, "namespaces", f"openmpi@{release}", trials)), wrong
+
+
+# It holds up the launch on n3, so that no rank starts, and kills n2's daemon once that has called mpirun.
+EARLY_KILLER = """\
+#!/bin/bash
+PATH=${PATH#*:}
+[[ " $* " == *" n3 "* ]] || exec ssh "$@"
+until ssh -n n2 "grep -q ' 01 ' /proc/net/tcp"; do sleep 0.02; done
+ssh -n n2 'kill -KILL $(ps -o pid= -C orted,prted | tail -n1)'
+exec ssh "$@"
+"""
+
+
+@pytest.mark.releases
+@pytest.mark.parametrize("release", ["4.1.6", "5.0.10"])
+@pytest.mark.parametrize(
+    ("script", "cause"),
+    [
+        ("PATH=$PWD/bin:$PATH mpirun --host n2,n3 true", "daemon on n2"),
+        ("ssh n2 mpirun -n 1 sh -c \"'kill -KILL \\$PPID'\"; true", "mpirun was killed"),
+    ],
+    ids=["daemon-before-any-rank", "mpirun-with-no-shell-above-it"],
+)
+def test_a_kill_that_leaves_no_other_mark_is_an_error_on_a_real_release(mpi, release, script, cause):
+    need("namespaces")
+    options = {"target": f"openmpi@{release}", "backend": "namespaces", "timeout": 30, "check": False}
+    run = mpi(script, {"bin/ssh": EARLY_KILLER}, {"nodes": 3}, **options)
+    assert (run.outcome, cause in str(run.reason)) == ("error", True), details(run)

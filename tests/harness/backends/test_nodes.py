@@ -186,6 +186,14 @@ def test_statuses_streams_and_timeouts(backend):
         assert run("bash", "-c", "kill -KILL -1; kill -INT 1; kill -KILL 1; echo alive").stdout == b"alive\n"
 
 
+def test_a_kill_that_no_process_of_the_job_sees_is_remembered_for_one_attempt(backend):
+    with backend.start(cluster("nodes: 2")) as nodes:
+        pid, _ = shell(nodes, "for name in KILL TERM; do ssh n2 'echo $$; kill -'$name' $$' || true; done")
+        assert nodes.killed() == {("n2", int(pid))}
+    with backend.start(cluster("nodes: 2")) as nodes:
+        assert not nodes.killed()
+
+
 def test_files_go_in_and_come_out(backend, tmp_path):
     shared = tmp_path / "an install"
     shared.mkdir(mode=0o700)

@@ -49,6 +49,7 @@ class Agent:
         self._commands: dict[int, _Command] = {}
         self._listener: socket.socket | None = None
         self._fault: str | None = None
+        self._killed: list[int] = []
         self.login = Login()
 
     def serve(self) -> None:
@@ -83,6 +84,7 @@ class Agent:
         self._listener.listen(socket.SOMAXCONN)
         self._watch(self._listener.fileno(), self._accept)
         self._fault = None
+        self._killed.clear()
 
     def stop_listening(self) -> None:
         if self._listener:
@@ -142,6 +144,9 @@ class Agent:
 
     def do_sent(self, message: Message, data: bytes) -> Message:
         return {"sent": system.bytes_sent()}
+
+    def do_killed(self, message: Message, data: bytes) -> Message:
+        return {"pids": self._killed}
 
     def do_check(self, message: Message, data: bytes) -> None:
         self._check_storage()
@@ -205,8 +210,10 @@ class Agent:
                 self._exited(*child)
 
     def _exited(self, pid: int, wait_status: int) -> None:
+        code = os.waitstatus_to_exitcode(wait_status)
+        if code == -signal.SIGKILL:
+            self._killed.append(pid)
         if report := self._on_exit.pop(pid, None):
-            code = os.waitstatus_to_exitcode(wait_status)
             report(code if code >= 0 else 128 - code)
 
     def _forward(self, command: _Command, fd: int) -> int:

@@ -15,10 +15,10 @@ from packaging.version import Version
 
 from mpibed.backends.base import Environment, File, Nodes
 from mpibed.evidence import Evidence
-from mpibed.targets.base import Deployment
+from mpibed.targets.base import KILLED_LAUNCHER, Deployment
 from mpibed.targets.openmpi.facts import read_trace
 from mpibed.targets.openmpi.preload import preload_libraries, run_on_first_node
-from mpibed.targets.openmpi.records import launcher_was_killed, read_ranks
+from mpibed.targets.openmpi.records import read_deaths, read_ranks, read_starts
 from mpibed.wheels import install_wheels
 
 # This mpi4py finds its library at run time, so one copy serves every release.
@@ -158,10 +158,18 @@ class RealDeployment(Deployment):
     def collect(self, evidence: Evidence) -> Evidence:
         trace = self._nodes.get(self._nodes.trace)
         found = read_trace(trace, self._nodes.cluster, self._installation.version)
-        if launcher_was_killed(trace):
-            evidence = replace(evidence, faults=("mpirun was killed before its job ended",))
+        killed = self._nodes.killed() | {
+            process for process, signal in read_deaths(trace).items() if signal == "SIGKILL"
+        }
         # 5.0's mpirun ends its messages with a NUL byte, and at times writes one before a rank's line.
         stdout, stderr = (text.replace("\0", "") for text in (evidence.stdout, evidence.stderr))
         return replace(
-            evidence, stdout=stdout, stderr=stderr, job=found.job, signals=found.signals, unseen=found.unseen
+            evidence,
+            stdout=stdout,
+            stderr=stderr,
+            job=found.job,
+            signals=found.signals,
+            unseen=found.unseen,
+            faults=(KILLED_LAUNCHER,) if killed & read_starts(trace, "launcher").keys() else (),
+            killed_daemons=frozenset(host for host, _ in killed & read_starts(trace, "daemon").keys()),
         )

@@ -8,7 +8,7 @@ from packaging.version import Version
 
 from mpibed.cluster import Cluster
 from mpibed.errors import TestbedError
-from mpibed.targets.openmpi.records import RankLog, read_deaths, read_ranks
+from mpibed.targets.openmpi.records import RankLog, read_deaths, read_ranks, read_starts
 from mpibed.targets.openmpi.selections import Selections
 from mpibed_runtime.public import Job
 from mpibed_runtime.topology import TopologyError, load
@@ -34,6 +34,9 @@ def read_trace(trace: Path, cluster: Cluster, release: Version) -> Findings:
         _verify_library(log, release)
     deaths = read_deaths(trace)
     died = [(log, deaths[log.host, log.pids[0]]) for log in logs if (log.host, log.pids[0]) in deaths]
+    signals = frozenset(name for _, name in died)
+    if any(started > logs[-1].started for started in read_starts(trace, "launcher").values()):
+        return Findings(Job(), signals, frozenset())  # the last mpirun started no rank
     last = list(dict.fromkeys(log.job for log in logs))[-1]
 
     job = Job(signals={log.rank: name for log, name in died if log.job == last})
@@ -48,7 +51,7 @@ def read_trace(trace: Path, cluster: Cluster, release: Version) -> Findings:
             facts["cpus"] = cpus
         else:
             unseen.add("cpus")
-    return Findings(job, frozenset(name for _, name in died), frozenset(unseen))
+    return Findings(job, signals, frozenset(unseen))
 
 
 def _verify_library(log: RankLog, release: Version) -> None:

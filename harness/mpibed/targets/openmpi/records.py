@@ -2,9 +2,11 @@
 
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from mpibed.errors import TestbedError
+
+Process = tuple[str, int]  # a host and a process id
 
 
 class Record(NamedTuple):
@@ -19,7 +21,7 @@ class RankLog:
 
     job: str
     rank: int
-    started: float
+    started: int  # nanoseconds
     host: str
     bound: str  # comma-separated CPUs; empty if the launcher did not bind it
     synthetic: str  # the command's own HWLOC_SYNTHETIC
@@ -44,17 +46,19 @@ def _read_rank(path: Path) -> RankLog | None:
     job, rank = path.stem.rsplit(".", 1)
     started, host, bound, synthetic = records[0].text.split("\t", 3)
     pids = [record.thread for record in records if record.kind in ("start", "library")]
-    return RankLog(job, int(rank), float(started), host, bound, synthetic, pids, records[1:])
+    return RankLog(job, int(rank), int(started), host, bound, synthetic, pids, records[1:])
 
 
-def read_deaths(trace: Path) -> dict[tuple[str, int], str]:
-    """Return the signal that ended each process, by host and process id, unless its parent sent it."""
+def read_deaths(trace: Path) -> dict[Process, str]:
+    """Return the signal that ended each process, unless its parent sent it."""
     names = (path.stem.rsplit(".", 2) for path in trace.glob("*.death"))
     return {(host, int(pid)): _SIGNALS.get(int(number), f"SIG{number}") for host, pid, number in names}
 
 
-def launcher_was_killed(trace: Path) -> bool:
-    return any(path.with_suffix(".9.death").exists() for path in trace.glob("*.launcher"))
+def read_starts(trace: Path, role: Literal["launcher", "daemon"]) -> dict[Process, int]:
+    """Return when each mpirun, or each daemon, started."""
+    names = {path: path.stem.rsplit(".", 1) for path in trace.glob(f"*.{role}")}
+    return {(host, int(pid)): int(path.read_text() or 0) for path, (host, pid) in names.items()}
 
 
 # The nodes' numbers are Linux's, whatever the host is.

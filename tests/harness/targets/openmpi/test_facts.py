@@ -131,6 +131,15 @@ def test_facts_are_the_last_jobs_and_signals_any_jobs(rank, read, tmp_path):
     }
 
 
+def test_an_mpirun_that_started_no_rank_is_the_last_job(rank, read, tmp_path):
+    rank("job.0", started=20)
+    (tmp_path / "n1.7.11.death").touch()
+    (tmp_path / "n1.5.launcher").write_text("10\n")
+    assert list(read().job.ranks) == [0]
+    (tmp_path / "n1.9.launcher").write_text("30\n")
+    assert (read().job.ranks, read().signals) == ({}, {"SIGSEGV"})
+
+
 def test_another_library_in_a_rank_is_an_error(rank, read):
     rank("job.3", "library\tOpen MPI v5.0.10, package: Open MPI")
     assert read("5.0.10").job

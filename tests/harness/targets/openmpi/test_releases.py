@@ -92,6 +92,12 @@ def test_c_programs_and_signals(real, release):
     assert [rank["cpus"] for rank in run.ranks] == [[0], [1]]
 
 
+@pytest.mark.parametrize("release", ["4.1.6", "5.0.10"])
+@pytest.mark.parametrize(("last", "ranks"), [("--no-such-option true", 0), ("--version", 2)])
+def test_an_mpirun_that_starts_no_rank_is_the_last_job_unless_it_only_informs(real, release, last, ranks):
+    assert len(real(f"mpirun -n 2 sleep 0.3; mpirun {last}; true", release).ranks) == ranks
+
+
 def test_a_hang_keeps_the_stacks(real):
     if not shutil.which("gdb"):
         missing("gdb is not installed")
