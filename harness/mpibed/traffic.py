@@ -9,6 +9,7 @@ from pathlib import PurePosixPath
 
 from mpibed.backends.base import File, Nodes
 from mpibed.case.model import Case
+from mpibed.errors import TestbedError
 
 Counts = dict[str, dict[str, int]]
 
@@ -18,10 +19,15 @@ _READ_SECONDS = 30
 
 _LAUNCHER = """\
 #!/bin/sh
-for node in {nodes}; do
-    PATH={path} ssh "$node" cat {counters} </dev/null >{folder}/"$node" &
-done
-wait
+case ${{1-}} in
+--version | -version | -V | --help | -help | -h) ;;
+*)
+    for node in {nodes}; do
+        PATH={path} ssh "$node" cat {counters} </dev/null >{folder}/"$node" &
+    done
+    wait
+    ;;
+esac
 here={folder}/bin
 PATH=${{PATH%%"$here":*}}${{PATH#*"$here":}} exec "${{0##*/}}" "$@"
 """
@@ -52,19 +58,21 @@ class Meter:
         self.path = (self._folder / "bin",)
         self._nodes.put({self.path[0] / name: File(script.encode(), True) for name in ("mpirun", "mpiexec")})
         read = self._nodes.run(dict.fromkeys(watched, ("cat", _COUNTERS)), _READ_SECONDS)
-        self._at_start = {node: _parse(completed.stdout) for node, completed in read.items()}
+        self._at_start = {node: _parse(node, completed.stdout) for node, completed in read.items()}
 
     def sent(self) -> Counts | None:
         totals = self._nodes.sent()
         if totals and self._at_start:
             folder = self._nodes.get(self._folder)
             for node, at_start in self._at_start.items():
-                at_launch = _parse((folder / node).read_bytes()) if (folder / node).exists() else {}
+                at_launch = _parse(node, (folder / node).read_bytes()) if (folder / node).exists() else {}
                 for nic in totals[node].keys() & at_launch.keys() & at_start.keys():
                     totals[node][nic] = max(0, totals[node][nic] - (at_launch[nic] - at_start[nic]))
         return totals
 
 
-def _parse(table: bytes) -> dict[str, int]:
+def _parse(node: str, table: bytes) -> dict[str, int]:
+    if not table:
+        raise TestbedError(f"cannot read the NICs' counters on {node}")
     rows = (line.partition(":") for line in table.decode().splitlines() if ":" in line)
     return {name.strip(): int(counts.split()[_SENT_COLUMN]) for name, _, counts in rows}

@@ -5,7 +5,7 @@ from contextlib import closing
 
 import pytest
 
-from mpibed import backends
+from mpibed import backends, traffic
 from mpibed.backends.local import LocalBackend, LocalNodes
 from mpibed.case import limits
 from mpibed.errors import Skip, TestbedError, UsageError
@@ -162,9 +162,17 @@ def test_used_counts_the_last_job_alone(backend):
         files: {{send.py: "{SEND.encode("unicode_escape").decode()}"}}
         run: |
           mpirun --host n1,n2 --mca btl_tcp_if_include a python send.py 3000000 &&
-          "$(which mpiexec)" --host n1,n2 --mca btl_tcp_if_include b python send.py 3000000
+          "$(which mpiexec)" --host n1,n2 --mca btl_tcp_if_include b python send.py 3000000 &&
+          mpirun --version
         expect: {{nics: {{n1: {{a: {{used: false}}, b: {{used: true}}}}}}}}
         """,
         backend=backend,
     )
     assert run.outcome == "fixed", details(run)
+
+
+def test_counters_that_cannot_be_read_at_a_launch_are_an_error(monkeypatch):
+    need("namespaces")
+    monkeypatch.setattr(traffic, "_LAUNCHER", traffic._LAUNCHER.replace(" cat ", " false "))
+    run = run_of("run: mpirun -n 1 true\nexpect: {nics: {n1: {eth0: {used: false}}}}", backend="namespaces")
+    assert (run.outcome, run.reason) == ("error", "cannot read the NICs' counters on n1")
