@@ -78,12 +78,13 @@ def test_ssh_and_hostname_behave_as_between_machines(tmp_path, monkeypatch):
           ssh esac ssh localhost echo back on '\\$HOSTNAME'
           mkdir sub; cd sub; MINE=1 ssh esac 'echo "[$MINE]"; [ "$PWD" = "$HOME" ] && ls'
           touch "$TMPDIR/t" "$MPIBED_SHM/s"; ssh esac 'ls "$TMPDIR"; ls "$MPIBED_SHM"'
-          echo piped | ssh esac cat
+          echo piped | { ssh -n esac 'cat >/dev/null'; ssh esac cat; }
+          ssh esac '[[ $BASH ]] && echo bash'
           ssh esac exit 4; echo status $?
           ssh elsewhere true; echo status $?
         expect:
           stdout:
-            lines: [head, esac, far.example, far, back on esac, "[]", sub, piped, status 4, status 255]
+            lines: [head, esac, far.example, far, back on esac, "[]", sub, piped, bash, status 4, status 255]
           stderr: {contains: Could not resolve hostname elsewhere}
         """
     )

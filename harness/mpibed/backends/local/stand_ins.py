@@ -22,7 +22,9 @@ _SSH = """\
 #!/bin/sh
 for pass in before after; do
     OPTIND=1
-    while getopts :B:b:c:D:E:e:F:I:i:J:L:l:m:O:o:p:Q:R:S:W:w: option; do :; done
+    while getopts :B:b:c:D:E:e:F:I:i:J:L:l:m:nO:o:P:p:Q:R:S:W:w: option; do
+        [ "$option" != n ] || exec </dev/null
+    done
     shift $((OPTIND - 1))
     if [ $pass = before ]; then
         [ $# -gt 0 ] || {{ echo "usage: ssh [OPTION...] HOST [COMMAND...]" >&2; exit 255; }}
@@ -35,7 +37,7 @@ case $host in
 localhost | 127.0.0.1) node=${variable} ;;
 *) echo "ssh: Could not resolve hostname $host: Name or service not known" >&2; exit 255 ;;
 esac
-exec /usr/bin/env -i /bin/sh {logins}/"$node" "${{*:-sh}}"
+exec /usr/bin/env -i /bin/sh {logins}/"$node" "${{*:-exec bash}}"
 """
 
 
@@ -66,6 +68,6 @@ def logins(environments: dict[str, Environment], root: PurePosixPath) -> dict[Pu
             for name, value in environment.items()
             if name.isascii() and name.isidentifier()
         ]
-        script = "\n".join([*exports, 'cd "$HOME" && exec /bin/sh -c "$1"\n'])
+        script = "\n".join([*exports, 'cd "$HOME" && exec bash --norc -c "$1"\n'])
         files[root / "login" / node] = File(script.encode(errors="surrogateescape"))
     return files
