@@ -30,7 +30,8 @@ def command() -> None:
         click.echo(
             f"{finding.subject:<12}{'ok' if finding.works else 'no':<4}{one_line(finding.detail)}".rstrip()
         )
-    click.echo(f"\nThe back end auto starts with {next(each.subject for each in found if each.works)}.")
+    first = next((each.subject for each in found if each.works), None)
+    click.echo(f"\nThe back end auto starts with {first}." if first else "\nNo back end works here.")
 
 
 def _backend(name: str) -> _Finding:

@@ -5,14 +5,18 @@ import json
 import os
 import shutil
 import subprocess
+import sys
+from pathlib import Path
 
 import pytest
+from click.testing import CliRunner
 
-from mpibed import backends
+from mpibed import backends, errors
 from mpibed.backends.agent import system
 from mpibed.backends.namespaces.advice import how_to_allow
-from tests.harness.backends.availability import missing, need
-from tests.harness.backends.driving import MPIBED, PATIENCE
+from mpibed.cli import doctor
+from tests.harness.backends.availability import missing, need, opened
+from tests.harness.backends.driving import MPIBED, PATIENCE, cluster
 
 
 @pytest.fixture
@@ -75,12 +79,29 @@ def test_auto_moves_on_and_doctor_says_why(cases, no_engine):
     assert done.returncode == 0, done.stdout + done.stderr
     assert {run["backend"] for run in json.loads((cases / "out.json").read_text())["runs"]} == {"local"}
 
-    doctor = without_namespaces("doctor", env=no_engine)
-    lines = {line.split()[0]: line.split(None, 2)[1:] for line in doctor.stdout.splitlines() if line}
+    said = without_namespaces("doctor", env=no_engine)
+    lines = {line.split()[0]: line.split(None, 2)[1:] for line in said.stdout.splitlines() if line}
     assert [lines[name][0] for name in ("namespaces", "docker", "local")] == ["no", "no", "ok"]
     assert "sudo sysctl" in lines["namespaces"][1]
     assert "DOCKER_HOST" in lines["docker"][1]
-    assert (doctor.returncode, doctor.stdout.splitlines()[-1]) == (0, "The back end auto starts with local.")
+    assert (said.returncode, said.stdout.splitlines()[-1]) == (0, "The back end auto starts with local.")
+
+
+def test_doctor_with_no_back_end_at_all(no_engine, monkeypatch):
+    for name in backends.NAMES:
+        monkeypatch.setattr(type(backends.create(name)), "unavailable", lambda self: "forbidden")
+    result = CliRunner().invoke(doctor.command, env=no_engine, catch_exceptions=False)
+    assert result.output.endswith("No back end works here.\n")
+
+
+def test_namespaces_refuse_an_installation_that_the_nodes_would_not_see(monkeypatch):
+    with opened("namespaces") as backend:
+        with backend.start(cluster("nodes: 1")) as nodes:
+            assert str(nodes.share(Path("/run/user/1/cache"))) == "/run/user/1/cache"
+            with pytest.raises(errors.TestbedError, match="cannot see /dev/shm/cache"):
+                nodes.share(Path("/dev/shm/cache"))
+        monkeypatch.setattr(sys, "prefix", "/run/venv")
+        assert "cannot see /run/venv" in backend.unavailable()
 
 
 @pytest.mark.parametrize(

@@ -17,6 +17,9 @@ SOCKETS = f"{BASE}/sockets"
 TMPDIR = "/run/tmp"
 SHM = "/dev/shm"
 
+# In namespaces: these hold programs or files. The rest of /run is hidden, and with it the host's services.
+KEPT_IN_RUN = ("/run/current-system", "/run/host", "/run/media", "/run/user")
+
 # In containers: the volume of installs as jobs and agents see it.
 INSTALLS = "/opt/mpibed/installs"
 INSTALLS_WRITABLE = "/var/lib/mpibed"

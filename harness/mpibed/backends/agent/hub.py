@@ -16,12 +16,9 @@ import socket
 import sys
 from contextlib import suppress
 
-from . import BASE, SHM, TMPDIR, UID, kernel, system
+from . import BASE, KEPT_IN_RUN, SHM, TMPDIR, UID, kernel, system
 from .server import Agent
 from .wire import Message
-
-# These hold programs or files. The rest of /run is hidden, and with it the host's resolver and services.
-_KEPT_IN_RUN = ("/run/current-system", "/run/host", "/run/media", "/run/user")
 
 
 def _write(path: str, text: str) -> None:
@@ -42,7 +39,7 @@ def _become(inside: int) -> None:
 
 
 def _make_run(plan: Message) -> None:
-    kept = {path: os.open(path, os.O_PATH) for path in _KEPT_IN_RUN if os.path.isdir(path)}
+    kept = {path: os.open(path, os.O_PATH) for path in KEPT_IN_RUN if os.path.isdir(path)}
     kernel.mount("tmpfs", "/run", "tmpfs", kernel.NO_SUID_DEV, "mode=755")
     for path, fd in kept.items():
         os.mkdir(path)

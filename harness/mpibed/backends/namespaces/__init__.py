@@ -34,6 +34,16 @@ def _search_path() -> str:
     return ":".join(dict.fromkeys(each for each in directories if each.startswith("/")))
 
 
+def _hidden(*directories: str | Path) -> str | None:
+    """Say so if a node's own mounts cover one of them. A job would fail, which might pass for the symptom."""
+    for directory in directories:
+        path = Path(directory).resolve()
+        covered = any(map(path.is_relative_to, (agent.SHM, "/run")))
+        if covered and not any(map(path.is_relative_to, agent.KEPT_IN_RUN)):
+            return f"the nodes have their own {agent.SHM} and /run, and cannot see {path}. Move it elsewhere"
+    return None
+
+
 @contextmanager
 def _run_hub(plan: Message) -> Iterator[tuple[Links, Path]]:
     """Start a cluster. Yield its links, and where the host sees the nodes' `/`."""
@@ -79,6 +89,8 @@ class _NamespaceNodes(nodes.AgentNodes):
         return self._view / directory.relative_to("/")
 
     def share(self, directory: Path) -> PurePosixPath:
+        if problem := _hidden(directory):
+            raise TestbedError(problem)
         return PurePosixPath(directory.absolute())
 
 
@@ -92,6 +104,8 @@ class NamespacesBackend(Backend):
             return "it needs Linux. Use the back end docker"
         if not shutil.which("ip", path=_search_path()):
             return "the program `ip` is missing. Install the package iproute2"
+        if problem := _hidden(sys.prefix, sys.base_prefix, Path(agent.__file__).parent):
+            return problem
         try:
             # A whole node: some systems grant the namespaces, and then refuse a mount or a device in them.
             with _run_hub(_PROBE):
