@@ -18,6 +18,7 @@ from mpibed.text import notify
 _MOST_LINES = 2
 _MOST_RANKS = 4
 _SHORTEST_TEXT = 8
+_USUAL_LENGTH = 200  # a longer text is kept whole only if its start does not tell
 # What changes from run to run or from build to build: pids, job ids, addresses, paths and source lines.
 _PASSING = re.compile(r"\[[^\]]*\d[^\]]*\]+|0x[0-9a-f]+|\d{4,}|\d+\.\d+|\S*/\S*/\S*|\S+\.\w+:\d+|line \d+")
 
@@ -126,9 +127,10 @@ def _telling_texts(texts: list[str], others: list[str]) -> list[str]:
     found = []
     for line in texts[0].splitlines():
         steady = max(_PASSING.split(line), key=len).strip(" \t-:*")
-        for text in (steady, line.strip())[len(steady) < _SHORTEST_TEXT :]:
+        wholes = [steady, line.strip()] if len(steady) >= _SHORTEST_TEXT else [line.strip()]
+        for text in (text for whole in wholes for text in (whole[:_USUAL_LENGTH], whole)):
             if re.search(r"\w", text) and text in texts[1] and not any(text in other for other in others):
-                found.append(text[:200])
+                found.append(text)
                 break
     alarming = re.compile(r"error|fail|fault|exception", re.IGNORECASE)
     return sorted(set(found), key=lambda text: (not alarming.search(text), found.index(text)))[:_MOST_LINES]

@@ -73,6 +73,12 @@ def test_only_what_repeats_is_proposed():
     assert _checks([run(exit=None, hang=True), run()], [run()] * 2) == {}
 
 
+def test_a_long_line_is_not_shortened_to_what_both_runs_print():
+    bad, good = (run(stdout="0, " * 100 + end) for end in ("wrong", "right"))
+    (text,) = _checks([bad, bad], [good, good])["stdout"]["contains"]
+    assert (text in bad.stdout, text in good.stdout) == (True, False)
+
+
 def test_facts_tell_runs_apart_when_output_does_not():
     bad, good = (run(ranks=[{"rank": 0, "pml": "cm", "windows": [osc]}]) for osc in ("ucx", "pt2pt"))
     assert _checks([bad, bad], [good, good]) == {"ranks": {"0": {"windows": ["ucx"]}}}
