@@ -14,6 +14,7 @@ from mpibed.authoring.portable import PYTHON, portable, tidied
 from mpibed.authoring.script import Command, Edit, Word, commands, edited, launches, replacement
 from mpibed.case import limits
 from mpibed.case.model import Case, Checks
+from mpibed.errors import UsageError
 from mpibed_runtime.public import Option
 
 _MCA_PREFIX = re.compile(r"^(OMPI|PRTE|PMIX)_MCA_")
@@ -107,6 +108,7 @@ class Draft:
                     continue
                 if local not in self.files:
                     self.files[local] = self._shown(name) or self._unnamed(local, kind, launch)
+                    _check_size(local, kind, self.files[local])
                     self._host_files += [self.files[local]] * (kind in ("hostfile", "rankfile"))
                 if _home_relative(name) != local:
                     word = launch.words_of(option)[-1]
@@ -220,6 +222,15 @@ def _file_of(option: Option) -> tuple[str, str]:
     if value and option.name.endswith("mca") and option.values[0].endswith(("file", "_filename")):
         return "hostfile" if option.values[0].endswith("hostfile") else "file", value
     return (_FILE_OPTIONS[option.name], value) if option.name in _FILE_OPTIONS else ("", "")
+
+
+def _check_size(name: str, kind: str, text: str) -> None:
+    """Refuse a file for mpirun that would be slow to read. An application file is all commands."""
+    limit = f"the limit of {limits.COMMAND_BYTES // 1024} KiB; keep what shows the bug"
+    if kind == "app" and len(text) > limits.COMMAND_BYTES:
+        raise UsageError(f"the commands in {name} pass {limit}")
+    if any(len(line) > limits.COMMAND_BYTES for line in text.splitlines()):
+        raise UsageError(f"{name} has a line past {limit}")
 
 
 def _program_word(words: list[Word]) -> tuple[Word | None, bool]:

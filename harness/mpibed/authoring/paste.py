@@ -10,11 +10,8 @@ from typing import NamedTuple
 
 from mpibed.authoring import contents, prose
 from mpibed.authoring.script import COMPILERS, LAUNCHER, Command, commands, spelled_out
+from mpibed.case import limits
 from mpibed.errors import UsageError
-
-REPORT_LINES = 20_000
-COMMAND_BYTES = 64 * 1024  # of all the lines that are read as commands
-LAUNCH_WORDS = 1000
 
 _PROSE_COLUMNS = 2000
 _MOST_SPANS = 20  # of inline code in one line
@@ -71,8 +68,10 @@ class Report:
 
 
 def read_report(text: str) -> Report:
-    if text.count("\n") > REPORT_LINES:
-        raise UsageError(f"the report passes the limit of {REPORT_LINES:,} lines; leave out its long logs")
+    if text.count("\n") > limits.REPORT_LINES:
+        raise UsageError(
+            f"the report passes the limit of {limits.REPORT_LINES:,} lines; leave out its long logs"
+        )
     text = _without_markup(text)
     reader = _Reader(text)
     # A root prompt looks like the start of a comment, so it comes second.
@@ -114,7 +113,7 @@ class _Reader:
         self.report = Report(text)
         self.sentences: list[str] = []
         self._variables: dict[str, str] = {}
-        self._budget = COMMAND_BYTES
+        self._budget = limits.COMMAND_BYTES
         self._remark = ""  # the last thing said before the current line
         for block, tag in _blocks(text):
             self._lines = block.split("\n")[::-1]
@@ -239,7 +238,7 @@ class _Reader:
         self._budget -= size
         if self._budget < 0:
             raise UsageError(
-                f"the commands in the report pass the limit of {COMMAND_BYTES // 1024} KiB; "
+                f"the commands in the report pass the limit of {limits.COMMAND_BYTES // 1024} KiB; "
                 "keep those that show the bug"
             )
 
@@ -252,8 +251,8 @@ class _Reader:
         self._spend(len(line) + 32)
         line = spelled_out(re.sub(r"<([A-Za-z][\w-]*)>", r"\1", line), self._variables)
         found = commands(line, self._variables)
-        if sum(len(command.words) for command in found) > LAUNCH_WORDS:
-            raise UsageError(f"a command in the report passes the limit of {LAUNCH_WORDS:,} words")
+        if sum(len(command.words) for command in found) > limits.COMMAND_WORDS:
+            raise UsageError(f"a command in the report passes the limit of {limits.COMMAND_WORDS:,} words")
         whole = line
         if loose and found and found[-1].is_launch:
             if _is_unfinished(found[-1]) and self._lines and self._lines[-1].strip():

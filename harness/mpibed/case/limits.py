@@ -15,3 +15,9 @@ REPEAT = 10_000
 COPY_BYTES = 256 * MIB
 COPY_FILES = 10_000
 OUTPUT_BYTES = 16 * MIB  # per stream
+
+# For `mpibed new`.
+REPORT_BYTES = MIB  # and as much for its program
+REPORT_LINES = 20_000
+COMMAND_BYTES = 64 * 1024  # of all that is read as commands, and of one line in a file for mpirun
+COMMAND_WORDS = 1000

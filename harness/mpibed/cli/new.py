@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 import os
 import shlex
 import sys
@@ -11,6 +12,7 @@ from typing import TYPE_CHECKING, BinaryIO, NoReturn
 
 import click
 
+from mpibed.case import limits
 from mpibed.cli._options import backend_option
 from mpibed.errors import ExitCode, UsageError
 from mpibed.text import notify, one_line, printable
@@ -18,8 +20,6 @@ from mpibed.text import notify, one_line, printable
 if TYPE_CHECKING:
     from mpibed.authoring.draft import Draft
     from mpibed.case.model import Case
-
-REPORT_BYTES = 1024 * 1024
 
 _WHAT_TO_CHECK = "Write `symptom` and `expect`, or have them proposed: mpibed new {name} --record BAD GOOD"
 
@@ -100,13 +100,16 @@ def _draft(path: Path, report: BinaryIO, program: BinaryIO | None, topology: str
 
 
 def _text(file: BinaryIO, what: str) -> str:
-    data = file.read(REPORT_BYTES + 1)
-    if len(data) > REPORT_BYTES:
-        raise UsageError(f"{what} is larger than the limit of 1 MiB; leave out its long logs")
-    text = data.decode("utf-8-sig", errors="replace")
-    if "\0" in text[:8]:
-        raise UsageError(f"{what} is not UTF-8 text; save it as UTF-8")
-    return text.replace("\r\n", "\n").replace("\r", "\n").replace("\0", "")
+    data = file.read(limits.REPORT_BYTES + 1)
+    if len(data) > limits.REPORT_BYTES:
+        limit = f"{limits.REPORT_BYTES // limits.MIB} MiB"
+        raise UsageError(f"{what} is larger than the limit of {limit}; leave out its long logs")
+    try:
+        text = io.TextIOWrapper(io.BytesIO(data), "utf-8-sig").read()
+    except UnicodeDecodeError as error:
+        line = error.object.count(b"\n", 0, error.start) + 1
+        raise UsageError(f"line {line} of {what} is not UTF-8; save it as UTF-8") from None
+    return text.replace("\0", "")  # 5.0's mpirun scatters these in its output
 
 
 def _recorded(case: Case, names: tuple[str, str], backend: str) -> Case | None:

@@ -159,6 +159,9 @@ def test_refusals(new, mpibed):
     assert "no mpirun or mpiexec command" in new.output
     new("mpirun -n 2 true".encode("utf-16"), status=2)
     assert "UTF-8" in new.output
+    Path("latin.py").write_bytes("import mpi4py\nprint('é')".encode("latin-1"))
+    new("mpirun -n 2 python x.py", "--program", "latin.py", status=2)
+    assert "line 2 of the program is not UTF-8" in new.output
     new("x" * 2_000_000, status=2)
     assert "limit" in new.output
     assert not Path("bug.yaml").exists()

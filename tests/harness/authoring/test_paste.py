@@ -160,8 +160,11 @@ def test_files_shape_the_cluster(new):
         ("\n" * 30_000 + LAUNCH, "limit of 20,000 lines"),
         ("mpirun " + "-x A " * 20_000 + "true", "limit of 64 KiB"),
         ("mpirun " + "-x A " * 600 + "true", "limit of 1,000 words"),
+        (f"$ cat rf\nrank 0=a slot={'1,' * 450_000}1\n$ mpirun --rankfile rf true", "rf has a line past"),
+        (f"$ cat hf\na{' slots=1' * 9000}\n$ mpirun --hostfile hf true", "hf has a line past"),
+        ("$ cat app\n" + f"{'-n 1 ' * 400}true\n" * 200 + "$ mpirun --app app", "limit of 64 KiB"),
     ],
-    ids=["srun", "cores", "lines", "commands", "words"],
+    ids=["srun", "cores", "lines", "commands", "words", "rankfile", "hostfile", "app"],
 )
 def test_refusals_name_the_cause(new, report, message):
     new(report, status=2)
