@@ -14,6 +14,7 @@ TIMEOUT = 86_400
 REPEAT = 10_000
 COPY_BYTES = 256 * MIB
 COPY_FILES = 10_000
+WORKERS = 256
 OUTPUT_BYTES = 16 * MIB  # per stream
 
 # For `mpibed new`.
