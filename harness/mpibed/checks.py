@@ -17,12 +17,12 @@ from mpibed.case.limits import MIB
 from mpibed.case.model import Checks, Members, NicCheck, RankCheck, TextCheck, Texts, leaves, listed
 from mpibed.evidence import Evidence
 from mpibed.facts import Facts, by_peer, rank_facts
-from mpibed.ranklist import expand_ranks, format_ranks
+from mpibed.ranklist import expand_ranks, name_ranks
 from mpibed.results import CheckResult
 from mpibed.text import plural
 from mpibed_runtime.topology import parse_cpu_list
 
-USED_BYTES = MIB
+_USED_BYTES = MIB
 
 _SHOWN_CHARACTERS = 200
 _SHOWN_ITEMS = 6
@@ -67,10 +67,7 @@ def _ending(checks: Checks, evidence: Evidence) -> Iterator[CheckResult]:
         yield CheckResult("exit", str(checks.exit), "none: it hung" if status is None else str(status), holds)
     if checks.signal is not None:
         seen = Signals[checks.signal].name in evidence.signals  # some have two names
-        if not seen and "signal" in evidence.unseen:
-            yield CheckResult("signal", checks.signal, _UNSEEN, None)
-        else:
-            yield CheckResult("signal", checks.signal, ", ".join(sorted(evidence.signals)) or "none", seen)
+        yield CheckResult("signal", checks.signal, ", ".join(sorted(evidence.signals)) or "none", seen)
 
 
 def _text(name: str, check: TextCheck, evidence: Evidence) -> Iterator[CheckResult]:
@@ -117,9 +114,6 @@ def _ranks(
     selector: str, check: RankCheck, ranks: dict[int, Facts], unseen: frozenset[str]
 ) -> Iterator[CheckResult]:
     key = f"ranks.{selector}"
-    if "ranks" in unseen:
-        yield CheckResult(key, "facts", _UNSEEN, None)
-        return
     chosen = list(ranks) if selector == "all" else expand_ranks(selector)
     silent = [rank for rank in chosen if rank not in ranks]
     if silent or not chosen:
@@ -187,7 +181,7 @@ def _nic(
     key = f"nics.{node}.{nic}"
     if check.ranks is not None:
         count = sum((facts["host"], facts["nic"]) == (node, nic) for facts in ranks.values())
-        if evidence.unseen & {"ranks", "nic", "host"}:
+        if "nic" in evidence.unseen:
             yield CheckResult(f"{key}.ranks", str(check.ranks), _UNSEEN, None)
         elif not ranks:
             yield CheckResult(f"{key}.ranks", str(check.ranks), "no rank reported", False)
@@ -198,12 +192,12 @@ def _nic(
             yield CheckResult(f"{key}.used", _show(check.used), "this back end has no real interfaces", None)
         else:
             sent = evidence.sent[node][nic]
-            holds = (sent > USED_BYTES) == check.used
+            holds = (sent > _USED_BYTES) == check.used
             yield CheckResult(f"{key}.used", _show(check.used), f"sent {sent:,} bytes", holds)
 
 
 def _who(ranks: list[int]) -> str:
-    return f"{'ranks' if len(set(ranks)) > 1 else 'rank'} {_clipped(format_ranks(set(ranks)))}"
+    return _clipped(name_ranks(ranks))
 
 
 def _some(lines: list[str]) -> str:

@@ -15,7 +15,7 @@ import msgspec
 
 from mpibed.case import limits
 from mpibed.case.invalid import Invalid, Keys, shortened
-from mpibed.case.model import ClusterSpec, NicKind, NicSpec, NodeSpec, Smsc
+from mpibed.case.model import ClusterSpec, NicKind, NicSpec, NodeSpec, Smsc, numbered_nodes
 from mpibed_runtime import topology as hardware
 from mpibed_runtime.topology import Topology, TopologyError
 
@@ -103,7 +103,7 @@ def _nodes(spec: ClusterSpec) -> dict[str, NodeSpec]:
     count = spec.nodes if isinstance(spec.nodes, int) else len(spec.nodes)
     if not 1 <= count <= limits.NODES:
         raise Invalid(keys, f"has {count} nodes; give at least 1, up to the limit of {limits.NODES}")
-    names = [f"n{index + 1}" for index in range(count)] if isinstance(spec.nodes, int) else spec.nodes
+    names = numbered_nodes(count) if isinstance(spec.nodes, int) else spec.nodes
     seen = set()
     for index, name in enumerate(names):
         where = (*keys, name if isinstance(names, dict) else index)

@@ -21,6 +21,6 @@ class Evidence:
     killed_daemons: frozenset[str] = frozenset()  # nodes where a real release's daemon got SIGKILL
     unmodelled: tuple[str, ...] = ()  # what the runtime refused; with any, the outcome is `skipped`
     hang_report: str = ""  # who waits for what, or the ranks' stacks
-    # What this target cannot show, so that a check on it is undecided and not false. Each is "signal",
-    # "ranks" (every fact), or the dotted path of a fact with `*` for any key: "smsc", "comms.*.failed".
+    # What this target cannot show, so that a check on it is undecided and not false. Each is the dotted
+    # path of a fact, with `*` for any key: "smsc", "comms.*.coll".
     unseen: frozenset[str] = frozenset()

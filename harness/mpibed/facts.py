@@ -12,7 +12,7 @@ from mpibed_runtime.public import Job
 Facts = dict[str, Any]
 
 # Results list each peer apart up to this many ranks, and keep the sets beyond it.
-BY_PEER_RANKS = 128
+_BY_PEER_RANKS = 128
 
 
 def rank_facts(job: Job | None) -> dict[int, Facts]:
@@ -32,7 +32,7 @@ def by_peer(btl: dict[str, list[str]]) -> dict[int, list[str]]:
 def published(job: Job | None) -> list[Facts]:
     """Return the facts as results give them."""
     ranks = list(rank_facts(job).values())
-    if len(ranks) <= BY_PEER_RANKS:
+    if len(ranks) <= _BY_PEER_RANKS:
         for facts in ranks:
             facts["btl"] = {str(peer): names for peer, names in by_peer(facts["btl"]).items()}
     return ranks

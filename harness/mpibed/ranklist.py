@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable
 
 from mpibed.case import limits
+from mpibed_runtime.topology import format_cpu_list
 
 _ITEM = re.compile(r"\s*([0-9]{1,9})(?:\s*-\s*([0-9]{1,9})(?::([1-9][0-9]{0,8}))?)?\s*")
 
@@ -29,10 +30,10 @@ def expand_ranks(text: str) -> list[int]:
 
 
 def format_ranks(ranks: Iterable[int]) -> str:
-    runs: list[list[int]] = []
-    for rank in sorted(ranks):
-        if runs and runs[-1][1] == rank - 1:
-            runs[-1][1] = rank
-        else:
-            runs.append([rank, rank])
-    return ",".join(str(first) if first == last else f"{first}-{last}" for first, last in runs)
+    return format_cpu_list(ranks)
+
+
+def name_ranks(ranks: Iterable[int]) -> str:
+    """Return "rank 3" or "ranks 0-3,8"."""
+    distinct = set(ranks)
+    return f"{'ranks' if len(distinct) > 1 else 'rank'} {format_ranks(distinct)}"

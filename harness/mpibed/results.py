@@ -9,7 +9,7 @@ from typing import Any, Literal
 import msgspec
 from msgspec import Struct
 
-from mpibed.errors import ExitCode, UsageError
+from mpibed.errors import ExitCode, Skip, TestbedError, UsageError
 
 FORMAT = 1
 
@@ -103,6 +103,16 @@ class Run(Observation, kw_only=True):
     rerun: str = ""
     symptom: list[CheckResult] = []
     expect: list[CheckResult] = []
+
+    @property
+    def troubled(self) -> bool:
+        """Whether it needs the user's attention."""
+        return self.status in ("fail", "error")
+
+    def require_judgement(self) -> None:
+        """End the command if the run was skipped or an error, and so says nothing about the bug."""
+        if self.outcome in ("skipped", "error"):
+            raise (Skip if self.outcome == "skipped" else TestbedError)(f"{self.target}: {self.reason}")
 
 
 class _Header(Struct):

@@ -1,15 +1,10 @@
 """Runs one case on one target. `run_case` is the way in for every command that needs a verdict."""
 
-import shlex
-import shutil
-import sys
-import sysconfig
 import threading
 import time
 import traceback
 from dataclasses import replace
-from functools import cache, partial
-from pathlib import Path
+from functools import partial
 
 import msgspec
 
@@ -21,6 +16,7 @@ from mpibed.cluster import Cluster, resolve
 from mpibed.errors import MpibedError, Skip
 from mpibed.evidence import Evidence
 from mpibed.observation import observed
+from mpibed.rerun import rerun_command
 from mpibed.results import Observation, Prediction, Run
 from mpibed.staging import case_files, stage
 from mpibed.targets.base import HANG_SECONDS, Deployment, Target
@@ -121,24 +117,3 @@ def _hang_report(nodes: Nodes, deployment: Deployment, command: Command) -> str:
     printed = nodes.run(deployment.hang_commands(), HANG_SECONDS).values()
     command.wait(0)  # for what the job wrote in the meantime
     return b"".join(each.stdout + each.stderr for each in printed).decode(errors="replace")
-
-
-def rerun_command(case: Case, target: Target, backend: str, predict: Prediction | None) -> str:
-    """Return the command that repeats a run from the current directory."""
-    path = _near(case.path.absolute())
-    options = ["--target", target.name, "--backend", backend, *(["--predict", predict] if predict else [])]
-    return shlex.join([*_program(), "run", f"./{path}" if path.startswith("-") else path, *options])
-
-
-@cache
-def _program() -> list[str]:
-    """Say `mpibed` only if that is this very installation, which an inactive environment's is not."""
-    script = Path(sysconfig.get_path("scripts"), "mpibed")
-    if not script.exists():
-        return [sys.executable, "-m", "mpibed"]
-    on_path = shutil.which("mpibed")
-    return ["mpibed" if on_path and script.samefile(on_path) else str(script)]
-
-
-def _near(path: Path) -> str:
-    return str(path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path)

@@ -82,9 +82,8 @@ def variables(draw):
         some = draw.sample(OPTIONAL, draw.randrange(1, 4))
         values["coll"] = draw.choice(["^", "basic,libnbc,"]) + ",".join(some)
     if draw.random() < 0.3:
-        values[
-            f"coll_han_use_simple_{draw.choice(['allreduce', 'bcast', 'gather', 'reduce', 'scatter'])}"
-        ] = 1
+        collective = draw.choice(["allreduce", "bcast", "gather", "reduce", "scatter"])
+        values[f"coll_han_use_simple_{collective}"] = 1
     return values
 
 
@@ -105,11 +104,8 @@ def generate(draw):
 
 def observed(run):
     """Flatten what a run showed into one value per line of a report."""
-    # Real mpirun 5.0 now and then adds a NUL byte.
-    lines = run["stdout"].replace("\0", "").splitlines()
-    values = {"succeeded": run["exit"] == 0} | {
-        f"line {number}": line for number, line in enumerate(lines, 1)
-    }
+    values = {"succeeded": run["exit"] == 0}
+    values |= {f"line {number}": line for number, line in enumerate(run["stdout"].splitlines(), 1)}
     for facts in run["ranks"]:
         for label, comm in facts.get("comms", {}).items():
             place = f"rank {facts['rank']}, comm {label}"

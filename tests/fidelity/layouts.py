@@ -173,10 +173,9 @@ class _Generator:
                 f"rank {rank}={f'+n{names.index(name)}' if self.chance(0.1) else name} slot={slot}\n"
             )
         self.files["ranks"] = "".join(lines)
-        return ["--rankfile", "ranks"] if self.old or self.chance(0.3) else [
-            "--map-by",
-            "rankfile:file=ranks",
-        ], ranks
+        if self.old or self.chance(0.3):
+            return ["--rankfile", "ranks"], ranks
+        return ["--map-by", "rankfile:file=ranks"], ranks
 
     def sequence(self, names):
         options = self.rng.choice([["--map-by", "seq"], ["--mca", "rmaps", "seq"]])

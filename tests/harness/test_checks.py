@@ -109,17 +109,15 @@ def test_output_that_was_cut_can_show_presence_alone():
 
 
 def test_a_fact_that_cannot_be_shown_is_undecided():
-    unseen = frozenset({"btl", "comms.*.failed", "signal", "nic"})
+    unseen = frozenset({"btl", "comms.*.failed", "nic"})
     for checks in (
         "ranks: {0: {btl: {1: [sm]}}}",
         "ranks: {1: {comms: {world: {failed: []}}}}",
-        "signal: SIGBUS",
         "nics: {n1: {eth0: {ranks: 1}}}",
     ):
         assert holds(checks, unseen=unseen) is None
     assert holds("ranks: {1: {comms: {world: {enabled: [basic, tuned]}}}}", unseen=unseen) is True
     assert holds("ranks: {0: {pml: cm, btl: {1: [sm]}}}", unseen=unseen) is False
-    assert holds("ranks: {7: {}}", unseen=frozenset({"ranks"})) is None
     assert holds("nics: {n1: {eth0: {used: false}}}", sent=None) is None
 
 

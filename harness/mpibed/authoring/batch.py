@@ -1,6 +1,7 @@
 """Reads the nodes that a report asks of Slurm or PBS. There, mpirun needs no option to find them."""
 
 import re
+from math import ceil
 from typing import NamedTuple
 
 _REQUEST = re.compile(r"(?:^#SBATCH|^#PBS|\bsalloc|\bsbatch|\bqsub)[ \t](.*?)(?:\bmpi|$)", re.MULTILINE)
@@ -34,5 +35,5 @@ def allocation_in(text: str, ranks: int) -> Allocation | None:
     if not (nodes or slots or tasks):
         return None
     tasks = tasks or ranks or 1
-    nodes = nodes or -(-tasks // (slots or tasks))
-    return Allocation(nodes, slots or -(-tasks // nodes))
+    nodes = nodes or ceil(tasks / (slots or tasks))
+    return Allocation(nodes, slots or ceil(tasks / nodes))

@@ -2,6 +2,7 @@
 
 import re
 import shlex
+from math import ceil
 from pathlib import Path, PurePosixPath
 
 import msgspec
@@ -13,7 +14,7 @@ from mpibed.authoring.paste import Report
 from mpibed.authoring.portable import PYTHON, portable, tidied
 from mpibed.authoring.script import Command, Edit, Word, commands, edited, launches, replacement
 from mpibed.case import limits
-from mpibed.case.model import Case, Checks
+from mpibed.case.model import Case, Checks, numbered_nodes
 from mpibed.errors import UsageError
 from mpibed_runtime.public import Option
 
@@ -83,7 +84,7 @@ class Draft:
         ranks, per_node = layout.ranks_of(launch), layout.ranks_per_node(launch)
         allocation = allocation_in(self.report.text, ranks)
         if allocation is None and 0 < per_node < ranks:
-            allocation = Allocation(-(-ranks // per_node), per_node)
+            allocation = Allocation(ceil(ranks / per_node), per_node)
         if allocation is None:
             return
         variables = [f"{name}={value}" for name, value in allocation.variables.items()]
@@ -91,7 +92,7 @@ class Draft:
         launch = self._launch()
         if launch.values("host") or (allocation.nodes == 1 and not launch.values("hostfile")):
             return
-        names = [f"n{number + 1}" for number in range(min(allocation.nodes, limits.NODES + 1))]
+        names = numbered_nodes(min(allocation.nodes, limits.NODES + 1))
         self.report.unnamed.setdefault("hostfile", "".join(f"{n} slots={allocation.slots}\n" for n in names))
         if not any(_file_of(option)[0] in ("hostfile", "rankfile") for option in launch.options):
             ends = [each.words[0].stop for each in launches(self._script)]
@@ -208,9 +209,8 @@ class Draft:
                 self.todo.append(f"Give a number of ranks in place of `{values}`.")
             elif option.name == "host" and not layout.is_host_list(values):
                 self.todo.append(f"Name each host of `{values}`, in the command and in `cluster.nodes`.")
-        for other in list(dict.fromkeys(each.text for each in others if each.text != first.text))[
-            :_MOST_LISTED
-        ]:
+        left_out = dict.fromkeys(each.text for each in others if each.text != first.text)
+        for other in list(left_out)[:_MOST_LISTED]:
             self.todo.append(f"The report also has this command, which was left out: {other}")
 
 

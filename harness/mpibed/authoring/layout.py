@@ -5,15 +5,16 @@ from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from ipaddress import IPv4Address, IPv4Network
 from itertools import chain, count
+from math import ceil
 
 from mpibed.authoring.script import Command
 from mpibed.case import limits
-from mpibed.case.model import DEFAULT_TOPOLOGY, ClusterSpec, NicKind, NicSpec, NodeSpec
+from mpibed.case.model import DEFAULT_TOPOLOGY, ClusterSpec, NicKind, NicSpec, NodeSpec, numbered_nodes
 from mpibed_runtime.public import HelpError, named_hosts
 
 Slots = dict[str, int | None]
 
-_DEFAULT_CORES = 8
+_FEWEST_CORES = 4  # in a package, as in the default topology
 _HERE = re.compile(r"\$\(hostname\)|`hostname`|\$\{?HOSTNAME\}?")
 _LOCAL = re.compile(r"localhost(\.localdomain)?|127(\.\d+){3}")
 _NAME = re.compile(r"[A-Za-z0-9]([\w.-]{0,61}[A-Za-z0-9])?", re.ASCII)
@@ -24,7 +25,7 @@ _BRIDGES = ("docker", "virbr", "br-", "cni")
 
 def cluster_for(launch: Command, settings: Mapping[str, str], host_files: Sequence[str]) -> ClusterSpec:
     """`settings` holds MCA and environment variables; `host_files` the texts of hostfiles and rankfiles."""
-    hosts = hosts_of(launch, host_files)
+    hosts = _hosts_of(launch, host_files)
     nics = _nics(settings)
     names = list({name.lower(): name for name in hosts if not _LOCAL.fullmatch(name)}.values())
     # The launch agent matters only if mpirun runs somewhere else.
@@ -39,7 +40,7 @@ def cluster_for(launch: Command, settings: Mapping[str, str], host_files: Sequen
     )
 
 
-def hosts_of(launch: Command, host_files: Iterable[str]) -> Slots:
+def _hosts_of(launch: Command, host_files: Iterable[str]) -> Slots:
     """Give the hosts that a node can stand for: not `+n0`, nor what only the shell could tell."""
     hosts: Slots = {}
     for match in filter(None, map(_HOST_LINE.match, "\n".join(host_files).splitlines())):
@@ -62,10 +63,10 @@ def is_host_list(value: str) -> bool:
 def stand_in(kind: str, launch: Command, host_files: Iterable[str]) -> str:
     """Write a hostfile or a rankfile that suits the command. Any other kind of file is empty."""
     ranks = min(ranks_of(launch) or 2, limits.RANKS)
-    hosts = list(hosts_of(launch, host_files))
+    hosts = list(_hosts_of(launch, host_files))
     if kind == "hostfile":
-        slots = ranks_per_node(launch) or -(-ranks // max(len(hosts), 2))
-        hosts = hosts or [f"n{number + 1}" for number in range(max(2, -(-ranks // slots)))]
+        slots = ranks_per_node(launch) or ceil(ranks / max(len(hosts), 2))
+        hosts = hosts or numbered_nodes(max(2, ceil(ranks / slots)))
         return "".join(f"{host} slots={slots}\n" for host in hosts)
     if kind == "rankfile":
         hosts = hosts or ["n1"]
@@ -94,7 +95,7 @@ def _address(name: str) -> IPv4Address | None:
 
 
 def _nodes(names: list[str], nics: dict[str, NicSpec]) -> int | list[str] | dict[str, NodeSpec]:
-    if names == [f"n{number + 1}" for number in range(len(names))]:
+    if names == numbered_nodes(len(names)):
         return len(names) or 1
     addresses = list(filter(None, map(_address, names)))
     if not addresses or len(names) > limits.NODES:
@@ -177,7 +178,7 @@ def _topology(launch: Command, hosts: Slots, settings: Mapping[str, str], host_f
     ranks = _busiest(launch, hosts)
     in_package = max(_numbers(r"ppr:(\d+):(?!node|core|hwt)", rules), default=0)
     packages = max(
-        2, -(-ranks // in_package) if in_package else 0, _most(r"slot\s*=\s*[sp]?(\d+):", host_files) + 1
+        2, ceil(ranks / in_package) if in_package else 0, _most(r"slot\s*=\s*[sp]?(\d+):", host_files) + 1
     )
     if "oversubscribe" in names or "oversubscribe" in rules:
         ranks = 1
@@ -188,21 +189,21 @@ def _topology(launch: Command, hosts: Slots, settings: Mapping[str, str], host_f
         *re.findall(r"pe-list=[\d,-]+", rules),
     ]
     cores = max(
-        _DEFAULT_CORES // 2,
-        max(-(-ranks // packages), in_package) * width,
+        _FEWEST_CORES,
+        max(ceil(ranks / packages), in_package) * width,
         _most(r"\d+", *cpu_lists, *(each for each in slot_lists if ":" not in each)) // packages + 1,
         _most(r"\d+", *(each.partition(":")[2] for each in slot_lists)) + 1,
     )
     caches = "".join(f" {level}:1" for level in ("l3", "l2", "l1") if f"{level}cache" in rules)
     text = f"package:{packages} numa:1{caches} core:{cores} pu:{threads}"
-    return DEFAULT_TOPOLOGY if text == DEFAULT_TOPOLOGY else text  # the very object is left out of the file
+    return DEFAULT_TOPOLOGY if text == DEFAULT_TOPOLOGY else text  # msgspec omits a default by identity
 
 
 def _busiest(launch: Command, hosts: Slots) -> int:
     """Count the ranks on the node that has the most."""
     slots = ranks_per_node(launch) or max(filter(None, hosts.values()), default=0)
     total = ranks_of(launch)
-    return min(total, max(slots, -(-total // max(len(hosts), 1)))) if total else slots
+    return min(total, max(slots, ceil(total / max(len(hosts), 1)))) if total else slots
 
 
 def _most(pattern: str, *texts: str) -> int:

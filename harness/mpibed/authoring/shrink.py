@@ -24,7 +24,7 @@ from mpibed.authoring.script import (
     spelled_out,
 )
 from mpibed.case.invalid import Invalid
-from mpibed.case.model import Case, ClusterSpec, NodeSpec
+from mpibed.case.model import Case, ClusterSpec, NodeSpec, numbered_nodes
 from mpibed.case.validation import validate
 from mpibed.cluster import resolve
 from mpibed.errors import UsageError
@@ -129,7 +129,7 @@ def _fewer_nodes(case: Case) -> Iterator[Step]:
         nodes: int | list[str] | dict[str, NodeSpec] = rest
         if isinstance(case.cluster.nodes, dict):
             nodes = {other: case.cluster.nodes[other] for other in rest}
-        elif rest == [f"n{number + 1}" for number in range(len(rest))]:
+        elif rest == numbered_nodes(len(rest)):
             nodes = len(rest)
         entry = re.compile(rf"{re.escape(name)}(?::(\d+))?")
         line = re.compile(rf"^{re.escape(name)}(?:[ \t]+slots ?= ?(\d+).*|[ \t]*(?:#.*)?)$\n?", re.MULTILINE)

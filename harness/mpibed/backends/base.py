@@ -7,8 +7,8 @@ One attempt at a case goes like this:
         nodes.configure(environments)    # from now on every command, and `ssh`, gets these
         command = nodes.start(first_node, ["bash", script], sink)
         command.wait(timeout)
+        nodes.sent(), nodes.fault(), nodes.get(nodes.trace)
         nodes.kill()
-        nodes.sent(), nodes.get(nodes.trace)
 
 A back end knows nothing of cases or targets. Whatever goes wrong in it is a `TestbedError`. An instance
 belongs to one worker (a thread or a process) and serves one cluster at a time, so it may keep things warm
@@ -16,6 +16,8 @@ between attempts; several instances may be at work in one process. Nothing that 
 harness, even after SIGKILL.
 """
 
+import os
+import sys
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
@@ -30,6 +32,8 @@ Stream = Literal["stdout", "stderr"]
 Sink = Callable[[Stream, bytes], None]
 Environment = dict[str, str]
 
+_SET_UP_SECONDS = 120
+
 
 class File(NamedTuple):
     data: bytes
@@ -42,6 +46,9 @@ class Interpreter(NamedTuple):
     executable: str
     version: tuple[int, int]
     machine: str  # as `uname -m` spells it
+
+
+HOST_PYTHON = Interpreter(sys.executable, sys.version_info[:2], os.uname().machine)
 
 
 class Completed(NamedTuple):
@@ -141,6 +148,16 @@ class Nodes(ABC):
         deadline = time.monotonic() + timeout
         started = {node: _Collector(self, node, argv) for node, argv in commands.items()}
         return {node: collector.finish(deadline) for node, collector in started.items()}
+
+    def set_up(self, what: str, argv: Sequence[str]) -> str:
+        """Run a step on the first node, and return its output. `what` completes the words "cannot ..."."""
+        first = self.cluster.nodes[0].name
+        done = self.run({first: argv}, _SET_UP_SECONDS)[first]
+        if done.status != 0:
+            ending = f"status {done.status}" if done.status else f"no result within {_SET_UP_SECONDS} s"
+            cause = done.stderr.decode(errors="replace").strip() or ending
+            raise TestbedError(f"cannot {what} on {first}: {cause}")
+        return done.stdout.decode(errors="replace")
 
 
 class _Collector:

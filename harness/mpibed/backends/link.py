@@ -14,7 +14,7 @@ from collections.abc import Callable, Iterable, Mapping
 from mpibed.backends.agent.wire import Decoder, Message, encode
 from mpibed.errors import TestbedError
 
-ANSWER_SECONDS = 120  # reached only by a node that is frozen
+_ANSWER_SECONDS = 120  # reached only by a node that is frozen
 
 
 class Link:
@@ -72,19 +72,19 @@ class Links:
                 key.data()
 
     def ask(
-        self, node: str, op: str, data: bytes = b"", *, timeout: float = ANSWER_SECONDS, **fields: object
+        self, node: str, op: str, data: bytes = b"", *, timeout: float = _ANSWER_SECONDS, **fields: object
     ) -> tuple[Message, bytes]:
         return self._exchange(op, {node: fields}, data, timeout)[node]
 
     def ask_each(self, op: str, fields: Mapping[str, Mapping[str, object]]) -> dict[str, Message]:
-        replies = self._exchange(op, fields, b"", ANSWER_SECONDS)
+        replies = self._exchange(op, fields, b"", _ANSWER_SECONDS)
         return {node: reply for node, (reply, _) in replies.items()}
 
     def ask_all(self, op: str, **fields: object) -> dict[str, Message]:
         return self.ask_each(op, dict.fromkeys(self._links, fields))
 
     def collect(
-        self, nodes: Iterable[str], timeout: float = ANSWER_SECONDS
+        self, nodes: Iterable[str], timeout: float = _ANSWER_SECONDS
     ) -> dict[str, tuple[Message, bytes]]:
         """Wait for one reply from each node."""
         deadline = time.monotonic() + timeout

@@ -80,6 +80,10 @@ def load_cases(paths: Sequence[Path]) -> list[Case]:
     return list(cases.values())
 
 
+def no_case_in(paths: Iterable[Path]) -> str:
+    return f"there is no case (*.yaml or *.yml) in {', '.join(map(str, paths))}"
+
+
 def find_cases(paths: Iterable[Path]) -> list[Path]:
     """List the files named, and the YAML files under the folders named, once each and in a fixed order."""
     found: dict[str, Path] = {}

@@ -31,6 +31,11 @@ def listed(value: T | list[T] | None) -> list[T]:
     return value if isinstance(value, list) else [value]
 
 
+def numbered_nodes(count: int) -> list[str]:
+    """Return the names that `nodes: COUNT` stands for."""
+    return [f"n{number + 1}" for number in range(count)]
+
+
 class Section(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, omit_defaults=True):
     """A mapping with fixed keys."""
 

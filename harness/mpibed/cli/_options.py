@@ -8,6 +8,7 @@ import click
 
 from mpibed.backends import CHOICES
 from mpibed.errors import UsageError
+from mpibed.output_files import prepare
 
 F = TypeVar("F", bound=Callable[..., object])
 
@@ -35,8 +36,6 @@ def report_options(function: F) -> F:
 
 def report_files(reports: Mapping[str, Path | None]) -> dict[str, Path]:
     """Return the reports that were asked for, once it is clear that they can be written."""
-    from mpibed.reports.writing import prepare
-
     files = {kind: path for kind in _REPORTS if (path := reports[kind])}
     if len({path.absolute() for path in files.values()}) < len(files):
         raise UsageError("give each report a file of its own")

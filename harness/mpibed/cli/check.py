@@ -16,10 +16,10 @@ def command(paths: tuple[Path, ...]) -> None:
 
     Exit codes: 0 all valid; 2 some case is not; 5 there is no case.
     """
-    from mpibed.case.loading import load_cases
+    from mpibed.case.loading import load_cases, no_case_in
 
     cases = load_cases(paths)
     if not cases:
-        notify(f"there is no case (*.yaml or *.yml) in {', '.join(map(str, paths))}")
+        notify(no_case_in(paths))
         sys.exit(ExitCode.NOTHING_RAN)
-    click.echo(f"{plural(len(cases), 'valid case')}")
+    click.echo(plural(len(cases), "valid case"))

@@ -28,7 +28,7 @@ def command(
     """
     from mpibed.case.loading import empty_case, load_cluster
     from mpibed.execution import execute
-    from mpibed.reports.writing import prepare, write_whole
+    from mpibed.output_files import prepare, write_whole
     from mpibed.results import encode
 
     case = load_cluster(cluster) if cluster else empty_case(Path("exec"))

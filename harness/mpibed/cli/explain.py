@@ -1,14 +1,12 @@
 """`mpibed explain`: shows what a case's job decided, and why."""
 
-from __future__ import annotations
-
 from contextlib import closing
 from pathlib import Path
 
 import click
 
 from mpibed.cli._options import backend_option
-from mpibed.errors import Skip, TestbedError, UsageError
+from mpibed.errors import UsageError
 from mpibed.text import printable
 
 
@@ -37,6 +35,6 @@ def command(path: Path, names: tuple[str, ...], backend: str) -> None:
     with closing(Backends(backend)) as backends:
         runs = [run_case(case, target, backends) for target in targets]
     for run in runs:
-        if run.outcome in ("skipped", "error") and not run.ranks:
-            raise (Skip if run.outcome == "skipped" else TestbedError)(f"{run.target}: {run.reason}")
+        if not run.ranks:
+            run.require_judgement()
     click.echo(printable(explain(runs)))

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 
 import click
 
+from mpibed.case import limits
 from mpibed.cli._options import backend_option, report_files, report_options
 from mpibed.errors import ExitCode
 from mpibed.paths import bundled
@@ -21,14 +22,12 @@ if TYPE_CHECKING:
     from mpibed.results import Prediction, Run
     from mpibed.selection import Planned
 
-_MAX_WORKERS = 256
-
 
 def _workers(text: str) -> int:
     if text == "auto":
         return os.cpu_count() or 1
-    if not (text.isascii() and text.isdigit() and int(text) <= _MAX_WORKERS):
-        raise ValueError(f"give a number up to {_MAX_WORKERS}, or auto")
+    if not (text.isascii() and text.isdigit() and int(text) <= limits.WORKERS):
+        raise ValueError(f"give a number up to {limits.WORKERS}, or auto")
     return int(text)
 
 
@@ -76,7 +75,7 @@ def command(
 
 
 def _plan(paths: tuple[Path, ...], targets: tuple[str, ...], keywords: str, shard: str) -> list[Planned]:
-    from mpibed.case.loading import load_cases
+    from mpibed.case.loading import load_cases, no_case_in
     from mpibed.selection import parse_keywords, parse_shard, plan
 
     selected, part = parse_keywords(keywords), parse_shard(shard)
@@ -84,7 +83,7 @@ def _plan(paths: tuple[Path, ...], targets: tuple[str, ...], keywords: str, shar
     everything = plan(load_cases(paths), resolve_all(targets))
     planned = [each for each in everything if selected(each.label)][part]
     if not everything:
-        notify(f"there is no case (*.yaml or *.yml) in {', '.join(map(str, paths))}")
+        notify(no_case_in(paths))
     elif not planned:
         notify(f"-k and --shard leave none of the {len(everything)} runs")
     return planned

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 import click
 
 from mpibed.cli._options import OUTPUT_FILE, backend_option
-from mpibed.errors import ExitCode, Skip, TestbedError, UsageError
+from mpibed.errors import ExitCode, UsageError
 from mpibed.text import notify, one_line, printable
 
 if TYPE_CHECKING:
@@ -36,7 +36,7 @@ def command(path: Path, names: tuple[str, ...], backend: str, output: Path) -> N
     from mpibed.authoring.shrink import moved, shrink
     from mpibed.backends import Backends
     from mpibed.case.loading import dump_case, load_case
-    from mpibed.reports.writing import prepare, write_whole
+    from mpibed.output_files import prepare, write_whole
     from mpibed.runner import run_case
 
     case = load_case(path)
@@ -83,8 +83,7 @@ def _first_runs(case: Case, names: tuple[str, ...], backends: Backends) -> list[
     wanted = []
     for target in targets:
         run = run_case(case, target, backends)
-        if run.outcome in ("skipped", "error"):
-            raise (Skip if run.outcome == "skipped" else TestbedError)(f"{target.name}: {run.reason}")
+        run.require_judgement()
         wanted.append((target, run))
     outcomes = {run.outcome for _, run in wanted}
     if "reproduced" not in outcomes or "unexpected" in outcomes:

@@ -24,7 +24,7 @@ def misplaced_ranks(runs: Pair) -> list[int]:
     """List the ranks that the two runs put on different nodes or CPUs, or that only one started."""
     if not all(run.ranks for run in runs):
         return []
-    shown = [fact for fact in ("host", "cpus") if not any(fact in run.unseen for run in runs)]
+    shown = ["host"] if any("cpus" in run.unseen for run in runs) else ["host", "cpus"]
     first, second = ({facts["rank"]: [facts[each] for each in shown] for facts in run.ranks} for run in runs)
     return sorted(rank for rank in first.keys() | second.keys() if first.get(rank) != second.get(rank))
 

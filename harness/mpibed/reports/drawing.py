@@ -10,6 +10,7 @@ from typing import NamedTuple
 from mpibed.facts import Facts
 from mpibed.ranklist import format_ranks
 from mpibed.results import CoreLayout, NicLayout, NodeLayout, Run
+from mpibed_runtime.topology import format_cpu_list
 
 DRAWN_NODES = 16
 _DRAWN_CORES = 512
@@ -101,7 +102,7 @@ class _Node:
             ranks = {facts["rank"]: facts for cpu in core.cpus for facts in self._on_cpu.get(cpu, ())}
             nic, *other_nics = {facts.get("nic") for facts in ranks.values()} or [None]
             colour = "" if other_nics else self._colours.get(nic or "", "")
-            cpus, label = format_ranks(core.cpus), format_ranks(ranks)
+            cpus, label = format_cpu_list(core.cpus), format_ranks(ranks)
             row, column = divmod(index, self._columns)
             yield Box(
                 f"core busy {colour}" if ranks else "core",

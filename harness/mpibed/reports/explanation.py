@@ -5,7 +5,7 @@ from itertools import groupby
 
 from msgspec.structs import replace
 
-from mpibed.ranklist import format_ranks
+from mpibed.ranklist import name_ranks
 from mpibed.reports.difference import Difference, Pair, first_difference, misplaced_ranks
 from mpibed.results import Decision, NodeLayout, Run
 from mpibed.text import one_line, plural
@@ -126,4 +126,4 @@ def _placement(node: NodeLayout, run: Run) -> Iterator[str]:
 
 
 def _who(ranks: list[int]) -> str:
-    return f"rank{'s' * (len(ranks) > 1)} {format_ranks(ranks)}" if ranks else "the launcher"
+    return name_ranks(ranks) if ranks else "the launcher"

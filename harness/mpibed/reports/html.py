@@ -18,7 +18,7 @@ _OPEN_RUNS = 20
 
 
 def render(runs: Sequence[Run], interrupted: bool) -> str:
-    troubled = [number for number, run in enumerate(runs) if run.status in ("fail", "error")]
+    troubled = [number for number, run in enumerate(runs) if run.troubled]
     return _template().render(runs=runs, interrupted=interrupted, opened=troubled[:_OPEN_RUNS])
 
 

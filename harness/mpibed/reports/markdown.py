@@ -32,13 +32,13 @@ def _table(runs: Sequence[Run]) -> Iterator[str]:
 
 def _entry(entry: matrix.Entry) -> str:
     text = _text(matrix.entry_text(entry))
-    if entry.run.status in ("fail", "error"):
+    if entry.run.troubled:
         return f"❌ **{text}**"
     return f"{_MARKS.get(entry.run.outcome, '')} {text}"
 
 
 def _troubles(runs: Sequence[Run]) -> Iterator[str]:
-    troubled = [run for run in runs if run.status in ("fail", "error")]
+    troubled = [run for run in runs if run.troubled]
     for run in troubled[:_DETAILED_RUNS]:
         text = details(run)
         fence = "`" * max([3, *(len(ticks) + 1 for ticks in re.findall("`+", text))])
@@ -49,11 +49,8 @@ def _troubles(runs: Sequence[Run]) -> Iterator[str]:
 
 
 def _skips(runs: Sequence[Run]) -> Iterator[str]:
-    reasons: dict[str, dict[str, None]] = {}
-    for run in runs:
-        if run.status == "skip":
-            reasons.setdefault(matrix.headline(run), {})[run.case] = None
-    for reason, cases in reasons.items():
+    for reason, skipped in matrix.skips(runs).items():
+        cases = dict.fromkeys(run.case for run in skipped)
         yield f"- Skipped {_text(', '.join(cases))}: {_text(reason)}"
 
 

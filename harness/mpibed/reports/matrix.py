@@ -62,6 +62,15 @@ def headline(run: Run) -> str:
     return f"{told}: {run.reason}" if run.reason else told
 
 
+def skips(runs: Sequence[Run]) -> dict[str, list[Run]]:
+    """Group the skipped runs by their reason."""
+    groups: dict[str, list[Run]] = {}
+    for run in runs:
+        if run.status == "skip":
+            groups.setdefault(headline(run), []).append(run)
+    return groups
+
+
 def check_rows(run: Run) -> list[tuple[str, CheckResult]]:
     """Return every check with its full key. Those that were predicted to hold come first."""
     sections = [("symptom", run.symptom), ("expect", run.expect)]

@@ -51,7 +51,7 @@ def _troubles(runs: Sequence[Run]) -> Iterator[str]:
     """Detail each failure. An error that struck many runs before they began is told once."""
     groups: dict[object, list[Run]] = {}
     for number, run in enumerate(runs):
-        if run.status in ("fail", "error"):
+        if run.troubled:
             groups.setdefault(number if run.layout else run.reason, []).append(run)
     for first, *others in groups.values():
         also = f" and {plural(len(others), 'other run')}" if others else f": {one_line(first.title)}"
@@ -60,11 +60,8 @@ def _troubles(runs: Sequence[Run]) -> Iterator[str]:
 
 
 def _skips(runs: Sequence[Run]) -> Iterator[str]:
-    reasons: dict[str, list[str]] = {}
-    for run in runs:
-        if run.status == "skip":
-            reasons.setdefault(matrix.headline(run), []).append(_label(run))
-    for reason, labels in reasons.items():
+    for reason, skipped in matrix.skips(runs).items():
+        labels = list(map(_label, skipped))
         more = f" and {len(labels) - _NAMED_RUNS} more" if labels[_NAMED_RUNS:] else ""
         yield f"SKIP {', '.join(labels[:_NAMED_RUNS])}{more}: {one_line(reason)}"
 
@@ -96,4 +93,4 @@ def _label(run: Run) -> str:
 
 
 def _coloured(text: str, run: Run) -> str:
-    return style(text, fg=_COLOURS[run.outcome], reverse=run.status in ("fail", "error") or None)
+    return style(text, fg=_COLOURS[run.outcome], reverse=run.troubled or None)

@@ -1,7 +1,6 @@
-"""Writes report files so that each is whole at every moment, even if the harness is killed."""
+"""Writes the reports that were asked for, and keeps them up to date while runs finish."""
 
 import importlib
-import os
 import threading
 import time
 from collections.abc import Callable, Mapping, Sequence
@@ -9,39 +8,12 @@ from contextlib import suppress
 from pathlib import Path
 
 from mpibed import results
-from mpibed.errors import TestbedError, UsageError
+from mpibed.errors import TestbedError
+from mpibed.output_files import is_stream, write_whole
 from mpibed.results import Run
 
 # The pause after a checkpoint, as a multiple of what it took. This keeps the total cost linear.
 _PAUSE_FACTOR = 20
-
-
-def write_whole(path: Path, text: str) -> None:
-    data = text.encode(errors="replace")
-    try:
-        if _is_stream(path):
-            with open(path, "ab") as stream:
-                stream.write(data)
-            return
-        final = Path(os.path.realpath(path))
-        draft = final.with_name(f".mpibed-{os.getpid()}.tmp")
-        try:
-            draft.write_bytes(data)
-            draft.replace(final)
-        finally:
-            draft.unlink(missing_ok=True)
-    except OSError as error:
-        raise TestbedError(f"cannot write {path}: {error.strerror}") from None
-
-
-def prepare(path: Path) -> None:
-    """Refuse a path that cannot be written now, and not after a long run."""
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise UsageError(f"cannot make the folder of {path}: {error.strerror}") from None
-    if not os.access(path if _is_stream(path) else path.parent, os.W_OK):
-        raise UsageError(f"cannot write {path}: Permission denied")
 
 
 def write_reports(files: Mapping[str, Path], runs: Sequence[Run], interrupted: bool) -> None:
@@ -51,16 +23,11 @@ def write_reports(files: Mapping[str, Path], runs: Sequence[Run], interrupted: b
         write_whole(path, render(runs, interrupted))
 
 
-def _is_stream(path: Path) -> bool:
-    """A pipe or a device, such as /dev/stdout, is written once and must not be replaced."""
-    return path.parent in (Path("/dev"), Path("/dev/fd")) or (os.path.exists(path) and not path.is_file())
-
-
 class Checkpoints:
     """Rewrites the files in the background as runs finish, marked as interrupted."""
 
     def __init__(self, files: Mapping[str, Path], runs: Callable[[], Sequence[Run]]) -> None:
-        self._files = {kind: path for kind, path in files.items() if not _is_stream(path)}
+        self._files = {kind: path for kind, path in files.items() if not is_stream(path)}
         self._runs = runs
         self._due = threading.Event()
         self._closed = threading.Event()

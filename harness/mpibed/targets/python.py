@@ -76,7 +76,7 @@ class _PythonTarget(Target):
         return super().refusal(case)
 
     def deploy(self, case: Case, nodes: Nodes, *, facts: bool) -> Deployment:
-        return _Installed(nodes, self.series or case.series, self.defects(case))
+        return _PythonDeployment(nodes, self.series or case.series, self.defects(case))
 
 
 @dataclass
@@ -142,7 +142,7 @@ def _located(defect: str | None, directory: Path) -> list[str | Path]:
     return [(directory / defect).resolve() if defect.endswith(".py") else defect]
 
 
-class _Installed(Deployment):
+class _PythonDeployment(Deployment):
     def __init__(self, nodes: Nodes, series: str, defects: list[str | Path]) -> None:
         self._nodes = nodes
         self._first = nodes.cluster.nodes[0].name
@@ -173,13 +173,13 @@ class _Installed(Deployment):
 
     def collect(self, evidence: Evidence) -> Evidence:
         jobs = self._jobs()
-        pictures = [job.hang for job in jobs if job.hang is not None]
-        hang = evidence.hang or bool(pictures)
+        reports = [job.hang for job in jobs if job.hang is not None]
+        hang = evidence.hang or bool(reports)
         return replace(
             evidence,
             exit=None if hang else evidence.exit,
             hang=hang,
-            hang_report="\n".join(filter(None, [*pictures, evidence.hang_report])),
+            hang_report="\n".join(filter(None, [*reports, evidence.hang_report])),
             job=jobs[-1] if jobs else None,
             signals=frozenset(name for job in jobs for name in job.signals.values()),
             faults=tuple(dict.fromkeys(fault for job in jobs for fault in job.faults)),

@@ -15,7 +15,7 @@ from mpibed.text import notify
 
 BASE_VARIABLE = "MPIBED_BASE_IMAGE"
 DEFAULT_BASE = "python:3.11-slim"
-REPOSITORY = "mpibed-node"
+_REPOSITORY = "mpibed-node"
 WITHOUT_REGISTRY = f"`make base-image` needs no registry; then set {BASE_VARIABLE}=mpibed-base:local"
 
 
@@ -59,7 +59,7 @@ def base_image(client: DockerClient) -> str:
 def node_image(client: DockerClient) -> str:
     """Return the node image's tag, building it if the engine lacks it."""
     recipe = (bundled("images") / "Dockerfile").read_bytes()
-    tag = f"{REPOSITORY}:{hashlib.sha256(recipe + base_image(client).encode()).hexdigest()[:16]}"
+    tag = f"{_REPOSITORY}:{hashlib.sha256(recipe + base_image(client).encode()).hexdigest()[:16]}"
     if not local_id(client, tag):
         with engine.doing("build the node image"):
             cache_directory().mkdir(parents=True, exist_ok=True)

@@ -7,13 +7,12 @@ holder, and renamed into place when whole, so a reader never sees part of one.
 import hashlib
 import importlib.metadata
 import os
-import platform
 import sys
 from collections.abc import Iterator, Sequence
 from pathlib import Path, PurePosixPath
 
 from mpibed.backends import agent
-from mpibed.backends.base import Interpreter
+from mpibed.backends.base import HOST_PYTHON, Interpreter
 from mpibed.backends.docker import engine
 from mpibed.backends.docker.archive import packed
 from mpibed.backends.docker.pool import NodeContainer
@@ -81,11 +80,7 @@ def numpy_for(python: Interpreter) -> list[Path]:
     ours = importlib.metadata.distribution("numpy")
     names = ("numpy", "numpy.libs", f"numpy-{ours.version}.dist-info")
     directories = [Path(str(ours.locate_file(name))) for name in names]
-    same = (sys.platform, sys.version_info[:2], platform.machine()) == (
-        "linux",
-        python.version,
-        python.machine,
-    )
+    same = sys.platform == "linux" and python._replace(executable=HOST_PYTHON.executable) == HOST_PYTHON
     # Only a manylinux wheel brings its own libraries; a distribution's build needs the host's.
     if same and "manylinux" in (ours.read_text("WHEEL") or "") and all(map(Path.is_dir, directories)):
         return directories

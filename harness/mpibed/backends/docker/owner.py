@@ -71,9 +71,8 @@ def _is_dead(process: str) -> bool:
 def _remove(kind: str, names: Iterable[str], remove: Callable[[str], object]) -> list[str]:
     removed = []
     for name in names:
-        with suppress(
-            APIError, FileNotFoundError, PermissionError
-        ):  # another sweep was first, or it is in use
+        # Another sweep was first, or it is in use.
+        with suppress(APIError, FileNotFoundError, PermissionError):
             remove(name)
             removed.append(f"{kind} {name}")
     return removed

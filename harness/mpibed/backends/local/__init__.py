@@ -5,12 +5,11 @@ Nodes differ only in their environment and their private directories. Commands r
 
 import os
 import shutil
-import sys
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path, PurePosixPath
 
-from mpibed.backends.base import Backend, Command, Environment, File, Interpreter, Nodes, Sink, write_files
+from mpibed.backends.base import HOST_PYTHON, Backend, Command, Environment, File, Nodes, Sink, write_files
 from mpibed.backends.local.commands import KeeperLink, LocalCommand
 from mpibed.backends.local.leftovers import PREFIX, SHM, sweep, temporary_directory
 from mpibed.backends.local.stand_ins import HOST_VARIABLE, logins, stand_ins
@@ -58,9 +57,10 @@ class LocalBackend(Backend):
 
 
 class LocalNodes(Nodes):
+    python = HOST_PYTHON
+
     def __init__(self, keeper: KeeperLink, cluster: Cluster) -> None:
         self.cluster = cluster
-        self.python = Interpreter(sys.executable, sys.version_info[:2], os.uname().machine)
         self._keeper = keeper
         self._commands: list[LocalCommand] = []
         self._directories: list[str] = []

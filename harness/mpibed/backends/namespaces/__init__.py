@@ -17,7 +17,7 @@ from pathlib import Path, PurePosixPath
 from mpibed.backends import agent, nodes
 from mpibed.backends.agent.system import SYSTEM_PATH
 from mpibed.backends.agent.wire import Message
-from mpibed.backends.base import Backend, File, Interpreter, Nodes, write_files
+from mpibed.backends.base import HOST_PYTHON, Backend, File, Nodes, write_files
 from mpibed.backends.link import Link, Links
 from mpibed.backends.namespaces.advice import how_to_allow
 from mpibed.cluster import Cluster
@@ -75,7 +75,7 @@ def _run_hub(plan: Message) -> Iterator[tuple[Links, Path]]:
 
 
 class _NamespaceNodes(nodes.AgentNodes):
-    python = Interpreter(sys.executable, sys.version_info[:2], platform.machine())
+    python = HOST_PYTHON
 
     def __init__(self, cluster: Cluster, links: Links, view: Path, home: Path | None) -> None:
         self._view = view

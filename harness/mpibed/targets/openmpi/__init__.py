@@ -9,7 +9,7 @@ from mpibed.targets.base import Target
 from mpibed.targets.openmpi.conda import RELEASES
 from mpibed.targets.openmpi.target import Build, Release
 
-__all__ = ["RELEASES", "Release", "resolve"]
+__all__ = ["RELEASES", "resolve"]
 
 
 def resolve(name: str) -> list[Target]:

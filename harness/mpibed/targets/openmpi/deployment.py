@@ -17,7 +17,7 @@ from mpibed.backends.base import Environment, File, Nodes
 from mpibed.evidence import Evidence
 from mpibed.targets.base import KILLED_LAUNCHER, Deployment
 from mpibed.targets.openmpi.facts import read_trace
-from mpibed.targets.openmpi.preload import preload_libraries, run_on_first_node
+from mpibed.targets.openmpi.preload import preload_libraries
 from mpibed.targets.openmpi.records import read_deaths, read_ranks, read_starts
 from mpibed.wheels import install_wheels
 
@@ -83,9 +83,7 @@ def link_into_nodes(nodes: Nodes, directory: Path, name: str) -> PurePosixPath:
     """Share a host directory, and return a path to it that has no spaces."""
     link = _directory(nodes) / name
     script = 'mkdir -p "${2%/*}" && ln -s "$1" "$2"'
-    run_on_first_node(
-        nodes, f"link {directory}", ["sh", "-c", script, "sh", str(nodes.share(directory)), str(link)]
-    )
+    nodes.set_up(f"link {directory}", ["sh", "-c", script, "sh", str(nodes.share(directory)), str(link)])
     return link
 
 
@@ -98,13 +96,13 @@ class RealDeployment(Deployment):
         self._settings = _directory(nodes) / "etc"
         self.path = [self._programs]
 
-        shims = link_into_nodes(nodes, preload_libraries(nodes), "preload")
+        libraries = link_into_nodes(nodes, preload_libraries(nodes), "preload")
         wanted = {"loopback": self._loopback, "affinity": True, "fabric": True, "probe": facts}
         names = [*(name for name, needed in wanted.items() if needed), *installation.preload]
-        self._preload = ":".join(f"{shims}/{name}.so" for name in names)
+        self._preload = ":".join(f"{libraries}/{name}.so" for name in names)
         self._write_files()
         arguments = [str(installation.programs), str(self._programs)]
-        run_on_first_node(nodes, "link Open MPI's programs", ["sh", "-c", _LINK_PROGRAMS, "sh", *arguments])
+        nodes.set_up("link Open MPI's programs", ["sh", "-c", _LINK_PROGRAMS, "sh", *arguments])
 
     def _write_files(self) -> None:
         nodes, library = self._nodes, self._installation.library
@@ -143,7 +141,7 @@ class RealDeployment(Deployment):
         environment = self.environment(self._nodes.cluster.nodes[0].name)
         settings = [f"{name}={value}" for name, value in environment.items()]
         ompi_info = ["env", *settings, str(self._programs / "ompi_info"), "--parsable"]
-        report = run_on_first_node(self._nodes, "run ompi_info", ompi_info)
+        report = self._nodes.set_up("run ompi_info", ompi_info)
         return frozenset("/".join(names) for names in re.findall(r"^mca:(\w+):(\w+):version:", report, re.M))
 
     def hang_commands(self) -> Mapping[str, Sequence[str]]:

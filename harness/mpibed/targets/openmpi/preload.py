@@ -2,15 +2,12 @@
 
 import hashlib
 import shutil
-from collections.abc import Sequence
 from pathlib import Path
 
 from mpibed.backends.base import File, Nodes
-from mpibed.errors import TestbedError
 from mpibed.paths import bundled
 from mpibed.store import cached
 
-_SECONDS = 120
 _COMPILE = """
 command -v gcc >/dev/null || { echo "gcc is not installed; real releases need it" >&2; exit 1; }
 cd "$1" && for source in *.c; do
@@ -19,26 +16,16 @@ done
 """
 
 
-def run_on_first_node(nodes: Nodes, what: str, argv: Sequence[str]) -> str:
-    """Run a step of the set-up and return its output. `what` completes the words "cannot ..."."""
-    first = nodes.cluster.nodes[0].name
-    done = nodes.run({first: argv}, _SECONDS)[first]
-    if done.status != 0:
-        cause = done.stderr.decode(errors="replace").strip() or f"no result within {_SECONDS} s"
-        raise TestbedError(f"cannot {what} on {first}: {cause}")
-    return done.stdout.decode(errors="replace")
-
-
 def preload_libraries(nodes: Nodes) -> Path:
     """Return a host directory with one shared object for each source file."""
     sources = {path.name: path.read_bytes() for path in sorted((bundled("images") / "preload").glob("*.c"))}
-    libc = run_on_first_node(nodes, "find glibc", ["getconf", "GNU_LIBC_VERSION"])
+    libc = nodes.set_up("find glibc", ["getconf", "GNU_LIBC_VERSION"])
     digest = hashlib.sha256(b"".join([libc.encode(), *sources.values()])).hexdigest()[:12]
 
     def build(directory: Path) -> None:
         scratch = nodes.root / "preload-build"
         nodes.put({scratch / name: File(text) for name, text in sources.items()})
-        run_on_first_node(nodes, "compile the preload libraries", ["sh", "-c", _COMPILE, "sh", str(scratch)])
+        nodes.set_up("compile the preload libraries", ["sh", "-c", _COMPILE, "sh", str(scratch)])
         for library in nodes.get(scratch).glob("*.so"):
             shutil.copy(library, directory)
 

@@ -22,7 +22,7 @@ _COLLECTIVES = (
 )
 _NEIGHBORHOOD = tuple(f"neighbor_{name}" for name in _COLLECTIVES if name.startswith(("allg", "allt")))
 # In the order of mca_coll_base_comm_coll_t, in ompi/mca/coll/coll.h.
-SLOTS = [
+_SLOTS = [
     form.format(name)
     for family in (_COLLECTIVES, _NEIGHBORHOOD)
     for form in ("{}", "i{}", "{}_init")
@@ -200,7 +200,7 @@ class Selections:
     @_on("table", "(.+)")
     def _coll_table(self, classes: str) -> None:
         providers = (re.search(r"_coll_(\w+)_module_t", name) for name in classes.split())
-        self._thread.comm["coll"] = {slot: by[1] for slot, by in zip(SLOTS, providers, strict=True) if by}
+        self._thread.comm["coll"] = {slot: by[1] for slot, by in zip(_SLOTS, providers, strict=True) if by}
 
     # osc
 

@@ -94,9 +94,8 @@ class Build(RealTarget):
     """An installation that is already on the host. Its `ompi_info` says what it is."""
 
     def __init__(self, name: str, programs: Path) -> None:
-        report = _ompi_info(name, programs, "--version") + _ompi_info(
-            name, programs, "--parsable", "--path", "libdir"
-        )
+        report = _ompi_info(name, programs, "--version")
+        report += _ompi_info(name, programs, "--parsable", "--path", "libdir")
         version = re.search(rf"^Open MPI v({RELEASE_PATTERN})", report, re.MULTILINE)
         libraries = re.search(r"^path:libdir:(.*)", report, re.MULTILINE)
         if not (version and libraries):
