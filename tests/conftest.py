@@ -3,18 +3,14 @@
 import os
 import signal
 import subprocess
-import sys
-from contextlib import closing
 
 import msgspec
 import pytest
 
-from mpibed.backends import Backends
 from mpibed.case.loading import empty_case
 from mpibed.case.model import ClusterSpec
 from mpibed.reports.terminal import details
-from mpibed.runner import run_case
-from mpibed.targets import resolve_one
+from tests.harness.support import MPIBED, run_once
 
 pytest_plugins = ["pytester"]
 
@@ -38,8 +34,7 @@ def mpi(tmp_path):
             defect=target.partition("+")[2] or None,
             timeout=timeout,
         )
-        with closing(Backends(backend)) as backends:
-            result = run_case(case, resolve_one(target), backends, predict="fixed")
+        result = run_once(case, target, backend, predict="fixed")
         assert not check or result.outcome == "fixed", details(result)
         return result
 
@@ -52,7 +47,7 @@ def mpibed(tmp_path):
 
     def run(*arguments, input=None, **environment):
         return subprocess.run(
-            [sys.executable, "-m", "mpibed", *map(str, arguments)],
+            [*MPIBED, *map(str, arguments)],
             cwd=tmp_path,
             env=os.environ | environment,
             input=input or "",

@@ -1,6 +1,5 @@
 """A wheel holds all that the checkout has, and runs the bundled cases away from it."""
 
-import json
 import os
 import subprocess
 import sys
@@ -8,6 +7,8 @@ import zipfile
 from pathlib import Path
 
 import pytest
+
+from tests.harness.support import runs_in
 
 ROOT = Path(__file__).parent.parent
 PLACES = {
@@ -48,6 +49,6 @@ def test_a_wheel_is_complete_and_runs_from_a_path_with_spaces(tmp_path):
         text=True,
     )
     assert done.returncode == 0, done.stdout + done.stderr
-    runs = json.loads((tmp_path / "r.json").read_text())["runs"]
+    runs = runs_in(tmp_path / "r.json")
     assert [run["outcome"] for run in runs] == ["fixed", "reproduced"]
     assert "my packages/mpibed/bundled/cases" in runs[0]["rerun"]

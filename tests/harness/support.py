@@ -8,12 +8,17 @@ from contextlib import closing
 from pathlib import Path
 from textwrap import dedent
 
+from click.testing import CliRunner
+
+from mpibed import cli
 from mpibed.backends import Backends
 from mpibed.case.loading import parse_case
+from mpibed.results import Run
 from mpibed.runner import run_case
 from mpibed.targets import resolve_one
 
 MPIBED = [sys.executable, "-m", "mpibed"]
+PATIENCE = 120  # seconds, which only a failing test waits for
 PASSING = "title: t\nrun: echo fine\nexpect: {stdout: {lines: [fine]}}\n"
 FAILING = "title: t\nrun: echo wrong\nexpect: {stdout: {lines: [fine]}}\n"
 SKIPPED = PASSING + "requires: {target: real}\n"
@@ -29,9 +34,31 @@ def case_of(text, directory=Path()):
     return parse_case(text.encode(), directory / "case.yaml")
 
 
-def run_of(text, directory=Path(), target="python", backend="local", **options):
+def run_once(case, target="python", backend="local", **options):
     with closing(Backends(backend)) as backends:
-        return run_case(case_of(text, directory), resolve_one(target), backends, **options)
+        return run_case(case, resolve_one(target), backends, **options)
+
+
+def run_of(text, directory=Path(), target="python", **options):
+    """Run a case that is given as YAML. For a script alone, there is the fixture `mpi`."""
+    return run_once(case_of(text, directory), target, **options)
+
+
+def made_up_run(**fields):
+    usual = {
+        "case": "c",
+        "target": "t",
+        "predicted": "fixed",
+        "outcome": "fixed",
+        "status": "pass",
+        "exit": 0,
+    }
+    return Run(**usual | fields)
+
+
+def invoke(*arguments, input=None):
+    """Run the `mpibed` command in this process, which is faster than the fixture `mpibed`."""
+    return CliRunner().invoke(cli.mpibed, list(map(str, arguments)), input, catch_exceptions=False)
 
 
 def write_cases(directory, **cases):
@@ -45,7 +72,7 @@ def runs_in(path):
     return json.loads(path.read_text())["runs"]
 
 
-def wait_for(condition, seconds=60):
+def wait_for(condition, seconds=PATIENCE):
     deadline = time.monotonic() + seconds
     while not (result := condition()):
         assert time.monotonic() < deadline, "the condition never came true"

@@ -1,10 +1,9 @@
 from pathlib import Path
 
 import pytest
-from click.testing import CliRunner
 
 from mpibed.case.loading import load_case
-from mpibed.cli import mpibed as cli
+from tests.harness.support import invoke
 
 
 @pytest.fixture
@@ -14,9 +13,7 @@ def new(tmp_path, monkeypatch):
 
     def paste(report, *options, status=0):
         Path("bug.yaml").unlink(missing_ok=True)
-        result = CliRunner().invoke(
-            cli, ["new", "bug", "--from", "-", *options], report, catch_exceptions=False
-        )
+        result = invoke("new", "bug", "--from", "-", *options, input=report)
         paste.output = result.output
         assert status is None or result.exit_code == status, result.output
         return load_case(Path("bug.yaml")) if result.exit_code == 0 else None

@@ -4,7 +4,7 @@ import pytest
 
 from mpibed.authoring.record import _checks
 from mpibed.case.loading import load_case, parse_case
-from mpibed.results import Run
+from tests.harness.support import made_up_run
 
 REPORT = """A copy of a copy is empty.
 ```python
@@ -15,10 +15,6 @@ print(f"[n1:{os.getpid()}] keys of the second copy:", len(info.Dup().Dup()))
 ```
 mpirun -n 1 python dup.py
 """
-
-
-def run(**fields):
-    return Run(case="c", target="t", predicted=None, outcome="fixed", status="pass", **{"exit": 0, **fields})
 
 
 @pytest.mark.parametrize("bad", ["python+info-dup-twice", "python@5.0.5"])
@@ -61,32 +57,34 @@ def test_the_case_takes_the_series_of_the_bad_target(new):
 
 def test_only_what_repeats_is_proposed():
     crashes = [
-        run(exit=139, signals=["SIGSEGV"], stderr=f"[n1:{pid}] Failing at address 0x{pid}\nluck {pid % 2}\n")
+        made_up_run(
+            exit=139, signals=["SIGSEGV"], stderr=f"[n1:{pid}] Failing at address 0x{pid}\nluck {pid % 2}\n"
+        )
         for pid in (4000, 4001)
     ]
-    assert _checks(crashes, [run(), run()]) == {
+    assert _checks(crashes, [made_up_run(), made_up_run()]) == {
         "exit": "nonzero",
         "signal": "SIGSEGV",
         "stderr": {"contains": ["Failing at address"]},
     }
-    assert _checks([run(exit=None, hang=True)] * 2, [run()] * 2) == {"hang": True}
-    assert _checks([run(exit=None, hang=True), run()], [run()] * 2) == {}
+    assert _checks([made_up_run(exit=None, hang=True)] * 2, [made_up_run()] * 2) == {"hang": True}
+    assert _checks([made_up_run(exit=None, hang=True), made_up_run()], [made_up_run()] * 2) == {}
 
 
 def test_a_long_line_is_not_shortened_to_what_both_runs_print():
-    bad, good = (run(stdout="0, " * 100 + end) for end in ("wrong", "right"))
+    bad, good = (made_up_run(stdout="0, " * 100 + end) for end in ("wrong", "right"))
     (text,) = _checks([bad, bad], [good, good])["stdout"]["contains"]
     assert (text in bad.stdout, text in good.stdout) == (True, False)
 
 
 def test_facts_tell_runs_apart_when_output_does_not():
-    bad, good = (run(ranks=[{"rank": 0, "pml": "cm", "windows": [osc]}]) for osc in ("ucx", "pt2pt"))
+    bad, good = (made_up_run(ranks=[{"rank": 0, "pml": "cm", "windows": [osc]}]) for osc in ("ucx", "pt2pt"))
     assert _checks([bad, bad], [good, good]) == {"ranks": {"0": {"windows": ["ucx"]}}}
 
 
 def test_facts_that_differ_by_the_way_are_not_proposed():
     def pair(stdout, enabled):
-        return [run(stdout=stdout, ranks=[{"rank": 0, "comms": {"world": {"enabled": enabled}}}])] * 2
+        return [made_up_run(stdout=stdout, ranks=[{"rank": 0, "comms": {"world": {"enabled": enabled}}}])] * 2
 
     assert _checks(pair("", ["basic", "libnbc"]), pair("", ["libnbc", "basic"])) == {}
     assert _checks(pair("the wrong sum", ["basic"]), pair("the right sum", ["han"])).keys() == {"stdout"}

@@ -1,8 +1,6 @@
 """Helpers that drive running nodes, and watch them from outside."""
 
 import subprocess
-import sys
-import time
 import uuid
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -13,9 +11,7 @@ import yaml
 
 from mpibed.case.model import ClusterSpec
 from mpibed.cluster import resolve
-
-MPIBED = [sys.executable, "-m", "mpibed"]
-PATIENCE = 120
+from tests.harness.support import MPIBED, PATIENCE
 
 
 def cluster(text):
@@ -27,14 +23,6 @@ def shell(nodes, script, node="n1"):
     done = nodes.run({node: ["bash", "-ec", script]}, PATIENCE)[node]
     assert done.status == 0, done.stderr.decode()
     return done.stdout.decode().splitlines()
-
-
-def wait_until(condition, what):
-    deadline = time.monotonic() + PATIENCE
-    while not (result := condition()):
-        assert time.monotonic() < deadline, f"timed out waiting until {what}"
-        time.sleep(0.02)
-    return result
 
 
 def marker():

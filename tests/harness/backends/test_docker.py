@@ -17,7 +17,8 @@ from mpibed.backends.base import Interpreter
 from mpibed.backends.docker import engine, image, installs, owner
 from mpibed.cli import clean
 from tests.harness.backends.availability import need, opened
-from tests.harness.backends.driving import cluster, resources_of, shell, wait_until
+from tests.harness.backends.driving import cluster, resources_of, shell
+from tests.harness.support import wait_for
 
 
 @pytest.fixture
@@ -209,7 +210,7 @@ with backends.create("docker").start(cluster.resolve(ClusterSpec())) as nodes:
     with subprocess.Popen([sys.executable, "-c", program]) as killed:
         assert killed.wait() == -9
     with opened("docker") as backend, backend.start(cluster("nodes: 1")):
-        wait_until(lambda: not resources_of(client, killed.pid), "its resources are gone")
+        wait_for(lambda: not resources_of(client, killed.pid))
 
 
 def test_a_run_that_goes_well_leaves_no_complaint_at_exit(tmp_path, mpibed):

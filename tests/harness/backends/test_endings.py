@@ -4,7 +4,6 @@ import os
 import signal
 import subprocess
 from contextlib import contextmanager
-from functools import partial
 
 import pytest
 
@@ -14,18 +13,9 @@ from mpibed.backends.docker import engine
 from mpibed.case.loading import load_case
 from mpibed.runner import run_case
 from tests.harness.backends.availability import need
-from tests.harness.backends.driving import (
-    MPIBED,
-    PATIENCE,
-    marked,
-    marker,
-    parent,
-    resources_of,
-    running,
-    wait_until,
-)
+from tests.harness.backends.driving import marked, marker, parent, resources_of, running
 from tests.harness.backends.held import PHASES, write_case
-from tests.harness.support import PASSING, runs_in, write_cases
+from tests.harness.support import MPIBED, PASSING, PATIENCE, is_alive, runs_in, wait_for, write_cases
 
 
 @pytest.fixture
@@ -39,12 +29,10 @@ def held(tmp_path, monkeypatch):
         need(backend)
         word, cases = marker(), write_cases(tmp_path / "cases", a=PASSING)
         write_case(cases / "b.yaml", phase, word)
-        # A test runner in the background of a shell hands down an ignored SIGINT.
-        heed_interrupt = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
         arguments = ["run", cases, "--backend", backend, "--json", tmp_path / "r.json"]
-        with running(*arguments, preexec_fn=heed_interrupt) as harness:
+        with running(*arguments) as harness:
             chains = processes_of(harness, word)
-            wait_until(lambda: outcomes(tmp_path), "the first result is written")
+            wait_for(lambda: outcomes(tmp_path))
             yield harness, chains
             assert_nothing_stays(backend, harness, chains, tmp_path)
 
@@ -65,32 +53,22 @@ def is_first_of_its_node(pid):
         return any(line.startswith("NSpid:") and line.split()[2:][-1:] == ["1"] for line in status)
 
 
-def alive(pid):
-    try:
-        with open(f"/proc/{pid}/stat") as stat:
-            return stat.read().rpartition(")")[2].split()[0] != "Z"
-    except OSError:
-        return False
-
-
 def processes_of(harness, word):
     """Wait for the job to be under way. Return, for each node, its processes up to the harness or engine."""
-    wait_until(lambda: len(marked(word)) == 2 or harness.poll() is not None, "the job runs")
+    wait_for(lambda: len(marked(word)) == 2 or harness.poll() is not None)
     assert harness.poll() is None, harness.stdout.read()
     return [ancestors(pid, {harness.pid}) for pid in marked(word)]
 
 
 def assert_nothing_stays(backend, harness, chains, directory):
-    wait_until(lambda: not any(alive(pid) for chain in chains for pid in chain), "every process is gone")
-    wait_until(lambda: not list((directory / "tmp").iterdir()), "every directory is gone")
+    wait_for(lambda: not any(is_alive(pid) for chain in chains for pid in chain))
+    wait_for(lambda: not list((directory / "tmp").iterdir()))
     if backend == "docker":
         with engine.connected() as client:
-            wait_until(
-                lambda: "container" not in resources_of(client, harness.pid), "the containers are gone"
-            )
+            wait_for(lambda: "container" not in resources_of(client, harness.pid))
             if harness.returncode == -signal.SIGKILL:
                 subprocess.run([*MPIBED, "clean", "--keep-caches"], check=True)
-            wait_until(lambda: not resources_of(client, harness.pid), "the network and volume are gone")
+            wait_for(lambda: not resources_of(client, harness.pid))
 
 
 def kill_second_node(backend, harness, chains):

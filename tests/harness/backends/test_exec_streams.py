@@ -11,7 +11,7 @@ from contextlib import contextmanager
 import pytest
 
 from tests.harness.backends.availability import need
-from tests.harness.backends.driving import MPIBED, PATIENCE
+from tests.harness.support import MPIBED, PATIENCE
 
 BOTH = pytest.mark.parametrize("backend", ["namespaces", "docker"])
 

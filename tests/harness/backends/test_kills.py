@@ -36,9 +36,8 @@ def test_a_kill_in_any_phase_is_an_error(backend, tmp_path):
     # In half of the phases the script hides mpirun's status, so that the run would otherwise be `fixed`.
     endings = dict(zip(PHASES, ["", HIDDEN_STATUS] * 2, strict=True))
     trials = [(victim, *each) for victim in ("rank", "daemon", "mpirun") for each in endings.items()]
-    assert not (wrong := wrong_verdicts(tmp_path, backend, "python", [*trials, ("script", "fence", "")])), (
-        wrong
-    )
+    trials.append(("script", "fence", ""))
+    assert not (wrong := wrong_verdicts(tmp_path, backend, "python", trials)), wrong
 
 
 @pytest.mark.releases

@@ -4,7 +4,8 @@ import pytest
 
 from mpibed.backends.base import File
 from tests.harness.backends.availability import opened
-from tests.harness.backends.driving import PATIENCE, cluster, marked, marker, shell, wait_until
+from tests.harness.backends.driving import cluster, marked, marker, shell
+from tests.harness.support import PATIENCE, wait_for
 
 MIB = 1 << 20
 # The kernel puts these, down, into every network namespace once their modules are loaded.
@@ -65,7 +66,7 @@ def serve(nodes, node, program):
     """Start a Python program, and return its first line."""
     output = bytearray()
     command = nodes.start(node, [nodes.python.executable, "-c", program], lambda _, data: output.extend(data))
-    wait_until(lambda: command.wait(0.05) is not None or output.endswith(b"\n"), "it is ready")
+    wait_for(lambda: command.wait(0.05) is not None or output.endswith(b"\n"))
     return output.decode().strip()
 
 
@@ -227,7 +228,7 @@ def test_kill_takes_processes_that_hide_and_nothing_leaks_into_the_next_case(bac
             shell(nodes, litter, "n2")
             serve(nodes, "n2", SINK)
             python(nodes, "n1", SOURCE, address(nodes, 0, "ib0"), address(nodes, 1, "ib0"))
-            wait_until(lambda: marked(word), "it runs")
+            wait_for(lambda: marked(word))
             if explicit:
                 nodes.kill()
                 assert not marked(word)

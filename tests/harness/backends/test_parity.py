@@ -1,6 +1,5 @@
 """The bundled cases give the same outcomes and facts on every back end, and for a user who is not root."""
 
-import json
 import os
 import shutil
 import stat
@@ -14,7 +13,7 @@ import mpibed as harness
 import mpibed_runtime
 from mpibed.paths import bundled
 from tests.harness.backends.availability import missing, need
-from tests.harness.backends.driving import MPIBED
+from tests.harness.support import MPIBED, runs_in
 
 SECONDS = 900
 NOBODY = 65534
@@ -25,7 +24,7 @@ def run_bundled(program, cases, backend, directory, **options):
     argv = [*program, "run", cases, "--backend", backend, "-n2", "--json=report.json"]
     done = subprocess.run(argv, cwd=directory, capture_output=True, text=True, timeout=SECONDS, **options)
     assert done.returncode == 0, done.stdout + done.stderr
-    runs = json.loads((directory / "report.json").read_text())["runs"]
+    runs = runs_in(directory / "report.json")
     return {(run["case"], run["target"]): run for run in runs}
 
 

@@ -1,7 +1,6 @@
 """A back end that does not work here says why and what to do, once, with exit code 3."""
 
 import gc
-import json
 import os
 import shutil
 import subprocess
@@ -9,14 +8,13 @@ import sys
 from pathlib import Path
 
 import pytest
-from click.testing import CliRunner
 
 from mpibed import backends, errors
 from mpibed.backends.agent import system
 from mpibed.backends.namespaces.advice import how_to_allow
-from mpibed.cli import doctor
 from tests.harness.backends.availability import missing, need, opened
-from tests.harness.backends.driving import MPIBED, PATIENCE, cluster
+from tests.harness.backends.driving import cluster
+from tests.harness.support import MPIBED, PATIENCE, invoke, runs_in
 
 
 @pytest.fixture
@@ -77,7 +75,7 @@ def test_forbidden_namespaces(cases):
 def test_auto_moves_on_and_doctor_says_why(cases, no_engine):
     done = without_namespaces("run", cases, "--json", cases / "out.json", env=no_engine)
     assert done.returncode == 0, done.stdout + done.stderr
-    assert {run["backend"] for run in json.loads((cases / "out.json").read_text())["runs"]} == {"local"}
+    assert {run["backend"] for run in runs_in(cases / "out.json")} == {"local"}
 
     said = without_namespaces("doctor", env=no_engine)
     lines = {line.split()[0]: line.split(None, 2)[1:] for line in said.stdout.splitlines() if line}
@@ -90,8 +88,8 @@ def test_auto_moves_on_and_doctor_says_why(cases, no_engine):
 def test_doctor_with_no_back_end_at_all(no_engine, monkeypatch):
     for name in backends.NAMES:
         monkeypatch.setattr(type(backends.create(name)), "unavailable", lambda self: "forbidden")
-    result = CliRunner().invoke(doctor.command, env=no_engine, catch_exceptions=False)
-    assert result.output.endswith("No back end works here.\n")
+    monkeypatch.setenv("DOCKER_HOST", no_engine["DOCKER_HOST"])
+    assert invoke("doctor").output.endswith("No back end works here.\n")
 
 
 def test_namespaces_refuse_an_installation_that_the_nodes_would_not_see(monkeypatch):

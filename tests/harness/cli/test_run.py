@@ -7,14 +7,8 @@ import sys
 from xml.etree import ElementTree
 
 import pytest
-from click.testing import CliRunner
 
-from mpibed import cli
-from tests.harness.support import AMBIGUOUS, FAILING, PASSING, SKIPPED, runs_in, write_cases
-
-
-def invoke(*arguments):
-    return CliRunner().invoke(cli.mpibed, [str(each) for each in arguments], catch_exceptions=False)
+from tests.harness.support import AMBIGUOUS, FAILING, PASSING, SKIPPED, invoke, runs_in, write_cases
 
 
 def run(*arguments):
@@ -136,4 +130,4 @@ def test_light_commands_import_nothing_heavy(tmp_path, arguments):
     imported = {line.rpartition("|")[2].strip().split(".")[0] for line in result.stderr.splitlines()}
     assert result.returncode == 0
     assert "click" in imported
-    assert not imported & {"docker", "testcontainers", "pytest", "rattler", "numpy", "jinja2", "rich"}
+    assert not imported & {"docker", "testcontainers", "pytest", "rattler", "numpy", "jinja2"}

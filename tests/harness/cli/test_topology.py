@@ -3,14 +3,13 @@ import os
 from pathlib import Path
 
 import pytest
-from click.testing import CliRunner
 
-from mpibed.cli import mpibed
 from mpibed_runtime.topology import NicSpec, from_synthetic, to_xml
+from tests.harness.support import invoke
 
 
 def topology(*arguments):
-    return CliRunner().invoke(mpibed, ["topology", *map(str, arguments)])
+    return invoke("topology", *arguments)
 
 
 @pytest.fixture

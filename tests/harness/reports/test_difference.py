@@ -1,12 +1,13 @@
 from mpibed.reports.difference import first_difference
-from mpibed.results import Bid, Decision, Run
+from mpibed.results import Bid, Decision
+from tests.harness.support import made_up_run
 
 BIDS = [Bid("basic", 10, ""), Bid("libnbc", 10, ""), Bid("tuned", 30, "")]
 
 
 def run(target, *enabled):
     decisions = [Decision([0], "coll", "world", BIDS, list(enabled), "")]
-    return Run(case="c", target=target, predicted=None, outcome="fixed", status="pass", decisions=decisions)
+    return made_up_run(target=target, decisions=decisions)
 
 
 def test_how_a_real_release_breaks_a_tie_is_no_difference():

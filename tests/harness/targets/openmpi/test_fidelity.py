@@ -2,23 +2,16 @@
 
 import pytest
 
-from mpibed.results import Bid, Decision, Run
+from mpibed.results import Bid, Decision
 from tests.fidelity.cases import differences, explain
+from tests.harness.support import made_up_run
 
 BIDS = [Bid("basic", 10, ""), Bid("libnbc", 10, ""), Bid("tuned", 30, "")]
 
 
-def run(facts, outcome="fixed", **fields):
-    return Run(
-        case="c",
-        target="t",
-        predicted="fixed",
-        outcome=outcome,
-        status="pass",
-        ranks=[{"rank": 0, **facts}],
-        decisions=[Decision([0], "coll", "world", BIDS, [], "")],
-        **fields,
-    )
+def run(facts, **fields):
+    decisions = [Decision([0], "coll", "world", BIDS, [], "")]
+    return made_up_run(ranks=[{"rank": 0, **facts}], decisions=decisions, **fields)
 
 
 def world(*enabled):

@@ -1,12 +1,10 @@
 """Real releases, installed into the user's cache as a user's first run would."""
 
-import json
 import os
 import platform
 import shutil
 import signal
 import subprocess
-import sys
 
 import pytest
 from packaging.version import Version
@@ -14,6 +12,7 @@ from packaging.version import Version
 from mpibed.paths import bundled
 from mpibed.targets.openmpi.conda import install_release
 from tests.harness.backends.availability import missing, need
+from tests.harness.support import MPIBED, runs_in
 
 pytestmark = pytest.mark.releases
 
@@ -26,7 +25,7 @@ def outcomes(mpibed, tmp_path, case, backend, *releases, **environment):
     path = next(bundled("cases").rglob(f"{case}.yaml"))
     done = mpibed("run", path, *targets, "--backend", backend, "--json", "runs.json", **environment)
     assert done.returncode == 0, done.stdout + done.stderr
-    return [run["outcome"] for run in json.loads((tmp_path / "runs.json").read_text())["runs"]]
+    return [run["outcome"] for run in runs_in(tmp_path / "runs.json")]
 
 
 @pytest.fixture
@@ -133,7 +132,7 @@ def test_an_interrupted_install_is_redone_and_then_needs_no_network(mpibed, tmp_
     need("namespaces")
     cache = tmp_path / "a cache"
     arguments = ["exec", "--target", "openmpi@4.1.5", "--", "mpirun", "-n", "2", "python", "-c", HELLO]
-    command = [sys.executable, "-m", "mpibed", *arguments]
+    command = [*MPIBED, *arguments]
     environment = os.environ | {"MPIBED_CACHE": str(cache)}
     with subprocess.Popen(command, cwd=tmp_path, env=environment, stderr=subprocess.PIPE, text=True) as first:
         next(line for line in first.stderr if "MiB" in line)
