@@ -8,6 +8,7 @@ from packaging.version import Version
 
 from mpibed.bisection import search, spans
 from mpibed.targets.openmpi import RELEASES
+from tests.harness.support import AMBIGUOUS, PASSING, invoke, write_cases
 
 
 def searched(bad, untestable=()):
@@ -74,3 +75,17 @@ def test_check_speaks_to_git(mpibed, tmp_path, target, expected, status):
     (tmp_path / "case.yaml").write_text(CASE % expected)
     done = mpibed("bisect", "case.yaml", "--backend=local", "--check", "--target", target)
     assert done.returncode == status, done.stdout + done.stderr
+
+
+@pytest.mark.parametrize(
+    ("text", "status", "said"),
+    [
+        (PASSING, 2, "has no `symptom`"),
+        (AMBIGUOUS, 3, "cannot tell them apart"),
+        (CASE % "other", 5, "no release was either reproduced or fixed"),
+    ],
+)
+def test_a_search_that_cannot_tell_names_no_release(tmp_path, text, status, said):
+    write_cases(tmp_path, case=text)
+    result = invoke("bisect", tmp_path / "case.yaml", "--backend=local", "--target=python@5.0.3")
+    assert (result.exit_code, said in result.output, "affected" in result.output) == (status, True, False)

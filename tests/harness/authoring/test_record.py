@@ -89,3 +89,10 @@ def test_facts_that_differ_by_the_way_are_not_proposed():
     assert _checks(pair("", ["basic", "libnbc"]), pair("", ["libnbc", "basic"])) == {}
     assert _checks(pair("the wrong sum", ["basic"]), pair("the right sum", ["han"])).keys() == {"stdout"}
     assert _checks(pair("", ["basic"]), pair("the right sum", ["han"])) == {}
+
+
+def test_a_symptom_of_silence_lacks_what_the_good_target_prints(new):
+    report = "mpirun -n 1 sh -c '[ $MPIBED_SERIES = 4.1 ] || echo all went well'"
+    case = new(report, "--record", "python@4.1.6", "python@5.0", "--backend", "local")
+    assert (case.symptom.stdout.lacks, case.symptom.exit) == (["all went well"], 0)
+    assert (case.expect.stdout.contains, case.affected) == (["all went well"], "==4.1.6")

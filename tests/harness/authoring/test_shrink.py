@@ -4,7 +4,10 @@ import pytest
 from mpibed.authoring.script import launches, spelled_out
 from mpibed.authoring.shrink import moved, shrink
 from mpibed.case.loading import dump_case, load_case, parse_case
+from mpibed.errors import UsageError
 from mpibed.paths import bundled
+from mpibed_runtime.topology import load, to_xml
+from tests.harness.support import case_of
 
 ORIGINAL = load_case(bundled("cases") / "osc/osc-ucx-on-omnipath.yaml")
 PADDING = (
@@ -122,3 +125,11 @@ def test_refusals(mpibed, tmp_path, arguments, status, message):
     done = mpibed("shrink", "case.yaml", "--backend", "local", *arguments)
     assert (done.returncode, message in done.stderr) == (status, True), done.stderr
     assert not (tmp_path / "small.yaml").exists()
+
+
+def test_a_case_written_elsewhere_still_finds_a_nodes_topology_and_cannot_leave_its_copies(tmp_path):
+    (tmp_path / "node.xml").write_text(to_xml(load("core:2 pu:1")))
+    case = case_of("cluster: {nodes: {a: {topology: node.xml}}}", tmp_path)
+    assert moved(case, tmp_path / "out/c.yaml").cluster.nodes["a"].topology == "../node.xml"
+    with pytest.raises(UsageError, match="copies files from beside it"):
+        moved(case_of("copy: [node.xml]", tmp_path), tmp_path / "out/c.yaml")

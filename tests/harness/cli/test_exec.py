@@ -6,7 +6,8 @@ import signal
 import subprocess
 import sys
 
-from tests.harness.support import MPIBED, is_alive, runs_in, write_cases
+from mpibed.backends.local import LocalNodes
+from tests.harness.support import MPIBED, invoke, is_alive, runs_in, write_cases
 
 EXEC = ["exec", "--backend", "local"]
 WITH_TERMINAL = "import os, sys; os.login_tty(0); os.execv(sys.argv[1], sys.argv[1:])"
@@ -65,3 +66,11 @@ def test_at_a_terminal_the_shell_outlives_ctrl_c(tmp_path):
             harness.kill()
             os.close(ours)
             os.close(theirs)
+
+
+def test_a_fault_of_the_testbed_leaves_no_record(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(LocalNodes, "fault", lambda self: "no space is left on /x")
+    result = invoke(*EXEC, "--json", "r.json", "true")
+    assert (result.exit_code, "no space is left" in result.output) == (3, True)
+    assert not (tmp_path / "r.json").exists()

@@ -125,6 +125,12 @@ def test_an_error_that_strikes_every_run_is_told_once():
     assert terminal.summary(runs, False).count("no engine") == 1
 
 
+def test_long_output_keeps_its_start_and_its_end():
+    text = terminal.details(run_with(stdout=f"first{'.' * 100_000}last", cut=["stdout"]))
+    assert re.search(r"(?s)stdout \(cut at the limit\):\n\| first.*96,009 characters left out.*last", text)
+    assert len(text) < 5000
+
+
 def test_ranks_are_drawn_on_their_cores_and_nics():
     (picture,) = drawing.drawings(run_with("hs0"))
     busy = [(box.style, box.lines) for box in picture.boxes if "busy" in box.style]
