@@ -17,6 +17,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <time.h>
@@ -362,10 +363,10 @@ int kill(pid_t pid, int number)
 }
 
 /* Signal handlers call this, so it must not allocate. */
-pid_t waitpid(pid_t which, int *status, int options)
+static pid_t wait_and_record(pid_t which, int *status, int options, struct rusage *usage)
 {
     int result = 0;
-    pid_t pid = wait4(which, &result, options, NULL);
+    pid_t pid = wait4(which, &result, options, usage);
     if (pid > 0 && status)
         *status = result;
     if (pid > 0 && *trace && WIFSIGNALED(result) && !sent[WTERMSIG(result)]) {
@@ -374,4 +375,20 @@ pid_t waitpid(pid_t which, int *status, int options)
         close(open(path, O_WRONLY | O_CREAT | O_CLOEXEC, 0600));
     }
     return pid;
+}
+
+pid_t waitpid(pid_t which, int *status, int options)
+{
+    return wait_and_record(which, status, options, NULL);
+}
+
+/* dash and `time` wait with this one. */
+pid_t wait3(int *status, int options, struct rusage *usage)
+{
+    return wait_and_record(-1, status, options, usage);
+}
+
+pid_t wait(int *status)
+{
+    return wait_and_record(-1, status, 0, NULL);
 }

@@ -78,6 +78,7 @@ def test_an_mpirun_with_no_rank_is_the_last_job_unless_it_only_informs(run, last
     ("script", "reason"),
     [
         ("mpirun -c 'kill -KILL $$'", "mpirun was killed before its job ended"),
+        ("sh -c \"mpirun -c 'kill -KILL \\$\\$'; true\"", "mpirun was killed before its job ended"),
         ("ssh n2 \"mpirun -c 'kill -KILL \\$\\$'\"", "mpirun was killed before its job ended"),
         ("ssh n2 \"prted -c 'kill -KILL \\$\\$'\"", "the daemon on n2 got SIGKILL"),
         ("ssh n2 \"prted -c 'kill -KILL \\$\\$'; true\"", "the daemon on n2 got SIGKILL"),
