@@ -78,7 +78,7 @@ def _text(name: str, check: TextCheck, evidence: Evidence) -> Iterator[CheckResu
     searches = (("contains", check.contains), ("lacks", check.lacks), ("matches", check.matches))
     for kind, wanted in searches:
         for item in listed(wanted):
-            line = _find(item if kind == "matches" else re.escape(item), texts)
+            line = _find(item, texts, bool(cut)) if kind == "matches" else _find(re.escape(item), texts)
             holds = line is None and not cut if kind == "lacks" else line is not None
             observed = f"not found{cut}" if line is None else f"found in {_show(line)}"
             yield CheckResult(f"{name}.{kind}", _show(item), observed, holds)
@@ -86,10 +86,16 @@ def _text(name: str, check: TextCheck, evidence: Evidence) -> Iterator[CheckResu
         yield _lines(name, check.lines, texts, cut)
 
 
-def _find(pattern: str, texts: list[str]) -> str | None:
-    """Return the line where the pattern first matches, or for a long line the part around the match."""
+def _find(pattern: str, texts: list[str], cut: bool = False) -> str | None:
+    """Return the line where the pattern first matches, or for a long line the part around the match.
+
+    In text that was `cut`, a match does not count if more text might undo it.
+    """
+    if cut and re.search(r"\(\?[!=]", pattern):
+        return None
     for text in texts:
-        if match := re.search(pattern, text, re.MULTILINE):
+        match = re.search(pattern, text, re.MULTILINE)
+        if match and not (cut and match.end() == len(text)):
             start = max(text.rfind("\n", 0, match.start()) + 1, match.start() - _SHOWN_CHARACTERS // 2)
             return text[start : start + 2 * _SHOWN_CHARACTERS].partition("\n")[0]
     return None

@@ -108,6 +108,16 @@ def test_output_that_was_cut_can_show_presence_alone():
         assert holds(checks, cut=cut) is False
 
 
+@pytest.mark.parametrize(
+    ("pattern", "holds_when_cut"),
+    [("rank 1$", False), (r"rank 1\b", False), (r"\Z", False), (r"(?s)\A(?!.*bad)", False), ("0$", True)],
+)
+def test_a_pattern_cannot_rest_on_where_output_was_cut(pattern, holds_when_cut):
+    checks, stdout = f"stdout: {{matches: '{pattern}'}}", "rank 0\nrank 1"
+    assert holds(checks, stdout=stdout)
+    assert holds(checks, stdout=stdout, cut=frozenset({"stdout"})) is holds_when_cut
+
+
 def test_a_fact_that_cannot_be_shown_is_undecided():
     unseen = frozenset({"btl", "comms.*.failed", "nic"})
     for checks in (
