@@ -62,6 +62,13 @@ def test_the_command_names_the_releases(mpibed, tmp_path):
     assert mpibed("bisect", "case.yaml", "--backend=local", targets[0]).returncode == 1
 
 
+def test_two_targets_of_one_release_are_refused(mpibed, tmp_path):
+    (tmp_path / "case.yaml").write_text(CASE % "5.0")
+    done = mpibed("bisect", "case.yaml", "--target=openmpi@5.0.3", "--target=python@5.0.3")
+    assert done.returncode == 2
+    assert "openmpi@5.0.3 and python@5.0.3 are both release 5.0.3" in done.stderr
+
+
 @pytest.mark.parametrize(
     ("target", "expected", "status"),
     [

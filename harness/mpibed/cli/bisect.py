@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 
     from mpibed.bisection import Answers, Span
     from mpibed.results import Run
+    from mpibed.targets.base import Target
 
 _EVERY_RELEASE = "openmpi@>=4"
 # To `git bisect run`, any other status from 1 to 127 would mean that the commit is bad.
@@ -65,7 +66,11 @@ def _search(path: Path, names: tuple[str, ...], backends: Backends) -> int:
     case = load_case(path)
     if case.symptom is None:
         raise UsageError(f"{path} has no `symptom`, so no release can reproduce it. Add one")
-    targets = {target.release(case): target for target in resolve_all(names or [_EVERY_RELEASE])}
+    targets: dict[Version, Target] = {}
+    for target in resolve_all(names or [_EVERY_RELEASE]):
+        release = target.release(case)
+        if (other := targets.setdefault(release, target)) is not target:
+            raise UsageError(f"{other.name} and {target.name} are both release {release}. Leave one out")
 
     def has_bug(release: Version) -> bool | None:
         run = run_case(case, targets[release], backends)
