@@ -11,9 +11,9 @@ from collections.abc import Callable, Sequence
 from contextlib import closing, suppress
 
 from mpibed.backends import Backends
+from mpibed.planning import Planned
 from mpibed.results import Prediction, Run
 from mpibed.runner import run_case
-from mpibed.selection import Planned
 
 _STOP_SECONDS = 10
 

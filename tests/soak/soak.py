@@ -15,8 +15,8 @@ import click
 from mpibed.backends import NAMES
 from mpibed.case.loading import load_cases
 from mpibed.paths import bundled
+from mpibed.planning import parse_keywords, plan
 from mpibed.reports.terminal import details
-from mpibed.selection import parse_keywords, plan
 from mpibed.suite import Suite
 
 # It ends with its parent, even if that is killed.

@@ -19,8 +19,8 @@ from mpibed.targets import FORMS, resolve_all
 from mpibed.text import notify
 
 if TYPE_CHECKING:
+    from mpibed.planning import Planned
     from mpibed.results import Prediction, Run
-    from mpibed.selection import Planned
 
 
 def _workers(text: str) -> int:
@@ -76,7 +76,7 @@ def command(
 
 def _plan(paths: tuple[Path, ...], targets: tuple[str, ...], keywords: str, shard: str) -> list[Planned]:
     from mpibed.case.loading import load_cases, no_case_in
-    from mpibed.selection import parse_keywords, parse_shard, plan
+    from mpibed.planning import parse_keywords, parse_shard, plan
 
     selected, part = parse_keywords(keywords), parse_shard(shard)
     paths = paths or (Path("cases") if Path("cases").is_dir() else bundled("cases"),)

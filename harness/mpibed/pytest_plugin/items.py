@@ -9,9 +9,9 @@ import pytest
 from mpibed.backends import Backends
 from mpibed.case.loading import load_case
 from mpibed.errors import MpibedError
+from mpibed.planning import Planned, plan
 from mpibed.reports.terminal import details
 from mpibed.runner import run_case
-from mpibed.selection import Planned, plan
 from mpibed.targets import resolve_all
 from mpibed.text import one_line, printable
 
