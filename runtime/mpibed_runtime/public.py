@@ -2,7 +2,7 @@
 
 from mpibed_runtime.defects.registry import DEFECTS_VARIABLE, Defect, defect_names, load_defect
 from mpibed_runtime.launch.options import Option, Segment, named_hosts, scan
-from mpibed_runtime.main.install import install
+from mpibed_runtime.main.install import COMPILERS, install
 from mpibed_runtime.mca.help import HelpError
 from mpibed_runtime.series import DEFAULT_SERIES, SERIES, SERIES_VARIABLE
 from mpibed_runtime.topology.node import NIC_KINDS, NODE_VARIABLE, SMSC_MECHANISMS, Nic, Node
@@ -10,6 +10,7 @@ from mpibed_runtime.trace import TRACE_VARIABLE, Bid, Decision
 from mpibed_runtime.trace.reading import Job, read_jobs
 
 __all__ = [
+    "COMPILERS",
     "DEFAULT_SERIES",
     "DEFECTS_VARIABLE",
     "NIC_KINDS",

@@ -9,9 +9,10 @@ from itertools import islice
 from typing import NamedTuple
 
 from mpibed.authoring import contents, prose
-from mpibed.authoring.script import COMPILERS, LAUNCHER, Command, commands, spelled_out
+from mpibed.authoring.script import LAUNCHER, Command, commands, spelled_out
 from mpibed.case import limits
 from mpibed.errors import UsageError
+from mpibed_runtime.public import COMPILERS
 
 _PROSE_COLUMNS = 2000
 _MOST_SPANS = 20  # of inline code in one line

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from pathlib import PurePosixPath
 
 from mpibed.authoring.script import (
-    COMPILERS,
     Command,
     Edit,
     Word,
@@ -15,6 +14,7 @@ from mpibed.authoring.script import (
     removal,
     replacement,
 )
+from mpibed_runtime.public import COMPILERS
 
 PYTHON = re.compile(r"python[\d.]*")
 

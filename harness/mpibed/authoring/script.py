@@ -11,10 +11,9 @@ from functools import cached_property
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
-from mpibed_runtime.public import Option, Segment, scan
+from mpibed_runtime.public import COMPILERS, Option, Segment, scan
 
 LAUNCHER = r"\b(?:mpirun|mpiexec|orterun|prterun)"
-COMPILERS = ("mpicc", "mpicxx", "mpic++", "mpiCC", "mpifort", "mpif90", "mpif77")
 
 _LONGEST_VALUE = 4096  # variables that double each other would fill the memory
 _MOST_VARIABLES = 32  # in one word

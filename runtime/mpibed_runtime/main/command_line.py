@@ -43,6 +43,7 @@ def run(argv: list[str], local_daemon: DaemonProcess) -> int:
     except HelpError as error:
         if isinstance(error, NotModelledError):
             trace.unmodelled(error.what)
+        trace.launcher(None)  # a refused command line is a job too, with no ranks
         say(framed(error.text))
         return error.status
 

@@ -11,12 +11,14 @@ from pathlib import Path
 
 from ..launch.prefix import DAEMON, PYTHONS
 
+COMPILERS = ("mpicc", "mpicxx", "mpic++", "mpiCC", "mpifort", "mpif90", "mpif77")
+
 # Each command, and the module of this package whose `main` it runs.
 _COMMANDS = {
     "mpirun": "mpirun",
     "mpiexec": "mpirun",
     "ompi_info": "ompi_info",
-    "mpicc": "mpicc",
+    **dict.fromkeys(COMPILERS, "mpicc"),
     "mpibed-show-ranks": "show_ranks",
     DAEMON: "daemon",
 }

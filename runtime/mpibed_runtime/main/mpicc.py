@@ -1,6 +1,7 @@
-"""`mpicc`: refuses, and records that it did, so that a case with a C program is skipped."""
+"""The wrapper compilers: each refuses and records that, so that a case with a compiled program is skipped."""
 
 import os
+import sys
 
 from mpibed_runtime.launch.options import NotModelledError
 from mpibed_runtime.launch.output import say
@@ -9,7 +10,7 @@ from mpibed_runtime.trace import Trace, new_job_name
 
 
 def main(argv: list[str]) -> int:
-    error = NotModelledError("C programs (mpicc)")
+    error = NotModelledError(f"compiled programs ({os.path.basename(sys.argv[0])})")
     Trace(os.environ, new_job_name(), "mpicc").unmodelled(error.what)
     say(framed(error.text))
     return error.status

@@ -113,6 +113,11 @@ def test_facts_and_decisions_are_those_of_the_last_job():
     assert [(node.name, len(node.cores)) for node in run.layout] == [("n1", 8), ("n2", 8)]
 
 
+@pytest.mark.parametrize(("last", "ranks"), [("--no-such-option true", 0), ("--version", 2)])
+def test_an_mpirun_that_starts_no_rank_is_the_last_job_unless_it_only_informs(last, ranks):
+    assert len(run_of(f"run: mpirun -n 2 true; mpirun {last}; true").ranks) == ranks
+
+
 def program(code, checks, timeout=60):
     command = f"mpirun -n 2 python -c 'from mpi4py import MPI; import os, time; w = MPI.COMM_WORLD; {code}'"
     return run_of(f"run: |\n  {command}\n  true\ntimeout: {timeout}\nsymptom: {checks}\nexpect: {{exit: 9}}")
@@ -132,7 +137,8 @@ def test_a_rank_s_signal_counts_and_the_harness_s_kill_does_not():
     assert (run.outcome, run.signals) == ("reproduced", []), details(run)
 
 
-def test_what_is_not_modelled_is_a_skip_even_if_the_script_hides_it():
-    run = run_of("run: mpicc x.c; true")
+@pytest.mark.parametrize("compiler", ["mpicc", "mpicxx", "mpifort", "mpif90"])
+def test_what_is_not_modelled_is_a_skip_even_if_the_script_hides_it(compiler):
+    run = run_of(f"run: {compiler} x.c; true")
     assert run.status == "skip"
-    assert "mpicc" in run.reason
+    assert compiler in run.reason

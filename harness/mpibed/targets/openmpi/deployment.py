@@ -64,6 +64,8 @@ wait
 """
 _STACKS_PER_NODE = 4
 
+_MISSING_COMPILER = re.compile(r"unable to find the specified compiler\s+(gcc|g\+\+|gfortran) in your PATH")
+
 
 class Installation(NamedTuple):
     """An Open MPI as the nodes see it."""
@@ -161,6 +163,9 @@ class RealDeployment(Deployment):
         }
         # 5.0's mpirun ends its messages with a NUL byte, and at times writes one before a rank's line.
         stdout, stderr = (text.replace("\0", "") for text in (evidence.stdout, evidence.stderr))
+        faults = [KILLED_LAUNCHER] if killed & read_starts(trace, "launcher").keys() else []
+        if missing := _MISSING_COMPILER.search(stdout + stderr):
+            faults.append(f"the nodes have no {missing[1]}. Install it on the host, or in the base image")
         return replace(
             evidence,
             stdout=stdout,
@@ -168,6 +173,6 @@ class RealDeployment(Deployment):
             job=found.job,
             signals=found.signals,
             unseen=found.unseen,
-            faults=(KILLED_LAUNCHER,) if killed & read_starts(trace, "launcher").keys() else (),
+            faults=tuple(faults),
             killed_daemons=frozenset(host for host, _ in killed & read_starts(trace, "daemon").keys()),
         )

@@ -92,6 +92,13 @@ def test_c_programs_and_signals(real, release):
 
 
 @pytest.mark.parametrize("release", ["4.1.6", "5.0.10"])
+def test_a_compiler_that_the_nodes_lack_is_an_error(real, release):
+    run = real('wrapper=$(command -v mpicxx); PATH=/nowhere "$wrapper" x.cc', release, check=False)
+    assert run.outcome == "error"
+    assert "the nodes have no g++" in run.reason
+
+
+@pytest.mark.parametrize("release", ["4.1.6", "5.0.10"])
 @pytest.mark.parametrize(("last", "ranks"), [("--no-such-option true", 0), ("--version", 2)])
 def test_an_mpirun_that_starts_no_rank_is_the_last_job_unless_it_only_informs(real, release, last, ranks):
     assert len(real(f"mpirun -n 2 sleep 0.3; mpirun {last}; true", release).ranks) == ranks
