@@ -1,10 +1,8 @@
 """Runs each program of `programs/` as one job. They assert for themselves."""
 
-from pathlib import Path
-
 import pytest
 
-PROGRAMS = Path(__file__).parent / "programs"
+from tests.runtime.api.sources import program_files
 
 
 @pytest.mark.parametrize(
@@ -19,7 +17,7 @@ PROGRAMS = Path(__file__).parent / "programs"
     ],
 )
 def test_program(mpi, name, hosts, ranks, series):
-    files = {each: (PROGRAMS / each).read_text() for each in (f"{name}.py", "checking.py")}
+    files = program_files(__file__, f"{name}.py")
     run = mpi(f"mpirun --host {hosts} python {name}.py", files, {"nodes": 2}, f"python@{series}")
     checks = files[f"{name}.py"].count("\ndef check_")
     assert sorted(run.stdout.splitlines()) == [f"rank {rank} passed {checks}" for rank in range(ranks)]

@@ -1,21 +1,22 @@
 """Every way to create a communicator."""
 
 import json
-from pathlib import Path
 
 import pytest
 
-PROGRAMS = {path.name: path.read_text() for path in (Path(__file__).parent / "programs").glob("*.py")}
+from tests.runtime.api.sources import program_files
 
 
 @pytest.mark.parametrize("series", ["4.1", "5.0"])
 def test_creation(mpi, series):
     script = "mpirun --host n1:3,n2:2 python -m mpi4py creation.py"
-    assert mpi(script, PROGRAMS, {"nodes": 2}, f"python@{series}").stdout == "ok\n" * 5
+    run = mpi(script, program_files(__file__, "creation.py"), {"nodes": 2}, f"python@{series}")
+    assert run.stdout == "ok\n" * 5
 
 
 def split_types(mpi, options):
-    return json.loads(mpi(f"mpirun {options} python -m mpi4py split_types.py", PROGRAMS, {"nodes": 2}).stdout)
+    script = f"mpirun {options} python -m mpi4py split_types.py"
+    return json.loads(mpi(script, program_files(__file__, "split_types.py"), {"nodes": 2}).stdout)
 
 
 def test_split_types_follow_the_binding(mpi):

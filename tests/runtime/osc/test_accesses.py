@@ -1,8 +1,7 @@
-from pathlib import Path
-
 import pytest
 
-PROGRAM = (Path(__file__).parent / "programs/accesses.py").read_text()
+from tests.runtime.api.sources import program_files
+
 UCX = "--mca opal_common_ucx_tls any --mca opal_common_ucx_devices any"
 
 
@@ -16,8 +15,8 @@ UCX = "--mca opal_common_ucx_tls any --mca opal_common_ucx_devices any"
     ],
 )
 def test_every_mode_moves_the_right_data(mpi, series, options, flavors, windows):
-    script = f"mpirun {options} python p.py {flavors}"
-    run = mpi(script, {"p.py": PROGRAM}, {"nodes": 2}, f"python@{series}")
+    script = f"mpirun {options} python -m mpi4py -rc threads=no accesses.py {flavors}"
+    run = mpi(script, program_files(__file__, "accesses.py"), {"nodes": 2}, f"python@{series}")
     assert {tuple(rank["windows"]) for rank in run.ranks} == {tuple(windows)}
 
 

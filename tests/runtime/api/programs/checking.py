@@ -1,4 +1,4 @@
-"""What the programs in this folder share. Each is an MPI program whose `check_*` functions all ranks run."""
+"""What the tests' MPI programs share. `run_checks` runs a program's `check_*` functions on every rank."""
 
 from array import array
 from contextlib import contextmanager

@@ -1,11 +1,10 @@
 """Creates communicators in every way on five ranks, and asserts what each must be."""
 
 from array import array
-from contextlib import contextmanager
 
+from checking import fails, world
 from mpi4py import MPI
 
-world = MPI.COMM_WORLD
 me = world.rank
 
 
@@ -19,21 +18,11 @@ def works(comm):
     return comm.allgather(me) == members(comm, comm.Is_inter())
 
 
-@contextmanager
-def refused(error_class):
-    try:
-        yield
-    except MPI.Exception as error:
-        assert error.Get_error_class() == error_class, error
-    else:
-        raise AssertionError("it was accepted")
-
-
 def splits():
     part = world.Split(MPI.UNDEFINED if me == 2 else me % 2, -me)
     assert part == MPI.COMM_NULL if me == 2 else members(part) == [[4, 0], [3, 1]][me % 2] and works(part)
     assert members(world.Split(0, me == 0)) == [1, 2, 3, 4, 0]
-    with refused(MPI.ERR_ARG):
+    with fails(MPI.ERR_ARG):
         world.Split(-7)
 
 
@@ -42,7 +31,7 @@ def subgroups():
     for comm in world.Create(own), world.Create_group(own, tag=2**31 - 1):
         assert members(comm) == [[4, 2, 0], [1, 3]][me % 2] and works(comm)
     assert world.Create(MPI.GROUP_EMPTY) == world.Create_group(MPI.GROUP_EMPTY) == MPI.COMM_NULL
-    with refused(MPI.ERR_GROUP):
+    with fails(MPI.ERR_GROUP):
         MPI.COMM_SELF.Create(world.group)
 
 
@@ -112,7 +101,7 @@ def grids():
     assert list(received) == [across + 1, across, *([beside + 3, -1] if me % 2 else [-1, beside + 2])]
     column = grid.Dup().Sub([True, False])
     assert (members(column), column.dims, column.periods) == ([me % 2, me % 2 + 2], [2], [1])
-    with refused(MPI.ERR_ARG):
+    with fails(MPI.ERR_ARG):
         grid.Create_cart([5])
 
 
@@ -128,7 +117,7 @@ def graphs():
         assert far.Get_dist_neighbors() == ([left] * 2, [right] * 2, ([left, 9], [me, 9]))
         assert far.neighbor_alltoall([(me, 0), (me, 1)]) == [(left, 0), (left, 1)]
         far.Free()
-    with refused(MPI.ERR_ARG):
+    with fails(MPI.ERR_ARG):
         world.Create_graph([1], [1])
 
 
@@ -145,7 +134,7 @@ def mistakes():
         (MPI.ERR_ARG, lambda: world.Create_dist_graph_adjacent([7], [])),
         (MPI.ERR_TRUNCATE, lambda: MPI.COMM_SELF.Iallgather(bytearray(2), bytearray(1)).Wait()),
     ]:
-        with refused(error_class):
+        with fails(error_class):
             mistake()
 
 

@@ -3,31 +3,16 @@
 import random
 import sys
 from array import array
-from contextlib import contextmanager
 
-import mpi4py
+from checking import fails, left, right, size, world
+from mpi4py import MPI
 
-mpi4py.rc.threads = False
-from mpi4py import MPI  # noqa: E402
-
-world = MPI.COMM_WORLD
-me, size = world.rank, world.size
-right, left = (me + 1) % size, (me - 1) % size
+me = world.rank
 ITEMS = 40_000  # more than any eager limit
 
 
 def ints(*values):
     return array("q", values)
-
-
-@contextmanager
-def refused(error_class):
-    try:
-        yield
-    except MPI.Exception as error:
-        assert error.Get_error_class() == error_class, error
-    else:
-        raise AssertionError(f"not refused with {error_class}")
 
 
 def make(flavor):
@@ -115,27 +100,27 @@ def locks(win, mine, at):
 def misuse(win, mine, at):
     calls = [win.Complete, win.Wait, win.Unlock_all, win.Flush_all, lambda: win.Unlock(0)]
     for call in [*calls, lambda: win.Put(ints(1), 0, at(0, 0))]:
-        with refused(MPI.ERR_RMA_SYNC):
+        with fails(MPI.ERR_RMA_SYNC):
             call()
-    with refused(MPI.ERR_RANK):
+    with fails(MPI.ERR_RANK):
         win.Lock(size)
-    with refused(MPI.ERR_LOCKTYPE):
+    with fails(MPI.ERR_LOCKTYPE):
         win.Lock(0, 99)
     win.Lock(right, MPI.LOCK_SHARED)
     for call in (win.Fence, win.Lock_all, lambda: win.Lock(right), lambda: win.Start(MPI.GROUP_EMPTY)):
-        with refused(MPI.ERR_RMA_SYNC):
+        with fails(MPI.ERR_RMA_SYNC):
             call()
-    with refused(MPI.ERR_RMA_RANGE):
+    with fails(MPI.ERR_RMA_RANGE):
         win.Put(ints(1, 2), right, at(right, ITEMS - 1))
         win.Flush(right)
-    with refused(MPI.ERR_TRUNCATE):
+    with fails(MPI.ERR_TRUNCATE):
         win.Put(ints(1, 2), right, (at(right, 0), 1))
-    with refused(MPI.ERR_OP):
+    with fails(MPI.ERR_OP):
         win.Accumulate(array("d", [1]), right, at(right, 0), MPI.BAND)
-    with refused(MPI.ERR_ARG):
+    with fails(MPI.ERR_ARG):
         win.Accumulate(array("d", [1]), right, (at(right, 0), 1, MPI.INT64_T))
     win.Unlock(right)
-    with refused(MPI.ERR_RMA_ATTACH if win.flavor == MPI.WIN_FLAVOR_DYNAMIC else MPI.ERR_RMA_FLAVOR):
+    with fails(MPI.ERR_RMA_ATTACH if win.flavor == MPI.WIN_FLAVOR_DYNAMIC else MPI.ERR_RMA_FLAVOR):
         win.Attach(mine)
 
 
