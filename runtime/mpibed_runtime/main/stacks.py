@@ -20,7 +20,7 @@ from mpibed_runtime.osc.base.module import COMPLETE_WAIT, LOCK_WAIT, POST_WAIT
 
 _RUNTIME = os.path.dirname(mpibed_runtime.__file__) + os.sep
 _API = (f"{_RUNTIME}api{os.sep}", f"{_RUNTIME}site{os.sep}")
-_RUNNER = os.path.join(_RUNTIME, "launch", "interpreter.py")
+_INTERPRETER = os.path.join(_RUNTIME, "launch", "interpreter.py")
 _STARTUP = os.path.join(_RUNTIME, "mpi", "startup.py")
 _LIBRARIES = (_RUNTIME, os.path.dirname(os.__file__) + os.sep, "<frozen ")
 _DIRECTIONS = {"send": "to", "receive": "from", "probe": "from", POST_WAIT: "from", COMPLETE_WAIT: "from"}
@@ -38,8 +38,8 @@ def describe_threads(own: FrameType | None) -> Iterator[Call]:
 
 
 def _describe(innermost: FrameType | None, requests: Sequence[Request]) -> Call:
-    # Beyond the runner are the frames of the daemon that this rank was forked from.
-    stack = list(takewhile(lambda frame: _file(frame) != _RUNNER, _outwards(innermost)))
+    # Beyond the interpreter are the frames of the daemon that this rank was forked from.
+    stack = list(takewhile(lambda frame: _file(frame) != _INTERPRETER, _outwards(innermost)))
     caller = next((frame for frame in stack if not _file(frame).startswith(_LIBRARIES)), None)
     inside = stack[: stack.index(caller)] if caller else stack
     name = _call_name(inside)

@@ -57,6 +57,11 @@ DEADLOCKS = {
         "thread.start(); [thread.join, done.wait, int][rank]()",
         ["Deadlock", *(f"rank {rank}: in recv, at prog.py:5" for rank in ("0 on n1", "1 on n1", "2 on n2"))],
     ),
+    "an idle thread pool": (
+        "from concurrent.futures import ThreadPoolExecutor; pool = ThreadPoolExecutor(2)\n"
+        "pool.submit(int).result(); pool.submit(world.recv, tag=1).result() if rank else world.recv(tag=2)",
+        ["Deadlock", "tag 1", "tag 2"],
+    ),
     "every thread": (
         "threading.Thread(target=lambda: world.recv(tag=1)).start()\nworld.recv(tag=2)",
         ["tag 1", "tag 2", "prog.py:5", "prog.py:6"],
