@@ -2,6 +2,7 @@
 
 import pickle
 import random
+import tracemalloc
 
 import numpy as np
 import pytest
@@ -34,16 +35,15 @@ def random_type(rng, depth):
             return constructors.hvector(old, count, length, stride), spread
         case 1:
             other, more = random_type(rng, depth - 1)
-            return constructors.struct([length, 1], [0, stride], [old, other]), block + [
-                stride + x for x in more
-            ]
+            shifted = [stride + offset for offset in more]
+            return constructors.struct([length, 1], [0, stride], [old, other]), block + shifted
     return constructors.resized(old, stride, rng.randrange(-8, 64)), offsets
 
 
-@pytest.mark.parametrize("count", [0, 1, 3, 90])
+@pytest.mark.parametrize("count", [0, 1, 3, 90, 300])
 def test_pack_and_unpack_follow_the_type_map(count):
     rng = random.Random(count)
-    for _ in range(150):
+    for _ in range(150 if count < 100 else 40):
         datatype, offsets = random_type(rng, rng.randrange(4))
         layout = pickle.loads(pickle.dumps(datatype.layout))
         places = [item * datatype.extent + offset for item in range(count) for offset in offsets]
@@ -52,12 +52,34 @@ def test_pack_and_unpack_follow_the_type_map(count):
         memory = memoryview(rng.randbytes(stop - start))
         packed = layout.pack(memory, count, -start)
         assert list(packed) == [memory[place - start] for place in places]
+        assert not packed.readonly
         part = rng.randint(0, len(packed))
         into, expected = bytearray(len(memory)), bytearray(len(memory))
         layout.unpack(packed[:part], memoryview(into), -start)
         for place in places[:part]:
             expected[place - start] = memory[place - start]
         assert into == expected
+
+
+@pytest.mark.parametrize("count", [1, 2000])
+def test_a_scattered_copy_needs_no_memory_beyond_its_result(count):
+    layout = constructors.hvector(DOUBLE, 20_000 // count, 1, 24).layout
+    memory = memoryview(bytearray(layout.span(count)[1]))
+    packed = layout.pack(memory, count)
+    tracemalloc.start()
+    try:
+        layout.unpack(layout.pack(memory, count), memory)
+        _, peak = tracemalloc.get_traced_memory()
+    finally:
+        tracemalloc.stop()
+    assert peak < 3 * len(packed)
+
+
+def test_what_a_layout_has_cached_stays_out_of_its_pickle():
+    layout = constructors.hvector(INT, 1000, 1, 12).layout
+    before = pickle.dumps(layout)
+    layout.pack(memoryview(bytes(layout.extent)), 1)
+    assert pickle.dumps(layout) == before
 
 
 def test_extent_is_padded_unless_a_part_was_resized():

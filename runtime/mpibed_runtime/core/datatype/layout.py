@@ -7,7 +7,9 @@ A `Layout` is plain data, so a one-sided call can pickle it for its target. `ori
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, NamedTuple
+from functools import cached_property
+from math import gcd
+from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     import numpy as np
@@ -16,14 +18,27 @@ if TYPE_CHECKING:
 # Beyond this many runs, and while runs are this short, one NumPy gather beats a slice per run.
 _MANY_RUNS = 256
 _SHORT_RUN = 64
+_WIDEST_WORD = 8
 
 
-class Layout(NamedTuple):
-    runs: tuple[tuple[int, int], ...]  # (offset, length) within one item, in type map order
-    size: int  # packed bytes per item
-    extent: int  # distance between items
-    true_lb: int
-    true_ub: int
+class Layout:
+    """`runs` has the offset and length of each stretch of one item, in type map order.
+
+    An item packs into `size` bytes, and the next one lies `extent` bytes on.
+    """
+
+    def __init__(
+        self, runs: tuple[tuple[int, int], ...], size: int, extent: int, true_lb: int, true_ub: int
+    ) -> None:
+        self.runs, self.size, self.extent = runs, size, extent
+        self.true_lb, self.true_ub = true_lb, true_ub
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Layout, (self.runs, self.size, self.extent, self.true_lb, self.true_ub)
+
+    def spaced(self, extent: int) -> Layout:
+        """Give the layout of the same items with another distance between them."""
+        return Layout(self.runs, self.size, extent, self.true_lb, self.true_ub)
 
     def is_contiguous(self, count: int) -> bool:
         """Tell whether `count` items are packed as they lie: `span` then holds exactly their bytes."""
@@ -50,19 +65,24 @@ class Layout(NamedTuple):
     def pack(self, memory: memoryview, count: int, origin: int = 0) -> memoryview:
         """Return a writable, packed copy of `count` items."""
         if self._is_scattered(count):
-            return self._bytes_of(memory)[self._index(count, origin)].data
+            return self._items(memory, count, origin)[:, self._columns].ravel().data.cast("B")
         return memoryview(bytearray().join([memory[a:b] for a, b in self.pieces(count, origin)]))
 
     def unpack(self, data: memoryview, memory: memoryview, origin: int = 0) -> None:
         """Spread `data` over as many items as it fills, the last perhaps in part."""
         if not data:
             return
-        count = -(-len(data) // self.size)
-        if self._is_scattered(count):
-            self._bytes_of(memory)[self._index(count, origin)[: len(data)]] = self._bytes_of(data)
-            return
+        whole = len(data) // self.size
+        if self._is_scattered(whole):
+            import numpy as np
+
+            items, nbytes = self._items(memory, whole, origin), whole * self.size
+            items[:, self._columns] = np.frombuffer(data[:nbytes], items.dtype).reshape(whole, -1)
+            data, origin = data[nbytes:], origin + whole * self.extent
         position = 0
-        for start, stop in self.pieces(count, origin):
+        for start, stop in self.pieces(-(-len(data) // self.size), origin):
+            if position == len(data):
+                break
             piece = data[position : position + stop - start]
             memory[start : start + len(piece)] = piece
             position += len(piece)
@@ -71,17 +91,26 @@ class Layout(NamedTuple):
         runs = len(self.runs)
         return count * runs > _MANY_RUNS and self.size < _SHORT_RUN * runs and not self.is_contiguous(count)
 
-    @staticmethod
-    def _bytes_of(memory: memoryview) -> NDArray[np.uint8]:
+    def _items(self, memory: memoryview, count: int, origin: int) -> NDArray[Any]:
+        """View memory as a row of words for each item, from its first byte to its last."""
         import numpy as np
 
-        return np.frombuffer(memory, np.uint8)
+        word = self._word
+        shape = count, (self.true_ub - self.true_lb) // word
+        return np.ndarray(shape, f"u{word}", memory, origin + self.true_lb, (self.extent, word))
 
-    def _index(self, count: int, origin: int) -> NDArray[np.intp]:
-        """Return the index in memory of each packed byte."""
+    @cached_property
+    def _word(self) -> int:
+        """The widest integer, in bytes, in which every run can be copied."""
+        return gcd(_WIDEST_WORD, *(gcd(offset - self.true_lb, length) for offset, length in self.runs))
+
+    @cached_property
+    def _columns(self) -> slice | NDArray[np.intp]:
+        """The words of a row of `_items` that hold data, in packed order."""
         import numpy as np
 
-        offsets, lengths = np.array(self.runs, np.intp).T
-        item = np.repeat(offsets - (np.cumsum(lengths) - lengths), lengths) + np.arange(self.size)
-        index: NDArray[np.intp] = np.add.outer(origin + self.extent * np.arange(count), item).ravel()
-        return index
+        if len(self.runs) == 1:
+            return slice(None)
+        offsets, lengths = (np.array(self.runs, np.intp) - (self.true_lb, 0)).T // self._word
+        columns: NDArray[np.intp] = np.repeat(offsets - (np.cumsum(lengths) - lengths), lengths)
+        return columns + np.arange(len(columns))

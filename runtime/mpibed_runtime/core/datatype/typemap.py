@@ -83,7 +83,7 @@ class Datatype:
     def layout(self) -> Layout:
         runs = [(0, self.size)] if self.code else []
         for part in self.parts:
-            inner = part.datatype.layout._replace(extent=part.stride)
+            inner = part.datatype.layout.spaced(part.stride)
             for start, stop in inner.pieces(part.repeats, part.offset):
                 if runs and sum(runs[-1]) == start:
                     start = runs.pop()[0]
