@@ -28,6 +28,27 @@ def check_the_dtypes_of_other_datatypes():
         dtlib.to_numpy_dtype(MPI.DATATYPE_NULL)
 
 
+def check_text_and_times():
+    assert dtlib.to_numpy_dtype(dtlib.from_numpy_dtype("U3")) == numpy.dtype(("U1", (3,)))
+    assert dtlib.from_numpy_dtype("datetime64[s]").size == dtlib.from_numpy_dtype("timedelta64[s]").size == 8
+
+
+def check_only_a_struct_may_be_resized():
+    for old in (MPI.INT, MPI.DOUBLE_INT, MPI.INT.Create_vector(2, 1, 3)):
+        with fails(ValueError):
+            dtlib.to_numpy_dtype(old.Create_resized(0, 32))
+
+
+def check_items_of_a_struct_are_its_extent_apart():
+    struct = MPI.Datatype.Create_struct([1, 1], [4, 8], [MPI.INT, MPI.DOUBLE])
+    assert dtlib.to_numpy_dtype(struct).itemsize == struct.extent == 16
+
+
+def check_a_pair_may_be_renamed():
+    MPI.FLOAT_INT.name = "mine"
+    assert dtlib.to_numpy_dtype(MPI.FLOAT_INT) == numpy.dtype("f,i")
+
+
 def check_large_objects():
     comm = pkl5.Intracomm(world)
     request = comm.isend(numpy.full(100_000, rank), right)

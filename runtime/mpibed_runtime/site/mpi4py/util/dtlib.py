@@ -5,18 +5,10 @@ from typing import Any
 import numpy
 
 from mpibed_runtime.api.datatype import Datatype
+from mpibed_runtime.core import datatype as core
 from mpibed_runtime.core.datatype.constructors import ORDER_C
 
 __all__ = ["from_numpy_dtype", "to_numpy_dtype"]
-
-_PAIRS = {
-    "MPI_SHORT_INT": "h,i",
-    "MPI_2INT": "i,i",
-    "MPI_LONG_INT": "l,i",
-    "MPI_FLOAT_INT": "f,i",
-    "MPI_DOUBLE_INT": "d,i",
-    "MPI_LONG_DOUBLE_INT": "g,i",
-}
 
 
 def from_numpy_dtype(dtype: Any) -> Datatype:
@@ -35,8 +27,8 @@ def from_numpy_dtype(dtype: Any) -> Datatype:
             return item.Create_contiguous(shape[0])
         return item.Create_subarray(shape, shape, [0] * len(shape))
     try:
-        basic = Datatype.fromcode(dtype.char)
-    except (KeyError, ValueError):
+        basic = Datatype.fromcode("i8" if dtype.kind in "mM" else dtype.char)  # a time is a count of ticks
+    except ValueError:
         raise ValueError(f"no MPI datatype matches {dtype}") from None
     length = dtype.itemsize // basic.size  # over 1 for a string
     return basic.Create_contiguous(length) if length > 1 else basic.Dup()
@@ -48,12 +40,12 @@ def to_numpy_dtype(datatype: Datatype) -> Any:
         raise ValueError("the null datatype has no dtype")
     old, combiner, arguments = datatype.decode()
     if datatype.is_predefined:
-        return _basic(datatype)
+        return _predefined(datatype._typemap)
     if combiner == "STRUCT":
         items = zip(map(to_numpy_dtype, arguments["datatypes"]), arguments["blocklengths"], strict=True)
         formats = [item if length == 1 else (item, (length,)) for item, length in items]
-        # A resized member alone sets the upper bound, though later members may lie beyond it.
-        return _record(formats, arguments["displacements"], max(datatype.ub, datatype.true_ub))
+        # Members may lie beyond the extent: after a gap at the start, or after a resized member.
+        return _record(formats, arguments["displacements"], max(datatype.extent, datatype.true_ub))
     item = to_numpy_dtype(old)
     match combiner:
         case "DUP":
@@ -63,9 +55,7 @@ def to_numpy_dtype(datatype: Datatype) -> Any:
         case "SUBARRAY" if list(arguments["sizes"]) == list(arguments["subsizes"]):
             step = 1 if arguments["order"] == ORDER_C else -1
             return numpy.dtype((item, tuple(arguments["sizes"][::step])))
-        case "RESIZED" if datatype.lb == 0:
-            if item.names is None:
-                return _record([item], [0], datatype.ub)
+        case "RESIZED" if datatype.lb == 0 and old.decode()[1] == "STRUCT":
             fields = [item.fields[name] for name in item.names]
             return _record([field[0] for field in fields], [field[1] for field in fields], datatype.ub)
         case "VECTOR" | "HVECTOR" | "INDEXED" | "HINDEXED" | "INDEXED_BLOCK" | "HINDEXED_BLOCK":
@@ -73,10 +63,10 @@ def to_numpy_dtype(datatype: Datatype) -> Any:
     raise ValueError(f"NumPy has no dtype for this {combiner} datatype")
 
 
-def _basic(datatype: Datatype) -> Any:
-    if datatype.name in _PAIRS:
-        return numpy.dtype(_PAIRS[datatype.name], align=True)
-    return numpy.dtype(datatype.typechar)
+def _predefined(typemap: core.Datatype) -> Any:
+    if typemap.family == "pair":
+        return numpy.dtype(",".join(part.datatype.code for part in typemap.parts), align=True)
+    return numpy.dtype("U1" if typemap.code == "w" else typemap.code)
 
 
 def _blocks(item: Any, unit: int, arguments: dict[str, Any], itemsize: int) -> Any:
