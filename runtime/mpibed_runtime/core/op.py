@@ -89,9 +89,8 @@ def reduction(op_name: str, datatype_name: str) -> Reduction:
         return Reduction(datatype.size, False, lambda source, target: None)
     if datatype.family not in op.families:
         raise MpiError(ErrorClass.OP, f"{op.name} is not defined on {datatype.name}")
-    return Reduction(
-        datatype.size, True, (_on_pairs if datatype.family == "pair" else _on_numbers)(op, datatype)
-    )
+    bind = _on_pairs if datatype.family == "pair" else _on_numbers
+    return Reduction(datatype.size, True, bind(op, datatype))
 
 
 def _replace(source: memoryview, target: memoryview) -> None:
@@ -110,7 +109,7 @@ def _on_numbers(op: Op, datatype: Datatype) -> Apply:
 
     if code in "egFDG":  # memoryview cannot read these
         return with_numpy
-    function = _wrapping(op.function, datatype) if datatype.family == "integer" else op.function
+    function = _on_one_item(op, datatype)
     few, few_without_numpy = _FEW_ITEMS * datatype.size, _FEW_ITEMS_WITHOUT_NUMPY * datatype.size
 
     def apply(source: memoryview, target: memoryview) -> None:
@@ -124,11 +123,18 @@ def _on_numbers(op: Op, datatype: Datatype) -> Apply:
     return apply
 
 
-def _wrapping(function: Callable[[int, int], int], datatype: Datatype) -> Callable[[int, int], int]:
-    """Make integer results overflow as they do in C."""
-    modulus = 1 << 8 * datatype.size
-    half = modulus // 2 if datatype.code.islower() else 0
-    return lambda x, y: (function(x, y) + half) % modulus - half
+def _on_one_item(op: Op, datatype: Datatype) -> Callable[[Any, Any], Any]:
+    """Give a function whose results are NumPy's: integers overflow, and a NaN on either side wins."""
+    function = op.function
+    if datatype.family == "integer":
+        modulus = 1 << 8 * datatype.size
+        half = modulus // 2 if datatype.code.islower() else 0
+        return lambda x, y: (function(x, y) + half) % modulus - half
+    if op is MAX:
+        return lambda x, y: x if x > y or x != x else y
+    if op is MIN:
+        return lambda x, y: x if x < y or x != x else y
+    return function
 
 
 def _on_pairs(op: Op, datatype: Datatype) -> Apply:

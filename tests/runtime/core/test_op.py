@@ -7,7 +7,7 @@ import pytest
 
 from mpibed_runtime.core.datatype import PREDEFINED, constructors
 from mpibed_runtime.core.errors import MpiError
-from mpibed_runtime.core.op import BAND, MAXLOC, MINLOC, NO_OP, OPS, REPLACE, SUM
+from mpibed_runtime.core.op import BAND, MAX, MAXLOC, MIN, MINLOC, NO_OP, OPS, REPLACE, SUM
 
 
 def reduced(op, datatype, source, target):
@@ -29,6 +29,15 @@ def test_one_item_at_a_time_gives_what_many_at_once_do(name):
             with np.errstate(all="ignore"):
                 expected = getattr(np, op.ufunc)(source, target).astype(datatype.code).tobytes()
             assert b"".join(singly) == reduced(op, datatype, source.tobytes(), target.tobytes()) == expected
+
+
+@pytest.mark.parametrize("op", [MAX, MIN])
+@pytest.mark.parametrize("repeats", [1, 100])
+def test_a_nan_wins_on_either_side_at_any_length(op, repeats):
+    source, target = np.array([np.nan, 1] * repeats), np.array([1, np.nan] * repeats)
+    assert np.isnan(
+        np.frombuffer(reduced(op, PREDEFINED["DOUBLE"], source.tobytes(), target.tobytes()))
+    ).all()
 
 
 def test_locations_prefer_the_lower_index():
