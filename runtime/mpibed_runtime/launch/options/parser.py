@@ -47,6 +47,7 @@ _DIRECTIVES: dict[str, dict[str, str | None]] = {
         "fwd-environment": None,
     },
 }
+_COUNTS = ("npernode", "npersocket", "cpus-per-proc")
 _DISPLAYS = {"display-allocation": "allocation", "display-map": "map", "report-bindings": "bind"}
 
 
@@ -102,6 +103,8 @@ def _checked(option: Option, argv: Sequence[str], profile: PlacementProfile) -> 
         raise HelpError("missing-values", text, profile.usage_status)
     if not option.spec.modelled:
         raise NotModelledError(f"mpirun --{option.name}")
+    if option.name in _COUNTS and not profile.uses_getopt:  # 5.0 turns these into directives of --map-by
+        _number(option.name, option.values[0], profile)
     if option.name not in _DIRECTIVES:
         return [option]
     directives = [each for each in option.values[0].replace(":", ",").split(",") if each]
