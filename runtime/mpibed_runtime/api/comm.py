@@ -125,7 +125,7 @@ class Comm(
         return self._child(split.split(self._core, c_int(color), c_int(key)))
 
     def Split_type(self, split_type: int, key: int = 0, info: Info = INFO_NULL) -> Any:
-        return self._child(split.split_type(self._core, split_type, c_int(key), core_info(info)))
+        return self._child(split.split_type(self._core, c_int(split_type), c_int(key), core_info(info)))
 
     def Free(self) -> None:
         target = self._freeable()
@@ -145,7 +145,7 @@ class Comm(
         return Intercomm()
 
     def Abort(self, errorcode: int = 0) -> NoReturn:
-        state.process.pmix.abort(errorcode)
+        state.process.pmix.abort(c_int(errorcode))
 
     Clone = Dup_with_info = Dup
     Idup_with_info = Idup
@@ -221,7 +221,8 @@ class Intracomm(Comm):
     def Create_intercomm(self, local_leader: int, peer_comm: Comm, remote_leader: int, tag: int = 0) -> Any:
         _, tag, comm = self._to(PROC_NULL, tag)
         bridge = peer_comm._core if Comm._checked(peer_comm) else None
-        return self._child(intercomm.create_intercomm(comm, local_leader, bridge, remote_leader, tag))
+        inter = intercomm.create_intercomm(comm, c_int(local_leader), bridge, c_int(remote_leader), tag)
+        return self._child(inter)
 
     def Create_cart(self, dims: Sequence[int], periods: Any = None, reorder: bool = False) -> Any:
         grid = topologies.create_cart(self._core, int_list(dims), _periods(periods, len(dims)))
@@ -302,8 +303,8 @@ class Intercomm(Comm):
         local, world = _from_group(local_group, stringtag), COMM_WORLD._core
         if local is None:
             return cls()
-        (leader,) = core_group(remote_group).translate([remote_leader], world.group)
-        joined = intercomm.create_intercomm(local, local_leader, world, leader, _LEADERS_TAG)
+        (leader,) = core_group(remote_group).translate([c_int(remote_leader)], world.group)
+        joined = intercomm.create_intercomm(local, c_int(local_leader), world, leader, _LEADERS_TAG)
         communicators.free(local)
         return _adopt(joined, info, errhandler)
 

@@ -128,10 +128,8 @@ class Datatype(HasAttributes[DatatypeObject], HasName[DatatypeObject]):
         cls, blocklengths: Sequence[int], displacements: Sequence[int], datatypes: Sequence[Datatype]
     ) -> Self:
         olds = [Datatype._checked(each)._object for each in datatypes]
-        lengths, places = (
-            _lengths(blocklengths, len(olds)),
-            integers(displacements, len(olds), "displacements"),
-        )
+        lengths = _lengths(blocklengths, len(olds))
+        places = integers(displacements, len(olds), "displacements")
         typemap = build.struct(lengths, places, [old.typemap for old in olds])
         arguments = {"blocklengths": lengths, "displacements": places, "datatypes": olds}
         return cls._wrap(DatatypeObject(typemap, "STRUCT", None, arguments))
@@ -156,7 +154,7 @@ class Datatype(HasAttributes[DatatypeObject], HasName[DatatypeObject]):
     ) -> Self:
         lists = {"gsizes": gsizes, "distribs": distribs, "dargs": dargs, "psizes": psizes}
         arguments: Any = {name: integers(values, len(gsizes), name) for name, values in lists.items()}
-        arguments = {"size": size, "rank": rank, **arguments, "order": order}
+        arguments = {"size": c_int(size), "rank": c_int(rank), **arguments, "order": order}
         return self._derive(build.darray(self._typemap, **arguments), "DARRAY", **arguments)
 
     def Create_resized(self, lb: int, extent: int) -> Self:
@@ -249,32 +247,32 @@ class Datatype(HasAttributes[DatatypeObject], HasName[DatatypeObject]):
         return Region(view, 0, len(view) // extent if extent else 0, self._object)
 
     def Pack(self, inbuf: Any, outbuf: Any, position: int, comm: object) -> int:
-        return _put(self._region(inbuf, False).load(), outbuf, position)
+        return _put(self._region(inbuf, False).load(), outbuf, c_int(position))
 
     def Unpack(self, inbuf: Any, position: int, outbuf: Any, comm: object) -> int:
-        items = self._region(outbuf, True)
-        items.data[:] = _window(inbuf, False, position, len(items.data))
+        items, position = self._region(outbuf, True), c_int(position)
+        items.data[:] = _bytes_at(inbuf, False, position, len(items.data))
         items.store()
         return position + len(items.data)
 
     def Pack_size(self, count: int, comm: object) -> int:
-        return count * self._typemap.size
+        return c_int(count) * self._typemap.size
 
     def Pack_external(self, datarep: str, inbuf: Any, outbuf: Any, position: int) -> int:
         external32.check_name(datarep)
         items = self._region(inbuf, False)
-        return _put(external32.encode(items.load(), self._typemap, items.count), outbuf, position)
+        return _put(external32.encode(items.load(), self._typemap, items.count), outbuf, c_int(position))
 
     def Unpack_external(self, datarep: str, inbuf: Any, position: int, outbuf: Any) -> int:
-        items = self._region(outbuf, True)
-        data = _window(inbuf, False, position, self.Pack_external_size(datarep, items.count))
+        items, position = self._region(outbuf, True), c_int(position)
+        data = _bytes_at(inbuf, False, position, self.Pack_external_size(datarep, items.count))
         items.data[:] = external32.decode(data, self._typemap, items.count)
         items.store()
         return position + len(data)
 
     def Pack_external_size(self, datarep: str, count: int) -> int:
         external32.check_name(datarep)
-        return external32.size(self._typemap, count)
+        return external32.size(self._typemap, c_int(count))
 
     def tocode(self) -> str:
         if self._target is None or not self._typemap.code:
@@ -311,7 +309,7 @@ class Datatype(HasAttributes[DatatypeObject], HasName[DatatypeObject]):
     is_predefined = property(lambda self: not self or self.is_named or self._object.combiner in _F90_KINDS)
 
 
-def _window(memory: Any, writable: bool, position: int, nbytes: int) -> memoryview:
+def _bytes_at(memory: Any, writable: bool, position: int, nbytes: int) -> memoryview:
     view = export(memory, writable).view
     if not 0 <= position <= len(view) - nbytes:
         raise MpiError(
@@ -321,7 +319,7 @@ def _window(memory: Any, writable: bool, position: int, nbytes: int) -> memoryvi
 
 
 def _put(data: bytes | memoryview, memory: Any, position: int) -> int:
-    _window(memory, True, position, len(data))[:] = data
+    _bytes_at(memory, True, position, len(data))[:] = data
     return position + len(data)
 
 

@@ -13,7 +13,16 @@ from mpibed_runtime.core.errors import ErrorClass, MpiError
 
 MAX_USER_HANDLERS = 32  # of each kind, as in mpi4py
 
-_kinds: dict[Handler, type] = {}  # what each of the program's handlers was made for
+
+class UserHandler(Handler):
+    """One of the program's own, for the handles of one `kind`."""
+
+    def __init__(self, kind: type, function: Callable[[Any, int], None]) -> None:
+        super().__init__(lambda handle, code, call: function(handle, code))
+        self.kind = kind
+
+
+_user_handlers: set[UserHandler] = set()  # those that count towards the limit
 
 
 class Errhandler(Handle[Handler]):
@@ -21,7 +30,7 @@ class Errhandler(Handle[Handler]):
 
     def Free(self) -> None:
         # Get_errhandler hands out references to predefined handlers too, and they must be freed.
-        _kinds.pop(self._object, None)
+        _user_handlers.discard(self._object)
         if not self._constant_name:
             self._target = None
 
@@ -58,10 +67,10 @@ class HasErrhandler(Handle[T]):
 
     @classmethod
     def Create_errhandler(cls, errhandler_fn: Callable[[Any, int], None]) -> Errhandler:
-        if list(_kinds.values()).count(cls._kind) >= MAX_USER_HANDLERS:
+        if sum(each.kind is cls._kind for each in _user_handlers) >= MAX_USER_HANDLERS:
             raise RuntimeError(f"a program may hold at most {MAX_USER_HANDLERS} error handlers of one kind")
-        handler = Handler(lambda handle, code, call: errhandler_fn(handle, code))
-        _kinds[handler] = cls._kind
+        handler = UserHandler(cls._kind, errhandler_fn)
+        _user_handlers.add(handler)
         return Errhandler._wrap(handler)
 
     def Get_errhandler(self) -> Errhandler:
@@ -69,7 +78,7 @@ class HasErrhandler(Handle[T]):
 
     def Set_errhandler(self, errhandler: Errhandler) -> None:
         target, handler = self._object, Errhandler._checked(errhandler)._object
-        if _kinds.get(handler, self._kind) is not self._kind:
+        if isinstance(handler, UserHandler) and handler.kind is not self._kind:
             raise MpiError(ErrorClass.ARG, f"the handler was not made for a {self._kind.__name__}")
         target.errhandler = handler
 

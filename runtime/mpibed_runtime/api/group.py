@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import Self
 
 from mpibed_runtime.api.handle import Handle, Opaque
-from mpibed_runtime.api.specs import int_list
+from mpibed_runtime.api.specs import c_int, int_list
 from mpibed_runtime.api.state import state
 from mpibed_runtime.core import group as core
 from mpibed_runtime.core.errors import ErrorClass
@@ -64,10 +64,13 @@ class Group(Handle[GroupObject]):
         return self._of(self._core.exclude(int_list(ranks)))
 
     def Range_incl(self, ranks: Sequence[tuple[int, int, int]]) -> Self:
-        return self._of(self._core.include(self._core.expand(ranks)))
+        return self._of(self._core.include(self._expand(ranks)))
 
     def Range_excl(self, ranks: Sequence[tuple[int, int, int]]) -> Self:
-        return self._of(self._core.exclude(self._core.expand(ranks)))
+        return self._of(self._core.exclude(self._expand(ranks)))
+
+    def _expand(self, ranges: Sequence[tuple[int, int, int]]) -> list[int]:
+        return self._core.expand([*map(c_int, triplet)] for triplet in ranges)
 
     def Free(self) -> None:
         # An operation whose result is empty gives GROUP_EMPTY, which the program then frees.

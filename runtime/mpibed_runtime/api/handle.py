@@ -6,6 +6,7 @@ Copying a handle shares its object; freeing one makes that handle null. Every pu
 
 from __future__ import annotations
 
+import os
 from collections.abc import Callable
 from itertools import count
 from types import FunctionType
@@ -236,6 +237,6 @@ class HasName(Handle[T]):
         return f"MPI_{self._null._constant_name}" if self._target is None else self._target.name
 
     def Set_name(self, name: str) -> None:
-        self._object.name = name[: MAX_OBJECT_NAME - 1]
+        self._object.name = os.fsdecode(name)[: MAX_OBJECT_NAME - 1]
 
     name = property(Get_name, Set_name)

@@ -8,7 +8,9 @@ from typing import Any, Self
 from mpibed_runtime.api.datatype import BYTE, Datatype
 from mpibed_runtime.api.exception import PUBLIC_MODULE
 from mpibed_runtime.api.handle import guard
+from mpibed_runtime.api.specs import c_int
 from mpibed_runtime.core import request as core
+from mpibed_runtime.core.errors import ErrorClass, MpiError
 from mpibed_runtime.core.group import UNDEFINED
 
 F_SOURCE, F_TAG, F_ERROR, _CANCELLED, _NBYTES, F_STATUS_SIZE = range(6)
@@ -44,19 +46,19 @@ class Status:
         return self._fields[F_SOURCE]
 
     def Set_source(self, source: int) -> None:
-        self._fields[F_SOURCE] = source
+        self._fields[F_SOURCE] = c_int(source)
 
     def Get_tag(self) -> int:
         return self._fields[F_TAG]
 
     def Set_tag(self, tag: int) -> None:
-        self._fields[F_TAG] = tag
+        self._fields[F_TAG] = c_int(tag)
 
     def Get_error(self) -> int:
         return self._fields[F_ERROR]
 
     def Set_error(self, error: int) -> None:
-        self._fields[F_ERROR] = error
+        self._fields[F_ERROR] = c_int(error)
 
     def Is_cancelled(self) -> bool:
         return bool(self._fields[_CANCELLED])
@@ -77,7 +79,9 @@ class Status:
 
     @guard
     def Set_elements(self, datatype: Datatype, count: int) -> None:
-        self._fields[_NBYTES] = Datatype._checked(datatype)._typemap.bytes_in(count)
+        if count < 0:
+            raise MpiError(ErrorClass.COUNT, f"count {count} is negative")
+        self._fields[_NBYTES] = Datatype._checked(datatype)._typemap.bytes_in(c_int(count))
 
     def tomemory(self) -> memoryview:
         return memoryview(self._fields)

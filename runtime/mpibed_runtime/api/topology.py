@@ -11,7 +11,7 @@ from mpibed_runtime.api.comm import Comm, Intracomm
 from mpibed_runtime.api.comm_object import CommObject
 from mpibed_runtime.api.object_collectives import pickled, pickled_each, room_for, room_for_sizes, sizes_of
 from mpibed_runtime.api.pickling import unpickle
-from mpibed_runtime.api.specs import int_list, is_scalar
+from mpibed_runtime.api.specs import c_int, int_list, is_scalar
 from mpibed_runtime.core.neighbours import Cartesian, DistGraph, Graph, balanced_dims
 from mpibed_runtime.mpi import topologies
 
@@ -81,10 +81,10 @@ class Cartcomm(Topocomm):
         return self._neighbours.rank_of(int_list(coords))
 
     def Get_coords(self, rank: int) -> list[int]:
-        return self._neighbours.coords_of(int(rank))
+        return self._neighbours.coords_of(c_int(rank))
 
     def Shift(self, direction: int, disp: int) -> tuple[int, int]:
-        return self._neighbours.shift(direction, int(disp))
+        return self._neighbours.shift(c_int(direction), c_int(disp))
 
     def Sub(self, remain_dims: Sequence[bool]) -> Any:
         return self._child(topologies.cart_sub(self._core, list(remain_dims)))
@@ -107,10 +107,10 @@ class Graphcomm(Topocomm):
         return list(self._neighbours.index), list(self._neighbours.edges)
 
     def Get_neighbors_count(self, rank: int) -> int:
-        return len(self._neighbours.neighbours_of(rank))
+        return len(self._neighbours.neighbours_of(c_int(rank)))
 
     def Get_neighbors(self, rank: int) -> list[int]:
-        return self._neighbours.neighbours_of(rank)
+        return self._neighbours.neighbours_of(c_int(rank))
 
     dims = property(Get_dims)
     topo = property(Get_topo)
@@ -139,4 +139,4 @@ Comm._topology_classes.update({Cartesian: Cartcomm, Graph: Graphcomm, DistGraph:
 
 def Compute_dims(nnodes: int, dims: Any) -> list[int]:
     """Balance a grid, given its number of dimensions, or its extents with 0 for those that are free."""
-    return balanced_dims(int(nnodes), [0] * dims if is_scalar(dims) else int_list(dims))
+    return balanced_dims(c_int(nnodes), [0] * dims if is_scalar(dims) else int_list(dims))

@@ -9,10 +9,11 @@ from mpibed_runtime.api.attributes import HasAttributes
 from mpibed_runtime.api.buffer import buffer, export
 from mpibed_runtime.api.comm import COMM_SELF, Intracomm
 from mpibed_runtime.api.errhandler import HasErrhandler, initial_handler
-from mpibed_runtime.api.group import Group
+from mpibed_runtime.api.group import Group, core_group
 from mpibed_runtime.api.handle import HasName
 from mpibed_runtime.api.info import INFO_NULL, Info, core_info
 from mpibed_runtime.api.memory import Exporter
+from mpibed_runtime.api.specs import c_int
 from mpibed_runtime.api.win_access import OneSided, WinObject
 from mpibed_runtime.core.address import address_of
 from mpibed_runtime.core.errors import ErrorClass, MpiError
@@ -67,19 +68,19 @@ class Win(OneSided, HasAttributes[WinObject], HasErrhandler[WinObject], HasName[
         cls, memory: Any, disp_unit: int = 1, info: Info = INFO_NULL, comm: Intracomm = COMM_SELF
     ) -> Self:
         view = export(memory, writable=True).view
-        return cls._make(WindowSpec(Flavor.CREATE, len(view), disp_unit, view), info, comm)
+        return cls._make(WindowSpec(Flavor.CREATE, len(view), c_int(disp_unit), view), info, comm)
 
     @classmethod
     def Allocate(
         cls, size: int, disp_unit: int = 1, info: Info = INFO_NULL, comm: Intracomm = COMM_SELF
     ) -> Self:
-        return cls._make(WindowSpec(Flavor.ALLOCATE, size, disp_unit), info, comm)
+        return cls._make(WindowSpec(Flavor.ALLOCATE, c_int(size), c_int(disp_unit)), info, comm)
 
     @classmethod
     def Allocate_shared(
         cls, size: int, disp_unit: int = 1, info: Info = INFO_NULL, comm: Intracomm = COMM_SELF
     ) -> Self:
-        return cls._make(WindowSpec(Flavor.SHARED, size, disp_unit), info, comm)
+        return cls._make(WindowSpec(Flavor.SHARED, c_int(size), c_int(disp_unit)), info, comm)
 
     @classmethod
     def Create_dynamic(cls, info: Info = INFO_NULL, comm: Intracomm = COMM_SELF) -> Self:
@@ -103,7 +104,7 @@ class Win(OneSided, HasAttributes[WinObject], HasErrhandler[WinObject], HasName[
         self._window.detach(export(memory, writable=True).view)
 
     def Shared_query(self, rank: int) -> tuple[buffer, int]:
-        memory, disp_unit = self._window.shared_query(None if rank == PROC_NULL else rank)
+        memory, disp_unit = self._window.shared_query(None if rank == PROC_NULL else c_int(rank))
         return buffer._over(memory, self), disp_unit
 
     def tomemory(self) -> buffer:
@@ -116,10 +117,7 @@ class Win(OneSided, HasAttributes[WinObject], HasErrhandler[WinObject], HasName[
         return Info._of(self._window.hints.public())
 
     def Set_info(self, info: Info) -> None:
-        hints = core_info(info)
-        if hints is None:
-            raise MpiError(ErrorClass.INFO, "the info is null or was freed")
-        self._window.hints.apply(hints)
+        self._window.hints.apply(Info._checked(info)._object.core)
 
     def Get_group(self) -> Group:
         return Group._of(self._window.comm.group)
@@ -138,13 +136,13 @@ class Win(OneSided, HasAttributes[WinObject], HasErrhandler[WinObject], HasName[
         self._window.fence(assertion)
 
     def Start(self, group: Group, assertion: int = 0) -> None:
-        self._window.start(Group._checked(group)._core, assertion)
+        self._window.start(core_group(group), assertion)
 
     def Complete(self) -> None:
         self._window.complete()
 
     def Post(self, group: Group, assertion: int = 0) -> None:
-        self._window.post(Group._checked(group)._core, assertion)
+        self._window.post(core_group(group), assertion)
 
     def Wait(self) -> bool:
         return self._window.wait()
@@ -156,11 +154,11 @@ class Win(OneSided, HasAttributes[WinObject], HasErrhandler[WinObject], HasName[
         if lock_type not in (LOCK_EXCLUSIVE, LOCK_SHARED):
             raise MpiError(ErrorClass.LOCKTYPE, f"{lock_type} is neither LOCK_EXCLUSIVE nor LOCK_SHARED")
         if rank != PROC_NULL:
-            self._window.lock(rank, lock_type == LOCK_EXCLUSIVE, assertion)
+            self._window.lock(c_int(rank), lock_type == LOCK_EXCLUSIVE, assertion)
 
     def Unlock(self, rank: int) -> None:
         if rank != PROC_NULL:
-            self._window.unlock(rank)
+            self._window.unlock(c_int(rank))
 
     def Lock_all(self, assertion: int = 0) -> None:
         self._window.lock_all(assertion)
@@ -170,7 +168,7 @@ class Win(OneSided, HasAttributes[WinObject], HasErrhandler[WinObject], HasName[
 
     def Flush(self, rank: int) -> None:
         if rank != PROC_NULL:
-            self._window.flush(rank)
+            self._window.flush(c_int(rank))
 
     def Flush_all(self) -> None:
         self._window.flush_all()
@@ -178,7 +176,7 @@ class Win(OneSided, HasAttributes[WinObject], HasErrhandler[WinObject], HasName[
     # Completing at the target as well is more than these two promise.
     def Flush_local(self, rank: int) -> None:
         if rank != PROC_NULL:
-            self._window.flush(rank)
+            self._window.flush(c_int(rank))
 
     def Flush_local_all(self) -> None:
         self._window.flush_all()

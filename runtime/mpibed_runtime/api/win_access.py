@@ -8,7 +8,7 @@ from typing import Any
 from mpibed_runtime.api.handle import Handle, Opaque
 from mpibed_runtime.api.op import OPS, SUM, Op
 from mpibed_runtime.api.request import Request
-from mpibed_runtime.api.specs import Region, region
+from mpibed_runtime.api.specs import Region, c_int, region
 from mpibed_runtime.api.typecodes import datatype_named
 from mpibed_runtime.core import request as core
 from mpibed_runtime.core.collectives import NOTHING
@@ -65,7 +65,7 @@ class OneSided(Handle[WinObject]):
             fetched = region(result, writable=True)
             sent = None if origin is None and op == _NO_OP else region(origin)
             _require_one_item(fetched, sent or fetched)
-            self._start(target_rank, target_disp, op, sent, fetched, atomic=True)
+            self._start(target_rank, c_int(target_disp), op, sent, fetched, atomic=True)
 
     def Compare_and_swap(
         self, origin: Any, compare: Any, result: Any, target_rank: int, target_disp: int = 0
@@ -73,7 +73,9 @@ class OneSided(Handle[WinObject]):
         if target_rank != core.PROC_NULL:
             sent, expected, fetched = region(origin), region(compare), region(result, writable=True)
             _require_one_item(sent, expected, fetched)
-            self._start(target_rank, target_disp, _REPLACE, sent, fetched, True, bytes(expected.load()))
+            self._start(
+                target_rank, c_int(target_disp), _REPLACE, sent, fetched, True, bytes(expected.load())
+            )
 
     def _request(self, access: core.Request) -> Request:
         # Waiting for it will drive nothing, and a program may loop on it until a peer's access has landed.
@@ -118,7 +120,7 @@ class OneSided(Handle[WinObject]):
         assert like is not None
         displacement, count, typemap = _target_spec(target, like)
         operation, element = Op._checked(op)._predefined(), "MPI_BYTE"
-        if operation.families:
+        if operation.families and typemap.size:
             operation.on(typemap)  # raises here what the target would
             assert typemap.element is not None
             element = typemap.element.name
@@ -129,7 +131,7 @@ class OneSided(Handle[WinObject]):
             raise MpiError(
                 ErrorClass.TRUNCATE, f"the target's {nbytes} bytes do not match the origin's buffer"
             )
-        window = self._window
+        window, rank = self._window, c_int(rank)
         offset = window.offset(rank, displacement)
         access = Access(
             offset, count, typemap.layout, operation.name, bool(fetched), atomic, element, compare
@@ -148,7 +150,8 @@ def _target_spec(target: Any, like: Region) -> tuple[int, int, Datatype]:
         target = (target or 0,)
     if not isinstance(target, list | tuple) or len(target) > 3:
         raise ValueError("a target is a displacement, or (displacement, count, datatype)")
-    displacement, count = (*target, *(0, like.count)[len(target) :])[:2]
+    displacement = target[0] if target else 0
+    count = target[1] if len(target) > 1 else like.count
     datatype = datatype_named(target[2]) if len(target) == 3 else like.datatype
     if datatype is None:
         raise MpiError(ErrorClass.TYPE, "the target's datatype is null or was freed")

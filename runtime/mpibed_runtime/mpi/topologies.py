@@ -53,11 +53,10 @@ def create_graph(comm: Communicator, index: Sequence[int], edges: Sequence[int])
     return create(comm, group, Graph(index, edges, comm.rank) if comm.rank < group.size else None)
 
 
-def create_dist_graph_adjacent(
-    comm: Communicator, graph: DistGraph, info: Info | None = None
-) -> Communicator:
+def create_dist_graph_adjacent(comm: Communicator, graph: DistGraph, info: Info) -> Communicator:
     """MPI_Dist_graph_create_adjacent: each rank gives its own edges."""
     _check_ranks(graph.sources + graph.destinations, comm.size)
+    _check_weights([*(graph.source_weights or ()), *(graph.destination_weights or ())])
     return dup(comm, info, graph)
 
 
@@ -67,14 +66,13 @@ def create_dist_graph(
     degrees: Sequence[int],
     destinations: Sequence[int],
     weights: Sequence[int] | None,
-    info: Info | None = None,
+    info: Info,
 ) -> Communicator:
     """MPI_Dist_graph_create: any rank may give any edges. `weights` is None for an unweighted graph."""
     _check_ranks([*sources, *destinations], comm.size)
     if len(degrees) != len(sources) or min(degrees, default=0) < 0 or sum(degrees) != len(destinations):
         raise MpiError(ErrorClass.ARG, "each source needs a degree, and as many destinations as that says")
-    if weights is not None and len(weights) != len(destinations):
-        raise MpiError(ErrorClass.ARG, f"{len(destinations)} edges need as many weights, not {len(weights)}")
+    _check_weights(weights or ())
     ends = zip(destinations, weights or [1] * len(destinations), strict=True)
     given = [
         (source, *end)
@@ -121,3 +119,8 @@ def _check_ranks(ranks: Sequence[int], size: int) -> None:
     for rank in ranks:
         if not 0 <= rank < size:
             raise MpiError(ErrorClass.ARG, f"an edge names rank {rank}, but there are only {size}")
+
+
+def _check_weights(weights: Sequence[int]) -> None:
+    if (least := min(weights, default=0)) < 0:
+        raise MpiError(ErrorClass.ARG, f"an edge has the negative weight {least}")

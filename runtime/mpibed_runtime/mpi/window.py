@@ -29,7 +29,7 @@ held_locks: set[tuple[int, int]] = set()
 
 
 class Window:
-    def __init__(self, parent: Communicator, spec: WindowSpec, info: Info | None) -> None:
+    def __init__(self, parent: Communicator, spec: WindowSpec, info: Info) -> None:
         if parent.is_inter:
             raise MpiError(ErrorClass.COMM, "a window needs an intracommunicator")
         if spec.size < 0:
@@ -91,6 +91,7 @@ class Window:
         return memory, regions[rank].disp_unit
 
     def fence(self, assertion: int) -> None:
+        _check_assertion(assertion, MODE_NOSTORE | MODE_NOPUT | MODE_NOPRECEDE | MODE_NOSUCCEED)
         if self._locks or self._targets is not None:
             raise _sync_error("Fence was called inside a Lock or Start epoch")
         self._complete_all()
@@ -98,6 +99,7 @@ class Window:
         self._fenced = not assertion & MODE_NOSUCCEED
 
     def post(self, group: Group, assertion: int) -> None:
+        _check_assertion(assertion, MODE_NOCHECK | MODE_NOSTORE | MODE_NOPUT)
         if self._completions is not None:
             raise _sync_error("Post was called twice with no Wait")
         origins = self._ranks(group)
@@ -107,6 +109,7 @@ class Window:
                 self.comm.pml.send(b"", origin, POST, self.comm)
 
     def start(self, group: Group, assertion: int) -> None:
+        _check_assertion(assertion, MODE_NOCHECK)
         if self._locks or self._targets is not None:
             raise _sync_error("Start was called inside a Lock or Start epoch")
         targets = self._ranks(group)
@@ -134,6 +137,7 @@ class Window:
         return True
 
     def lock(self, rank: int, exclusive: bool, assertion: int) -> None:
+        _check_assertion(assertion, MODE_NOCHECK)
         if self._valid(rank) in self._locks or self._targets is not None:
             raise _sync_error(f"an epoch on rank {rank} is open already")
         if not assertion & MODE_NOCHECK:
@@ -219,14 +223,18 @@ class Window:
             raise MpiError(ErrorClass.RMA_FLAVOR, "only a window from Create_dynamic takes attached memory")
 
 
-def _hints(comm: Communicator, info: Info | None) -> Hints:
+def _hints(comm: Communicator, info: Info) -> Hints:
     hints = Hints(comm.process.series.info)
-    if info is not None:
-        hints.copy(info)
+    hints.copy(info)
     hints.subscribe("accumulate_ops", "same_op_no_op", str)
     hints.subscribe("accumulate_ordering", "rar,raw,war,waw", str)
     hints.subscribe("no_locks", "false")
     return hints
+
+
+def _check_assertion(assertion: int, allowed: int) -> None:
+    if unknown := assertion & ~allowed:
+        raise MpiError(ErrorClass.ASSERT, f"this call does not take the assertion {unknown}")
 
 
 def _sync_error(detail: str) -> MpiError:

@@ -13,6 +13,7 @@ from tests.runtime.api.sources import program_files
         ("collectives", "n1:4", 4, "4.1"),
         ("communicators", "n1:2,n2", 3, "5.0"),
         ("datatypes", "n1", 1, "5.0"),
+        ("arguments", "n1", 1, "5.0"),
         ("utilities", "n1:2", 2, "5.0"),
     ],
 )
