@@ -3,19 +3,13 @@
 Unlike ob1 and cm, it does not check that its peers selected it too.
 """
 
-from __future__ import annotations
-
 import os
-from typing import TYPE_CHECKING
 
 from mpibed_runtime.btl.fabric import Fabric
 from mpibed_runtime.core.selection import Declined, Offer
 from mpibed_runtime.mca.parameter import Parameter
-from mpibed_runtime.pml.base import Pml
+from mpibed_runtime.pml.fabric import FabricPml
 from mpibed_runtime.pml.ucx_support import TLS, SupportLevel, resources, say, support_level
-
-if TYPE_CHECKING:
-    from mpibed_runtime.btl.transport import Endpoint
 
 PRIORITY = Parameter("pml_ucx_priority", 51, "Priority of the ucx component where its devices are found")
 
@@ -23,9 +17,7 @@ _JUST_UNDER_OB1 = 19
 _EAGER_LIMIT = 8192
 
 
-class Ucx(Pml):
-    _fabric: Fabric | None = None
-
+class Ucx(FabricPml):
     def init(self) -> Offer:
         level = support_level(self.process)
         if level is SupportLevel.NONE:
@@ -38,15 +30,7 @@ class Ucx(Pml):
         usable = [each for each in resources(self.process.node, os.environ) if each.nic]
         fastest = [each for each in usable if each.driver] or usable
         nics = list(dict.fromkeys(each.nic for each in fastest if each.nic))
-        self._fabric = Fabric(self.process, "pml.ucx", self.protocol, _EAGER_LIMIT, nics)
-
-    def connect(self, peer: int) -> Endpoint:
-        assert self._fabric
-        return self._fabric.endpoint(peer)
-
-    def finalize(self) -> None:
-        if self._fabric:
-            self._fabric.close()
+        self.fabric = Fabric(self.process, "pml.ucx", self.protocol, _EAGER_LIMIT, nics)
 
 
 COMPONENT = Ucx
