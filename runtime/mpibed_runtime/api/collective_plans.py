@@ -6,15 +6,17 @@ on this rank, and resolves IN_PLACE.
 
 from __future__ import annotations
 
-from array import array
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from mpibed_runtime.api.arguments import c_int, integers
 from mpibed_runtime.api.buffer import IN_PLACE
 from mpibed_runtime.api.op import SUM, Op, check_alike, check_one_datatype
-from mpibed_runtime.api.specs import Region, c_int, integers, region, typed_regions, vector_regions
+from mpibed_runtime.api.specs import Region, region, typed_regions, vector_regions
+from mpibed_runtime.coll.algorithms.buffers import blocks
 from mpibed_runtime.core.collectives import NOTHING, ROOT
 from mpibed_runtime.core.errors import ErrorClass, MpiError
+from mpibed_runtime.core.integers import allgathered
 from mpibed_runtime.core.request import PROC_NULL
 
 if TYPE_CHECKING:
@@ -67,21 +69,16 @@ def _views(regions: Sequence[Region | Snapshot]) -> list[memoryview]:
     return [each.data for each in regions]
 
 
-def _blocks(data: memoryview, peers: int) -> list[memoryview]:
-    size = len(data) // (peers or 1)
-    return [data[peer * size : (peer + 1) * size] for peer in range(peers)]
-
-
 def _own_block(comm: Comm, data: memoryview) -> memoryview:
     size = len(data) // comm.size
     return data[comm.rank * size : (comm.rank + 1) * size]
 
 
 def _single(
-    comm: Comm, buf: Any, writable: bool, own: memoryview | None, counts: bool = True
+    comm: Comm, buf: Any, writable: bool, own: memoryview | None, has_block: bool = True
 ) -> tuple[memoryview, list[Region]]:
     """Resolve the side that holds one block. `own` is that block in place, where in place is allowed."""
-    if not counts:
+    if not has_block:
         return NOTHING, []
     if _in_place(buf, comm, own is not None):
         assert own is not None
@@ -223,8 +220,7 @@ def reduce_scatter(
     if recvcounts is None:
         if in_place:
             raise ValueError("IN_PLACE needs the receive counts")
-        own, recvcounts = array("q", [receive.count]), array("q", [0] * comm.size)
-        (comm.local or comm).coll.allgather(memoryview(own).cast("B"), memoryview(recvcounts).cast("B"))
+        recvcounts = [count for (count,) in allgathered(comm.local or comm, [receive.count])]
     counts = integers(recvcounts, comm.size, "receive counts")
     check_one_datatype(send.datatype, receive.datatype)
     if send.count != sum(counts) or not (in_place or receive.count == counts[comm.rank]):
@@ -244,7 +240,7 @@ def degrees(comm: Comm) -> tuple[int, int]:
 def neighbor_allgather(comm: Comm, sendbuf: Any, recvbuf: Any) -> Plan:
     sources, _ = degrees(comm)
     send, receive = region(sendbuf), region(recvbuf, True, sources)
-    return Plan((send.data, _blocks(receive.data, sources)), [send], [receive])
+    return Plan((send.data, blocks(receive.data, sources)), [send], [receive])
 
 
 def neighbor_allgatherv(comm: Comm, sendbuf: Any, recvbuf: Any) -> Plan:
@@ -255,7 +251,7 @@ def neighbor_allgatherv(comm: Comm, sendbuf: Any, recvbuf: Any) -> Plan:
 def neighbor_alltoall(comm: Comm, sendbuf: Any, recvbuf: Any) -> Plan:
     sources, destinations = degrees(comm)
     send, receive = region(sendbuf, False, destinations), region(recvbuf, True, sources)
-    return Plan((_blocks(send.data, destinations), _blocks(receive.data, sources)), [send], [receive])
+    return Plan((blocks(send.data, destinations), blocks(receive.data, sources)), [send], [receive])
 
 
 def _alltoall_by_neighbour(comm: Comm, sendbuf: Any, recvbuf: Any, resolve: Any) -> Plan:

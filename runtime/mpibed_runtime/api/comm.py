@@ -8,9 +8,10 @@ from __future__ import annotations
 import zlib
 from collections.abc import Mapping, Sequence
 from math import prod
-from typing import TYPE_CHECKING, Any, ClassVar, NoReturn, Self, cast
+from typing import TYPE_CHECKING, Any, ClassVar, NoReturn, Self
 
 from mpibed_runtime.api import attributes
+from mpibed_runtime.api.arguments import c_int, flags, int_list, integers
 from mpibed_runtime.api.collectives import Collectives, forms
 from mpibed_runtime.api.comm_object import MAX_TAG, CommObject
 from mpibed_runtime.api.errhandler import Errhandler, HasErrhandler, initial_handler
@@ -22,9 +23,7 @@ from mpibed_runtime.api.object_collectives import Combine, ObjectCollectives
 from mpibed_runtime.api.op import SUM
 from mpibed_runtime.api.p2p import PointToPoint
 from mpibed_runtime.api.request import Request
-from mpibed_runtime.api.specs import c_int, int_list, integers
 from mpibed_runtime.api.state import state
-from mpibed_runtime.core.errors import ErrorClass, MpiError
 from mpibed_runtime.core.group import UNDEFINED
 from mpibed_runtime.core.neighbours import Cartesian, DistGraph, Graph
 from mpibed_runtime.core.request import ANY_SOURCE, PROC_NULL
@@ -163,12 +162,6 @@ class Comm(
 COMM_NULL = Comm._predefine("COMM_NULL")
 
 
-def _periods(periods: Any, dimensions: int) -> list[bool]:
-    """Read one flag for each dimension; a single flag, or None, serves for all."""
-    flags = [periods] * dimensions if periods is None or isinstance(periods, int) else periods
-    return [bool(flag) for flag in integers(map(bool, flags), dimensions, "periods")]
-
-
 def _graph_index(index: Sequence[int], edges: Sequence[int]) -> list[int]:
     """Accept the index with a leading zero too, as in compressed sparse rows."""
     ends = int_list(index)
@@ -225,7 +218,7 @@ class Intracomm(Comm):
         return self._child(inter)
 
     def Create_cart(self, dims: Sequence[int], periods: Any = None, reorder: bool = False) -> Any:
-        grid = topologies.create_cart(self._core, int_list(dims), _periods(periods, len(dims)))
+        grid = topologies.create_cart(self._core, int_list(dims), flags(periods, len(dims)))
         return self._child(grid, self._topology_classes[Cartesian])
 
     def Create_graph(self, index: Sequence[int], edges: Sequence[int], reorder: bool = False) -> Any:
@@ -261,18 +254,10 @@ class Intracomm(Comm):
         return self._child(graph)
 
     def Cart_map(self, dims: Sequence[int], periods: Any = None) -> int:
-        return self._rank_among(prod(dims))
+        return topologies.mapped_rank(self._core, prod(dims))
 
     def Graph_map(self, index: Sequence[int], edges: Sequence[int]) -> int:
-        return self._rank_among(len(_graph_index(index, edges)))
-
-    def _rank_among(self, nodes: int) -> int:
-        comm = self._core
-        if nodes > comm.size:
-            raise MpiError(
-                ErrorClass.ARG, f"the topology has {nodes} nodes, and the communicator {comm.size} ranks"
-            )
-        return comm.rank if comm.rank < nodes else UNDEFINED
+        return topologies.mapped_rank(self._core, len(_graph_index(index, edges)))
 
     Scan, Iscan, Scan_init = forms("scan")
     Exscan, Iexscan, Exscan_init = forms("exscan")
@@ -309,7 +294,9 @@ class Intercomm(Comm):
         return _adopt(joined, info, errhandler)
 
     def Get_remote_group(self) -> Group:
-        return Group._of(cast("Any", self._core.remote_group))
+        remote = self._core.remote_group
+        assert remote is not None
+        return Group._of(remote)
 
     def Get_remote_size(self) -> int:
         return len(self._core.peers)

@@ -8,10 +8,10 @@ from collections.abc import Hashable
 from functools import cached_property
 from typing import TYPE_CHECKING
 
+from mpibed_runtime.api.arguments import c_int
 from mpibed_runtime.api.bsend import PROCESS_BUFFER, SendBuffer
 from mpibed_runtime.api.handle import Handle, Opaque
 from mpibed_runtime.api.partitioned import Channels
-from mpibed_runtime.api.specs import c_int
 from mpibed_runtime.api.state import state
 from mpibed_runtime.core.errors import ErrorClass, MpiError
 from mpibed_runtime.core.request import ANY_SOURCE, ANY_TAG, PROC_NULL

@@ -7,10 +7,11 @@ from functools import cache
 from typing import Any, Self
 
 from mpibed_runtime.api import external32
+from mpibed_runtime.api.arguments import c_int, int_list, integers, is_scalar
 from mpibed_runtime.api.attributes import HasAttributes
 from mpibed_runtime.api.buffer import export
 from mpibed_runtime.api.handle import HasName
-from mpibed_runtime.api.specs import Region, c_int, int_list, integers, is_scalar
+from mpibed_runtime.api.specs import Region
 from mpibed_runtime.api.typecodes import BY_CODE, NAMED, DatatypeObject, typestr_of
 from mpibed_runtime.core import datatype as core
 from mpibed_runtime.core.datatype import constructors as build

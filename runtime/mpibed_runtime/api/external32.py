@@ -25,10 +25,7 @@ def _runs(datatype: Datatype, count: int) -> Iterator[tuple[Any, Any, int]]:
     """Yield the native and the external NumPy type of each run of values, and the run's length."""
     import numpy as np
 
-    signature = datatype.signature
-    for basic, repeats in (
-        [(signature[0][0], signature[0][1] * count)] if len(signature) == 1 else signature * count
-    ):
+    for basic, repeats in datatype.signature_of(count):
         native = np.dtype(_NATIVE.get(basic.code, basic.code))
         external = f"V{_QUAD_BYTES}" if native.char == "g" else ">" + _NARROWED.get(basic.name, native.char)
         yield native, np.dtype(external), repeats * basic.size // native.itemsize

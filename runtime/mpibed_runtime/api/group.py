@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Self
 
+from mpibed_runtime.api.arguments import c_int, int_list
 from mpibed_runtime.api.handle import Handle, Opaque
-from mpibed_runtime.api.specs import c_int, int_list
 from mpibed_runtime.api.state import state
 from mpibed_runtime.core import group as core
 from mpibed_runtime.core.errors import ErrorClass

@@ -32,6 +32,7 @@ class _EnvironmentObject(InfoObject):
 
 def _describe_launch(argv: Sequence[str]) -> core.Info:
     process = state.process
+    level = ("SINGLE", "FUNNELED", "SERIALIZED", "MULTIPLE")[process.thread_level]
     entries = {
         "command": os.path.basename(argv[0]) if argv else "",
         "argv": " ".join(argv[1:]),
@@ -40,8 +41,7 @@ def _describe_launch(argv: Sequence[str]) -> core.Info:
         "host": process.pmix.host,
         "arch": os.uname().machine,
         "wdir": os.getcwd(),
-        "thread_level": "MPI_THREAD_"
-        + ("SINGLE", "FUNNELED", "SERIALIZED", "MULTIPLE")[process.thread_level],
+        "thread_level": f"MPI_THREAD_{level}",
     }
     return core.Info((key, value[: MAX_INFO_VAL - 1]) for key, value in entries.items() if value)
 

@@ -21,9 +21,8 @@ if TYPE_CHECKING:
 class MessageObject(Opaque):
     def __init__(self, comm: CommBase | None = None, matched: Any = None) -> None:
         self.comm, self.matched = comm, matched
-        self._pml: Pml | None = (
-            comm._core.pml if comm else None
-        )  # the program may free the communicator first
+        # Kept now, since the program may free the communicator before it receives.
+        self._pml: Pml | None = comm._core.pml if comm else None
 
     def receive(self, data: memoryview | None) -> core.Request:
         if self._pml is not None:

@@ -7,7 +7,6 @@ and one for their bytes. Reductions go point to point, on a private duplicate of
 from __future__ import annotations
 
 import functools
-from array import array
 from collections.abc import Callable, Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -17,6 +16,7 @@ from mpibed_runtime.api.op import SUM
 from mpibed_runtime.api.options import rc
 from mpibed_runtime.api.pickling import pickle, unpickle
 from mpibed_runtime.core.collectives import NOTHING
+from mpibed_runtime.core.integers import packed, unpacked, zeros
 from mpibed_runtime.core.request import PROC_NULL
 from mpibed_runtime.mpi import communicators
 
@@ -24,7 +24,6 @@ if TYPE_CHECKING:
     from mpibed_runtime.core.communicator import Communicator
 
 Combine = Callable[[Any, Any], Any]
-_WORD = array("q").itemsize
 
 
 def pickled(obj: Any) -> memoryview:
@@ -39,15 +38,11 @@ def pickled_each(objects: Iterable[Any] | None, peers: int) -> list[memoryview]:
 
 
 def sizes_of(*pickles: memoryview) -> memoryview:
-    return memoryview(bytearray(array("q", map(len, pickles))))
-
-
-def room_for_sizes(peers: int) -> memoryview:
-    return memoryview(bytearray(peers * _WORD))
+    return packed(map(len, pickles))
 
 
 def room_for(sizes: memoryview) -> list[memoryview]:
-    return [memoryview(bytearray(size)) for size in array("q", bytes(sizes))]
+    return [memoryview(bytearray(size)) for size in unpacked(sizes)]
 
 
 def _bcast(comm: Communicator, obj: Any, root: int) -> Any:
@@ -63,7 +58,7 @@ def _bcast(comm: Communicator, obj: Any, root: int) -> Any:
 
 def _gather(comm: Communicator, obj: Any, root: int) -> list[Any] | None:
     root, is_root, sends = roles(comm, root)
-    data, sizes = pickled(obj) if sends else NOTHING, room_for_sizes(len(comm.peers) * is_root)
+    data, sizes = pickled(obj) if sends else NOTHING, zeros(len(comm.peers) * is_root)
     comm.coll.gather(sizes_of(data), sizes, root)
     pickles = room_for(sizes)
     comm.coll.gatherv(data, pickles, root)
@@ -71,7 +66,7 @@ def _gather(comm: Communicator, obj: Any, root: int) -> list[Any] | None:
 
 
 def _allgather(comm: Communicator, obj: Any) -> list[Any]:
-    data, sizes = pickled(obj), room_for_sizes(len(comm.peers))
+    data, sizes = pickled(obj), zeros(len(comm.peers))
     comm.coll.allgather(sizes_of(data), sizes)
     pickles = room_for(sizes)
     comm.coll.allgatherv(data, pickles)
@@ -120,7 +115,7 @@ class ObjectCollectives(CommBase):
     def scatter(self, sendobj: Sequence[Any] | None, root: int = 0) -> Any:
         comm = self._core
         root, is_root, _ = roles(comm, root)
-        pickles, size = pickled_each(sendobj, len(comm.peers)) if is_root else [], room_for_sizes(1)
+        pickles, size = pickled_each(sendobj, len(comm.peers)) if is_root else [], zeros(1)
         with self._object.locks["scatter"]:
             comm.coll.scatter(sizes_of(*pickles), size, root)
             (data,) = room_for(size)
@@ -129,7 +124,7 @@ class ObjectCollectives(CommBase):
 
     def alltoall(self, sendobj: Sequence[Any] | None) -> list[Any]:
         comm = self._core
-        pickles, sizes = pickled_each(sendobj, len(comm.peers)), room_for_sizes(len(comm.peers))
+        pickles, sizes = pickled_each(sendobj, len(comm.peers)), zeros(len(comm.peers))
         with self._object.locks["alltoall"]:
             comm.coll.alltoall(sizes_of(*pickles), sizes)
             received = room_for(sizes)
@@ -158,9 +153,8 @@ class ObjectCollectives(CommBase):
         target = self._object
         if target.private is None and rc.fast_reduce and not target.core.is_inter:
             target.private = communicators.dup(target.core)
-            target.private.name = (
-                f"mpi4py's copy of {target.core.name or 'a communicator'}"  # for hang reports
-            )
+            # Hang reports show the name.
+            target.private.name = f"mpi4py's copy of {target.core.name or 'a communicator'}"
         return target.private
 
     def _prefix(self, obj: Any, op: Combine, inclusive: bool) -> Any:

@@ -5,16 +5,7 @@ from typing import Any
 
 MPI4PY_VERSION = "4.1.2"  # whose interface this is
 
-_WORDS = {
-    "1": True,
-    "yes": True,
-    "on": True,
-    "true": True,
-    "0": False,
-    "no": False,
-    "off": False,
-    "false": False,
-}
+_WORDS = dict.fromkeys(("1", "yes", "on", "true"), True) | dict.fromkeys(("0", "no", "off", "false"), False)
 
 
 class Rc:

@@ -50,8 +50,8 @@ class Pickle:
         large: list[buffer] = []
 
         def keep_in_band(memory: standard.PickleBuffer) -> bool:
-            if small := memory.raw().nbytes < self.THRESHOLD:
-                return small
+            if memory.raw().nbytes < self.THRESHOLD:
+                return True
             large.append(buffer(memory.raw()))
             return False
 

@@ -7,10 +7,11 @@ elsewhere it is a staging copy, filled by `load` and written back by `store`.
 from __future__ import annotations
 
 import operator
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from itertools import accumulate
 from typing import Any, NamedTuple
 
+from mpibed_runtime.api.arguments import integers, is_scalar
 from mpibed_runtime.api.buffer import NOWHERE, export
 from mpibed_runtime.api.handle import Handle
 from mpibed_runtime.api.memory import view_at
@@ -194,26 +195,6 @@ def receive_region(spec: Any) -> Region:
         if not datatype.usable().dense:
             raise
     return Region(parsed.memory, offset, (len(parsed.memory) - offset) // datatype.typemap.size, datatype)
-
-
-def c_int(value: Any) -> int:
-    """Read an argument that is one integer. As in mpi4py a float will do, so `rank / 2` is a color."""
-    return int(value) if isinstance(value, float) else operator.index(value)
-
-
-def int_list(values: Iterable[int]) -> list[int]:
-    return list(map(operator.index, values))
-
-
-def integers(values: Iterable[int], length: int, what: str) -> list[int]:
-    numbers = int_list(values)
-    if len(numbers) != length:
-        raise ValueError(f"expected {length} {what}, got {len(numbers)}")
-    return numbers
-
-
-def is_scalar(value: Any) -> bool:
-    return hasattr(value, "__index__") and not getattr(value, "ndim", 0)
 
 
 def vector_regions(spec: Any, writable: bool, peers: int) -> list[Region]:

@@ -5,10 +5,10 @@ from __future__ import annotations
 from array import array
 from typing import Any, Self
 
+from mpibed_runtime.api.arguments import c_int
 from mpibed_runtime.api.datatype import BYTE, Datatype
 from mpibed_runtime.api.exception import PUBLIC_MODULE
 from mpibed_runtime.api.handle import guard
-from mpibed_runtime.api.specs import c_int
 from mpibed_runtime.core import request as core
 from mpibed_runtime.core.errors import ErrorClass, MpiError
 from mpibed_runtime.core.group import UNDEFINED

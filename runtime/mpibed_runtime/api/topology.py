@@ -5,20 +5,17 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any, ClassVar
 
+from mpibed_runtime.api.arguments import c_int, flags, int_list, is_scalar
 from mpibed_runtime.api.collective_plans import degrees
 from mpibed_runtime.api.collectives import forms
 from mpibed_runtime.api.comm import Comm, Intracomm
 from mpibed_runtime.api.comm_object import CommObject
-from mpibed_runtime.api.object_collectives import pickled, pickled_each, room_for, room_for_sizes, sizes_of
+from mpibed_runtime.api.object_collectives import pickled, pickled_each, room_for, sizes_of
 from mpibed_runtime.api.pickling import unpickle
-from mpibed_runtime.api.specs import c_int, int_list, is_scalar
+from mpibed_runtime.coll.algorithms.buffers import blocks
+from mpibed_runtime.core.integers import zeros
 from mpibed_runtime.core.neighbours import Cartesian, DistGraph, Graph, balanced_dims
 from mpibed_runtime.mpi import topologies
-
-
-def _words(sizes: memoryview) -> list[memoryview]:
-    word = len(room_for_sizes(1))
-    return [sizes[start : start + word] for start in range(0, len(sizes), word)]
 
 
 class Topocomm(Intracomm):
@@ -39,21 +36,17 @@ class Topocomm(Intracomm):
     Neighbor_alltoallw, Ineighbor_alltoallw, Neighbor_alltoallw_init = forms("neighbor_alltoallw")
 
     def neighbor_allgather(self, sendobj: Any) -> list[Any]:
-        coll, data, sizes = self._core.coll, pickled(sendobj), room_for_sizes(self.indegree)
+        coll, data, sizes = self._core.coll, pickled(sendobj), zeros(self.indegree)
         with self._object.locks["neighbor_allgather"]:
-            coll.neighbor_allgather(sizes_of(data), _words(sizes))
+            coll.neighbor_allgather(sizes_of(data), blocks(sizes, self.indegree))
             received = room_for(sizes)
             coll.neighbor_allgatherv(data, received)
         return list(map(unpickle, received))
 
     def neighbor_alltoall(self, sendobj: Sequence[Any] | None) -> list[Any]:
-        coll, pickles, sizes = (
-            self._core.coll,
-            pickled_each(sendobj, self.outdegree),
-            room_for_sizes(self.indegree),
-        )
+        coll, pickles, sizes = self._core.coll, pickled_each(sendobj, self.outdegree), zeros(self.indegree)
         with self._object.locks["neighbor_alltoall"]:
-            coll.neighbor_alltoall(_words(sizes_of(*pickles)), _words(sizes))
+            coll.neighbor_alltoall(blocks(sizes_of(*pickles), len(pickles)), blocks(sizes, self.indegree))
             received = room_for(sizes)
             coll.neighbor_alltoallv(pickles, received)
         return list(map(unpickle, received))
@@ -87,7 +80,7 @@ class Cartcomm(Topocomm):
         return self._neighbours.shift(c_int(direction), c_int(disp))
 
     def Sub(self, remain_dims: Sequence[bool]) -> Any:
-        return self._child(topologies.cart_sub(self._core, list(remain_dims)))
+        return self._child(topologies.cart_sub(self._core, flags(remain_dims, self.dim)))
 
     dim = ndim = property(Get_dim)
     topo = property(Get_topo)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any, Self
 
+from mpibed_runtime.api.arguments import c_int
 from mpibed_runtime.api.attributes import HasAttributes
 from mpibed_runtime.api.buffer import buffer, export
 from mpibed_runtime.api.comm import COMM_SELF, Intracomm
@@ -13,7 +14,6 @@ from mpibed_runtime.api.group import Group, core_group
 from mpibed_runtime.api.handle import HasName
 from mpibed_runtime.api.info import INFO_NULL, Info, core_info
 from mpibed_runtime.api.memory import Exporter
-from mpibed_runtime.api.specs import c_int
 from mpibed_runtime.api.win_access import OneSided, WinObject
 from mpibed_runtime.core.address import address_of
 from mpibed_runtime.core.errors import ErrorClass, MpiError

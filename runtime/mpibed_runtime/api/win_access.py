@@ -5,10 +5,11 @@ from __future__ import annotations
 import operator
 from typing import Any
 
+from mpibed_runtime.api.arguments import c_int
 from mpibed_runtime.api.handle import Handle, Opaque
 from mpibed_runtime.api.op import OPS, SUM, Op
 from mpibed_runtime.api.request import Request
-from mpibed_runtime.api.specs import Region, c_int, region
+from mpibed_runtime.api.specs import Region, region
 from mpibed_runtime.api.typecodes import datatype_named
 from mpibed_runtime.core import request as core
 from mpibed_runtime.core.collectives import NOTHING

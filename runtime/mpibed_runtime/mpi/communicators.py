@@ -7,20 +7,19 @@ Each way to create one calls the same kind of collective on the parent as Open M
 when HAN makes its own communicators, and so the labels in the `comms` fact.
 """
 
-from array import array
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable
 from itertools import count
 from typing import TYPE_CHECKING, cast
 
-from mpibed_runtime.coll.algorithms.buffers import scratch
 from mpibed_runtime.coll.base.schedule import Call, Channel, Schedule, Started, run
 from mpibed_runtime.coll.base.select import CollFramework
 from mpibed_runtime.core import subscribers
 from mpibed_runtime.core.collectives import Collectives
 from mpibed_runtime.core.communicator import FIRST_GROUP_TAG, TAGS_OF_A_KIND, Communicator
 from mpibed_runtime.core.errors import ErrorClass, MpiError
-from mpibed_runtime.core.group import Group
+from mpibed_runtime.core.group import UNDEFINED, Group
 from mpibed_runtime.core.info import Info
+from mpibed_runtime.core.integers import allgathered, packed, unpacked, zeros
 from mpibed_runtime.core.neighbours import Neighbours
 from mpibed_runtime.core.op import reduction
 from mpibed_runtime.core.process import Process
@@ -137,19 +136,11 @@ def derived_name(comm: Communicator, how: str, parent: Communicator) -> str:
     return f"MPI {comm.process.series.coll.communicator_word} {comm.cid} {how} FROM {parent.cid}"
 
 
-def packed(numbers: Iterable[int]) -> memoryview:
-    return memoryview(array("q", numbers)).cast("B")
-
-
-def unpacked(data: memoryview) -> list[int]:
-    return data.cast("q").tolist()
-
-
 def take_maxima(comm: Communicator, numbers: list[int], allreduce: Callable[..., Request | None]) -> Schedule:
     """Replace each number by the highest that any member has, in either group of an intercommunicator."""
     # Across an intercommunicator a round brings only the other group's, so it takes two.
     for _ in range(1 + comm.is_inter):
-        highest = scratch(8 * len(numbers))
+        highest = zeros(len(numbers))
         if request := allreduce(packed(numbers), highest, reduction("MPI_MAX", "MPI_LONG_LONG")):
             yield (request,)
         numbers[:] = map(max, numbers, unpacked(highest))
@@ -159,17 +150,6 @@ def agree_on_ticket(comm: Communicator) -> int:
     numbers = [maker_of(comm).ticket()]
     run(take_maxima(comm, numbers, comm.coll.iallreduce))
     return numbers[0]
-
-
-def allgathered(comm: Communicator, numbers: list[int]) -> Iterator[tuple[int, ...]]:
-    """Give each peer's numbers, in rank order."""
-    table = scratch(8 * len(numbers) * len(comm.peers))
-    comm.coll.allgather(packed(numbers), table)
-    return rows(table, len(numbers))
-
-
-def rows(table: memoryview, width: int) -> Iterator[tuple[int, ...]]:
-    return zip(*[iter(unpacked(table))] * width, strict=True)
 
 
 def take_creation_info(comm: Communicator, info: Info | None, call: subscribers.Call) -> None:
@@ -213,10 +193,8 @@ def create(comm: Communicator, group: Group, topology: Neighbours | None = None)
     remote_group = None
     if comm.is_inter:
         new_ranks = allgathered(comm, [group.rank_of(comm.process.pmix.rank)])
-        joining = sorted(
-            (rank, peer) for (rank,), peer in zip(new_ranks, comm.peers, strict=True) if rank >= 0
-        )
-        remote_group = Group(peer for _, peer in joining)
+        by_new_rank = sorted(zip(new_ranks, comm.peers, strict=True))
+        remote_group = Group(peer for (rank,), peer in by_new_rank if rank != UNDEFINED)
     ticket = agree_on_ticket(comm)
     if comm.process.pmix.rank not in group or (remote_group is not None and not remote_group.size):
         return None
@@ -235,7 +213,8 @@ def create_group(comm: Communicator, group: Group, tag: int) -> Communicator | N
     leader, *others = group.translate(range(group.size), comm.group)
     channel = Channel(comm, FIRST_GROUP_TAG - tag % TAGS_OF_A_KIND)
     if comm.rank == leader:
-        run(iter([[channel.send(numbers, other) for other in others]]))
+        for send in [channel.send(numbers, other) for other in others]:
+            send.wait()
     else:
         channel.recv(numbers, leader).wait()
     part = maker_of(comm).allocate(group)

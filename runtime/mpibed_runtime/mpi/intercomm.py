@@ -4,7 +4,8 @@ from mpibed_runtime.coll.algorithms.buffers import scratch
 from mpibed_runtime.core.communicator import Communicator
 from mpibed_runtime.core.errors import ErrorClass, MpiError
 from mpibed_runtime.core.group import Group
-from mpibed_runtime.mpi.communicators import agree_on_ticket, allgathered, maker_of, packed, unpacked
+from mpibed_runtime.core.integers import allgathered, packed, unpacked
+from mpibed_runtime.mpi.communicators import agree_on_ticket, maker_of
 
 
 def create_intercomm(

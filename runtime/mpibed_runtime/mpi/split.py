@@ -2,23 +2,14 @@
 
 from collections.abc import Iterable, Sequence
 from enum import IntEnum
-from itertools import pairwise
 
-from mpibed_runtime.coll.algorithms.buffers import scratch
 from mpibed_runtime.coll.base.schedule import run
 from mpibed_runtime.core.communicator import Communicator
 from mpibed_runtime.core.errors import ErrorClass, MpiError
 from mpibed_runtime.core.group import UNDEFINED, Group
 from mpibed_runtime.core.info import Info
-from mpibed_runtime.mpi.communicators import (
-    allgathered,
-    derived_name,
-    maker_of,
-    packed,
-    rows,
-    take_creation_info,
-    take_maxima,
-)
+from mpibed_runtime.core.integers import allgathered, packed, rows, zeros
+from mpibed_runtime.mpi.communicators import derived_name, maker_of, take_creation_info, take_maxima
 from mpibed_runtime.topology.locality import shared_levels
 from mpibed_runtime.topology.model import Level
 
@@ -78,7 +69,7 @@ def split(comm: Communicator, color: int, key: int, info: Info | None = None) ->
     own = [color, key, maker_of(comm).ticket()]
     theirs = ours = list(allgathered(comm, own))
     if comm.local:
-        table = scratch(8 * len(own) * comm.size)
+        table = zeros(len(own) * comm.size)
         comm.local.coll.iallgather(packed(own), table).wait()
         ours = list(rows(table, len(own)))
     remote_group = _with_color(color, theirs, comm.peers) if comm.is_inter else None
@@ -146,10 +137,8 @@ def _among(group: Group, processes: Iterable[int]) -> Group:
 def _put_in_order(part: Communicator, stays_out: bool, key: int) -> Communicator | None:
     """Split again if the keys or an absent rank call for it. As in Open MPI, that loses the info."""
     if not part.is_inter:
-        table = list(allgathered(part, [stays_out, key]))
-        if not any(row[0] for row in table) and all(
-            first[1] <= second[1] for first, second in pairwise(table)
-        ):
+        absent, keys = zip(*allgathered(part, [stays_out, key]), strict=True)
+        if not any(absent) and list(keys) == sorted(keys):
             return part
     ordered = split(part, UNDEFINED if stays_out else 0, key)
     maker_of(part).free(part)

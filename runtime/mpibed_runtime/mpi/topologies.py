@@ -8,15 +8,15 @@ from collections.abc import Sequence
 from itertools import compress, islice
 from typing import cast
 
-from mpibed_runtime.coll.algorithms.buffers import scratch
 from mpibed_runtime.core.communicator import Communicator
 from mpibed_runtime.core.errors import ErrorClass, MpiError
-from mpibed_runtime.core.group import Group
+from mpibed_runtime.core.group import UNDEFINED, Group
 from mpibed_runtime.core.info import Info
+from mpibed_runtime.core.integers import packed, rows, unpacked, zeros
 from mpibed_runtime.core.neighbours import Cartesian, DistGraph, Graph
 from mpibed_runtime.core.op import reduction
 from mpibed_runtime.core.request import ANY_SOURCE, wait_all
-from mpibed_runtime.mpi.communicators import create, dup, packed, rows, unpacked
+from mpibed_runtime.mpi.communicators import create, dup
 from mpibed_runtime.mpi.split import split
 
 
@@ -24,8 +24,6 @@ def create_cart(comm: Communicator, dims: Sequence[int], periods: Sequence[bool]
     """MPI_Cart_create. Ranks beyond the grid get None."""
     if min(dims, default=1) < 1:
         raise MpiError(ErrorClass.DIMS, f"every extent of {list(dims)} must be at least 1")
-    if len(periods) != len(dims):
-        raise MpiError(ErrorClass.ARG, f"{len(dims)} dimensions need as many periods, not {len(periods)}")
     group = _first_ranks(comm, math.prod(dims))
     return create(comm, group, Cartesian(dims, periods, comm.rank) if comm.rank < group.size else None)
 
@@ -33,10 +31,7 @@ def create_cart(comm: Communicator, dims: Sequence[int], periods: Sequence[bool]
 def cart_sub(comm: Communicator, remain: Sequence[bool]) -> Communicator:
     """MPI_Cart_sub: cut the grid into those of the dimensions that remain."""
     grid = comm.topology
-    if not isinstance(grid, Cartesian):
-        raise MpiError(ErrorClass.TOPOLOGY, "the communicator has no Cartesian topology")
-    if len(remain) != len(grid.dims):
-        raise MpiError(ErrorClass.ARG, f"{len(grid.dims)} dimensions need as many flags, not {len(remain)}")
+    assert isinstance(grid, Cartesian)
     corner = grid.rank_of([0 if stays else coord for stays, coord in zip(remain, grid.coords, strict=True)])
     part = cast(Communicator, split(comm, corner, comm.rank))
     part.topology = Cartesian([*compress(grid.dims, remain)], [*compress(grid.periods, remain)], part.rank)
@@ -89,13 +84,18 @@ def create_dist_graph(
     return dup(comm, info, graph)
 
 
+def mapped_rank(comm: Communicator, nodes: int) -> int:
+    """MPI_Cart_map and MPI_Graph_map: give this rank's place among so many, or UNDEFINED."""
+    return comm.rank if comm.rank < _first_ranks(comm, nodes).size else UNDEFINED
+
+
 def _deliver_edges(comm: Communicator, given: Sequence[tuple[int, ...]]) -> list[tuple[int, ...]]:
     """Send each (source, destination, weight) to both of its ends, and give those that end here."""
     letters: dict[int, list[int]] = {}
     for edge in given:
         for end in set(edge[:2]):
             letters.setdefault(end, []).extend(edge)
-    expected = scratch(8)
+    expected = zeros(1)
     writes_to = packed(rank in letters for rank in range(comm.size))
     comm.coll.reduce_scatter_block(writes_to, expected, reduction("MPI_SUM", "MPI_LONG_LONG"))
     # A fixed tag could be one that a nonblocking collective holds (open-mpi/ompi issue 13918).
@@ -112,7 +112,7 @@ def _first_ranks(comm: Communicator, count: int) -> Group:
         raise MpiError(
             ErrorClass.ARG, f"the topology has {count} ranks, and the communicator only {comm.size}"
         )
-    return Group(comm.group.members[:count])
+    return Group(comm.group.members[: max(count, 0)])
 
 
 def _check_ranks(ranks: Sequence[int], size: int) -> None:

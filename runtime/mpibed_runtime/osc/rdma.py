@@ -13,13 +13,14 @@ from mpibed_runtime.btl.base import Bml
 from mpibed_runtime.core.errors import ErrorClass, MpiError
 from mpibed_runtime.core.group import UNDEFINED
 from mpibed_runtime.core.info import Info
+from mpibed_runtime.core.integers import allgathered
 from mpibed_runtime.core.request import COMPLETED, Request
 from mpibed_runtime.core.selection import Declined, Offer
 from mpibed_runtime.mca.parameter import Parameter
 from mpibed_runtime.mtl.base import MtlFramework
 from mpibed_runtime.osc.base.memory import Access, Flavor
 from mpibed_runtime.osc.base.messages import MessageModule
-from mpibed_runtime.osc.base.module import OscComponent, OscModule, WindowSpec, gather_numbers
+from mpibed_runtime.osc.base.module import OscComponent, OscModule, WindowSpec
 from mpibed_runtime.smsc.base import Region, SmscFramework
 
 if TYPE_CHECKING:
@@ -81,7 +82,7 @@ class RdmaModule(MessageModule):
         super().__init__(comm, spec)
         self._smsc = None if spec.flavor is Flavor.DYNAMIC else comm.process.state(SmscFramework).module
         cookie = self._smsc.register(self.memory).cookie if self._smsc and self.memory else 0
-        self._cookies = {row[0]: row[1] for row in gather_numbers(node, comm.rank, cookie)}
+        self._cookies = {row[0]: row[1] for row in allgathered(node, [comm.rank, cookie])}
 
     def start(self, rank: int, access: Access, data: memoryview, result: memoryview) -> Request:
         peer = self.comm.peers[rank]

@@ -11,10 +11,11 @@ import fcntl
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
-from itertools import accumulate
 from typing import TYPE_CHECKING
 
+from mpibed_runtime.coll.algorithms.buffers import cut
 from mpibed_runtime.core.errors import ErrorClass, MpiError
+from mpibed_runtime.core.integers import allgathered
 from mpibed_runtime.core.request import ANY_SOURCE, COMPLETED, Request
 from mpibed_runtime.core.segment import Segment
 from mpibed_runtime.core.selection import Declined, Offer
@@ -25,8 +26,8 @@ from mpibed_runtime.osc.base.module import (
     OscComponent,
     OscModule,
     WindowSpec,
-    gather_numbers,
-    on_one_node,
+    lock_admits,
+    lock_weight,
 )
 
 if TYPE_CHECKING:
@@ -36,7 +37,8 @@ PRIORITY = Parameter(
     "osc_sm_priority", 100, "Priority of osc/sm", exists=lambda series: not series.osc.sm_fixed_priority
 )
 
-_EXCLUSIVE = -1
+_COUNTER_BYTES_PER_RANK = 16
+_CACHE_LINE = 64
 
 
 class Sm(OscComponent):
@@ -44,7 +46,7 @@ class Sm(OscComponent):
         profile = self.process.series.osc
         if flavor not in (Flavor.ALLOCATE, Flavor.SHARED):
             raise Declined("it must allocate the memory itself")
-        if not on_one_node(comm) and not (flavor is Flavor.SHARED and profile.sm_bids_on_any_shared_window):
+        if not comm.on_one_node and not (flavor is Flavor.SHARED and profile.sm_bids_on_any_shared_window):
             raise Declined("the ranks are on several nodes")
         priority = profile.sm_fixed_priority or self.process.variables.get(PRIORITY)
         return Offer(priority, "the ranks share a node" if flavor is Flavor.ALLOCATE else "a shared window")
@@ -55,18 +57,16 @@ class Sm(OscComponent):
 
 class SharedModule(OscModule):
     def __init__(self, comm: Communicator, spec: WindowSpec) -> None:
-        if not on_one_node(comm):
+        if not comm.on_one_node:
             raise MpiError(ErrorClass.RMA_SHARED, "the ranks are on several nodes")
-        sizes = [size for (size,) in gather_numbers(comm, spec.size)]
-        header = -(-16 * comm.size // 64) * 64
+        sizes = [size for (size,) in allgathered(comm, [spec.size])]
+        counter_bytes = _COUNTER_BYTES_PER_RANK * comm.size
+        header = -(-counter_bytes // _CACHE_LINE) * _CACHE_LINE
         segment = Segment(comm, "osc_sm", header + sum(sizes))
         self._file = os.open(segment.path, os.O_RDWR)
-        counters = segment.memory[: 16 * comm.size].cast("q")
+        counters = segment.memory[:counter_bytes].cast("q")
         self._holders, self._waiting = counters[: comm.size], counters[comm.size :]
-        starts = accumulate(sizes, initial=header)
-        self._parts = [
-            segment.memory[start : start + size] for start, size in zip(starts, sizes, strict=False)
-        ]
+        self._parts = cut(segment.memory[header:], sizes)
         super().__init__(comm, self._parts[comm.rank], spec.disp_unit)
         if comm.rank == 0:  # it has just heard from every rank
             segment.unlink()
@@ -80,16 +80,15 @@ class SharedModule(OscModule):
     def lock(self, rank: int, exclusive: bool) -> None:
         while True:
             with self._guard():
-                holders = self._holders[rank]
-                if holders == 0 or (holders > 0 and not exclusive):
-                    self._holders[rank] = _EXCLUSIVE if exclusive else holders + 1
+                if lock_admits(self._holders[rank], exclusive):
+                    self._holders[rank] += lock_weight(exclusive)
                     return
                 self._waiting[self.comm.rank] += 1
             self.await_lock(rank, self.comm.pml.irecv(None, ANY_SOURCE, GRANT, self.comm))
 
     def unlock(self, rank: int, exclusive: bool) -> None:
         with self._guard():
-            self._holders[rank] = 0 if exclusive else self._holders[rank] - 1
+            self._holders[rank] -= lock_weight(exclusive)
             waiters = [waiter for waiter, threads in enumerate(self._waiting) for _ in range(threads)]
             for waiter in waiters:
                 self._waiting[waiter] = 0

@@ -34,7 +34,7 @@ def cut(buffer: memoryview, sizes: Iterable[int]) -> list[memoryview]:
 
 def blocks(buffer: memoryview, count: int) -> list[memoryview]:
     """Cut a buffer into `count` blocks of one size."""
-    return cut(buffer, [len(buffer) // count] * count)
+    return cut(buffer, [len(buffer) // (count or 1)] * count)
 
 
 def shares(buffer: memoryview, count: int, itemsize: int) -> list[memoryview]:

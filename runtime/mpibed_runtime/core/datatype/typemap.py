@@ -95,13 +95,14 @@ class Datatype:
         """The basic types of one item in order, each with how often it repeats."""
         if self.code:
             return [(self, 1)]
-        signature = []
-        for part in self.parts:
-            inner = part.datatype.signature
-            signature += (
-                [(inner[0][0], inner[0][1] * part.repeats)] if len(inner) == 1 else inner * part.repeats
-            )
-        return signature
+        return [run for part in self.parts for run in part.datatype.signature_of(part.repeats)]
+
+    def signature_of(self, count: int) -> list[tuple[Datatype, int]]:
+        """Give the signature of several items. Those of one basic type make a single run."""
+        if len(self.signature) == 1:
+            ((basic, repeats),) = self.signature
+            return [(basic, repeats * count)]
+        return self.signature * count
 
     def elements_in(self, nbytes: int) -> int | None:
         """Count the basic values in `nbytes` of packed data; None if it ends inside one."""

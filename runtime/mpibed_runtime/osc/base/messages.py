@@ -13,7 +13,7 @@ from mpibed_runtime.core.collectives import NOTHING
 from mpibed_runtime.core.errors import ErrorClass, MpiError
 from mpibed_runtime.core.request import ANY_SOURCE, Request
 from mpibed_runtime.osc.base.memory import Access, Flavor
-from mpibed_runtime.osc.base.module import ASK, GRANT, REPLY, OscModule, WindowSpec
+from mpibed_runtime.osc.base.module import ASK, GRANT, REPLY, OscModule, WindowSpec, lock_admits, lock_weight
 
 if TYPE_CHECKING:
     from mpibed_runtime.core.communicator import Communicator
@@ -28,7 +28,7 @@ class MessageModule(OscModule):
         super().__init__(comm, memory, spec.disp_unit)
         if spec.flavor is not Flavor.DYNAMIC:
             self.exposed.add(0, memory)
-        self._holders = 0  # of this rank's lock; -1 for an exclusive one
+        self._holders = 0  # of this rank's lock
         self._waiting: deque[tuple[int, bool]] = deque()
         with comm.process.progress.lock:
             self._listen()
@@ -89,16 +89,16 @@ class MessageModule(OscModule):
         if verb == _LOCK:
             self._waiting.append((received.source, exclusive))
         else:
-            self._holders = 0 if exclusive else self._holders - 1
+            self._holders -= lock_weight(exclusive)
             self._send(received.source, GRANT, None)
         self._grant()
 
     def _grant(self) -> None:
         """Give the lock to every waiter that can have it now."""
         for origin, exclusive in list(self._waiting):
-            if self._holders == 0 or (self._holders > 0 and not exclusive):
+            if lock_admits(self._holders, exclusive):
                 self._waiting.remove((origin, exclusive))
-                self._holders = -1 if exclusive else self._holders + 1
+                self._holders += lock_weight(exclusive)
                 self._send(origin, GRANT, None)
 
 

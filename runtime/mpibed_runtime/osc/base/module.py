@@ -7,10 +7,10 @@ module, which moves the window's data and keeps its locks. Epochs are checked ab
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from array import array
 from typing import TYPE_CHECKING, NamedTuple
 
 from mpibed_runtime.core.address import address_of
+from mpibed_runtime.core.integers import allgathered
 from mpibed_runtime.core.request import Request
 from mpibed_runtime.osc.base.memory import Access, Exposed, Flavor, Region
 
@@ -58,9 +58,8 @@ class OscModule(ABC):
         self.comm = comm
         self.memory = memory
         self.exposed = Exposed()
-        self.regions = [
-            Region(*row) for row in gather_numbers(comm, address_of(memory), len(memory), disp_unit)
-        ]
+        own = Region(address_of(memory), len(memory), disp_unit)
+        self.regions = [Region(*row) for row in allgathered(comm, own)]
 
     @abstractmethod
     def start(self, rank: int, access: Access, data: memoryview, result: memoryview) -> Request:
@@ -93,13 +92,10 @@ class OscModule(ABC):
         """Release the window, which no rank uses any more."""
 
 
-def gather_numbers(comm: Communicator, *numbers: int) -> list[list[int]]:
-    """Give every rank's numbers."""
-    everyone = memoryview(bytearray(8 * len(numbers) * comm.size))
-    comm.coll.allgather(memoryview(array("q", numbers)).cast("B"), everyone)
-    flat = everyone.cast("q").tolist()
-    return [flat[index : index + len(numbers)] for index in range(0, len(flat), len(numbers))]
+def lock_weight(exclusive: bool) -> int:
+    """Give what one holder adds to a lock's count: the number of shared holders, or -1."""
+    return -1 if exclusive else 1
 
 
-def on_one_node(comm: Communicator) -> bool:
-    return all(map(comm.process.pmix.is_local, comm.group.members))
+def lock_admits(holders: int, exclusive: bool) -> bool:
+    return holders == 0 or (holders > 0 and not exclusive)
