@@ -71,35 +71,16 @@ def run_module(setup, suite, module, out, seconds):
     backend = "local" if setup.target.startswith("python") else "auto"
     cluster = out / f"{module}.yaml"
     cluster.write_text(json.dumps({"cluster": setup.cluster}))
-    job = [
-        "mpirun",
-        "--timeout",
-        str(seconds),
-        *setup.mpirun,
-        "python",
-        HERE / "rank.py",
-        suite,
-        module,
-        ".",
-    ]
-    command = [
-        MPIBED,
-        "exec",
-        "--backend",
-        backend,
-        "--target",
-        setup.target,
-        "--cluster",
-        cluster,
-        "--",
-        *job,
-    ]
+    job = ["mpirun", "--timeout", str(seconds), *setup.mpirun, "python", HERE / "rank.py", suite, module, "."]
+    options = ["--backend", backend, "--target", setup.target, "--cluster", cluster]
+    command = [MPIBED, "exec", *options, "--", *job]
     with open(out / f"{module}.log", "wb") as log:
         status = subprocess.run(command, cwd=out, stdin=subprocess.DEVNULL, stdout=log, stderr=log).returncode
     reports = [json.loads(path.read_text()) for path in out.glob(f"{module}.*.json")]
-    outcome = (
-        judge(reports) if len(reports) == setup.ranks else Outcome(set(), {module: "a rank never reported"})
-    )
+    if len(reports) == setup.ranks:
+        outcome = judge(reports)
+    else:
+        outcome = Outcome(set(), {module: "a rank never reported"})
     if status:
         outcome.problems[module] = f"the job exited with {status}; see {out / module}.log"
     return outcome
@@ -113,9 +94,8 @@ def judge(reports):
         if report["running"]:
             problems[report["running"]] = "did not finish"
     finished = set.intersection(*({*report["passed"], *report["skipped"]} for report in reports))
-    return Outcome(
-        finished & {test for report in reports for test in report["passed"]} - set(problems), problems
-    )
+    really_run = {test for report in reports for test in report["passed"]}
+    return Outcome((finished & really_run) - set(problems), problems)
 
 
 def score(setup, modules, suite, out, args):
@@ -132,9 +112,9 @@ def score(setup, modules, suite, out, args):
             if setup.ranks > 2 and counted < reference and not outcome.problems:
                 outcome.problems[module] = f"{reference - counted} tests were skipped"
             print(f"{group:16} {module:24} {counted:4} of {reference}")
-            print(
-                "".join(f"    {test}: {why}\n" for test, why in outcome.problems.items()), end="", flush=True
-            )
+            for test, why in outcome.problems.items():
+                print(f"    {test}: {why}")
+            sys.stdout.flush()
             total, problems = total + counted, problems + len(outcome.problems)
     print(f"{total} of {sum(reference for _, reference in modules.values())}; reports are in {out}")
     return total, problems
