@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 
+from mpibed_runtime.launch.options.words import whole_number
 from mpibed_runtime.mca.help import HelpError
 
 
@@ -15,8 +16,8 @@ def named_hosts(values: Iterable[str]) -> dict[str, int | None]:
         name, colon, count = (part.strip() for part in entry.partition(":"))
         if count in ("*", "auto"):
             hosts[name] = None
-        elif name and (not colon or (count.isascii() and count.isdigit() and len(count) < 10)):
-            hosts[name] = (hosts.get(name) or 0) + int(count or 1)
+        elif name and (slots := whole_number(count) if colon else 1) is not None:
+            hosts[name] = (hosts.get(name) or 0) + slots
         else:
             raise HelpError(
                 "bad-host", f"--host takes NAME or NAME:SLOTS, such as n1:4, but was given {entry!r}."

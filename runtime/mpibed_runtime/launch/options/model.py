@@ -1,10 +1,12 @@
 """What a command line asks of mpirun."""
 
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from typing import NamedTuple
 
 from mpibed_runtime.launch.options.scanner import Option
 from mpibed_runtime.mca.help import HelpError
+
+_DISPLAYS = {"display-allocation": "allocation", "display-map": "map", "report-bindings": "bind"}
 
 
 class NotModelledError(HelpError):
@@ -53,3 +55,8 @@ class Options(NamedTuple):
     def value(self, name: str) -> str | None:
         """Return the last value of an option, "" if it takes none, or None if it was not given."""
         return next(("".join(option.values) for option in reversed(self.given) if option.name == name), None)
+
+
+def displays_among(names: Container[str]) -> frozenset[str]:
+    """Return the displays that the options of these names ask for."""
+    return frozenset(display for name, display in _DISPLAYS.items() if name in names)

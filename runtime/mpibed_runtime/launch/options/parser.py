@@ -6,8 +6,9 @@ import os
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from mpibed_runtime.launch.options.model import NotModelledError, Options, Program
+from mpibed_runtime.launch.options.model import NotModelledError, Options, Program, displays_among
 from mpibed_runtime.launch.options.scanner import Option, Segment, scan
+from mpibed_runtime.launch.options.words import completed
 from mpibed_runtime.launch.textfile import read_lines
 from mpibed_runtime.mca.help import HelpError
 
@@ -48,7 +49,6 @@ _DIRECTIVES: dict[str, dict[str, str | None]] = {
     },
 }
 _COUNTS = ("npernode", "npersocket", "cpus-per-proc")
-_DISPLAYS = {"display-allocation": "allocation", "display-map": "map", "report-bindings": "bind"}
 
 
 def parse(argv: Sequence[str], series: Series) -> Options:
@@ -80,7 +80,7 @@ def parse(argv: Sequence[str], series: Series) -> Options:
         help="help" in last,
         version="version" in last,
         do_not_launch="do-not-launch" in last,
-        displays=frozenset(display for name, display in _DISPLAYS.items() if name in last),
+        displays=displays_among(last),
     )
 
 
@@ -114,7 +114,7 @@ def _checked(option: Option, argv: Sequence[str], profile: PlacementProfile) -> 
 def _as_older_option(option: Option, directive: str, profile: PlacementProfile) -> list[Option]:
     known = _DIRECTIVES[option.name]
     word, _, value = directive.lower().partition("=")
-    name = next((each for each in known if word and each.startswith(word)), None)
+    name = completed(word, known)
     if name is None:
         text = (
             f"The --{option.name} option has a directive that is not recognized:\n\n"

@@ -52,7 +52,7 @@ def place(
     ]
     return JobMap(
         placements=sorted(placements),
-        slots=sum(node.slots for node in layout.nodes),
+        slots=layout.slots,
         oversubscribed=frozenset(node.name for node in layout.nodes if node.free_slots < 0),
         display=rules.display(layout),
         binding_reports=rules.report_bindings(layout) if "bind" in layout.policy.displays else [],

@@ -4,7 +4,7 @@ import re
 from typing import NamedTuple
 
 from mpibed_runtime.launch.options import NotModelledError
-from mpibed_runtime.launch.rmaps.policy import whole_number
+from mpibed_runtime.launch.options.words import whole_number
 from mpibed_runtime.launch.textfile import read_lines
 from mpibed_runtime.mca.help import HelpError
 

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 
 from mpibed_runtime.launch.options import Program
+from mpibed_runtime.launch.options.words import completed, whole_number
 from mpibed_runtime.launch.rmaps.allocation import Host, program_hosts
-from mpibed_runtime.launch.rmaps.policy import Policy, completed, whole_number
+from mpibed_runtime.launch.rmaps.policy import Policy
 from mpibed_runtime.mca.help import HelpError
 from mpibed_runtime.topology import Cpus, Level, Object, Topology
 
@@ -40,6 +41,15 @@ class Node:
     def free_slots(self) -> int:
         return self.slots - len(self.processes)
 
+    @property
+    def at_max_slots(self) -> bool:
+        return 0 < self.host.max_slots <= len(self.processes)
+
+    def summary(self) -> str:
+        """Give the line that both launchers put above a node's processes in the map."""
+        slots = f"Num slots: {self.slots}\tMax slots: {self.host.max_slots}"
+        return f"Data for node: {self.name}\t{slots}\tNum procs: {len(self.processes)}"
+
     def units(self, hwthreads: bool) -> tuple[Object, ...]:
         """Return what counts as a CPU: the hardware threads or the cores."""
         return self.topology.pus if hwthreads else self.topology.cores or self.topology.pus
@@ -68,6 +78,7 @@ class Layout:
         self.programs = programs
         self.policy = policy
         self.nodes = [Node(host, topologies[host.name], policy.default_slots) for host in hosts]
+        self.slots = sum(node.slots for node in self.nodes)
         self.used: list[Node] = []
         self.size = 0
         self._by_name = {name: node for node in self.nodes for name in node.host.names}
@@ -85,6 +96,10 @@ class Layout:
         if not (program.hosts or program.hostfile):
             named = dict.fromkeys(self.nodes)
         return {node: slots for node, slots in named.items() if not (no_local and node.host.is_local)}
+
+    def pattern_size(self, nodes: Iterable[Node]) -> int:
+        """Count the processes that the ppr pattern puts on these nodes."""
+        return self.policy.per_object * sum(len(node.topology.objects(self.policy.level)) for node in nodes)
 
     def add(self, node: Node, program: int, locale: Object | None = None) -> Process:
         self.size += 1

@@ -1,9 +1,11 @@
 """How the user wants the job mapped, ranked and bound, in terms common to both series."""
 
-from collections.abc import Iterable
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
 
+from mpibed_runtime.launch.options.words import completed, whole_number
+from mpibed_runtime.launch.rmaps import errors
 from mpibed_runtime.topology import Level
 
 NOT_BOUND = Level.MACHINE
@@ -60,23 +62,33 @@ class Policy:
     displays: frozenset[str] = frozenset()
     notices: list[tuple[str, str]] = field(default_factory=list)  # help topic and text
 
+    @property
+    def cpu_level(self) -> Level:
+        """What counts as one CPU."""
+        return Level.PU if self.hwthreads else Level.CORE
+
+    @property
+    def maps_too_low(self) -> bool:
+        """Whether a rank needs several CPUs, but is mapped to a single one."""
+        single = self.mapper is Mapper.OBJECT and self.level in (Level.PU, self.cpu_level)
+        return single and self.cpus_per_rank > 1
+
     def describe(self) -> str:
         mapping = {Mapper.OBJECT: self.level, Mapper.PPR: f"ppr:{self.per_object}:{self.level}", None: "slot"}
-        ranking = f"{self.ranking}" + (
-            f" {self.ranking_level}" if self.ranking_level != Level.MACHINE else ""
-        )
+        level = "" if self.ranking_level is Level.MACHINE else f" {self.ranking_level}"
+        ranking = f"{self.ranking}{level}" if self.ranking else "the order given"
         parts = [
             (f"map by {mapping.get(self.mapper, self.mapper)}", self.mapping_given),
-            (f"rank by {ranking if self.ranking else 'the order given'}", self.ranking_given),
+            (f"rank by {ranking}", self.ranking_given),
             (f"bind to {'none' if self.binding in (None, NOT_BOUND) else self.binding}", self.binding_given),
         ]
         return ", ".join(text if given else f"{text} (default)" for text, given in parts)
 
 
-def completed(word: str, choices: Iterable[str]) -> str | None:
-    """Return the first choice that starts with a word, in any case, as mpirun reads its directives."""
-    return next((choice for choice in choices if word and choice.startswith(word.lower())), None)
-
-
-def whole_number(text: str) -> int | None:
-    return int(text) if text.isascii() and text.isdigit() and len(text) < 10 else None
+def read_pattern(
+    text: str, count: str, resource: str, levels: Mapping[str, Level], status: int
+) -> tuple[int, Level]:
+    """Read the two fields of `ppr:COUNT:RESOURCE`. `text` is the whole directive, for the refusal."""
+    if not (name := completed(resource, levels)) or not (per_object := whole_number(count)):
+        raise errors.unrecognized("ppr pattern", text, [f"ppr:N:{each}" for each in levels], status)
+    return per_object, levels[name]

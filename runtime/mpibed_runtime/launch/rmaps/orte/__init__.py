@@ -30,7 +30,7 @@ def _arrange(layout: Layout) -> None:
 
 
 def _choose_defaults(policy: Policy, size: int) -> None:
-    usual = Level.NUMA if size > 2 else Level.PU if policy.hwthreads else Level.CORE
+    usual = Level.NUMA if size > 2 else policy.cpu_level
     if not policy.binding_given:
         policy.binding = policy.level if policy.mapper is Mapper.OBJECT else usual
     if policy.mapper is None:

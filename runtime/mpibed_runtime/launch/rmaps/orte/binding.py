@@ -12,10 +12,11 @@ _LOST_DAEMON = 205
 
 
 def bind(node: Node, policy: Policy) -> None:
+    level = policy.binding or NOT_BOUND
     if policy.ordered:
         _bind_in_order(node, policy)
-    elif policy.binding not in (None, NOT_BOUND) and (policy.binding_given or node.topology.cores):
-        _bind_to_objects(node, policy, policy.binding or NOT_BOUND)
+    elif level is not NOT_BOUND and (policy.binding_given or node.topology.cores):
+        _bind_to_objects(node, policy, level)
 
 
 def _bind_in_order(node: Node, policy: Policy) -> None:
@@ -36,8 +37,8 @@ def _bind_to_objects(node: Node, policy: Policy, level: Level) -> None:
     for process in node.processes:
         if process.locale.level is level:
             # Bound where it is mapped, it moves to a neighbour only if that object is full.
-            chosen = [next((at for at in _outward(process.locale, len(objects)) if load[at] < room[at]), -1)]
-            chosen = [process.locale.logical] if chosen == [-1] else chosen
+            with_room = (at for at in _outward(process.locale, len(objects)) if load[at] < room[at])
+            chosen = [next(with_room, process.locale.logical)]
         else:
             near = [each.logical for each in node.topology.touching(level, process.locale.cpus)]
             first = min(near, key=load.__getitem__, default=len(objects))

@@ -4,9 +4,11 @@ import os
 import re
 
 from mpibed_runtime.launch.options import NotModelledError, Options
+from mpibed_runtime.launch.options.model import displays_among
+from mpibed_runtime.launch.options.words import completed
 from mpibed_runtime.launch.rmaps import errors
 from mpibed_runtime.launch.rmaps.explicit import MAPPERS
-from mpibed_runtime.launch.rmaps.policy import NOT_BOUND, Mapper, Policy, Ranking, completed, whole_number
+from mpibed_runtime.launch.rmaps.policy import NOT_BOUND, Mapper, Policy, Ranking, read_pattern
 from mpibed_runtime.mca.help import HelpError
 from mpibed_runtime.mca.parameter import Parameter, parse_integer
 from mpibed_runtime.mca.variables import Variables
@@ -55,7 +57,6 @@ _FLAGS = dict(
         _flag("do-not-launch", "orte_do_not_launch"),
     ]
 )
-_DISPLAYS = {"report-bindings": "bind", "display-map": "map", "display-allocation": "allocation"}
 _LEVELS = {
     "core": Level.CORE,
     "l1cache": Level.L1,
@@ -79,7 +80,7 @@ def read_policy(options: Options, variables: Variables) -> Policy:
         cpu_list=options.value("cpu-set") or texts["cpu-list"] or None,
         default_hostfile=texts["default-hostfile"] or None,
         launch="do-not-launch" not in flags,
-        displays=frozenset(display for name, display in _DISPLAYS.items() if name in flags),
+        displays=displays_among(flags),
     )
     _replace_deprecated(policy, texts, flags)
     _read_binding(policy, texts["bind-to"])
@@ -140,9 +141,8 @@ def _read_mapping(policy: Policy, text: str) -> None:
         resource, _, modifiers = rest.partition(":")
         if "," in resource:
             raise NotModelledError(f"a ppr pattern with several levels, {text}")
-        if not (level := completed(resource, _PATTERN_LEVELS)) or not (per_object := whole_number(count)):
-            raise errors.unrecognized("ppr pattern", text, [f"ppr:N:{each}" for each in _PATTERN_LEVELS], 1)
-        policy.mapper, policy.level, policy.per_object = Mapper.PPR, _PATTERN_LEVELS[level], per_object
+        policy.mapper = Mapper.PPR
+        policy.per_object, policy.level = read_pattern(text, count, resource, _PATTERN_LEVELS, 1)
     elif name:
         if completed(name, ["dist"]):
             raise NotModelledError("mpirun --map-by dist")
@@ -191,18 +191,17 @@ def _read_ranking(policy: Policy, text: str) -> None:
 def _apply_cpus_per_rank(policy: Policy) -> None:
     if not policy.cpus_per_rank:
         return
-    unit = Level.PU if policy.hwthreads else Level.CORE
+    unit = policy.cpu_level
     if policy.binding not in (None, NOT_BOUND, unit) or policy.cpu_list:
         text = (
             f"Several cpus-per-proc were asked for, with a conflicting binding policy. Use --bind-to {unit}."
         )
         raise HelpError("mismatch-binding", text)
     policy.binding, policy.binding_given = policy.binding or unit, True
-    if policy.cpus_per_rank > 1:
-        if policy.mapper is None:
-            policy.mapper, policy.level = Mapper.OBJECT, Level.NUMA
-        elif policy.mapper is Mapper.OBJECT and policy.level in (Level.PU, unit):
-            raise errors.mapped_too_low(policy.cpus_per_rank, policy.level, 1)
+    if policy.maps_too_low:
+        raise errors.mapped_too_low(policy.cpus_per_rank, policy.level, 1)
+    if policy.cpus_per_rank > 1 and policy.mapper is None:
+        policy.mapper, policy.level = Mapper.OBJECT, Level.NUMA
 
 
 def _read_quota(policy: Policy, texts: dict[str, str], flags: set[str]) -> None:

@@ -25,14 +25,10 @@ def _allocation(layout: Layout) -> list[str]:
 
 
 def _map(layout: Layout) -> list[str]:
-    slots = sum(node.slots for node in layout.nodes)
-    lines = [f" Data for JOB {_JOB} offset 0 Total slots allocated {slots}", ""]
+    lines = [f" Data for JOB {_JOB} offset 0 Total slots allocated {layout.slots}", ""]
     lines += [f" {'=' * 24}   JOB MAP   {'=' * 24}", ""]
     for node in layout.used:
-        lines.append(
-            f" Data for node: {node.name}\tNum slots: {node.slots}\tMax slots: {node.host.max_slots}"
-            f"\tNum procs: {len(node.processes)}"
-        )
+        lines.append(f" {node.summary()}")
         for process in node.processes:
             bound = (
                 "N/A" if process.cpus is None else _describe(node, process, layout.policy, ":") or "UNBOUND"

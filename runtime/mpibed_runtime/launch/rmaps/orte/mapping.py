@@ -13,7 +13,7 @@ from mpibed_runtime.launch.rmaps.explicit import rankfile_node, sequence
 from mpibed_runtime.launch.rmaps.layout import Layout, Node
 from mpibed_runtime.launch.rmaps.policy import NOT_BOUND, Mapper, Policy
 from mpibed_runtime.launch.rmaps.rankfile import read_rankfile, slot_list_cpus
-from mpibed_runtime.topology import Level
+from mpibed_runtime.topology import Level, Object
 
 Shares = Iterator[tuple[Node, int]]
 """Nodes, each with how many more processes it takes. The caller adds them before it asks for the next."""
@@ -25,7 +25,7 @@ def count_ranks(layout: Layout, program: Program) -> int:
         return program.ranks
     policy, nodes = layout.policy, layout.nodes_for(program)
     if policy.mapper is Mapper.PPR and policy.level in (Level.MACHINE, Level.PACKAGE):
-        return sum(policy.per_object * len(node.topology.objects(policy.level)) for node in nodes)
+        return layout.pattern_size(nodes)
     return sum(node.slots for node in nodes)
 
 
@@ -86,10 +86,8 @@ def _map_round_robin(layout: Layout, index: int, ranks: int, nodes: list[Node]) 
         objects = node.topology.objects(policy.level)
         for _ in range(min(count, goal - layout.size)):
             locale = objects[len(node.processes) % len(objects)]
-            if policy.mapper is Mapper.OBJECT and policy.cpus_per_rank > len(
-                node.units_inside(locale.cpus, policy.hwthreads)
-            ):
-                raise errors.mapped_too_low(policy.cpus_per_rank, policy.level, 1)
+            if policy.mapper is Mapper.OBJECT:
+                _check_cpus(policy, node, locale)
             layout.add(node, index, locale)
         if node.free_slots < 0 and not (policy.oversubscribe or spans):
             raise errors.not_enough_slots(program, ranks)
@@ -190,6 +188,11 @@ def _map_rankfile(layout: Layout, index: int, ranks: int, nodes: list[Node]) -> 
         _check_slots(layout, node, index)
         slot_list = lines[rank].slot_list if rank in lines else policy.cpu_list
         process.cpus = slot_list_cpus(slot_list or "", node, policy.hwthreads)
+
+
+def _check_cpus(policy: Policy, node: Node, locale: Object) -> None:
+    if policy.cpus_per_rank > len(node.units_inside(locale.cpus, policy.hwthreads)):
+        raise errors.mapped_too_low(policy.cpus_per_rank, policy.level, 1)
 
 
 def _check_slots(layout: Layout, node: Node, index: int) -> None:

@@ -19,7 +19,8 @@ def _arrange(layout: Layout) -> None:
     policy = layout.policy
     _choose_mapping(policy)
     counts = [count_ranks(layout, program) for program in layout.programs]
-    _check_mapping(policy)
+    if policy.maps_too_low:
+        raise errors.mapped_too_low(policy.cpus_per_rank, policy.level, statuses.REFUSED)
     _choose_ranking(policy)
     _choose_binding(policy, sum(counts))
     map_job(layout, counts)
@@ -38,16 +39,7 @@ def _choose_mapping(policy: Policy) -> None:
     if policy.cpus_per_rank > 1 or level is NOT_BOUND:
         policy.mapper = Mapper.SLOT
     else:
-        policy.mapper, policy.level = Mapper.OBJECT, level or _unit(policy)
-
-
-def _check_mapping(policy: Policy) -> None:
-    if (
-        policy.cpus_per_rank > 1
-        and policy.mapper is Mapper.OBJECT
-        and policy.level in (Level.PU, _unit(policy))
-    ):
-        raise errors.mapped_too_low(policy.cpus_per_rank, policy.level, statuses.REFUSED)
+        policy.mapper, policy.level = Mapper.OBJECT, level or policy.cpu_level
 
 
 def _choose_ranking(policy: Policy) -> None:
@@ -84,7 +76,7 @@ def _choose_binding(policy: Policy, size: int) -> None:
         raise HelpError("bind-upwards", text, statuses.MAP_FAILED)
     if policy.cpus_per_rank > 1 or policy.ordered:
         if not policy.binding_given:
-            policy.binding, policy.binding_given = _unit(policy), True
+            policy.binding, policy.binding_given = policy.cpu_level, True
         elif binding not in (Level.CORE, Level.PU):
             raise errors.conflict("PE or ORDERED", f"binding to {binding}", statuses.BAD_PARAMETER)
         policy.hwthreads = policy.binding is Level.PU
@@ -92,14 +84,10 @@ def _choose_binding(policy: Policy, size: int) -> None:
 
 def _usual_binding(policy: Policy, size: int) -> Level:
     if policy.cpus_per_rank or policy.mapper is Mapper.CPU_LIST:
-        return _unit(policy)
+        return policy.cpu_level
     if policy.level is not Level.MACHINE:
         return policy.level
-    return _unit(policy) if size <= 2 else Level.NUMA
-
-
-def _unit(policy: Policy) -> Level:
-    return Level.PU if policy.hwthreads else Level.CORE
+    return policy.cpu_level if size <= 2 else Level.NUMA
 
 
 RULES = Rules(read_policy, _arrange, display, report_bindings)

@@ -40,9 +40,7 @@ class Binder:
     def admits(self, node: Node, locale: Object, wanted: int, level: Level) -> int:
         """Return how many of the wanted processes have slots and, if bound, CPUs."""
         policy = self.policy
-        if (node.free_slots <= 0 and not policy.oversubscribe) or 0 < node.host.max_slots <= len(
-            node.processes
-        ):
+        if (node.free_slots <= 0 and not policy.oversubscribe) or node.at_max_slots:
             return 0
         if level is NOT_BOUND:
             return wanted

@@ -6,9 +6,10 @@ The options of 4.1 are rewritten as directives of --map-by and --bind-to. Variab
 import os
 
 from mpibed_runtime.launch.options import Options
+from mpibed_runtime.launch.options.words import completed, whole_number
 from mpibed_runtime.launch.rmaps import errors
 from mpibed_runtime.launch.rmaps.explicit import MAPPERS
-from mpibed_runtime.launch.rmaps.policy import NOT_BOUND, Mapper, Policy, Ranking, completed, whole_number
+from mpibed_runtime.launch.rmaps.policy import NOT_BOUND, Mapper, Policy, Ranking, read_pattern
 from mpibed_runtime.launch.rmaps.prrte.statuses import BAD_DIRECTIVE, NO_RANKFILE, REFUSED
 from mpibed_runtime.mca.help import HelpError
 from mpibed_runtime.mca.parameter import Parameter
@@ -148,11 +149,7 @@ def _read_mapping(text: str) -> Policy:
         policy.mapping_given, policy.hwthreads = True, policy.level is Level.PU
         if policy.mapper is Mapper.PPR:
             count, resource, *modifiers = [*modifiers, "", ""]
-            if not (level := completed(resource, _PATTERN_LEVELS)) or not (per_object := whole_number(count)):
-                raise errors.unrecognized(
-                    "ppr pattern", text, [f"ppr:N:{each}" for each in _PATTERN_LEVELS], REFUSED
-                )
-            policy.level, policy.per_object = _PATTERN_LEVELS[level], per_object
+            policy.per_object, policy.level = read_pattern(text, count, resource, _PATTERN_LEVELS, REFUSED)
         elif policy.mapper is Mapper.CPU_LIST:
             policy.cpu_list = _checked_cpu_list(value)
     _read_modifiers(policy, [word for word in modifiers if word])

@@ -31,15 +31,10 @@ def _allocation(layout: Layout) -> list[str]:
 
 def _map(layout: Layout) -> list[str]:
     lines = ["", f"{'=' * 24}   JOB MAP   {'=' * 24}"]
-    lines += [
-        f"Data for JOB {_JOB} offset 0 Total slots allocated {sum(node.slots for node in layout.nodes)}"
-    ]
+    lines += [f"Data for JOB {_JOB} offset 0 Total slots allocated {layout.slots}"]
     lines += [*_policies(layout.policy), "", ""]
     for node in layout.used:
-        lines.append(
-            f"Data for node: {node.name}\tNum slots: {node.slots}\tMax slots: {node.host.max_slots}"
-            f"\tNum procs: {len(node.processes)}"
-        )
+        lines.append(node.summary())
         for process in sorted(node.processes, key=lambda each: each.rank):
             bound = _describe(node, process.cpus, layout.policy) if process.cpus else "N/A"
             lines.append(
@@ -59,9 +54,8 @@ def _policies(policy: Policy) -> list[str]:
     level = "node" if policy.level is Level.MACHINE else policy.level
     by = level if policy.mapper in (Mapper.OBJECT, Mapper.PPR) else policy.mapper
     mapping = [_MAPPING_NAMES.get(policy.mapper or Mapper.SLOT, f"by{by}")]
-    mapping += ["no_use_local"] * policy.no_local + [
-        "oversubscribe" if policy.oversubscribe else "nooversubscribe"
-    ]
+    mapping += ["no_use_local"] * policy.no_local
+    mapping += ["oversubscribe" if policy.oversubscribe else "nooversubscribe"]
     mapping += ["span"] * policy.span + ["ordered"] * policy.ordered
     binding = ["none" if policy.binding is NOT_BOUND else str(policy.binding)]
     binding += ["if-supported"] * policy.if_supported + ["overload-allowed"] * policy.overload

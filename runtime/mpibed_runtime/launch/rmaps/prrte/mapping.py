@@ -25,7 +25,7 @@ def count_ranks(layout: Layout, program: Program) -> int:
         )
     slots = _slots(layout, program)
     if policy.mapper is Mapper.PPR:
-        return sum(policy.per_object * len(node.topology.objects(policy.level)) for node in slots)
+        return layout.pattern_size(slots)
     if policy.cpu_list:
         return len(policy.cpu_list.split(","))
     if policy.cpus_per_rank > 1:
@@ -59,8 +59,7 @@ def _slots(layout: Layout, program: Program) -> Slots:
     slots = {
         node: 0 if node.free_slots <= 0 else node.free_slots if given is None else given
         for node, given in layout.nodes_for(program, layout.policy.no_local).items()
-        if (node.free_slots > 0 or layout.policy.oversubscribe)
-        and not 0 < node.host.max_slots <= len(node.processes)
+        if (node.free_slots > 0 or layout.policy.oversubscribe) and not node.at_max_slots
     }
     if not slots:
         raise errors.no_nodes(program, REFUSED if program.ranks else RESOURCE_BUSY)
