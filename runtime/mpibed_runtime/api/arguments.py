@@ -6,8 +6,8 @@ from typing import Any
 
 
 def c_int(value: Any) -> int:
-    """Read an argument that is one integer. As in mpi4py a float will do, so `rank / 2` is a color."""
-    return int(value) if isinstance(value, float) else operator.index(value)
+    """Read an argument that is one integer. As in mpi4py any number will do, such as `rank / 2`."""
+    return int(value) if hasattr(value, "__int__") else operator.index(value)
 
 
 def int_list(values: Iterable[int]) -> list[int]:

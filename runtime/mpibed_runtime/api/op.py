@@ -18,8 +18,10 @@ MAX_USER_OPS = 32  # as in mpi4py
 
 
 class PredefinedOp(Opaque):
+    commutative = True  # Open MPI says so even of REPLACE and NO_OP
+
     def __init__(self, op: core.Op) -> None:
-        self.core, self.commutative, self.combine = op, op.commutative, op.function
+        self.core, self.combine = op, op.function
         self._reductions: dict[DatatypeObject, core.Reduction] = {}
 
     def on(self, datatype: DatatypeObject) -> core.Reduction:

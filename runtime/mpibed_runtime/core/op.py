@@ -38,10 +38,6 @@ class Op(NamedTuple):
     ufunc: str = ""
     families: tuple[str, ...] = ()  # of the datatypes that it is defined on; none means all
 
-    @property
-    def commutative(self) -> bool:
-        return bool(self.families)
-
     def on(self, datatype: Datatype) -> Reduction:
         """Bind to the one predefined type that `datatype` is made of."""
         if datatype.element is None:

@@ -58,6 +58,14 @@ def check_numbers_in_window_calls(number):
         win.Free()
 
 
+def check_a_numpy_comparison_is_a_color():
+    assert SELF.Split(np.float64(1) > 0, np.float32(1)).size == 1
+
+
+def check_every_predefined_operation_commutes():
+    assert MPI.REPLACE.is_commutative and MPI.NO_OP.is_commutative
+
+
 def check_a_name_is_text():
     comm = SELF.Dup()
     comm.name = b"mine"
