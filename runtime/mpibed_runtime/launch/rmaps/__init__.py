@@ -43,7 +43,8 @@ def place(
 ) -> JobMap:
     """Map, rank and bind. `topologies` has one for each host's name."""
     rules = _rules(variables)
-    layout = Layout(options.programs, rules.read_policy(options, variables), hosts, topologies)
+    policy, status = rules.read_policy(options, variables), variables.series.placement.bad_hostfile_status
+    layout = Layout(options.programs, policy, hosts, topologies, status)
     rules.arrange(layout)
     placements = [
         Placement(process.rank, node.name, process.program, process.local_rank, process.cpus)

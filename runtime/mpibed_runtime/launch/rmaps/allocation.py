@@ -34,11 +34,10 @@ def gather_hosts(
     def canonical(name: str) -> str:
         return local_names[0] if name in local or name.partition(".")[0] in local else name
 
-    entries = [
-        each for each in _entries(programs, policy, profile, canonical) if relative_index(each.name) is None
-    ] or [Entry(local_names[0], None)]
+    named = _entries(programs, policy, profile, canonical)
+    entries = [each for each in named if relative_index(each.name, profile.bad_hostfile_status) is None]
     hosts: dict[str, Host] = {}
-    for entry in entries:
+    for entry in entries or [Entry(local_names[0], None)]:
         name = canonical(entry.name)
         is_local = name == local_names[0]
         host = Host(name, entry.slots, entry.max_slots, is_local, frozenset(local if is_local else [name]))
@@ -66,7 +65,7 @@ def _entries(
             again = {canonical(entry.name) for entry in named}
             entries = [each._replace(slots=0) if canonical(each.name) in again else each for each in entries]
         entries += named
-    if any(relative_index(entry.name) is None for entry in entries):
+    if any(relative_index(entry.name, status) is None for entry in entries):
         return entries
     paths = [program.hostfile for program in programs if program.hostfile] or [policy.default_hostfile or ""]
     return [entry for path in dict.fromkeys(paths) if path for entry in read_hostfile(path, status)]
@@ -75,24 +74,25 @@ def _entries(
 def _file_entries(path: str, policy: Policy, profile: PlacementProfile) -> list[Entry]:
     if policy.mapper is not Mapper.RANKFILE:
         return read_hostfile(path, profile.bad_hostfile_status)
-    entries = [Entry(line.host, 1) for line in read_rankfile(path, profile.bad_rankfile_status).values()]
-    if relative := next((each.name for each in entries if relative_index(each.name) is not None), None):
+    status = profile.bad_rankfile_status
+    entries = [Entry(line.host, 1) for line in read_rankfile(path, status).values()]
+    if relative := next((name for name, *_ in entries if relative_index(name, status) is not None), None):
         text = f"A relative host was specified, {relative}, but {path} allocates the hosts. Use its name."
-        raise HelpError("relative-syntax", text, profile.bad_rankfile_status)
+        raise HelpError("relative-syntax", text, status)
     return entries
 
 
-def program_hosts(program: Program, allocated: Sequence[str]) -> list[tuple[str, int | None]]:
+def program_hosts(program: Program, allocated: Sequence[str], status: int) -> list[tuple[str, int | None]]:
     """Return the hosts that one program names, with the slots that --host gave. `+n2` is `allocated[2]`."""
     named = list(named_hosts(program.hosts).items())
     if program.hostfile and not named:
-        named = [(entry.name, None) for entry in read_hostfile(program.hostfile)]
-    return [(_absolute(name, allocated), slots) for name, slots in named]
+        named = [(entry.name, None) for entry in read_hostfile(program.hostfile, status)]
+    return [(_absolute(name, allocated, status), slots) for name, slots in named]
 
 
-def _absolute(name: str, allocated: Sequence[str]) -> str:
-    index = relative_index(name)
+def _absolute(name: str, allocated: Sequence[str], status: int) -> str:
+    index = relative_index(name, status)
     if index is not None and index >= len(allocated):
         text = f"The relative host {name} is out of range: the job has {len(allocated)} host(s), from +n0."
-        raise HelpError("relative-node-not-found", text)
+        raise HelpError("relative-node-not-found", text, status)
     return name if index is None else allocated[index]

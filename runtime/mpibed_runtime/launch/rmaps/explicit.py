@@ -63,7 +63,7 @@ def rankfile_node(
     if (line := lines.get(layout.size)) is None:
         text = f"The rankfile {layout.policy.file} has no line for rank {layout.size}. Add one, or lower -n."
         raise HelpError("missing-rank", text, status)
-    index = relative_index(line.host)
+    index = relative_index(line.host, index_status)
     if index is not None and index >= len(nodes):
         text = f"The rankfile's host {line.host} is out of range: the job has {len(nodes)} host(s), from +n0."
         raise HelpError("bad-index", text, index_status)

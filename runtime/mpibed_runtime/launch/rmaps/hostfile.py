@@ -54,12 +54,13 @@ def _entry(line: str) -> Entry:
     return Entry(name, max_slots if max_slots and slots is None else slots, max_slots)
 
 
-def relative_index(name: str) -> int | None:
+def relative_index(name: str, status: int) -> int | None:
     """Return 2 for `+n2`, the third host of the allocation, and None for a real name."""
     if not name.startswith("+"):
         return None
     if name[1:2].lower() == "e":
         raise NotModelledError(f"the request for empty hosts, {name}")
     if name[1:2].lower() != "n" or (index := whole_number(name[2:])) is None:
-        raise HelpError("invalid-relative-node-syntax", f"{name} is not a relative host; write +n0, +n1, ...")
+        text = f"{name} is not a relative host; write +n0, +n1, ..."
+        raise HelpError("invalid-relative-node-syntax", text, status)
     return index

@@ -74,6 +74,7 @@ class Layout:
         policy: Policy,
         hosts: Sequence[Host],
         topologies: Mapping[str, Topology],
+        bad_host_status: int,
     ) -> None:
         self.programs = programs
         self.policy = policy
@@ -81,6 +82,7 @@ class Layout:
         self.slots = sum(node.slots for node in self.nodes)
         self.used: list[Node] = []
         self.size = 0
+        self._bad_host_status = bad_host_status
         self._by_name = {name: node for node in self.nodes for name in node.host.names}
         _check_size(sum(program.ranks or 0 for program in programs))
 
@@ -90,7 +92,7 @@ class Layout:
     def nodes_for(self, program: Program, no_local: bool = False) -> dict[Node, int | None]:
         """Return a program's nodes in the order named, with any slots that --host gave it."""
         named: dict[Node, int | None] = {}
-        for name, slots in program_hosts(program, [node.name for node in self.nodes]):
+        for name, slots in program_hosts(program, [node.name for node in self.nodes], self._bad_host_status):
             if node := self.find(name):
                 named[node] = None if slots is None else (named.get(node) or 0) + slots
         if not (program.hosts or program.hostfile):

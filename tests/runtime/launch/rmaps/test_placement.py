@@ -21,6 +21,7 @@ FILES = {
     "ranks": "rank 0=n1 slot=0\nrank 1=n2 slot=1:0-1\nrank 2=n2 slot=1\n",
     "relative": "rank 0=+n0 slot=0\nrank 1=+n1 slot=0\n",
     "missing-cpu": "rank 0=n1 slot=99\n",
+    "inverted": "n1 slots=2 max_slots=1\n",
     "twice": "n1 slots=1\nn1 slots=1\n",
 }
 
@@ -50,6 +51,10 @@ def brief(job):
         ("4.1", "--bind-to hwthread a", "n1:0 n1:4 n1:1 n1:5 n1:2 n1:6 n1:3 n1:7"),
         ("4.1", "--host localhost:2,n2:* -n 4 a", "n1:0-3 n1:4-7 n2:0-3 n2:4-7"),
         ("4.1", "--map-by seq --hostfile order -n 3 a", "n2 n1:0-3 n2"),
+        ("4.1", "--cpus-per-proc 2 -n 2 a", "n1:0-3 n1:4-7"),
+        ("4.1", "--map-by ppr:1:socket:nothing a", "n1:0-1 n1:4-5"),
+        ("4.1", "--npernode -1 a", "n1:0-3 n1:4-7 n1:0-3 n1:4-7"),
+        ("5.0", "--host n1:6 --map-by slot -n 6 a", "n1 n1 n1 n1 n1 n1"),
         ("5.0", "--map-by seq --hostfile order a", "n2:0-1 n1:0-1 n2:2-3"),
         ("5.0", "--default-hostfile hosts a", "n1:0-1 n1:2-3 n2:0-1 n2:2-3 n2:4-5"),
         ("5.0", "--host n2:2 -n 1 a : --host n1:2 -n 2 b", "n2:0-1 n1:0-1 n1:2-3"),
@@ -87,6 +92,19 @@ def test_placements(series, command, expected):
         ("4.1", "--map-by slot:oversubscribe --nooversubscribe -n 1 a", 1, "Conflicting"),
         ("4.1", "--host n2:6 --map-by slot --bind-to core a", 205, "more processes than cpus"),
         ("4.1", "--map-by slot --bind-to socket --oversubscribe -n 5 a", 1, "more processes than cpus"),
+        ("4.1", "--rankfile ranks --map-by core a", 1, "Conflicting"),
+        ("4.1", "--bynode --map-by core -n 1 a", 1, "Conflicting"),
+        ("4.1", "--rank-by l3cache -n 2 a", 1, "has no l3cache"),
+        ("4.1", "--hostfile inverted a", 1, "max_slots is less than slots"),
+        ("4.1", "--cpu-list 0 --bind-to cpu-list:ordered -n 3 a", 1, "no available cpus"),
+        ("5.0", "--map-by slot:hwtcpus:corecpus -n 1 a", 255, "Conflicting"),
+        ("5.0", "--map-by slot:ordered --bind-to package -n 1 a", 251, "Conflicting"),
+        ("5.0", "--map-by slot:PE=3 -n 1 a", 213, "may not span packages"),
+        ("5.0", "--map-by slot --bind-to l3cache -n 1 a", 213, "has no l3cache"),
+        ("5.0", "--host n1 --map-by rankfile:file=relative a", 251, "out of range"),
+        ("5.0", "--host n1 --map-by rankfile:file=ranks a", 213, "host n2, which is not allocated"),
+        ("5.0", "--host n1:2 -n 1 a : --host +n3 -n 1 b", 250, "out of range"),
+        ("5.0", "--host +x a", 250, "not a relative host"),
         ("5.0", "--prtemca rmaps_default_mapping_policy socket a", 213, "directive is not recognized"),
         ("5.0", "-N 3 --map-by hwthread a", 213, "Conflicting"),
         ("4.1", "--hostfile nofile a", 1, "unable to open the hostfile"),
@@ -123,6 +141,16 @@ def test_what_is_not_modelled_is_refused(command):
 def test_a_huge_job_is_refused(series, command):
     with pytest.raises(HelpError, match="limit of 65536"):
         place(series, command)
+
+
+def test_too_many_hosts_are_refused():
+    with pytest.raises(HelpError, match="the limit is 4096"):
+        place("5.0", f"--host {','.join(f'h{number}' for number in range(4097))} a")
+
+
+def test_programs_share_the_default_hostfile_of_a_sequence():
+    job = place("5.0", "--map-by seq --default-hostfile order --bind-to none -n 1 a : -n 2 b")
+    assert [(each.host, each.program) for each in job.placements] == [("n2", 0), ("n1", 1), ("n2", 1)]
 
 
 @pytest.mark.parametrize(

@@ -205,14 +205,10 @@ def _apply_cpus_per_rank(policy: Policy) -> None:
 
 
 def _read_quota(policy: Policy, texts: dict[str, str], flags: set[str]) -> None:
-    if per_node := int("pernode" in flags) or parse_integer(texts["npernode"]):
+    if (per_node := int("pernode" in flags) or parse_integer(texts["npernode"])) > 0:
         policy.quota = per_node, Level.MACHINE
-    elif per_package := parse_integer(texts["npersocket"]):
+    elif (per_package := parse_integer(texts["npersocket"])) > 0:
         policy.quota = per_package, Level.PACKAGE
-    if policy.quota and policy.quota[0] < 0:
-        raise HelpError(
-            "negative-nprocs", f"A negative number of ranks per node was given: {policy.quota[0]}."
-        )
     if policy.quota and not policy.mapper:
         policy.mapper = Mapper.PPR
         policy.per_object, policy.level = policy.quota
