@@ -224,10 +224,7 @@ def create_group(comm: Communicator, group: Group, tag: int) -> Communicator | N
 
 def free(comm: Communicator) -> None:
     """MPI_Comm_free. Operations that are under way still complete."""
-    maker = maker_of(comm)
-    if comm in (maker.world, maker.self_):
-        raise MpiError(ErrorClass.COMM, f"{comm.name} cannot be freed")
-    maker.free(comm)
+    maker_of(comm).free(comm)
 
 
 def _check_subset(group: Group, comm: Communicator) -> None:

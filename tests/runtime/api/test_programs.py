@@ -14,6 +14,7 @@ from tests.runtime.api.sources import program_files
         ("communicators", "n1:2,n2", 3, "5.0"),
         ("datatypes", "n1", 1, "5.0"),
         ("arguments", "n1", 1, "5.0"),
+        ("windows", "n1:2", 2, "5.0"),
         ("utilities", "n1:2", 2, "5.0"),
     ],
 )

@@ -40,6 +40,13 @@ def test_a_nan_wins_on_either_side_at_any_length(op, repeats):
     ).all()
 
 
+@pytest.mark.parametrize("name", ["FLOAT16_T", "LONG_DOUBLE", "C_DOUBLE_COMPLEX"])
+def test_types_that_only_numpy_reads(name):
+    datatype = PREDEFINED[name]
+    source, target = (np.array([value], datatype.code).tobytes() for value in (1.5, 2))
+    assert np.frombuffer(reduced(SUM, datatype, source, target), datatype.code)[0] == 3.5
+
+
 def test_locations_prefer_the_lower_index():
     source, target = struct.pack("=didi", 1, 7, 2, 3), struct.pack("=didi", 4, 5, 2, 6)
     assert struct.unpack("=didi", reduced(MINLOC, PREDEFINED["DOUBLE_INT"], source, target)) == (1, 7, 2, 3)

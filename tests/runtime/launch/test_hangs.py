@@ -30,6 +30,10 @@ DEADLOCKS = {
         "rank == 1 or world.Ibarrier().Wait()",
         ["of 3 ranks, only ranks 0,2 are in", "rank 1 on n1: in MPI_Finalize", "Rank 1 is in MPI_Finalize"],
     ),
+    "an exchange and a generalized request": (
+        "world.Sendrecv(b'', 1, 0, None, 2, 5) if rank == 0 else MPI.Grequest.Start().Wait()",
+        ["in Sendrecv", "a receive from rank 2, tag 5", "waits for a generalized request"],
+    ),
     "another communicator": (
         "back = world.Split(0, -rank); back.name = 'back'\nback.Probe() if rank else back.recv(source=0)",
         ["from rank 0 (world rank 2), any tag, on back", "a probe from any rank"],

@@ -164,6 +164,7 @@ def check_bad_arguments():
         (ValueError, lambda: world.Allgatherv(one, [many, [1]])),
         (ValueError, lambda: world.Reduce_scatter(many, one, [2] * size)),
         (ValueError, lambda: world.Reduce_scatter(many, [one, MPI.FLOAT], [1] * size)),
+        (ValueError, lambda: world.Reduce_scatter(MPI.IN_PLACE, many)),
         (ValueError, lambda: world.Alltoallw([many], [many])),
         (ValueError, lambda: world.Alltoallw(MPI.IN_PLACE, [many, [MPI.INT]])),
         (ValueError, lambda: world.Alltoallw(MPI.IN_PLACE, [MPI.BOTTOM, [MPI.INT] * size])),

@@ -87,6 +87,8 @@ def intercommunicators():
     assert members(part, remote=True) == [5 - me] and works(part) if me in (2, 3) else part == MPI.COMM_NULL
     near = inter.Split_type(MPI.COMM_TYPE_SHARED)
     assert members(near, remote=True) == [rank for rank in theirs if (rank < 3) == (me < 3)] and works(near)
+    apart = world.Split(me < 3).Create_intercomm(0, world, 3 if me < 3 else 0)
+    assert apart.Split_type(MPI.COMM_TYPE_SHARED) == MPI.COMM_NULL  # each group has a node to itself
 
 
 def grids():
@@ -129,6 +131,8 @@ def mistakes():
         (MPI.ERR_ARG, lambda: world.Create_intercomm(5, world, 0)),
         (MPI.ERR_ARG, lambda: MPI.COMM_SELF.Create_intercomm(0, world, 5)),
         (MPI.ERR_ARG, lambda: MPI.COMM_SELF.Create_intercomm(0, world, me)),
+        (MPI.ERR_COMM, lambda: MPI.COMM_SELF.Create_intercomm(0, MPI.COMM_NULL, 0)),
+        (MPI.ERR_ARG, lambda: world.Create_dist_graph([0], [2], [1])),
         (MPI.ERR_DIMS, lambda: world.Create_cart([0])),
         (MPI.ERR_ARG, lambda: world.Create_graph([1, 0], [0])),
         (MPI.ERR_ARG, lambda: world.Create_dist_graph_adjacent([7], [])),
