@@ -4,6 +4,7 @@ import os
 import sys
 from types import TracebackType
 
+from mpibed_runtime.api.state import state
 from mpibed_runtime.core.process import Process
 from mpibed_runtime.core.progress import PROGRESS
 from mpibed_runtime.defects.registry import apply_defects
@@ -68,7 +69,9 @@ def _report_uncaught_exceptions() -> None:
 
     def hook(kind: type[BaseException], error: BaseException, traceback: TracebackType | None) -> None:
         show(kind, error, traceback)
-        if getattr(sys, "last_value", None) is error and (pmix := _joined.get(os.getpid())):
+        uncaught = getattr(sys, "last_value", None) is error
+        # Under `python -m mpi4py` the rank is about to abort, with a status of its own.
+        if uncaught and not state.abort_status and (pmix := _joined.get(os.getpid())):
             pmix.notify(("raised",))
 
     sys.excepthook = hook

@@ -66,6 +66,7 @@ def test_settings_from_the_environment_and_the_command_line(mpi):
         ("python -m mpi4py", "sys.exit(7)", 7, "MPI_ABORT"),
         ("python -m mpi4py", "1 / 0", 1, "ZeroDivisionError"),
         ("python", "sys.exit(run.set_abort_status(KeyboardInterrupt()))", 130, "ABORT"),
+        ("python -m mpi4py", "raise KeyboardInterrupt", 130, "MPI_ABORT"),
         ("python", "MPI.COMM_WORLD.Abort(9)", 9, "MPI_ABORT"),
         ("python", "MPI.COMM_WORLD.send(0, 5)", 1, "mpi4py.MPI.Exception: MPI_ERR_RANK: invalid rank"),
         ("python -m mpi4py -rc errors=fatal", "MPI.COMM_WORLD.Send(b'', 5)", 6, "error occurred in MPI_Send"),
