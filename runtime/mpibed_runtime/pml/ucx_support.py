@@ -44,7 +44,6 @@ _RDMA = {
     "omnipath": ("hfi1", "hfi1", ("rc_verbs", "ud_verbs")),
 }
 _TLS_ALIASES = {
-    "all": "*",
     "ib": "??_*",
     "rc": "[ru][cd]_*",
     "rc_v": "??_verbs",
@@ -125,4 +124,4 @@ def _allowed(resource: Resource, environ: Mapping[str, str]) -> bool:
 def _is_transport(resource: Resource, name: str) -> bool:
     if name in _SHARED_MEMORY_ALIASES:
         return resource.device == "memory" and resource.transport != "self"
-    return fnmatchcase(resource.transport, _TLS_ALIASES.get(name, name))
+    return name == "all" or fnmatchcase(resource.transport, _TLS_ALIASES.get(name, name))
