@@ -91,6 +91,7 @@ NAMES: dict[str, Any] = {
     "MAX_STRINGTAG_LEN": 1024,
     # Private in mpi4py, yet widely used.
     "_typedict": {code: target.constant for code, target in typecodes.BY_CODE.items()},
+    "_typealign": lambda each: each._typemap.alignment if each._typemap.name else None,
     "_comm_lock_table": lambda communicator: communicator._object.locks,
 }
 unmodelled.add_refusals(NAMES)

@@ -8,6 +8,7 @@ from __future__ import annotations
 import warnings
 from typing import Any
 
+from mpibed_runtime.api.arguments import c_int
 from mpibed_runtime.api.buffer import export
 from mpibed_runtime.api.comm_object import CommBase
 from mpibed_runtime.api.message import Message
@@ -197,6 +198,7 @@ class PointToPoint(CommBase):
         return Prequest._wrap(PersistentObject(lambda: own._post_region(items, source, tag), self))
 
     def Psend_init(self, buf: Any, partitions: int, dest: int, tag: int = 0, info: object = None) -> Prequest:
+        partitions = c_int(partitions)
         send = PartitionedSend(self, _partitioned(buf, False, partitions), partitions, self._to(dest, tag))
         send.open(self._object.channels)
         return Prequest._wrap(send)
@@ -204,6 +206,7 @@ class PointToPoint(CommBase):
     def Precv_init(
         self, buf: Any, partitions: int, source: int = ANY_SOURCE, tag: int = ANY_TAG, info: object = None
     ) -> Prequest:
+        partitions = c_int(partitions)
         receive = PartitionedReceive(
             self, _partitioned(buf, True, partitions), partitions, self._from(source, tag)
         )

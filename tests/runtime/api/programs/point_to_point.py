@@ -208,7 +208,7 @@ def check_persistent():
 def check_partitions_may_differ_and_come_in_any_order():
     spaced = MPI.INT.Create_resized(0, 8).Commit()
     data, into, other = blank(6), blank(12), blank(1)
-    sends = [world.Psend_init(ints([99]), 1, right, 2), world.Psend_init(data, 3, right, 1)]
+    sends = [world.Psend_init(ints([99]), 1, right, 2), world.Psend_init(data, 6 / 2, right, 1)]
     receives = [world.Precv_init([into, spaced], 2, left, 1), world.Precv_init(other, 1, left, 2)]
     for turn in range(2):
         data[:] = ints(range(rank + turn, rank + turn + 6))

@@ -49,6 +49,10 @@ def check_a_pair_may_be_renamed():
     assert dtlib.to_numpy_dtype(MPI.FLOAT_INT) == numpy.dtype("f,i")
 
 
+def check_only_predefined_types_have_an_alignment():
+    assert (MPI._typealign(MPI.SHORT), MPI._typealign(MPI.SHORT.Create_contiguous(2))) == (2, None)
+
+
 def check_large_objects():
     comm = pkl5.Intracomm(world)
     request = comm.isend(numpy.full(100_000, rank), right)
