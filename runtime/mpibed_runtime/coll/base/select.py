@@ -119,7 +119,8 @@ class CollFramework:
         return dict.fromkeys(provided, name)
 
     def _check_table(self, comm: Communicator, offers: dict[str, Offer]) -> None:
-        missing = [slot for slot in slots.required(comm.is_inter) if slot not in vars(comm.coll)]
+        filled = vars(comm.coll)
+        missing = [slot for slot in slots.required(comm.is_inter) if slot not in filled]
         if not missing:
             return
         topic = "no-function-available" if offers else "none-available"
