@@ -33,6 +33,8 @@ SPEED_GOALS = {
     "allreduce_1MiB_8ranks_us": ("allreduce on 8 ranks, 1 MiB (us)", 2.5),
 }
 RANKS_PER_NODE = 16
+# On a virtual machine, a message's time varies threefold from one minute to the next, for any MPI.
+MESSAGE_REPEATS = 5
 
 
 def timed(command, directory):
@@ -54,18 +56,20 @@ def report(headings, rows):
     return all(met)
 
 
+def measure(target, name):
+    command = ["env", "OMPI_MCA_pml=ob1", "python", "measure.py", name]
+    _, output = timed([*MPIBED, "exec", "--target", target, "--", *command], HERE)
+    return json.loads(output.splitlines()[-1])[name]
+
+
 def speed(rounds):
-    """Alternate between the targets, and keep the least of each figure."""
-    samples = {target: [] for target in ("python", *RELEASES)}
-    for _ in range(rounds):
-        for target, figures in samples.items():
-            print(f"measuring {target}", file=sys.stderr)
-            measure = ["env", "OMPI_MCA_pml=ob1", "python", "measure.py"]
-            _, output = timed([*MPIBED, "exec", "--target", target, "--", *measure], HERE)
-            figures.append(json.loads(output.splitlines()[-1]))
+    """For each figure, alternate between the targets and keep the least."""
     rows = []
     for name, (title, goal) in SPEED_GOALS.items():
-        ours, *theirs = (min(sample[name] for sample in figures) for figures in samples.values())
+        print(f"measuring {title}", file=sys.stderr)
+        repeats = rounds * (MESSAGE_REPEATS if name.endswith("_us") else 1)
+        samples = [[measure(target, name) for target in ("python", *RELEASES)] for _ in range(repeats)]
+        ours, *theirs = (min(column) for column in zip(*samples, strict=True))
         rows.append((title, ours, *theirs, ours / min(theirs), goal))
     return report(["Figure", "Runtime", *RELEASES, "Ratio"], rows)
 

@@ -1,6 +1,6 @@
 """Measure the MPI on PATH (`mpirun` and `python`) and print the figures as JSON.
 
-    mpibed exec --target T -- python measure.py
+    mpibed exec --target T -- python measure.py [FIGURE...]
 
 Each figure is the least of several rounds; smaller is better. Compare two MPIs only
 within one sitting. Start `python measure.py rank NAME` under mpirun for a single figure.
@@ -14,6 +14,7 @@ import time
 TCP = "--mca pml ob1 --mca btl self,tcp --mca btl_tcp_if_include lo"
 CROWDED = "--oversubscribe --bind-to none --mca mpi_yield_when_idle 1"
 PAIR = "--bind-to none --mca mpi_yield_when_idle 0 -n 2"
+JOBS = {f"job_{ranks}ranks_s": ranks for ranks in (4, 16, 64)}
 MESSAGES = {
     "sm_8B_us": (PAIR, "pingpong 8 5000"),
     "sm_4MiB_us": (PAIR, "pingpong 4194304 30"),
@@ -80,14 +81,15 @@ def launch(options, arguments):
     return time.perf_counter() - start, float(done.stdout.split()[-1])
 
 
-def main():
-    figures = {}
-    for ranks in (4, 16, 64):
-        figures[f"job_{ranks}ranks_s"] = min(launch(f"{CROWDED} -n {ranks}", "job 8 1")[0] for _ in range(3))
-    for name, (options, arguments) in MESSAGES.items():
-        figures[name] = launch(options, arguments)[1]
-    print(json.dumps({name: round(value, 3) for name, value in figures.items()}))
+def take(name):
+    if name in JOBS:
+        return min(launch(f"{CROWDED} -n {JOBS[name]}", "job 8 1")[0] for _ in range(3))
+    return launch(*MESSAGES[name])[1]
 
 
 if __name__ == "__main__":
-    rank(sys.argv[2], int(sys.argv[3]), int(sys.argv[4])) if sys.argv[1:] else main()
+    match sys.argv[1:]:
+        case ["rank", name, size, count]:
+            rank(name, int(size), int(count))
+        case names:
+            print(json.dumps({name: round(take(name), 3) for name in names or [*JOBS, *MESSAGES]}))
