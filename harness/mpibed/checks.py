@@ -17,6 +17,7 @@ from mpibed.case.limits import MIB
 from mpibed.case.model import Checks, Members, NicCheck, RankCheck, TextCheck, Texts, leaves, listed
 from mpibed.evidence import Evidence
 from mpibed.facts import Facts, by_peer, rank_facts
+from mpibed.patterns import search
 from mpibed.ranklist import expand_ranks, name_ranks
 from mpibed.results import CheckResult
 from mpibed.text import plural
@@ -78,7 +79,10 @@ def _text(name: str, check: TextCheck, evidence: Evidence) -> Iterator[CheckResu
     searches = (("contains", check.contains), ("lacks", check.lacks), ("matches", check.matches))
     for kind, wanted in searches:
         for item in listed(wanted):
-            line = _find(item, texts, bool(cut)) if kind == "matches" else _find(re.escape(item), texts)
+            found = (
+                _match(item, text, bool(cut)) if kind == "matches" else _find(item, text) for text in texts
+            )
+            line = next((each for each in found if each is not None), None)
             holds = line is None and not cut if kind == "lacks" else line is not None
             observed = f"not found{cut}" if line is None else f"found in {_show(line)}"
             yield CheckResult(f"{name}.{kind}", _show(item), observed, holds)
@@ -86,19 +90,21 @@ def _text(name: str, check: TextCheck, evidence: Evidence) -> Iterator[CheckResu
         yield _lines(name, check.lines, texts, cut)
 
 
-def _find(pattern: str, texts: list[str], cut: bool = False) -> str | None:
-    """Return the line where the pattern first matches, or for a long line the part around the match.
+def _find(wanted: str, text: str) -> str | None:
+    start = text.find(wanted)
+    return _line_at(start, text) if start >= 0 else None
 
-    In text that was `cut`, a match does not count if more text might undo it.
-    """
-    if cut and re.search(r"\(\?[!=]", pattern):
-        return None
-    for text in texts:
-        match = re.search(pattern, text, re.MULTILINE)
-        if match and not (cut and match.end() == len(text)):
-            start = max(text.rfind("\n", 0, match.start()) + 1, match.start() - _SHOWN_CHARACTERS // 2)
-            return text[start : start + 2 * _SHOWN_CHARACTERS].partition("\n")[0]
-    return None
+
+def _match(pattern: str, text: str, cut: bool) -> str | None:
+    """In text that was `cut`, a match does not count if more text might undo it."""
+    span = None if cut and re.search(r"\(\?[!=]", pattern) else search(pattern, text)
+    return _line_at(span[0], text) if span and not (cut and span[1] == len(text)) else None
+
+
+def _line_at(position: int, text: str) -> str:
+    """Return the line that holds a position, or of a long line the part around it."""
+    start = max(text.rfind("\n", 0, position) + 1, position - _SHOWN_CHARACTERS // 2)
+    return text[start : start + 2 * _SHOWN_CHARACTERS].partition("\n")[0]
 
 
 def _lines(name: str, lines: Texts, texts: list[str], cut: str) -> CheckResult:

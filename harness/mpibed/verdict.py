@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 from mpibed.case.model import Case
 from mpibed.checks import all_hold, evaluate, with_implied
+from mpibed.errors import TestbedError
 from mpibed.evidence import Evidence
 from mpibed.kills import unexplained_kill
 from mpibed.results import CheckResult, Outcome, Prediction, Status
@@ -23,8 +24,11 @@ def judge(case: Case, evidence: Evidence) -> Verdict:
         return Verdict("error", kill, [], [])
     if evidence.unmodelled:
         return Verdict("skipped", f"the runtime does not model {'; '.join(evidence.unmodelled)}", [], [])
-    symptom = evaluate(case.symptom, evidence) if case.symptom else []
-    expect = evaluate(with_implied(case.expect), evidence)
+    try:
+        symptom = evaluate(case.symptom, evidence) if case.symptom else []
+        expect = evaluate(with_implied(case.expect), evidence)
+    except TestbedError as error:
+        return Verdict("error", str(error), [], [])
     return Verdict(*_outcome(symptom, expect), symptom, expect)
 
 

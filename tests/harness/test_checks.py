@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import pytest
 
+from mpibed.case import limits
 from mpibed.checks import all_hold, evaluate
 from mpibed.evidence import Evidence
 from mpibed.facts import published
@@ -116,6 +117,14 @@ def test_a_pattern_cannot_rest_on_where_output_was_cut(pattern, holds_when_cut):
     checks, stdout = f"stdout: {{matches: '{pattern}'}}", "rank 0\nrank 1"
     assert holds(checks, stdout=stdout)
     assert holds(checks, stdout=stdout, cut=frozenset({"stdout"})) is holds_when_cut
+
+
+def test_a_pattern_that_takes_too_long_is_an_error(monkeypatch):
+    monkeypatch.setattr(limits, "PATTERN_SECONDS", 0.1)
+    case = case_of("symptom: {stdout: {matches: '^(a+)+$'}}")
+    verdict = judge(case, replace(SEEN, stdout="a" * 27 + "!"))
+    assert verdict.outcome == "error"
+    assert "'^(a+)+$' took more than 0.1 s" in verdict.reason
 
 
 def test_a_fact_that_cannot_be_shown_is_undecided():

@@ -16,6 +16,7 @@ COPY_BYTES = 256 * MIB
 COPY_FILES = 10_000
 WORKERS = 256
 OUTPUT_BYTES = 16 * MIB  # per stream
+PATTERN_SECONDS = 5  # of CPU time, for one `matches` on one stream
 
 # For `mpibed new`.
 REPORT_BYTES = MIB  # and as much for its program
