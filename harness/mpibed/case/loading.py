@@ -144,9 +144,7 @@ def _located(data: bytes, path: Path) -> Iterator[Tree]:
         raise _refusal(data, path, tree.line_of(error.keys), error) from None
 
 
-def _refusal(data: bytes, path: Path, line: int | None, error: Exception) -> UsageError:
-    if line is None:
-        return UsageError(f"{path}: {error}")
+def _refusal(data: bytes, path: Path, line: int, error: Exception) -> UsageError:
     # Text from a web page brings faults that cannot be seen, and the parser may notice them a line late.
     near = b"\n".join(data.splitlines()[max(0, line - 2) : line])
     hints = [f". {hint}" for mark, hint in _PASTED.items() if mark.encode() in near]

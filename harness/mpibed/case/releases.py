@@ -22,7 +22,7 @@ _OPERATORS: dict[str, Comparison] = {
     ">": operator.gt,
     "<": operator.lt,
 }
-_CLAUSE = re.compile(r"(>=|<=|==|!=|>|<)?\s*(\S{1,40})")
+_CLAUSE = re.compile(r"(>=|<=|==|!=|>|<)?\s*(v?\d{1,9}(?:\.\d{1,9}){0,3}(?:-?(?:a|b|rc)\d{1,9})?)", re.I)
 
 
 def parse_range(text: str) -> list[tuple[Comparison, Version]]:
@@ -42,8 +42,15 @@ def parse_range(text: str) -> list[tuple[Comparison, Version]]:
 
 
 def check_range(text: str) -> None:
-    """Raise ValueError also for a range that nothing is in, since it would predict or skip in silence."""
+    """Raise ValueError also for a range that is ambiguous or empty, which would mislead in silence."""
     clauses = parse_range(text)
+    for typed, (holds, bound) in zip(text.split(","), clauses, strict=True):
+        if len(bound.release) < 3 and not bound.pre and holds not in (operator.ge, operator.lt):
+            first = f"{bound.major}.{bound.minor}.0"
+            raise ValueError(
+                f"'{typed.strip()}' could mean {first} or the whole series. Give all three numbers, "
+                f"or use >= and <, as in '>={first},<{bound.major}.{bound.minor + 1}'"
+            )
     floors = [bound for holds, bound in clauses if holds in (operator.ge, operator.gt, operator.eq)]
     lowest = max(floors, default=Version("0"))
     just_above = Version(f"{lowest.public}+z")

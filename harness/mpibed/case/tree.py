@@ -17,9 +17,14 @@ _Loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 _NULLS = ("", "~", "null", "Null", "NULL")
 _CORE_TAGS = {f"tag:yaml.org,2002:{name}" for name in ("str", "int", "float", "bool", "seq", "map")}
 
+_SYNTAX_ADVICE = (
+    "Indent with spaces and not tabs, and quote text that holds ': ' or starts with a sign such as > * [ or {"
+)
+_ESCAPE_ADVICE = "In double quotes a backslash starts an escape; put the text in single quotes"
+
 
 class Malformed(Exception):
-    def __init__(self, line: int | None, message: str) -> None:
+    def __init__(self, line: int, message: str) -> None:
         super().__init__(message)
         self.line = line
 
@@ -54,17 +59,18 @@ def read_tree(data: bytes) -> Tree:
     try:
         return _Builder(yaml.parse(data, _Loader)).document()
     except yaml.MarkedYAMLError as error:
-        line = error.problem_mark.line + 1 if error.problem_mark else None
+        line = error.problem_mark.line + 1 if error.problem_mark else 1
         context = f" {error.context} (line {error.context_mark.line + 1})" if error.context_mark else ""
-        raise Malformed(
-            line,
-            f"not valid YAML: {error.problem}{context}. Indent with spaces and not tabs, and quote text "
-            "that holds ': ' or starts with a sign such as > * [ or {",
-        ) from None
+        advice = _ESCAPE_ADVICE if "escape" in f"{error.problem}{error.context}" else _SYNTAX_ADVICE
+        raise Malformed(line, f"not valid YAML: {error.problem}{context}. {advice}") from None
     except yaml.reader.ReaderError as error:
-        raise Malformed(
-            None, f"byte {error.position}: {error.reason}. Save the file as plain text in UTF-8"
-        ) from None
+        problem = f"this is not UTF-8 ({error.reason}). Save the file as plain text in UTF-8"
+        if error.reason.endswith("characters are not allowed") and error.character:
+            problem = (
+                f"YAML does not allow the control character U+{error.character:04X}, as in a terminal's "
+                "colours. Take it out"
+            )
+        raise Malformed(data.count(b"\n", 0, error.position) + 1, problem) from None
 
 
 class _Builder:

@@ -3,6 +3,7 @@
 import os
 import re
 import signal
+import warnings
 from collections.abc import Callable
 
 from mpibed.case.files import working_files
@@ -102,7 +103,13 @@ def _not_empty(text: str) -> None:
 def _pattern(text: str) -> None:
     _not_empty(text)
     try:
-        re.compile(text, re.MULTILINE)
+        with warnings.catch_warnings(action="error", category=FutureWarning):
+            re.compile(text, re.MULTILINE)
+    except FutureWarning as warning:
+        raise ValueError(
+            f"{str(warning).lower()}; put a backslash before it. Python has no POSIX classes: "
+            r"for [[:digit:]] write \d"
+        ) from None
     except (re.error, RecursionError, OverflowError) as error:
         raise ValueError(f"not a regular expression: {error}. For plain text use `contains`") from None
 

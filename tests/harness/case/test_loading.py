@@ -101,6 +101,13 @@ FAULTS = {
     "@timeout: 1:30": "timeout: must be a number, not '1:30'",
     "@timeout: .inf": "timeout: must be a number",
     "@timeout: 0": "must be more than 0",
+    "@affected: 5.0": "'5.0' could mean 5.0.0 or the whole series",
+    "@affected: '>=4.1,<=5.0'": "'<=5.0' could mean 5.0.0 or the whole series",
+    "@requires: {release: '==5'}": "'==5' could mean 5.0.0 or the whole series",
+    "@affected: 5.0.0-10": "not a range of releases",
+    '@symptom: {stdout: {matches: "\\d+"}}': "put the text in single quotes",
+    "@symptom: {stdout: {matches: '[[:digit:]]+'}}": "for [[:digit:]] write \\d",
+    "@issue: \x1b[31mred": "the control character U+001B",
     "@repeat: 1.5": "must be a whole number",
     "@repeat: 0": "must be at least 1",
     "@issue: ! grep x": "as a tag",
@@ -192,7 +199,7 @@ def test_files_that_are_no_case_at_all():
     assert "must be a mapping" in refusal("- a\n")
     assert "required keys run, expect" in refusal("title: t\n")
     assert "run: is empty" in refusal("title: t\nrun:\nexpect:\n")
-    assert "UTF-8" in refusal(FULL.encode("latin-1"))
+    assert refusal(FULL.encode("latin-1")).startswith("case.yaml:1: this is not UTF-8")
 
 
 def test_input_past_a_limit_is_refused():
