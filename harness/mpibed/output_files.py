@@ -34,6 +34,15 @@ def prepare(path: Path) -> None:
         raise UsageError(f"cannot write {path}: Permission denied")
 
 
+def prepare_report(path: Path) -> None:
+    """Also refuse the name of a case, which `--json cases/*.yaml` would overwrite."""
+    if path.suffix.lower() in (".yaml", ".yml"):
+        raise UsageError(
+            f"{path} is named like a case, and a report would replace it. Name the report's file"
+        )
+    prepare(path)
+
+
 def is_stream(path: Path) -> bool:
     """A pipe or a device, such as /dev/stdout, is written once and must not be replaced."""
     return path.parent in (Path("/dev"), Path("/dev/fd")) or (os.path.exists(path) and not path.is_file())

@@ -8,7 +8,7 @@ import click
 
 from mpibed.backends import CHOICES
 from mpibed.errors import UsageError
-from mpibed.output_files import prepare
+from mpibed.output_files import prepare_report
 
 F = TypeVar("F", bound=Callable[..., object])
 
@@ -40,5 +40,5 @@ def report_files(reports: Mapping[str, Path | None]) -> dict[str, Path]:
     if len({path.absolute() for path in files.values()}) < len(files):
         raise UsageError("give each report a file of its own")
     for path in files.values():
-        prepare(path)
+        prepare_report(path)
     return files

@@ -28,13 +28,13 @@ def command(
     """
     from mpibed.case.loading import empty_case, load_cluster
     from mpibed.execution import execute
-    from mpibed.output_files import prepare, write_whole
+    from mpibed.output_files import prepare_report, write_whole
     from mpibed.results import encode
 
     case = load_cluster(cluster) if cluster else empty_case(Path("exec"))
     chosen = resolve_one(target)
     if results:
-        prepare(results)
+        prepare_report(results)
     # The system's own start-up file may reset PATH, and the target with it.
     status, seen = execute(argv or ("bash", "--norc"), case, chosen, backend, record=results is not None)
     if results and seen:

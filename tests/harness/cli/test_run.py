@@ -28,6 +28,7 @@ def run(*arguments):
         ([PASSING], ["--shard", "3/2"], 2, "--shard takes"),
         ([PASSING], ["-n", "-1"], 2, "give a number"),
         ([PASSING], ["--json", "/dev/null/r.json"], 2, "/dev/null/r.json"),
+        ([PASSING], ["--json", "mine.yaml"], 2, "mine.yaml is named like a case"),
         ([PASSING], ["--json", "r", "--html", "r"], 2, "a file of its own"),
         ([FAILING, AMBIGUOUS], [], 3, "cannot tell them apart"),
         ([], [], 5, "there is no case"),
