@@ -21,7 +21,7 @@ def unexplained_kill(case: Case, evidence: Evidence) -> str | None:
         if "SIGKILL" in evidence.signals:
             return _killed("a rank", "signal: SIGKILL")
         if evidence.exit == _KILLED_STATUS:
-            return _killed("the script or its last command, such as mpirun,", f"exit: {_KILLED_STATUS}")
+            return _killed("the script or its last command", f"exit: {_KILLED_STATUS}")
     if (loss := _lost_daemon(evidence)) and _LOST.encode() not in msgspec.json.encode(checks):
         return f"{loss}. If that is the bug, check that `output` contains '{_LOST}'"
     return None

@@ -19,15 +19,21 @@ _READ_SECONDS = 30
 
 _LAUNCHER = """\
 #!/bin/sh
-case ${{1-}} in
---version | -version | -V | --help | -help | -h) ;;
-*)
+only_informs() {{
+    for word; do
+        case $word in
+        --version | -version | -V | --help | -help | -h) return 0 ;;
+        [!-]*) break ;;
+        esac
+    done
+    return 1
+}}
+if ! only_informs "$@"; then
     for node in {nodes}; do
         PATH={path} ssh "$node" cat {counters} </dev/null >{folder}/"$node" &
     done
     wait
-    ;;
-esac
+fi
 here={folder}/bin
 PATH=${{PATH%%"$here":*}}${{PATH#*"$here":}} exec "${{0##*/}}" "$@"
 """

@@ -92,12 +92,20 @@ static bool is_among(const char *word, const char *const *words)
 
 #define IS_AMONG(word, ...) is_among(word, (const char *const[]){__VA_ARGS__, NULL})
 
-static const char *role_of(const char *program, const char *first_argument)
+static bool only_informs(char **arguments)
+{
+    for (; *arguments && **arguments == '-'; arguments++)
+        if (IS_AMONG(*arguments, "--version", "-version", "-V", "--help", "-help", "-h"))
+            return true;
+    return false;
+}
+
+static const char *role_of(const char *program, char **arguments)
 {
     if (IS_AMONG(program, "orted", "prted"))
         return "daemon";
-    bool only_informs = IS_AMONG(first_argument, "--version", "-version", "-V", "--help", "-help", "-h");
-    return IS_AMONG(program, "mpirun", "mpiexec", "orterun", "prterun") && !only_informs ? "launcher" : NULL;
+    bool launches = IS_AMONG(program, "mpirun", "mpiexec", "orterun", "prterun") && !only_informs(arguments);
+    return launches ? "launcher" : NULL;
 }
 
 __attribute__((constructor)) static void begin_process(int count, char **arguments)
@@ -108,7 +116,7 @@ __attribute__((constructor)) static void begin_process(int count, char **argumen
     gethostname(host, sizeof host - 1);
     if (getenv("OMPI_COMM_WORLD_RANK"))
         begin_rank(variable("PMIX_NAMESPACE"), variable("OMPI_COMM_WORLD_RANK"));
-    if ((role = role_of(program_invocation_short_name, count > 1 ? arguments[1] : "")))
+    if ((role = role_of(program_invocation_short_name, arguments + (count > 0))))
         mark_role();
 }
 

@@ -20,6 +20,9 @@ from mpibed.targets import resolve_one
 MPIBED = [sys.executable, "-m", "mpibed"]
 PATIENCE = 120  # seconds, which only a failing test waits for
 PASSING = "title: t\nrun: echo fine\nexpect: {stdout: {lines: [fine]}}\n"
+WRAPPED_KILL = (
+    """mpirun -n 1 sh -c 'python -c "import os; from mpi4py import MPI; os.kill(os.getpid(), 9)"; exit $?'"""
+)
 FAILING = "title: t\nrun: echo wrong\nexpect: {stdout: {lines: [fine]}}\n"
 SKIPPED = PASSING + "requires: {target: real}\n"
 AMBIGUOUS = PASSING + "symptom: {exit: 0}\n"

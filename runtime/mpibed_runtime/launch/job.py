@@ -1,5 +1,6 @@
 """mpirun's record of a running job: its fences, the fate of each rank, and why it must end."""
 
+import signal
 from collections.abc import Callable
 
 from mpibed_runtime.mca.help import framed
@@ -32,7 +33,7 @@ class Job:
         self._records: dict[int, bytes] = {}
         self._fences: set[int] = set()
         self._active: set[int] = set()
-        self._initialized: set[int] = set()
+        self._initialized: dict[int, int] = {}  # rank -> the process that called MPI_Init
         self._exited: dict[int, int] = {}
         self._exiting: dict[int, int] = {}
         self._described: dict[int, list[Call]] = {}
@@ -45,8 +46,8 @@ class Job:
 
     def handle(self, node: int, message: Message) -> None:
         match message:
-            case ("initialized", rank):
-                self._initialized.add(rank)
+            case ("initialized", rank, pid):
+                self._initialized[rank] = pid
                 self._active.add(rank)
                 if len(self._initialized) == 1 and self._exited:
                     self._end_improper(min(self._exited), "MPI_Init")
@@ -138,6 +139,9 @@ class Job:
             if not self._signalled:
                 self._signalled, self.ending = True, endings.signalled(rank, pid, host, -status)
         elif status:
+            # A wrapper script reports the death of its MPI program as a shell does.
+            if self._initialized.get(rank, pid) != pid and status - 128 in signal.valid_signals():
+                self._trace.signal(rank, signal_name(status - 128))
             self._end(endings.nonzero(rank, host, status))
         elif rank in self._active:
             self._end_improper(rank, "MPI_Finalize")

@@ -6,7 +6,7 @@ from mpibed.errors import UsageError
 from mpibed.reports.terminal import details
 from mpibed.targets import resolve_all, resolve_one
 from mpibed.targets.python import default_targets
-from tests.harness.support import case_of, run_of
+from tests.harness.support import WRAPPED_KILL, case_of, run_of
 
 DEFECT = "comm-info-dropped"
 BUG = "symptom: {exit: 1}\naffected: '>=5.0.0rc4,<5.0.4'\n"
@@ -127,6 +127,17 @@ def test_a_deadlock_is_a_hang_even_if_the_script_goes_on():
     run = program("w.recv(source=1 - w.rank)", "{hang: true, ranks: {all: {pml: ob1}}}")
     assert (run.outcome, run.exit) == ("reproduced", None), details(run)
     assert "recv" in run.hang_report
+
+
+def test_the_time_limit_of_mpirun_is_a_hang():
+    run = run_of("run: mpirun --timeout 1 -n 1 sleep 60")
+    assert (run.hang, run.exit) == (True, None)
+
+
+def test_a_signal_counts_under_a_wrapper_script_and_a_plain_status_does_not():
+    run = run_of(f"run: |\n  {WRAPPED_KILL} | cat")
+    assert (run.outcome, run.signals) == ("error", ["SIGKILL"])
+    assert program("os._exit(139)", "{exit: 0}").signals == []
 
 
 def test_a_rank_s_signal_counts_and_the_harness_s_kill_does_not():

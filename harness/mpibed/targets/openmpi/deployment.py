@@ -64,6 +64,7 @@ wait
 """
 _STACKS_PER_NODE = 4
 
+_TIME_LIMIT = "The user-provided time limit for job execution has been reached"
 _MISSING_COMPILER = re.compile(r"unable to find the specified compiler\s+(gcc|g\+\+|gfortran) in your PATH")
 
 
@@ -166,8 +167,11 @@ class RealDeployment(Deployment):
         faults = [KILLED_LAUNCHER] if killed & read_starts(trace, "launcher").keys() else []
         if missing := _MISSING_COMPILER.search(stdout + stderr):
             faults.append(f"the nodes have no {missing[1]}. Install it on the host, or in the base image")
+        hang = evidence.hang or _TIME_LIMIT in stdout + stderr
         return replace(
             evidence,
+            exit=None if hang else evidence.exit,
+            hang=hang,
             stdout=stdout,
             stderr=stderr,
             job=found.job,

@@ -33,7 +33,7 @@ def read_trace(trace: Path, cluster: Cluster, release: Version) -> Findings:
     for log in logs:
         _verify_library(log, release)
     deaths = read_deaths(trace)
-    died = [(log, deaths[log.host, log.pids[0]]) for log in logs if (log.host, log.pids[0]) in deaths]
+    died = [(log, deaths[log.host, pid]) for log in logs for pid in log.pids if (log.host, pid) in deaths]
     signals = frozenset(name for _, name in died)
     if any(started > logs[-1].started for started in read_starts(trace, "launcher").values()):
         return Findings(Job(), signals, frozenset())  # the last mpirun started no rank

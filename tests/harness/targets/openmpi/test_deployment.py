@@ -69,7 +69,7 @@ def test_a_ranks_place_and_signal_are_evidence(run):
     assert crashed.outcome == "reproduced", details(crashed)
 
 
-@pytest.mark.parametrize(("last", "ranks"), [("-c false", 0), ("--version", 1)])
+@pytest.mark.parametrize(("last", "ranks"), [("-c false", 0), ("--version", 1), ("--norc --version", 1)])
 def test_an_mpirun_with_no_rank_is_the_last_job_unless_it_only_informs(run, last, ranks):
     assert len(run(f"mpirun -c '{RANK} true'; mpirun {last}").ranks) == ranks
 

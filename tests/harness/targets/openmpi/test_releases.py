@@ -12,7 +12,7 @@ from packaging.version import Version
 from mpibed.paths import bundled
 from mpibed.targets.openmpi.conda import install_release
 from tests.harness.backends.availability import missing, need
-from tests.harness.support import MPIBED, runs_in
+from tests.harness.support import MPIBED, WRAPPED_KILL, runs_in
 
 pytestmark = pytest.mark.releases
 
@@ -102,6 +102,17 @@ def test_a_compiler_that_the_nodes_lack_is_an_error(real, release):
 @pytest.mark.parametrize(("last", "ranks"), [("--no-such-option true", 0), ("--version", 2)])
 def test_an_mpirun_that_starts_no_rank_is_the_last_job_unless_it_only_informs(real, release, last, ranks):
     assert len(real(f"mpirun -n 2 sleep 0.3; mpirun {last}; true", release).ranks) == ranks
+
+
+@pytest.mark.parametrize("release", ["4.1.6", "5.0.10"])
+def test_the_time_limit_of_mpirun_is_a_hang(real, release):
+    run = real("mpirun --timeout 1 -n 1 sleep 60", release, check=False)
+    assert (run.hang, run.exit) == (True, None)
+
+
+@pytest.mark.parametrize("release", ["4.1.6", "5.0.10"])
+def test_a_signal_counts_under_a_wrapper_script(real, release):
+    assert real(f"{WRAPPED_KILL} | cat", release, check=False).signals == ["SIGKILL"]
 
 
 def test_a_hang_keeps_the_stacks(real):
