@@ -20,7 +20,7 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        python: ["3.11", "3.14"]
+        python: ["3.11", "3.15"]
     env:
       MPIBED_TEST_ALL_BACKENDS: "1"
     steps:
@@ -44,7 +44,7 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        python: ["3.11", "3.14"]
+        python: ["3.11", "3.15"]
         backend: [local, namespaces, docker]
     env:
       BACKEND: ${{ matrix.backend }}
