@@ -15,13 +15,12 @@ from mpibed_runtime.api.errhandler import RC_HANDLERS, initial_handler
 from mpibed_runtime.api.options import rc
 from mpibed_runtime.api.state import state
 from mpibed_runtime.core.errors import ErrorClass, MpiError
-from mpibed_runtime.core.process import THREAD_MULTIPLE, THREAD_SINGLE
+from mpibed_runtime.core.process import THREAD_LEVELS, THREAD_MULTIPLE, THREAD_SINGLE
 from mpibed_runtime.mpi import startup
 from mpibed_runtime.series import series_of
 
 VERSION, SUBVERSION = 3, 1  # of the standard, as both series report it
 VENDOR = "mpibed"
-THREAD_LEVELS = ("single", "funneled", "serialized", "multiple")
 
 
 def on_import() -> None:

@@ -12,6 +12,7 @@ from mpibed_runtime.api.handle import Handle, Opaque
 from mpibed_runtime.api.state import state
 from mpibed_runtime.core import info as core
 from mpibed_runtime.core.errors import ErrorClass, MpiError
+from mpibed_runtime.core.process import THREAD_LEVELS
 
 MAX_INFO_KEY, MAX_INFO_VAL = 36, 256
 
@@ -32,7 +33,6 @@ class _EnvironmentObject(InfoObject):
 
 def _describe_launch(argv: Sequence[str]) -> core.Info:
     process = state.process
-    level = ("SINGLE", "FUNNELED", "SERIALIZED", "MULTIPLE")[process.thread_level]
     entries = {
         "command": os.path.basename(argv[0]) if argv else "",
         "argv": " ".join(argv[1:]),
@@ -41,7 +41,7 @@ def _describe_launch(argv: Sequence[str]) -> core.Info:
         "host": process.pmix.host,
         "arch": os.uname().machine,
         "wdir": os.getcwd(),
-        "thread_level": f"MPI_THREAD_{level}",
+        "thread_level": f"MPI_THREAD_{THREAD_LEVELS[process.thread_level].upper()}",
     }
     return core.Info((key, value[: MAX_INFO_VAL - 1]) for key, value in entries.items() if value)
 

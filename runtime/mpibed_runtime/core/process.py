@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 S = TypeVar("S")
 
 THREAD_SINGLE, THREAD_FUNNELED, THREAD_SERIALIZED, THREAD_MULTIPLE = range(4)
+THREAD_LEVELS = ("single", "funneled", "serialized", "multiple")
 
 
 class Process:

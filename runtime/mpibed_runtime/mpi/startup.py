@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 
 from mpibed_runtime.btl.base import Bml
 from mpibed_runtime.coll.base.select import CollFramework
-from mpibed_runtime.core.process import THREAD_MULTIPLE, THREAD_SINGLE
+from mpibed_runtime.core.process import THREAD_LEVELS, THREAD_MULTIPLE, THREAD_SINGLE
 from mpibed_runtime.core.selection import show_failure
 from mpibed_runtime.mca.help import HelpError
 from mpibed_runtime.mca.parameter import Parameter, parse_integer
@@ -35,7 +35,6 @@ YIELD_WHEN_IDLE = Parameter(
 )
 
 _THREAD_LEVEL_VARIABLE = "OMPI_MPI_THREAD_LEVEL"
-_THREAD_LEVELS = ("single", "funneled", "serialized", "multiple")
 
 
 def initialize(process: Process, thread_level: int) -> Communicators:
@@ -106,5 +105,5 @@ def _provided_level(process: Process, requested: int) -> int:
     if override is None or not process.series.transport.thread_level_from_environment:
         return requested
     word = override.lower().removeprefix("mpi_").removeprefix("thread_")
-    level = _THREAD_LEVELS.index(word) if word in _THREAD_LEVELS else parse_integer(word)
+    level = THREAD_LEVELS.index(word) if word in THREAD_LEVELS else parse_integer(word)
     return min(max(level, THREAD_SINGLE), THREAD_MULTIPLE)

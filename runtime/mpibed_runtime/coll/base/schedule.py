@@ -102,7 +102,7 @@ class Started(Request):
 
 
 def run_blocking(comm: Communicator, operation: str, algorithm: Algorithm, *arguments: object) -> None:
-    run(algorithm(Channel(comm, _BLOCKING_TAGS[operation]), *arguments))
+    run(algorithm(Channel.blocking(comm, operation), *arguments))
 
 
 def _start(comm: Communicator, slot: str, algorithm: Algorithm, *arguments: object) -> Request:
