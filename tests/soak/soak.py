@@ -41,7 +41,7 @@ def soak(planned, backend, rounds, workers):
 
     def on_run(run):
         totals[run.status] += 1
-        if run.status in ("fail", "error"):
+        if run.troubled:
             click.echo(f"WRONG {run.case} on {run.target}, after {run.seconds:.1f} s\n{details(run)}\n")
 
     for number in range(1, rounds + 1):

@@ -4,8 +4,22 @@ import json
 
 PHASES = ("launch", "fence", "message", "finalize")
 
-# Rank 0 never leaves the phase, and so holds rank 1 in it. On getting there, each rank notes itself and its
-# daemon, and leaves a process called `word` that is in no group of ours and ignores polite signals.
+# The end of a program that has `rank`, `phase` and `reach(name, holds)`. Rank 0 never leaves the phase, and
+# so holds the other ranks in it.
+THROUGH_PHASES = """\
+reach("launch", True)
+reach("fence", rank == 0)
+from mpi4py import MPI
+world, data = MPI.COMM_WORLD, bytearray(1 << 22)
+world.Barrier()
+reach("message", False)
+while phase == "message":
+    world.Sendrecv_replace(data, (rank + 1) % world.size, source=(rank - 1) % world.size)
+reach("finalize", rank == 0)
+"""
+
+# On reaching the phase, each rank notes itself and its daemon, and leaves a process called `word` that is in
+# no group of ours and ignores polite signals.
 _PROGRAM = """\
 import os, signal, subprocess, sys
 rank, (phase, word) = int(os.environ["OMPI_COMM_WORLD_RANK"]), sys.argv[1:]
@@ -17,15 +31,6 @@ def reach(name, holds):
         subprocess.Popen(["bash", "-c", script], stdout=quiet, stderr=quiet, start_new_session=True)
         while holds:
             signal.pause()
-reach("launch", True)
-reach("fence", rank == 0)
-from mpi4py import MPI
-world, data = MPI.COMM_WORLD, bytearray(1 << 22)
-world.Barrier()
-reach("message", False)
-while phase == "message":
-    world.Sendrecv_replace(data, 1 - rank, source=1 - rank)
-reach("finalize", rank == 0)
 """
 
 # A kill looks the same from wherever it comes, and in a node it is easy to aim.
@@ -47,7 +52,7 @@ def write_case(path, phase, word, victim=None, then=""):
     case = {
         "title": "a job that is still running when something happens to it",
         "cluster": {"nodes": 2},
-        "files": {"prog.py": _PROGRAM, "killer": _KILLER},
+        "files": {"prog.py": _PROGRAM + THROUGH_PHASES, "killer": _KILLER},
         "run": f"./killer {victim} &\n" * bool(victim) + f"{launch}\n{then or 'exit $?'}",
         "timeout": 600,
         "symptom": {"exit": "nonzero"},

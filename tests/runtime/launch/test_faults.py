@@ -8,26 +8,19 @@ from contextlib import ExitStack
 
 import pytest
 
-# Rank 0 never leaves the phase, and so holds the other ranks in it. Each rank says when it has got there.
+from tests.harness.backends.held import PHASES, THROUGH_PHASES
+
+# Each rank says when it has reached the phase.
 PROGRAM = """
-    import os, sys, time
-    rank, phase = int(os.environ["OMPI_COMM_WORLD_RANK"]), sys.argv[1]
-    def reach(name, holds):
-        if name == phase:
-            with open(f"draft{rank}", "w") as file:
-                print(os.getpid(), os.getppid(), file=file)
-            os.rename(f"draft{rank}", f"rank{rank}")
-            if holds:
-                time.sleep(600)
-    reach("launch", True)
-    reach("fence", rank == 0)
-    from mpi4py import MPI
-    world, data = MPI.COMM_WORLD, bytearray(1 << 22)
-    world.Barrier()
-    reach("message", False)
-    while phase == "message":
-        world.Sendrecv_replace(data, (rank + 1) % 3, source=(rank - 1) % 3)
-    reach("finalize", rank == 0)
+import os, sys, time
+rank, phase = int(os.environ["OMPI_COMM_WORLD_RANK"]), sys.argv[1]
+def reach(name, holds):
+    if name == phase:
+        with open(f"draft{rank}", "w") as file:
+            print(os.getpid(), os.getppid(), file=file)
+        os.rename(f"draft{rank}", f"rank{rank}")
+        if holds:
+            time.sleep(600)
 """
 
 CAUSES = {
@@ -38,13 +31,13 @@ CAUSES = {
 
 
 def start_and_hold(bed, phase):
-    mpirun = bed.start(f"exec mpirun --host n1,n2:2 python prog.py {phase}", PROGRAM)
+    mpirun = bed.start(f"exec mpirun --host n1,n2:2 python prog.py {phase}", PROGRAM + THROUGH_PHASES)
     bed.wait_while_running(mpirun, lambda: len(list(bed.home.glob("rank?"))) == 3)
     rank, daemon = map(int, (bed.home / "rank1").read_text().split())
     return mpirun, {"rank": rank, "daemon": daemon, "mpirun": mpirun.pid}
 
 
-@pytest.mark.parametrize("phase", ["launch", "fence", "message", "finalize"])
+@pytest.mark.parametrize("phase", PHASES)
 @pytest.mark.parametrize("victim", CAUSES)
 def test_a_kill_ends_the_job_with_its_cause(bed, victim, phase):
     mpirun, pids = start_and_hold(bed, phase)
