@@ -3,6 +3,7 @@
 import threading
 import time
 import traceback
+from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
 
@@ -32,6 +33,8 @@ def run_case(
     backends: Backends,
     predict: Prediction | None = None,
     stop: threading.Event | None = None,
+    *,
+    env: Mapping[str, str] | None = None,
 ) -> Run:
     """Run the case, with its repeats. Failures become the outcome; only KeyboardInterrupt escapes.
 

@@ -7,6 +7,7 @@ from typing import TypeVar
 import click
 
 from mpibed.backends import CHOICES
+from mpibed.environment import parse_passed
 from mpibed.errors import UsageError
 from mpibed.output_files import prepare_report
 
@@ -25,6 +26,16 @@ _REPORTS = {
 def backend_option(function: F) -> F:
     text = "What makes the nodes; `auto` takes the first that works and can run the case."
     return click.option("--backend", type=click.Choice(CHOICES), default="auto", help=text)(function)
+
+
+def env_option(function: F) -> F:
+    """Add `--env`. The command gets the variables as `env`, a mapping."""
+    text = "Pass a variable of yours to the script, or set one. Repeatable."
+    return click.option("--env", multiple=True, metavar="NAME[=VALUE]", callback=_env, help=text)(function)
+
+
+def _env(context: click.Context, option: click.Parameter, words: tuple[str, ...]) -> dict[str, str]:
+    return parse_passed(words)
 
 
 def report_options(function: F) -> F:
