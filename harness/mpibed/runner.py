@@ -22,7 +22,7 @@ from mpibed.results import Observation, Prediction, Run
 from mpibed.staging import case_files, stage
 from mpibed.targets.base import HANG_SECONDS, Deployment, Target
 from mpibed.traffic import Meter
-from mpibed.verdict import Verdict, judge, status_of
+from mpibed.verdict import Verdict, judge, require_sound, status_of
 
 _STOP_POLL_SECONDS = 0.1
 
@@ -45,13 +45,11 @@ def run_case(
     predicted, attempts = predict, 0
     try:
         predicted = predict or target.predict(case)
-        if reason := target.refusal(case):
-            raise Skip(reason)
-        cluster = resolve(case.cluster, case.directory)
-        backend = backends.choose(partial(backend_refusal, case, target, cluster))
+        cluster, backend = _prepare(case, target, backends)
         blank = seen = msgspec.structs.replace(seen, backend=backend.name)
         for attempts in range(1, case.repeat + 1):
-            latest = _attempt(case, target, backend, cluster, blank, stop or threading.Event())
+            observation, evidence = _attempt(case, target, backend, cluster, blank, stop or threading.Event())
+            latest = observation, judge(case, evidence)
             if attempts == 1 or latest[1].outcome != "fixed":
                 seen, verdict = latest
             if verdict.outcome not in ("fixed", "unexpected"):
@@ -75,6 +73,24 @@ def run_case(
     )
 
 
+def observe_case(
+    case: Case, target: Target, backends: Backends, *, env: Mapping[str, str] | None = None
+) -> Observation:
+    """Run the script once, and return what happened with no verdict. Raise `Skip` or `TestbedError`."""
+    cluster, backend = _prepare(case, target, backends)
+    blank = Observation(case=case.name, target=target.name, backend=backend.name, attempts=1)
+    observation, evidence = _attempt(case, target, backend, cluster, blank, threading.Event())
+    require_sound(evidence)
+    return observation
+
+
+def _prepare(case: Case, target: Target, backends: Backends) -> tuple[Cluster, Backend]:
+    if reason := target.refusal(case):
+        raise Skip(reason)
+    cluster = resolve(case.cluster, case.directory)
+    return cluster, backends.choose(partial(backend_refusal, case, target, cluster))
+
+
 def backend_refusal(case: Case, target: Target, cluster: Cluster, backend: Backend) -> str | None:
     if case.requires.network and not backend.real_network:
         return f"needs real network interfaces, which the back end {backend.name} lacks"
@@ -90,7 +106,7 @@ def gather(evidence: Evidence, nodes: Nodes, deployment: Deployment) -> Evidence
 
 def _attempt(
     case: Case, target: Target, backend: Backend, cluster: Cluster, blank: Observation, stop: threading.Event
-) -> tuple[Observation, Verdict]:
+) -> tuple[Observation, Evidence]:
     with backend.start(cluster) as nodes:
         script = nodes.root / "run.sh"
         nodes.put({**case_files(case, nodes.home), script: File(f"{case.run}\n".encode())})
@@ -103,7 +119,7 @@ def _attempt(
         evidence = replace(capture.evidence(status), hang_report=report, sent=meter.sent())
         evidence = gather(evidence, nodes, deployment)
         nodes.kill()
-    return observed(blank, cluster, evidence, environment), judge(case, evidence)
+    return observed(blank, cluster, evidence, environment), evidence
 
 
 def _wait(command: Command, timeout: float, stop: threading.Event) -> int | None:

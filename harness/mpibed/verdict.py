@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from mpibed.case.model import Case
 from mpibed.checks import all_hold, evaluate, with_implied
-from mpibed.errors import TestbedError
+from mpibed.errors import Skip, TestbedError
 from mpibed.evidence import Evidence
 from mpibed.kills import unexplained_kill
 from mpibed.results import CheckResult, Outcome, Prediction, Status
@@ -15,6 +15,14 @@ class Verdict(NamedTuple):
     reason: str | None
     symptom: list[CheckResult]
     expect: list[CheckResult]
+
+
+def require_sound(evidence: Evidence) -> None:
+    """Raise `TestbedError` or `Skip` if the attempt says nothing about the bug, whatever the checks are."""
+    if evidence.faults:
+        raise TestbedError("; ".join(evidence.faults))
+    if evidence.unmodelled:
+        raise Skip(f"the runtime does not model {'; '.join(evidence.unmodelled)}")
 
 
 def judge(case: Case, evidence: Evidence) -> Verdict:
