@@ -6,7 +6,7 @@ from mpibed_runtime.main.install import COMPILERS, install
 from mpibed_runtime.mca.help import HelpError
 from mpibed_runtime.series import DEFAULT_SERIES, SERIES, SERIES_VARIABLE
 from mpibed_runtime.topology.node import NIC_KINDS, NODE_VARIABLE, SMSC_MECHANISMS, Nic, Node
-from mpibed_runtime.trace import TRACE_VARIABLE, Bid, Decision
+from mpibed_runtime.trace import SITE_VARIABLE, TRACE_VARIABLE, Bid, Decision
 from mpibed_runtime.trace.reading import Job, read_jobs
 
 __all__ = [
@@ -17,6 +17,7 @@ __all__ = [
     "NODE_VARIABLE",
     "SERIES",
     "SERIES_VARIABLE",
+    "SITE_VARIABLE",
     "SMSC_MECHANISMS",
     "TRACE_VARIABLE",
     "Bid",

@@ -189,7 +189,8 @@ class _PythonDeployment(Deployment):
     def _jobs(self) -> list[runtime.Job]:
         """Read the trace. A killed mpirun is a fault, which its daemons may not yet have recorded."""
         jobs = runtime.read_jobs(self._nodes.get(self._nodes.trace))
-        if gone := {job.launcher for job in jobs if job.launcher and self._is_gone(*job.launcher)}:
+        launchers = {job.launcher for job in jobs if job.launcher and not job.singleton}
+        if gone := {launcher for launcher in launchers if self._is_gone(*launcher)}:
             jobs = runtime.read_jobs(self._nodes.get(self._nodes.trace))  # it may just have finished
             for job in jobs:
                 if job.launcher in gone and not job.faults:

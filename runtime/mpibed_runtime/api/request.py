@@ -15,6 +15,8 @@ from mpibed_runtime.api.status import Status
 from mpibed_runtime.core import request as core
 from mpibed_runtime.core.errors import ErrorClass, MpiError
 from mpibed_runtime.core.group import UNDEFINED
+from mpibed_runtime.core.progress import PROGRESS
+from mpibed_runtime.launch.activity import POLLED
 
 Statuses = list[Status] | None
 Select = Callable[[Sequence[core.Request]], list[int]]  # picks among active requests
@@ -81,7 +83,9 @@ class Request(Handle[RequestObject]):
             core.wait_all((pending,))
 
     def _test(self) -> bool:
-        return (pending := self._pending) is None or pending.test()
+        if (pending := self._pending) is None:
+            PROGRESS.counts[POLLED] += 1
+        return pending is None or pending.test()
 
     def Wait(self, status: Status | None = None) -> bool:
         self._wait()
@@ -189,6 +193,8 @@ def _active(requests: Sequence[Request]) -> dict[int, core.Request]:
 def _select(requests: Sequence[Request], select: Select) -> list[int] | None:
     """Give the indexes of the requests that are done, or None if none is active."""
     active = _active(requests)
+    if not active:
+        PROGRESS.counts[POLLED] += 1
     indexes = list(active)
     return [indexes[chosen] for chosen in select(list(active.values()))] if active else None
 

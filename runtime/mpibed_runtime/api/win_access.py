@@ -15,6 +15,8 @@ from mpibed_runtime.core import request as core
 from mpibed_runtime.core.collectives import NOTHING
 from mpibed_runtime.core.datatype import Datatype
 from mpibed_runtime.core.errors import ErrorClass, MpiError
+from mpibed_runtime.core.progress import PROGRESS
+from mpibed_runtime.launch.activity import FINISHED
 from mpibed_runtime.mpi.window import Window
 from mpibed_runtime.osc.base.memory import Access
 
@@ -117,6 +119,7 @@ class OneSided(Handle[WinObject]):
         atomic: bool = False,
         compare: bytes | None = None,
     ) -> core.Request:
+        PROGRESS.counts[FINISHED] += 1  # in shared memory, no message shows it
         like = sent or fetched
         assert like is not None
         displacement, count, typemap = _target_spec(target, like)

@@ -21,6 +21,8 @@ from contextlib import suppress
 from time import monotonic
 from typing import TYPE_CHECKING, Protocol
 
+from mpibed_runtime.launch.activity import POLLED, private_counts
+
 if TYPE_CHECKING:
     from .request import Request
 
@@ -66,6 +68,8 @@ class Progress:
         self.lock = _thread.RLock()
         self.sent = 0
         self.received = 0
+        #: What `launch.activity` reads from outside: operations completed, and polls.
+        self.counts = private_counts()
         #: From the start of MPI_Finalize a peer may close its connections.
         self.finalizing = False
         self.watcher: Watcher | None = None
@@ -140,6 +144,7 @@ class Progress:
 
     def test(self) -> None:
         """Poll for a caller who may loop on it, so give way if nothing moved and cores are short."""
+        self.counts[POLLED] += 1
         if not self.poll() and not self._spins:
             os.sched_yield()
 

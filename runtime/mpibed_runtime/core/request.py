@@ -11,6 +11,8 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
 
+from mpibed_runtime.launch.activity import FINISHED
+
 from .progress import PROGRESS
 
 if TYPE_CHECKING:
@@ -53,6 +55,7 @@ class Request(Status):
         if error is not None:
             self.error = error
         self.done = True
+        PROGRESS.counts[FINISHED] += 1
         if self._callbacks:
             callbacks, self._callbacks = self._callbacks, ()
             for callback in callbacks:

@@ -5,6 +5,7 @@ It decides nothing about the job. When mpirun says so, or is gone, it ends its r
 
 import os
 import signal
+import time
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
@@ -18,8 +19,9 @@ from mpibed_runtime.pmix.wire import Decoder, Message, encode, write_all
 from mpibed_runtime.series import series_of
 from mpibed_runtime.topology import Topology
 from mpibed_runtime.topology.node import Node
-from mpibed_runtime.trace import Trace
+from mpibed_runtime.trace import Trace, add_milestone
 
+from . import activity
 from .agent import GREETING
 from .environment import for_rank
 from .interpreter import PythonProgram
@@ -57,6 +59,7 @@ class Daemon:
         self._running: dict[int, int] = {}  # pid -> rank
         self._readers: dict[int, list[LineReader]] = {}
         self._feeds: list[Outlet] = []
+        self._sample = activity.Sample(time.monotonic(), {}, {}, {})
         self._ending = False
 
     def serve(self) -> None:
@@ -104,6 +107,11 @@ class Daemon:
                 self._server.broadcast(message)
             case ("describe",):
                 self._describe()
+            case ("sample",) if self._session:
+                self._sample = activity.sample([self._session.directory])
+            case ("compare",) if self._session:
+                now = activity.sample([self._session.directory])
+                self._send(("compared", activity.progressed(self._sample, now)))
             case ("stdin", data):
                 for feed in self._feeds:
                     feed.write(data) if data else feed.close_when_drained()
@@ -133,6 +141,8 @@ class Daemon:
             index: Command(Order(*order), self._host, series.launch) for index, order in orders.items()
         }
         self._session = Session(os.environ)
+        activity.name_daemon(self._session.directory)
+        add_milestone(os.environ, self._host)
         self._server = Server(self._loop, {**job, "shm_dir": self._session.directory}, self._send)
         shared = server_environment(self._server.port, job["secret"]) | {"PMIX_HOSTNAME": self._host}
         self._services.warm_up([commands[index] for index in job["app_of"] if commands[index].python])
@@ -163,6 +173,7 @@ class Daemon:
                     reader.drain()
                 self._server.drain(rank)
                 if not self._ending:
+                    add_milestone(os.environ, self._host)
                     self._send(("exited", rank, pid, os.waitstatus_to_exitcode(status)))
 
     def _describe(self) -> None:

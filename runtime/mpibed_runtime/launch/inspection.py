@@ -10,7 +10,7 @@ import time
 from collections.abc import Mapping
 from contextlib import suppress
 
-from .session import SESSION_PREFIX, shm_root
+from .session import sessions
 
 _PIPE = "show-ranks"
 _SECONDS_TO_ANSWER = 3
@@ -24,15 +24,13 @@ def open_requests(directory: str) -> int:
 
 def ask_all(environ: Mapping[str, str]) -> None:
     """Make the request of each mpirun, and wait until each has answered."""
-    root = shm_root(environ)
     deadline = time.monotonic() + _SECONDS_TO_ANSWER
     pipes = []
-    for name in os.listdir(root):
-        if name.startswith(SESSION_PREFIX):
-            with suppress(OSError):
-                pipe = os.open(os.path.join(root, name, _PIPE), os.O_WRONLY | os.O_NONBLOCK)
-                os.write(pipe, b"?")
-                pipes.append(pipe)
+    for session in sessions(environ):
+        with suppress(OSError):
+            pipe = os.open(os.path.join(session, _PIPE), os.O_WRONLY | os.O_NONBLOCK)
+            os.write(pipe, b"?")
+            pipes.append(pipe)
     for pipe in pipes:
         closed = select.poll()
         closed.register(pipe, 0)  # the reader's going is reported without being asked for

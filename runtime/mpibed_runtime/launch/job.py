@@ -37,6 +37,7 @@ class Job:
         self._exited: dict[int, int] = {}
         self._exiting: dict[int, int] = {}
         self._described: dict[int, list[Call]] = {}
+        self._compared = 0
         self._signalled = False
 
     def broadcast(self, message: Message) -> None:
@@ -67,6 +68,10 @@ class Job:
                 self.detector.resumed(rank)
             case ("described", rank, calls):
                 self._described[rank] = list(map(Call.of, calls))
+            case ("compared", progressed):
+                self._compared += 1
+                if progressed:
+                    self._trace.slow()
             case ("abort", rank, status, reason):
                 self._end(endings.aborted(rank, status, reason))
             case ("raised", rank):
@@ -90,6 +95,13 @@ class Job:
             picture = self._draw(DEADLOCK_HEADLINE, calls)
             self._trace.hang(picture)
             self._end(Ending(endings.DEADLOCK_STATUS, picture))
+
+    def ask_whether_moving(self) -> None:
+        """Have each daemon compare its ranks with its last sample of them."""
+        self.broadcast(("compare",))
+
+    def all_compared(self) -> bool:
+        return self._compared == len(self._links)
 
     def ask_where(self) -> None:
         self._described.clear()

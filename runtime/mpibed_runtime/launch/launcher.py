@@ -37,6 +37,7 @@ AGGREGATE_HELP = Parameter(
 _ENDING_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 _SECONDS_TO_DESCRIBE = 1.5
 _SECONDS_TO_END = 5
+_MAX_SECONDS_OF_SAMPLE = 1
 
 
 class Request(NamedTuple):
@@ -113,6 +114,11 @@ class Launcher:
         self._loop.on_signals([*heeded, *FORWARDED_SIGNALS, signal.SIGCHLD], self._on_signal)
         if timeout:
             self._loop.after(timeout, lambda: setattr(self, "_timed_out", True))
+            self._loop.after(timeout - min(_MAX_SECONDS_OF_SAMPLE, timeout / 4), self._sample)
+
+    def _sample(self) -> None:
+        if self._job:
+            self._job.broadcast(("sample",))
 
     def _launch(self, request: Request) -> Job:
         plan = Plan(
@@ -143,6 +149,8 @@ class Launcher:
         elif job.detector.stuck:
             job.end_deadlock()
         elif self._timed_out:
+            job.ask_whether_moving()
+            self._loop.run_until(job.all_compared, _SECONDS_TO_DESCRIBE)
             self._show_ranks(job)
 
     def _show_ranks(self, job: Job) -> None:

@@ -22,6 +22,11 @@ def new_session_path(environ: Mapping[str, str]) -> str:
     return os.path.join(shm_root(environ), SESSION_PREFIX + os.urandom(8).hex())
 
 
+def sessions(environ: Mapping[str, str]) -> list[str]:
+    """List the directories of the jobs on this node."""
+    return [entry.path for entry in os.scandir(shm_root(environ)) if entry.name.startswith(SESSION_PREFIX)]
+
+
 def remove_tree(path: str) -> None:
     """Remove a directory of our own. Importing shutil for this would cost more than the rest of a daemon."""
     with suppress(OSError):

@@ -1,9 +1,10 @@
 """What mpirun does with its command line."""
 
 import os
+import signal
 
 from mpibed_runtime.defects.registry import apply_defects
-from mpibed_runtime.launch import environment, rmaps
+from mpibed_runtime.launch import endings, environment, rmaps
 from mpibed_runtime.launch.agent import DaemonProcess
 from mpibed_runtime.launch.launcher import Launcher, Request
 from mpibed_runtime.launch.options import NotModelledError, Options, parse
@@ -37,23 +38,40 @@ def run(argv: list[str], local_daemon: DaemonProcess) -> int:
     """Return mpirun's exit status."""
     name = new_job_name()
     trace = Trace(os.environ, name, "mpirun")
+    status: int | None = 1  # as Python exits after a traceback
     try:
         apply_defects(os.environ)
-        return _carry_out(parse(argv, series_of(os.environ)), name, trace, local_daemon)
+        options = parse(argv, series_of(os.environ))
+        if options.help or options.version:
+            status = None
+            _introduce(options)
+        else:
+            trace.began()
+            status = _carry_out(options, name, trace, local_daemon)
     except HelpError as error:
         if isinstance(error, NotModelledError):
             trace.unmodelled(error.what)
-        trace.launcher(None)  # a refused command line is a job too, with no ranks
+        trace.began()  # a refused command line is a job too, with no ranks
+        status = error.status
         say(framed(error.text))
-        return error.status
+    except KeyboardInterrupt:
+        trace.began()
+        status, text, _ = endings.interrupted(signal.SIGINT)
+        say(framed(text))
+    finally:
+        if status is not None:
+            trace.ended(status)
+    return status or 0
+
+
+def _introduce(options: Options) -> None:
+    series = series_of(os.environ)
+    version = f"mpirun (Open MPI) {series.release}\n\nModelled by the Python runtime of mpibed.\n"
+    say(_USAGE.format(series=series.name) if options.help else version, 1)
 
 
 def _carry_out(options: Options, name: str, trace: Trace, local_daemon: DaemonProcess) -> int:
     series = series_of(os.environ)
-    if options.help or options.version:
-        version = f"mpirun (Open MPI) {series.release}\n\nModelled by the Python runtime of mpibed.\n"
-        say(_USAGE.format(series=series.name) if options.help else version, 1)
-        return 0
     node, topology = this_machine()
     _refuse_root(node, options)
     console = Console(node.name)
@@ -78,10 +96,7 @@ def _carry_out(options: Options, name: str, trace: Trace, local_daemon: DaemonPr
     review = _review(options, variables, trace)
     request = Request(name, names, local, _timeout(options), place, local_daemon, review)
     trace.launcher(node.name)
-    try:
-        return Launcher(options, variables, trace).run(request)
-    finally:
-        trace.launcher(None)
+    return Launcher(options, variables, trace).run(request)
 
 
 def _review(options: Options, variables: Variables, trace: Trace) -> Message:

@@ -20,6 +20,7 @@ _COMMANDS = {
     "ompi_info": "ompi_info",
     **dict.fromkeys(COMPILERS, "mpicc"),
     "mpibed-show-ranks": "show_ranks",
+    "mpibed-progress": "progress",
     DAEMON: "daemon",
 }
 

@@ -2,12 +2,14 @@
 
 import os
 import sys
+from contextlib import suppress
 from types import TracebackType
 
 from mpibed_runtime.api.state import state
 from mpibed_runtime.core.process import Process
 from mpibed_runtime.core.progress import PROGRESS
 from mpibed_runtime.defects.registry import apply_defects
+from mpibed_runtime.launch.activity import share_counts
 from mpibed_runtime.launch.interpreter import exception_hook
 from mpibed_runtime.launch.output import say
 from mpibed_runtime.mca.help import Console, HelpError, framed
@@ -56,7 +58,16 @@ def note_exit(status: int) -> None:
         pmix.notify(("exiting", status))
 
 
+def note_end() -> None:
+    """Tell a singleton's server that the exit handlers have run, and whether an exception was uncaught."""
+    if (pmix := _joined.get(os.getpid())) and pmix.singleton:
+        traceback = getattr(sys, "last_traceback", None)
+        pmix.notify(("ended", int(traceback is not None and traceback.tb_frame.f_back is None)))
+
+
 def _drive_by_progress(pmix: Client) -> None:
+    with suppress(OSError):  # a full file system is for btl/sm to report
+        PROGRESS.counts = share_counts(pmix.session)
     PROGRESS.watcher = Watcher(pmix)
     pmix.wait_until = PROGRESS.wait_until
     if (fd := pmix.fileno()) is not None:

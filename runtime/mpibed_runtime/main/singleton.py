@@ -1,6 +1,5 @@
 """A program that runs without mpirun: a job of one rank, which is its own server and launcher."""
 
-import atexit
 import fcntl
 import os
 from typing import Any
@@ -17,7 +16,7 @@ from mpibed_runtime.pmix.wire import Message
 from mpibed_runtime.series import series_of
 from mpibed_runtime.topology import Topology
 from mpibed_runtime.topology.node import Node
-from mpibed_runtime.trace import Trace, new_job_name
+from mpibed_runtime.trace import Trace, add_milestone, new_job_name
 
 from .settings import warn_of_unmodelled
 
@@ -25,6 +24,9 @@ from .settings import warn_of_unmodelled
 def start_singleton(node: Node, topology: Topology) -> Client:
     name = new_job_name()
     trace = Trace(os.environ, name, "singleton")
+    trace.began(singleton=True)
+    trace.launcher(node.name)
+    add_milestone(os.environ, node.name)
     trace.fact("host", node.name, 0)
     trace.fact("cpus", sorted(topology.cpus), 0)
     variables = Variables(os.environ, series_of(os.environ), Console(node.name))
@@ -34,6 +36,7 @@ def start_singleton(node: Node, topology: Topology) -> Client:
     job = new_identity() | {
         "name": name,
         "singleton": True,
+        "session": server.directory,
         "shm_dir": server.directory,
         "hosts": [node.name],
         "node_of": bytes(4),
@@ -62,10 +65,10 @@ class _OwnServer:
         self._host = host
         self._trace = trace
         self._pid = os.getpid()
+        self._finalized = False
         self._answers: list[Message] = []
         self.directory = new_session_path(os.environ)
         os.mkdir(self.directory, 0o700)
-        atexit.register(self._clean_up)
         self._requests = _open_requests(self.directory)
 
     def fileno(self) -> None:
@@ -76,7 +79,10 @@ class _OwnServer:
             case ("fence", _):
                 self._answers.append(("fenced", {}))
             case ("finalize",):
+                self._finalized = True
                 self._answers.append(("answer", {}))
+            case ("ended", status):
+                self._close(status if self._finalized else 1)
             case ("help", _, text):
                 say(framed(text))
             case ("abort", status, reason):
@@ -100,9 +106,11 @@ class _OwnServer:
     def _end(self, ending: endings.Ending) -> None:
         flush_streams()
         say(framed(ending.text))
-        self._clean_up()
+        self._close(ending.status or 1)
         os._exit(ending.status)
 
-    def _clean_up(self) -> None:
-        if os.getpid() == self._pid:
+    def _close(self, status: int) -> None:
+        if os.getpid() == self._pid:  # and not a child that the program forked
+            self._trace.ended(status)
+            add_milestone(os.environ, self._host)
             remove_tree(self.directory)

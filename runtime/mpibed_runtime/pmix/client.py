@@ -60,6 +60,8 @@ class Client:
         self.secret: bytes = job["secret"]
         #: For shared memory: private to the user, on this node, and removed however the job ends.
         self.shm_dir: str = job["shm_dir"]
+        #: The job's directory on this node, which is or holds `shm_dir`.
+        self.session: str = job["session"]
         #: The names of the job's nodes, and for each rank an index into them.
         self.hosts: list[str] = job["hosts"]
         self.node_of: memoryview = memoryview(job["node_of"]).cast("I")

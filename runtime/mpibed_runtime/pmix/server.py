@@ -112,7 +112,7 @@ class Server:
         self._committed.pop(rank, None)
         self._links[rank], self.active[rank] = link, pid
         link.on_message = lambda message: self._handle(rank, message)
-        link.send(("welcome", {**self._job, "shm_dir": shm_dir}))
+        link.send(("welcome", {**self._job, "session": self._job["shm_dir"], "shm_dir": shm_dir}))
         self._send_up(("initialized", rank, pid))
 
     def _handle(self, rank: int, message: Message) -> None:

@@ -19,6 +19,7 @@ from mpibed_runtime.btl.base import Unreachable
 from mpibed_runtime.core.errors import ErrorClass, MpiError
 from mpibed_runtime.core.progress import PROGRESS
 from mpibed_runtime.core.request import ANY_TAG, COMPLETED, PROC_NULL, Request
+from mpibed_runtime.launch.activity import FINISHED
 from mpibed_runtime.mca.component import Framework
 from mpibed_runtime.mca.parameter import Parameter
 from mpibed_runtime.pml.matching import Message, Receive
@@ -85,6 +86,7 @@ class Pml:
 
     def isend(self, data: Bytes, peer: int, tag: int, comm: Communicator, sync: bool = False) -> Request:
         """Start a send. With `sync` it completes only once its receive has started."""
+        PROGRESS.counts[FINISHED] += 1
         if peer == PROC_NULL:
             return COMPLETED
         if not PROGRESS.sent % _SENDS_PER_POLL:

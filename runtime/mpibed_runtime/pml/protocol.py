@@ -19,6 +19,7 @@ from struct import Struct
 from mpibed_runtime.btl.transport import Bytes, Endpoint
 from mpibed_runtime.core.progress import PROGRESS
 from mpibed_runtime.core.request import Request
+from mpibed_runtime.launch.activity import FINISHED
 from mpibed_runtime.pml.matching import Message, Queues, Receive
 from mpibed_runtime.smsc.base import Region
 
@@ -123,6 +124,7 @@ class Protocol:
     def landed(self, handle: int, length: int) -> None:
         transfer = self._transfers[handle]
         transfer.missing -= length
+        PROGRESS.counts[FINISHED] += 1
         if not transfer.missing:
             del self._transfers[handle]
             transfer.receive.complete()

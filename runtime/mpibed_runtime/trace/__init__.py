@@ -15,6 +15,7 @@ from contextlib import suppress
 from typing import NamedTuple
 
 TRACE_VARIABLE = "MPIBED_TRACE"
+SITE_VARIABLE = "MPIBED_SITE"
 CUT_SUFFIX = ".cut"
 
 _to_json = json.JSONEncoder(separators=(",", ":")).encode
@@ -46,6 +47,19 @@ def new_job_name() -> str:
     return f"{time.time_ns():020}-{os.getpid()}"
 
 
+def add_milestone(environ: Mapping[str, str], host: str) -> None:
+    """Count a start or an end of ranks on a node, which shows progress even after their job is gone."""
+    if directory := environ.get(TRACE_VARIABLE):
+        with suppress(OSError), open(os.path.join(directory, f"milestones.{host}"), "ab") as file:
+            file.write(b".")
+
+
+def count_milestones(environ: Mapping[str, str], host: str) -> int:
+    with suppress(KeyError, FileNotFoundError):
+        return os.path.getsize(os.path.join(environ[TRACE_VARIABLE], f"milestones.{host}"))
+    return 0
+
+
 class Trace:
     """One process's records. Without `MPIBED_TRACE` in `environ`, nothing is kept."""
 
@@ -53,6 +67,7 @@ class Trace:
         directory = environ.get(TRACE_VARIABLE)
         self._path = os.path.join(directory, job, f"{writer}.jsonl") if directory else None
         self._rank = writer if isinstance(writer, int) else None
+        self._site = environ.get(SITE_VARIABLE, "")
         self._file: int | None = None
 
     def fact(self, path: str | Sequence[str | int], value: object, rank: int | None = None) -> None:
@@ -76,9 +91,19 @@ class Trace:
         """Note that a rank died of a signal that the launcher did not send."""
         self._write("signal", rank, name)
 
-    def launcher(self, host: str | None) -> None:
-        """Note that this process, on `host`, now runs the job, or with None that it has seen it end."""
+    def began(self, singleton: bool = False) -> None:
+        self._write("began", self._site, singleton)
+
+    def launcher(self, host: str) -> None:
+        """Note that this process, on `host`, runs the job from now until `ended`."""
         self._write("launcher", host, os.getpid())
+
+    def ended(self, status: int) -> None:
+        self._write("ended", status & 0xFF)
+
+    def slow(self) -> None:
+        """Note that the job was still making progress at mpirun's time limit."""
+        self._write("slow")
 
     def hang(self, picture: str) -> None:
         self._write("hang", picture)

@@ -19,7 +19,11 @@ class Job:
     signals: dict[int, str] = field(default_factory=dict)
     hang: str | None = None
     faults: list[str] = field(default_factory=list)
-    launcher: tuple[str, int] | None = None  # the host and id of an mpirun that has not seen the job end
+    launcher: tuple[str, int] | None = None  # the host and id of its mpirun or singleton, until it ends
+    status: int | None = None  # mpirun's exit status. A singleton's is 0 if it finalized and did not fail
+    singleton: bool = False
+    site: str = ""  # the value of MPIBED_SITE when it started
+    slow: bool = False  # it was still making progress at mpirun's own time limit
 
 
 def read_jobs(directory: str | os.PathLike[str]) -> list[Job]:
@@ -57,7 +61,13 @@ def _apply(job: Job, record: list[Any]) -> None:
         case ["signal", rank, name]:
             job.signals[rank] = name
         case ["launcher", host, pid]:
-            job.launcher = (host, pid) if host else None
+            job.launcher = (host, pid)
+        case ["began", site, singleton]:
+            job.site, job.singleton = site, singleton
+        case ["ended", status]:
+            job.status, job.launcher = status, None
+        case ["slow"]:
+            job.slow = True
         case ["hang", picture]:
             job.hang = picture
         case ["fault", cause]:

@@ -16,6 +16,7 @@ from mpibed_runtime.core.communicator import FIRST_BLOCKING_TAG, Communicator
 from mpibed_runtime.core.errors import MpiError
 from mpibed_runtime.core.progress import PROGRESS
 from mpibed_runtime.core.request import Request
+from mpibed_runtime.launch.activity import FINISHED
 
 Schedule = Iterator[Sequence[Request]]
 Algorithm = Callable[..., Schedule]
@@ -64,6 +65,7 @@ def run(schedule: Schedule) -> None:
     for requests in schedule:
         for request in requests:
             request.wait()
+    PROGRESS.counts[FINISHED] += 1  # on one rank, no message shows it
 
 
 class Started(Request):

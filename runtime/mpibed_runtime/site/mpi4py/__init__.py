@@ -3,13 +3,14 @@
 The package is outside the runtime's layers: it joins `api` to `main`, and holds little else.
 """
 
+import atexit
 import sys
 from typing import Any, NoReturn
 
 from mpibed_runtime.api.options import MPI4PY_VERSION, rc
 from mpibed_runtime.api.state import state
 from mpibed_runtime.api.unmodelled import refuse
-from mpibed_runtime.main.rank import build_process
+from mpibed_runtime.main.rank import build_process, note_end
 
 __all__ = ["MPI", "get_config", "get_include", "profile", "rc"]
 __version__ = MPI4PY_VERSION
@@ -38,5 +39,6 @@ def profile(name: str, *, path: object = None) -> NoReturn:
 
 
 state.build_process = build_process
+atexit.register(note_end)  # before any handler that may finalize, so that it runs after them
 sys.modules["mpi4py.rc"] = rc  # type: ignore[assignment]
 sys.meta_path.insert(0, _Absent)
