@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import importlib
+import threading
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from mpibed.errors import Skip, TestbedError, UsageError, offer
+from mpibed.text import notify
 
 if TYPE_CHECKING:
     from mpibed.backends.base import Backend
@@ -16,10 +18,21 @@ _CLASSES = {"namespaces": "NamespacesBackend", "docker": "DockerBackend", "local
 NAMES = tuple(_CLASSES)
 CHOICES = ("auto", *NAMES)
 
+# What the user has been told of, by any worker.
+_told: set[str] = set()
+_telling = threading.Lock()
+
 
 def create(name: str) -> Backend:
     backend: Backend = getattr(importlib.import_module(f"{__name__}.{name}"), _CLASSES[name])()
     return backend
+
+
+def _tell_once(message: str) -> None:
+    with _telling:
+        if message not in _told:
+            _told.add(message)
+            notify(message)
 
 
 class Backends:
@@ -45,6 +58,9 @@ class Backends:
                 reasons.append(problem)
                 if self.choice != "auto":
                     raise TestbedError(problem)
+                # A machine with no engine is nothing to remark on. One whose engine fails is.
+                if getattr(backend, "found", False):
+                    _tell_once(f"auto goes on to the next back end, because {problem}")
             else:
                 return backend
         raise Skip("; ".join(dict.fromkeys(reasons)))

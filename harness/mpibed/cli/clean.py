@@ -22,7 +22,7 @@ def _docker(keep_caches: bool) -> Iterator[str]:
     from mpibed.backends.docker import engine, owner
 
     try:
-        client = engine.connect().client
+        client = engine.connect()
     except TestbedError as error:
         notify(f"not cleaning Docker: {error}")
         return

@@ -3,6 +3,7 @@
 import os
 import shutil
 from collections.abc import Iterator
+from contextlib import closing
 from pathlib import Path
 from typing import NamedTuple
 
@@ -37,24 +38,30 @@ def command() -> None:
 def _backend(name: str) -> _Finding:
     if name == "docker":
         return _docker()
-    problem = backends.create(name).unavailable()
     uses = "the Python runtime, and real releases on one node" if name == "local" else "every target"
-    return _Finding(name, not problem, problem or f"runs {uses}")
+    return _tried(name, f"runs {uses}")
+
+
+def _tried(name: str, detail: str) -> _Finding:
+    with closing(backends.create(name)) as backend:
+        problem = backend.unavailable()
+    return _Finding(name, not problem, problem or detail)
 
 
 def _docker() -> _Finding:
-    """Unlike the back end's own check, this one pulls nothing."""
+    """Try a node only if that needs no image to be pulled or built."""
     from mpibed.backends.docker import engine, image
 
     try:
-        with engine.connected() as client, engine.doing("describe itself"):
-            version = client.version()
-            base = f"nodes are built on {image.base_name()}"
+        with engine.connected() as client:
+            detail = f"{engine.require_fit(client)}; nodes are built on {image.base_name()}"
+            if image.is_built(client):
+                return _tried("docker", detail)
             if not image.local_base(client):
-                base += f", which the first run pulls. Or {image.WITHOUT_REGISTRY}"
+                detail += f", which the first run pulls. Or {image.WITHOUT_REGISTRY}"
     except TestbedError as error:
         return _Finding("docker", False, str(error))
-    return _Finding("docker", True, f"engine {version['Version']} on {version['Arch']}; {base}")
+    return _Finding("docker", True, f"{detail}. No node has been tried yet")
 
 
 def _tools() -> Iterator[_Finding]:

@@ -132,4 +132,4 @@ def test_light_commands_import_nothing_heavy(tmp_path, arguments):
     imported = {line.rpartition("|")[2].strip().split(".")[0] for line in result.stderr.splitlines()}
     assert result.returncode == 0
     assert "click" in imported
-    assert not imported & {"docker", "testcontainers", "pytest", "rattler", "numpy", "jinja2"}
+    assert not imported & {"docker", "pytest", "rattler", "numpy", "jinja2"}

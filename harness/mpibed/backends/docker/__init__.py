@@ -12,7 +12,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from mpibed.backends.base import Backend, Nodes
-from mpibed.cluster import Cluster
+from mpibed.case.model import ClusterSpec
+from mpibed.cluster import Cluster, resolve
 from mpibed.errors import TestbedError
 
 if TYPE_CHECKING:
@@ -26,16 +27,23 @@ class DockerBackend(Backend):
 
     def __init__(self) -> None:
         self._pool: Pool | None = None
+        self.found = False  # whether an engine answered, fit or not
 
     def unavailable(self) -> str | None:
-        from mpibed.backends.docker import engine, image
+        """Try a node, as only that shows what the engine and its kernel allow. It stays warm for a case."""
+        from mpibed.backends.docker import engine
 
         try:
             with engine.connected() as client:
-                image.node_image(client)  # so that a pull or build that fails is reported once
+                self.found = True
+                engine.require_fit(client)
+            with self.start(resolve(ClusterSpec())):
+                return None
         except TestbedError as error:
+            self.close()
+            if "type vxlan" in str(error):
+                return f"its kernel gives nodes no VXLAN. Try `sudo modprobe vxlan` on its host ({error})"
             return str(error)
-        return None
 
     @contextmanager
     def start(self, cluster: Cluster, home: Path | None = None) -> Iterator[Nodes]:

@@ -3,9 +3,13 @@
 import fcntl
 import hashlib
 import io
+import json
 import os
+import shutil
+import tempfile
+from typing import Any
 
-from docker import DockerClient
+from docker import DockerClient, auth
 from docker.errors import DockerException, ImageNotFound
 
 from mpibed.backends.docker import engine, owner
@@ -42,6 +46,27 @@ def local_base(client: DockerClient) -> str | None:
     return found
 
 
+def _login() -> dict[str, Any]:
+    """Return the user's login to Docker Hub, which raises its rate limit, or none: the base is public."""
+    config = auth.load_config()
+    helper = config.get_credential_store(None)
+    if helper and not shutil.which(f"docker-credential-{helper}"):
+        return {}
+    try:
+        return config.resolve_authconfig() or {}
+    except (DockerException, ValueError, KeyError):  # the helper failed, or its answer is no login
+        return {}
+
+
+def _forget_logins(client: DockerClient) -> None:
+    """A build would run every credential helper and send all logins along, though its base is local."""
+    with tempfile.NamedTemporaryFile("w") as file:
+        # With no entry at all, the SDK would go back to the user's file.
+        json.dump({"auths": {auth.INDEX_URL: {}}}, file)
+        file.flush()
+        client.api.reload_config(file.name)
+
+
 def base_image(client: DockerClient) -> str:
     """Return the base's id. Only the default is ever pulled."""
     if found := local_base(client):
@@ -49,31 +74,44 @@ def base_image(client: DockerClient) -> str:
     name = base_name()
     notify(f"pulling {name}")
     try:
-        return str(client.images.pull(name).id)
+        return str(client.images.pull(name, auth_config=_login()).id)
     except (DockerException, OSError) as error:
         raise TestbedError(
             f"cannot pull the base image {name}: {engine.cause(error)}. {WITHOUT_REGISTRY}"
         ) from None
 
 
+def _recipe() -> bytes:
+    return (bundled("images") / "Dockerfile").read_bytes()
+
+
+def _tag(base: str) -> str:
+    return f"{_REPOSITORY}:{hashlib.sha256(_recipe() + base.encode()).hexdigest()[:16]}"
+
+
+def is_built(client: DockerClient) -> bool:
+    base = local_base(client)
+    return bool(base and local_id(client, _tag(base)))
+
+
 def node_image(client: DockerClient) -> str:
     """Return the node image's tag, building it if the engine lacks it."""
-    recipe = (bundled("images") / "Dockerfile").read_bytes()
-    tag = f"{_REPOSITORY}:{hashlib.sha256(recipe + base_image(client).encode()).hexdigest()[:16]}"
+    tag = _tag(base_image(client))
     if not local_id(client, tag):
         with engine.doing("build the node image"):
             cache_directory().mkdir(parents=True, exist_ok=True)
             with (cache_directory() / "image.lock").open("w") as lock:
                 fcntl.flock(lock, fcntl.LOCK_EX)
                 if not local_id(client, tag):
-                    _build(client, recipe, tag)
+                    _build(client, tag)
     return tag
 
 
-def _build(client: DockerClient, recipe: bytes, tag: str) -> None:
+def _build(client: DockerClient, tag: str) -> None:
     notify(f"building the node image {tag} on {base_name()}; this happens once")
+    _forget_logins(client)
     events = client.api.build(
-        fileobj=io.BytesIO(recipe),
+        fileobj=io.BytesIO(_recipe()),
         tag=tag,
         buildargs={"BASE": base_name()},
         labels=owner.cache_labels(),

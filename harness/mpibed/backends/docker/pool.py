@@ -18,8 +18,7 @@ from typing import cast
 
 from docker.errors import APIError, DockerException
 from docker.models.containers import Container
-from docker.types import LogConfig, Mount
-from testcontainers.core.network import Network
+from docker.types import IPAMConfig, IPAMPool, LogConfig, Mount
 
 from mpibed.backends import agent, nodes
 from mpibed.backends.agent.system import SYSCTLS
@@ -39,6 +38,7 @@ _CAPABILITIES = [
     "SYS_NICE",  # the engine's seccomp profile asks this for mbind,
     "SYS_PTRACE",  # and older ones this for CMA
 ]
+_SUBNET_TAKEN = ("overlap", "already used")  # in the words of Docker, and of Podman
 _SPARE_CONTAINERS = 8
 _THREADS = 8  # within the SDK's pool of connections
 _NETWORK_OPTIONS = {
@@ -93,11 +93,10 @@ class NodeContainer(Link):
 
 class Pool:
     def __init__(self) -> None:
-        self._engine = engine.connect()
-        self.client = self._engine.client
+        self.client = engine.connect()
         self._labels = owner.labels()
         self._containers: dict[str, NodeContainer] = {}  # by host name, which is fixed for a container's life
-        self._network: Network | None = None
+        self._network: str | None = None
         self._volume: str | None = None
         try:
             with engine.doing("prepare for the nodes"):
@@ -126,7 +125,7 @@ class Pool:
         self.discard(list(self._containers))
         with suppress(DockerException, OSError):  # what stays is labelled, and swept by the next run
             if self._network:
-                self._network.remove()
+                self.client.api.remove_network(self._network)
             if self._volume:
                 self.client.api.remove_volume(self._volume)
         self.client.close()
@@ -136,22 +135,20 @@ class Pool:
         subnets = list(_CARRIER_RANGE.subnets(new_prefix=_CARRIER_PREFIX))
         for subnet in random.sample(subnets, len(subnets)):
             try:
-                self._network = self._network_on(subnet).create()
+                self._network = self._network_on(subnet)
             except APIError as error:
-                if "overlap" not in str(error):
+                if not any(words in str(error) for words in _SUBNET_TAKEN):
                     raise
             else:
                 return
         raise TestbedError(f"Docker has no free subnet in {_CARRIER_RANGE}. Try `mpibed clean`")
 
-    def _network_on(self, subnet: IPv4Network) -> Network:
-        ipam = {"Driver": "default", "Config": [{"Subnet": str(subnet)}]}
-        settings = {"internal": True, "ipam": ipam, "options": _NETWORK_OPTIONS, "labels": self._labels}
-        network = Network(docker_network_kw=settings)
-        network.name = f"mpibed-{network.name}"
-        network._docker.client.close()  # it opens a connection of its own, and never closes it
-        network._docker = self._engine
-        return network
+    def _network_on(self, subnet: IPv4Network) -> str:
+        name, ipam = f"mpibed-{uuid.uuid4()}", IPAMConfig(pool_configs=[IPAMPool(str(subnet))])
+        self.client.api.create_network(
+            name, internal=True, ipam=ipam, options=_NETWORK_OPTIONS, labels=self._labels
+        )
+        return name
 
     def _create_volumes(self) -> list[Mount]:
         shared, installs = f"mpibed-{uuid.uuid4()}", f"mpibed-installs-{owner.user()}"
@@ -177,23 +174,22 @@ class Pool:
                 raise
             self._containers[name] = node
             try:
-                self._engine.start(container)
+                container.start()
                 self._greet(node)
             except BaseException:
                 self._containers.pop(name).remove()
                 raise
 
     def _create(self, name: str) -> Container:
-        assert self._network
         memory = f"exec,mode=1777,size={nodes.STORAGE_BYTES}"
-        return self._engine.create(
+        return self.client.containers.create(
             self._image,
             command=[_AGENT],
             entrypoint=["python3", "-IB", "-c"],
             user="0",
             hostname=name,
             labels=self._labels,
-            network=self._network.name,
+            network=self._network,
             mounts=self._mounts,
             tmpfs=dict.fromkeys((agent.SHM, agent.TMPDIR, "/tmp"), memory),
             cap_add=_CAPABILITIES,
