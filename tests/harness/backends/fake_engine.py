@@ -23,7 +23,7 @@ _USUAL = {
 
 class _Handler(BaseHTTPRequestHandler):
     def answer(self):
-        self.rfile.read(int(self.headers.get("Content-Length", 0)))
+        self.server.body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
         request = f"{self.command} {re.sub(r'^/v[0-9.]+|[?].*', '', self.path)}"
         self.server.requests.append((request, self.headers))
         status, body = 404, {"message": f"no such thing: {request}"}

@@ -170,3 +170,15 @@ def test_a_context_that_is_missing_or_damaged_is_named(settings, monkeypatch):
     write_context(settings, "gone", "").write_text("{")
     with pytest.raises(Failure, match="Docker context gone"):
         engine.connect()
+
+
+def test_a_podman_that_takes_size_for_a_disk_quota_gets_a_count_of_pages(settings, monkeypatch):
+    def create(server):
+        if b"size=" not in server.body:
+            return 201, {}
+        words = "volume options size and inodes not supported. Filesystem does not support Project Quota"
+        return 500, {"message": words}
+
+    with fake_engine({"POST /volumes/create": create}) as server:
+        monkeypatch.setenv("DOCKER_HOST", server.host)
+        assert REFUSAL in backends.create("docker").unavailable()

@@ -39,6 +39,7 @@ _CAPABILITIES = [
     "SYS_PTRACE",  # and older ones this for CMA
 ]
 _SUBNET_TAKEN = ("overlap", "already used")  # in the words of Docker, and of Podman
+_PAGE_BYTES = 4096
 _SPARE_CONTAINERS = 8
 _THREADS = 8  # within the SDK's pool of connections
 _NETWORK_OPTIONS = {
@@ -152,8 +153,13 @@ class Pool:
 
     def _create_volumes(self) -> list[Mount]:
         shared, installs = f"mpibed-{uuid.uuid4()}", f"mpibed-installs-{owner.user()}"
-        memory = {"type": "tmpfs", "device": "tmpfs", "o": f"size={nodes.STORAGE_BYTES},mode=755"}
-        self.client.api.create_volume(shared, driver_opts=memory, labels=self._labels)
+        try:
+            self._create_in_memory(shared, f"size={nodes.STORAGE_BYTES}")
+        except APIError as error:
+            if "Project Quota" not in str(error):
+                raise
+            # Podman 4.3 takes `size` for a quota on its disk, even of a tmpfs.
+            self._create_in_memory(shared, f"nr_blocks={nodes.STORAGE_BYTES // _PAGE_BYTES}")
         self._volume = shared
         self.client.api.create_volume(installs, labels=owner.cache_labels())
         return [
@@ -161,6 +167,10 @@ class Pool:
             Mount(agent.INSTALLS, installs, read_only=True),
             Mount(agent.INSTALLS_WRITABLE, installs),
         ]
+
+    def _create_in_memory(self, name: str, limit: str) -> None:
+        options = {"type": "tmpfs", "device": "tmpfs", "o": f"{limit},mode=755"}
+        self.client.api.create_volume(name, driver_opts=options, labels=self._labels)
 
     def _start(self, name: str) -> None:
         with engine.doing(f"start node {name}"):
