@@ -4,7 +4,6 @@ A result is undecided (`holds` is None) only where the target or the back end ca
 """
 
 import json
-import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from fnmatch import fnmatchcase
@@ -17,10 +16,10 @@ from mpibed.case.limits import MIB
 from mpibed.case.model import Checks, Members, NicCheck, RankCheck, TextCheck, Texts, leaves, listed
 from mpibed.evidence import Evidence
 from mpibed.facts import Facts, by_peer, rank_facts
-from mpibed.patterns import search
+from mpibed.patterns import Output
 from mpibed.ranklist import expand_ranks, name_ranks
 from mpibed.results import CheckResult
-from mpibed.text import plural
+from mpibed.text import masked, plural
 from mpibed_runtime.topology import parse_cpu_list
 
 _USED_BYTES = MIB
@@ -73,49 +72,32 @@ def _ending(checks: Checks, evidence: Evidence) -> Iterator[CheckResult]:
 
 def _text(name: str, check: TextCheck, evidence: Evidence) -> Iterator[CheckResult]:
     streams = ("stdout", "stderr") if name == "output" else (name,)
-    texts = [getattr(evidence, stream) for stream in streams]
-    # What was dropped may have held anything, so only what was seen can be relied on.
-    cut = " (the output was cut at its limit)" if evidence.cut.intersection(streams) else ""
+    outputs = [Output(evidence, stream) for stream in streams]
     searches = (("contains", check.contains), ("lacks", check.lacks), ("matches", check.matches))
     for kind, wanted in searches:
         for item in listed(wanted):
-            found = (
-                _match(item, text, bool(cut)) if kind == "matches" else _find(item, text) for text in texts
-            )
+            found = (each.search(item) if kind == "matches" else each.find(item) for each in outputs)
             line = next((each for each in found if each is not None), None)
-            holds = line is None and not cut if kind == "lacks" else line is not None
-            observed = f"not found{cut}" if line is None else f"found in {_show(line)}"
-            yield CheckResult(f"{name}.{kind}", _show(item), observed, holds)
+            holds = line is None if kind == "lacks" else line is not None
+            observed = "not found" if line is None else f"found in {_show(line)}"
+            yield CheckResult(f"{name}.{kind}", _show(masked(item, evidence.secrets)), observed, holds)
     if check.lines is not None:
-        yield _lines(name, check.lines, texts, cut)
+        yield _lines(name, check.lines, streams, evidence)
 
 
-def _find(wanted: str, text: str) -> str | None:
-    start = text.find(wanted)
-    return _line_at(start, text) if start >= 0 else None
+def _lines(name: str, lines: Texts, streams: tuple[str, ...], evidence: Evidence) -> CheckResult:
+    def some(lines: Iterable[str]) -> str:
+        return _some([masked(line, evidence.secrets) for line in lines])
 
-
-def _match(pattern: str, text: str, cut: bool) -> str | None:
-    """In text that was `cut`, a match does not count if more text might undo it."""
-    span = None if cut and re.search(r"\(\?[!=]", pattern) else search(pattern, text)
-    return _line_at(span[0], text) if span and not (cut and span[1] == len(text)) else None
-
-
-def _line_at(position: int, text: str) -> str:
-    """Return the line that holds a position, or of a long line the part around it."""
-    start = max(text.rfind("\n", 0, position) + 1, position - _SHOWN_CHARACTERS // 2)
-    return text[start : start + 2 * _SHOWN_CHARACTERS].partition("\n")[0]
-
-
-def _lines(name: str, lines: Texts, texts: list[str], cut: str) -> CheckResult:
     wanted = (
         _split(lines) if isinstance(lines, str) else [line for item in lines for line in _split(item or "\n")]
     )
-    found = Counter(line for text in texts for line in _split(text))
+    if evidence.cut.intersection(streams):
+        return CheckResult(f"{name}.lines", some(wanted) or "no lines", "more than a case can list", False)
+    found = Counter(line for stream in streams for line in _split(getattr(evidence, stream)))
     differences = {"missing": Counter(wanted) - found, "extra": found - Counter(wanted)}
-    observed = "; ".join(f"{word} {_some(list(c.elements()))}" for word, c in differences.items() if c)
-    holds = not observed and not cut
-    return CheckResult(f"{name}.lines", _some(wanted) or "no lines", (observed or "the same") + cut, holds)
+    observed = "; ".join(f"{word} {some(count.elements())}" for word, count in differences.items() if count)
+    return CheckResult(f"{name}.lines", some(wanted) or "no lines", observed or "the same", not observed)
 
 
 def _split(text: str) -> list[str]:

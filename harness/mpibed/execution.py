@@ -31,11 +31,11 @@ def execute(
     """Return the command's status and, if `record`, what was seen. `case` gives the cluster and series."""
     began = time.monotonic()
     cluster = resolve(case.cluster, case.directory)
-    capture = Capture()
+    capture = Capture(bounded=False)
     with closing(Backends(backend_name)) as backends:
         backend = backends.choose(partial(backend_refusal, case, target, cluster))
         with backend.start(cluster, Path.cwd()) as nodes:
-            deployment, environment = stage(case, target, backend, nodes, facts=record)
+            deployment, environment = stage(case, target, backend, nodes, facts=record, passed=None)
             sink = partial(_tee, capture) if record else None
             command = nodes.start(cluster.nodes[0].name, argv, sink, stdin=True)
             with _terminal_interrupts_only_the_command():

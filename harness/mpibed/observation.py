@@ -1,6 +1,7 @@
 """Turns evidence into the plain data that results hold."""
 
 from collections.abc import Iterator
+from functools import partial
 
 import msgspec
 
@@ -9,6 +10,7 @@ from mpibed.cluster import Cluster, Node
 from mpibed.evidence import Evidence
 from mpibed.facts import published
 from mpibed.results import Bid, CoreLayout, Decision, NicLayout, NodeLayout, Observation, Variable
+from mpibed.text import masked
 from mpibed_runtime import public as runtime
 from mpibed_runtime.topology import Level, Topology
 
@@ -18,19 +20,22 @@ def observed(
 ) -> Observation:
     """Fill in what one attempt showed."""
     job = evidence.job or runtime.Job()
+    hide = partial(masked, secrets=evidence.secrets)
     return msgspec.structs.replace(
         base,
         exit=evidence.exit,
         hang=evidence.hang,
-        stdout=evidence.stdout,
-        stderr=evidence.stderr,
+        stdout=hide(evidence.stdout),
+        stderr=hide(evidence.stderr),
         ranks=published(job),
         cut=sorted(evidence.cut),
         signals=sorted(evidence.signals),
-        hang_report=evidence.hang_report,
+        hang_report=hide(evidence.hang_report),
         unseen=sorted(evidence.unseen),
         decisions=_decisions(job),
-        variables={name: Variable(*setting) for name, setting in sorted(job.variables.items())},
+        variables={
+            name: Variable(hide(value), source) for name, (value, source) in sorted(job.variables.items())
+        },
         layout=[_layout(node, (evidence.sent or {}).get(node.name, {})) for node in cluster.nodes],
         environment=environment,
     )

@@ -4,6 +4,7 @@ import shlex
 import shutil
 import sys
 import sysconfig
+from collections.abc import Iterable
 from functools import cache
 from pathlib import Path
 
@@ -12,10 +13,13 @@ from mpibed.results import Prediction
 from mpibed.targets.base import Target
 
 
-def rerun_command(case: Case, target: Target, backend: str, predict: Prediction | None) -> str:
-    """Return the command that repeats a run from the current directory."""
+def rerun_command(
+    case: Case, target: Target, backend: str, predict: Prediction | None, env: Iterable[str]
+) -> str:
+    """Return the command that repeats a run from the current directory. `env` names what was passed."""
     path = _near(case.path.absolute())
     options = ["--target", target.name, "--backend", backend, *(["--predict", predict] if predict else [])]
+    options += [word for name in env for word in ("--env", name)]
     return shlex.join([*_program(), "run", f"./{path}" if path.startswith("-") else path, *options])
 
 

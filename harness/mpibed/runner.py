@@ -3,28 +3,42 @@
 import threading
 import time
 import traceback
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from contextlib import closing
 from dataclasses import replace
 from functools import partial
+from typing import TypeVar
 
 import msgspec
 
 from mpibed.backends import Backends
-from mpibed.backends.base import Backend, Command, File, Nodes
-from mpibed.capture import Capture
+from mpibed.backends.base import Backend, Command, Nodes
+from mpibed.capture import Capture, TooMuchOutput
 from mpibed.case.model import Case
 from mpibed.cluster import Cluster, resolve
+from mpibed.environment import secrets_of
 from mpibed.errors import MpibedError, Skip
 from mpibed.evidence import Evidence
 from mpibed.observation import observed
 from mpibed.rerun import rerun_command
 from mpibed.results import Observation, Prediction, Run
+from mpibed.shell_traps import script_command, script_files, with_logs
 from mpibed.staging import case_files, stage
 from mpibed.targets.base import HANG_SECONDS, Deployment, Target
+from mpibed.text import masked
 from mpibed.traffic import Meter
 from mpibed.verdict import Verdict, judge, require_sound, status_of
+from mpibed.waiting import Slow, wait_for_script
+from mpibed_runtime.public import TRACE_VARIABLE
 
-_STOP_POLL_SECONDS = 0.1
+T = TypeVar("T")
+
+_TRIVIAL_SECONDS = 60
+_TRIVIAL_JOB = """
+export HOME="$TMPDIR"; cd
+exec mpirun --allow-run-as-root --oversubscribe --bind-to none -n 2 \\
+    python -c 'from mpi4py import MPI; MPI.COMM_WORLD.Barrier()'
+"""
 
 
 def run_case(
@@ -48,8 +62,7 @@ def run_case(
         cluster, backend = _prepare(case, target, backends)
         blank = seen = msgspec.structs.replace(seen, backend=backend.name)
         for attempts in range(1, case.repeat + 1):
-            observation, evidence = _attempt(case, target, backend, cluster, blank, stop or threading.Event())
-            latest = observation, judge(case, evidence)
+            latest = _attempt(case, target, backend, cluster, blank, env or {}, stop, judge)
             if attempts == 1 or latest[1].outcome != "fixed":
                 seen, verdict = latest
             if verdict.outcome not in ("fixed", "unexpected"):
@@ -69,7 +82,7 @@ def run_case(
         title=case.title,
         issue=case.issue,
         script=case.run,
-        rerun=rerun_command(case, target, seen.backend or backends.choice, predict),
+        rerun=rerun_command(case, target, seen.backend or backends.choice, predict, env or {}),
     )
 
 
@@ -79,9 +92,11 @@ def observe_case(
     """Run the script once, and return what happened with no verdict. Raise `Skip` or `TestbedError`."""
     cluster, backend = _prepare(case, target, backends)
     blank = Observation(case=case.name, target=target.name, backend=backend.name, attempts=1)
-    observation, evidence = _attempt(case, target, backend, cluster, blank, threading.Event())
+    return _attempt(case, target, backend, cluster, blank, env or {}, None, _only_observe)[0]
+
+
+def _only_observe(case: Case, evidence: Evidence, try_target: Callable[[], str | None]) -> None:
     require_sound(evidence)
-    return observation
 
 
 def _prepare(case: Case, target: Target, backends: Backends) -> tuple[Cluster, Backend]:
@@ -105,31 +120,63 @@ def gather(evidence: Evidence, nodes: Nodes, deployment: Deployment) -> Evidence
 
 
 def _attempt(
-    case: Case, target: Target, backend: Backend, cluster: Cluster, blank: Observation, stop: threading.Event
-) -> tuple[Observation, Evidence]:
-    with backend.start(cluster) as nodes:
-        script = nodes.root / "run.sh"
-        nodes.put({**case_files(case, nodes.home), script: File(f"{case.run}\n".encode())})
+    case: Case,
+    target: Target,
+    backend: Backend,
+    cluster: Cluster,
+    blank: Observation,
+    env: Mapping[str, str],
+    stop: threading.Event | None,
+    conclude: Callable[[Case, Evidence, Callable[[], str | None]], T],
+) -> tuple[Observation, T]:
+    with backend.start(cluster) as nodes, closing(Capture()) as capture:
+        nodes.put(case_files(case, nodes.home) | script_files(nodes, case.run))
         meter = Meter(case, nodes)
-        deployment, environment = stage(case, target, backend, nodes, facts=True, path=meter.path)
-        capture = Capture()
-        command = nodes.start(cluster.nodes[0].name, ["bash", str(script)], capture)
-        status = _wait(command, case.timeout, stop)
-        report = "" if status is not None else _hang_report(nodes, deployment, command)
-        evidence = replace(capture.evidence(status), hang_report=report, sent=meter.sent())
-        evidence = gather(evidence, nodes, deployment)
+        deployment, environment = stage(case, target, backend, nodes, facts=True, passed=env, path=meter.path)
+        command = nodes.start(cluster.nodes[0].name, script_command(nodes), capture)
+        status: int | None = None
+        faults: tuple[str, ...] = ()
+        try:
+            progressed = _progress_check(capture, deployment)
+            status = wait_for_script(command, case.timeout, progressed, stop or threading.Event())
+        except (Slow, TooMuchOutput) as error:
+            faults = (str(error),)
+        report = _hang_report(nodes, deployment, command) if status is None and not faults else ""
+        evidence = replace(
+            capture.evidence(status), hang_report=report, sent=meter.sent(), secrets=secrets_of(env)
+        )
+        evidence = gather(with_logs(evidence, nodes), nodes, deployment)
+        if faults:
+            evidence = replace(evidence, hang=False, faults=evidence.faults or faults)
         nodes.kill()
-    return observed(blank, cluster, evidence, environment), evidence
+        conclusion = conclude(case, evidence, partial(_try_target, nodes, deployment, evidence))
+    return observed(blank, cluster, evidence, environment), conclusion
 
 
-def _wait(command: Command, timeout: float, stop: threading.Event) -> int | None:
-    deadline = time.monotonic() + timeout
-    while not stop.is_set():
-        left = deadline - time.monotonic()
-        status = command.wait(max(0, min(left, _STOP_POLL_SECONDS)))
-        if status is not None or left <= 0:
-            return status
-    raise KeyboardInterrupt
+def _progress_check(capture: Capture, deployment: Deployment) -> Callable[[], bool]:
+    sizes = [0]
+
+    def progressed() -> bool:
+        in_mpi = deployment.progressed()
+        sizes.append(capture.size)
+        return in_mpi or sizes[-1] != sizes[-2]
+
+    return progressed
+
+
+def _try_target(nodes: Nodes, deployment: Deployment, evidence: Evidence) -> str | None:
+    """Run a trivial job that owes nothing to the case, and say how it failed. It gets a second chance."""
+    first = nodes.cluster.nodes[0].name
+    unset = [word for name in (TRACE_VARIABLE, *deployment.case_variables) for word in ("-u", name)]
+    argv = ["env", *unset, "sh", "-c", _TRIVIAL_JOB]
+    for _ in range(2):
+        done = nodes.run({first: argv}, _TRIVIAL_SECONDS)[first]
+        if done.status == 0:
+            return None
+        if done.status is None:
+            return f"It did not end within {_TRIVIAL_SECONDS} s"
+    said = masked(done.stderr.decode(errors="replace").replace("\0", ""), evidence.secrets)
+    return f"It ended with status {done.status}:\n{said.strip()[:2000]}"
 
 
 def _hang_report(nodes: Nodes, deployment: Deployment, command: Command) -> str:

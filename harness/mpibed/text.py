@@ -2,6 +2,7 @@
 
 import re
 import sys
+from collections.abc import Iterable
 
 # Control characters, marks that reorder text, and what XML 1.0 or UTF-8 cannot carry.
 _HARMFUL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
@@ -15,6 +16,13 @@ def printable(text: str) -> str:
 def one_line(text: str) -> str:
     """Make text printable, and fit for a table cell or a heading."""
     return " ".join(printable(text).split())
+
+
+def masked(text: str, secrets: Iterable[str]) -> str:
+    """Replace each character of the secrets with an asterisk."""
+    for secret in secrets:
+        text = text.replace(secret, "*" * len(secret))
+    return text
 
 
 def plural(count: int, noun: str) -> str:

@@ -83,6 +83,39 @@ static void mark_role(void)
     append(path, O_EXCL, "%lld\n", nanoseconds());
 }
 
+static void job_file(char *path, size_t size, pid_t pid)
+{
+    snprintf(path, size, "%s/%s.%d.job", trace, host, pid);
+}
+
+/* Record how the process that leads a job ended. Signal handlers call this, so it must not allocate. */
+static void end_job(pid_t pid, int status)
+{
+    char path[sizeof trace + sizeof host + 32];
+    int saved = errno;
+    job_file(path, sizeof path, pid);
+    if (access(path, F_OK) == 0) {
+        snprintf(path, sizeof path, "%s/%s.%d.%d.exit", trace, host, pid, status);
+        close(open(path, O_WRONLY | O_CREAT | O_CLOEXEC, 0600));
+    }
+    errno = saved;
+}
+
+static void end_own_job(int status, void *unused)
+{
+    end_job(getpid(), status & 0xFF);
+}
+
+/* A launcher leads a job, and so does an MPI program that was started with none. Its parent records its
+ * status too, in case it ends by _exit or a signal. */
+static void begin_job(void)
+{
+    char path[sizeof trace + sizeof host + 32];
+    job_file(path, sizeof path, getpid());
+    append(path, O_EXCL, "%lld\t%s", nanoseconds(), variable("MPIBED_SITE"));
+    on_exit(end_own_job, NULL);
+}
+
 static bool is_among(const char *word, const char *const *words)
 {
     while (*words && strcmp(word, *words) != 0)
@@ -104,8 +137,9 @@ static const char *role_of(const char *program, char **arguments)
 {
     if (IS_AMONG(program, "orted", "prted"))
         return "daemon";
-    bool launches = IS_AMONG(program, "mpirun", "mpiexec", "orterun", "prterun") && !only_informs(arguments);
-    return launches ? "launcher" : NULL;
+    bool launches = IS_AMONG(program, "mpirun", "mpiexec", "orterun", "prterun", "prun", "oshrun", "shmemrun",
+                             "mpirun.openmpi", "mpiexec.openmpi");
+    return launches && !only_informs(arguments) ? "launcher" : NULL;
 }
 
 __attribute__((constructor)) static void begin_process(int count, char **arguments)
@@ -118,6 +152,8 @@ __attribute__((constructor)) static void begin_process(int count, char **argumen
         begin_rank(variable("PMIX_NAMESPACE"), variable("OMPI_COMM_WORLD_RANK"));
     if ((role = role_of(program_invocation_short_name, arguments + (count > 0))))
         mark_role();
+    if (role && strcmp(role, "launcher") == 0)
+        begin_job();
 }
 
 /* A daemon that detaches goes on as a child, with another process id. */
@@ -159,6 +195,7 @@ static void introduce(void)
     int length, (*get_version)(char *, int *) = real("PMPI_Get_library_version");
     if (!*rank_file) {
         snprintf(text, sizeof text, "singleton-%s-%d", host, getpid());
+        begin_job();
         begin_rank(text, "0");
     }
     get_version(text, &length);
@@ -377,6 +414,8 @@ static pid_t wait_and_record(pid_t which, int *status, int options, struct rusag
     pid_t pid = wait4(which, &result, options, usage);
     if (pid > 0 && status)
         *status = result;
+    if (pid > 0 && *trace && (WIFEXITED(result) || WIFSIGNALED(result)))
+        end_job(pid, WIFEXITED(result) ? WEXITSTATUS(result) : 128 + WTERMSIG(result));
     if (pid > 0 && *trace && WIFSIGNALED(result) && !sent[WTERMSIG(result)]) {
         char path[sizeof trace + sizeof host + 32];
         snprintf(path, sizeof path, "%s/%s.%d.%d.death", trace, host, pid, WTERMSIG(result));

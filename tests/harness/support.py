@@ -37,9 +37,11 @@ def case_of(text, directory=Path()):
     return parse_case(text.encode(), directory / "case.yaml")
 
 
-def run_once(case, target="python", backend="local", **options):
+def run_once(case, target="python", backend="local", env=None, **options):
+    # `make coverage` follows the runtime's processes through these.
+    env = {name: value for name, value in os.environ.items() if name.startswith("COVERAGE_")} | (env or {})
     with closing(Backends(backend)) as backends:
-        return run_case(case, resolve_one(target), backends, **options)
+        return run_case(case, resolve_one(target), backends, env=env, **options)
 
 
 def run_of(text, directory=Path(), target="python", **options):

@@ -101,22 +101,10 @@ def test_no_exit_check_holds_after_a_hang():
     assert [holds(f"exit: {status}", exit=None, hang=True) for status in (0, "nonzero")] == [False, False]
 
 
-def test_output_that_was_cut_can_show_presence_alone():
+def test_the_lines_of_an_output_that_was_cut_are_too_many_to_match():
     cut = frozenset({"stdout"})
-    assert holds("stdout: {contains: b, matches: a}", cut=cut)
-    assert holds("stderr: {lacks: x, lines: oops}", cut=cut)
-    for checks in ("stdout: {lacks: x}", "output: {lacks: x}", "stdout: {lines: [a.c, b, b]}"):
-        assert holds(checks, cut=cut) is False
-
-
-@pytest.mark.parametrize(
-    ("pattern", "holds_when_cut"),
-    [("rank 1$", False), (r"rank 1\b", False), (r"\Z", False), (r"(?s)\A(?!.*bad)", False), ("0$", True)],
-)
-def test_a_pattern_cannot_rest_on_where_output_was_cut(pattern, holds_when_cut):
-    checks, stdout = f"stdout: {{matches: '{pattern}'}}", "rank 0\nrank 1"
-    assert holds(checks, stdout=stdout)
-    assert holds(checks, stdout=stdout, cut=frozenset({"stdout"})) is holds_when_cut
+    assert holds("stderr: {lines: oops}", cut=cut)
+    assert holds("stdout: {lines: [a.c, b, b]}", cut=cut) is False
 
 
 def test_a_pattern_that_takes_too_long_is_an_error(monkeypatch):

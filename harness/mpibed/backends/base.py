@@ -17,14 +17,17 @@ harness, even after SIGKILL.
 """
 
 import os
+import shutil
 import sys
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager
+from functools import cache
 from pathlib import Path, PurePosixPath
 from typing import ClassVar, Literal, NamedTuple
 
+from mpibed.backends.agent import SYSTEM_PATH
 from mpibed.cluster import Cluster
 from mpibed.errors import TestbedError
 
@@ -33,6 +36,7 @@ Sink = Callable[[Stream, bytes], None]
 Environment = dict[str, str]
 
 _SET_UP_SECONDS = 120
+_BASIC_TOOLS = ("bash", "cat", "gcc", "g++", "gfortran", "make", "cmake", "gdb", "ip")
 
 
 class File(NamedTuple):
@@ -111,6 +115,9 @@ class Nodes(ABC):
     @abstractmethod
     def share(self, directory: Path) -> PurePosixPath:
         """Make a host directory that does not change readable on every node, and return where it is."""
+
+    def expose(self, paths: Iterable[Path]) -> None:  # noqa: B027
+        """Let nodes that see the host's files see these too, even if they lie in the host's /tmp."""
 
     @abstractmethod
     def start(self, node: str, argv: Sequence[str], sink: Sink | None, *, stdin: bool = False) -> Command:
@@ -197,6 +204,24 @@ class Backend(ABC):
 
     def close(self) -> None:  # noqa: B027
         """Release whatever was kept warm."""
+
+
+def host_path() -> str:
+    """Return PATH for nodes that see the host's files: the system's directories, and none of the user's own.
+
+    Only if the system lacks a basic tool is the user's directory with that tool added, at the end.
+    """
+    system = f"/opt/homebrew/bin:{SYSTEM_PATH}" if sys.platform == "darwin" else SYSTEM_PATH
+    return _with_basic_tools(system, os.environ.get("PATH", ""))
+
+
+@cache
+def _with_basic_tools(system: str, users: str) -> str:
+    borrowed = [
+        shutil.which(name, path=users) for name in _BASIC_TOOLS if not shutil.which(name, path=system)
+    ]
+    directories = [os.path.dirname(os.path.abspath(tool)) for tool in borrowed if tool]
+    return ":".join(dict.fromkeys([system, *directories]))
 
 
 def write_files(files: Mapping[PurePosixPath, File]) -> None:

@@ -5,7 +5,6 @@ from ipaddress import IPv4Network
 from pathlib import PurePosixPath
 
 from mpibed.backends import agent
-from mpibed.backends.agent.system import SYSTEM_PATH
 from mpibed.backends.agent.wire import Message
 from mpibed.backends.base import Command, Environment, Nodes, Sink
 from mpibed.backends.command import AgentCommand
@@ -41,7 +40,7 @@ def describe(cluster: Cluster) -> Message:
 
 class AgentNodes(Nodes):
     root = PurePosixPath(agent.ROOT)
-    system_path = SYSTEM_PATH
+    system_path = agent.SYSTEM_PATH
 
     def __init__(self, cluster: Cluster, links: Links, home: PurePosixPath | None = None) -> None:
         self.cluster = cluster

@@ -12,5 +12,5 @@ class Invalid(UsageError):
         self.keys = keys
 
 
-def shortened(text: str) -> str:
-    return text if len(text) <= 80 else f"{text[:77]}..."
+def shortened(text: str, most: int = 80) -> str:
+    return text if len(text) <= most else f"{text[: most - 3]}..."

@@ -15,7 +15,9 @@ REPEAT = 10_000
 COPY_BYTES = 256 * MIB
 COPY_FILES = 10_000
 WORKERS = 256
-OUTPUT_BYTES = 16 * MIB  # per stream
+OUTPUT_BYTES = 16 * MIB  # of a stream that results keep
+JUDGED_BYTES = 1024 * MIB  # of a stream that checks see
+PATTERN_BYTES = 256 * MIB  # of a stream that `matches` searches
 PATTERN_SECONDS = 5  # of CPU time, for one `matches` on one stream
 
 # For `mpibed new`.

@@ -25,6 +25,7 @@ from mpibed.evidence import Evidence
 from mpibed.results import Prediction
 
 HANG_SECONDS = 15
+SLOW_JOB = "the job was still making progress at mpirun's time limit, so it does not hang. Raise the limit"
 KILLED_LAUNCHER = "mpirun was killed before its job ended"
 
 
@@ -33,6 +34,8 @@ class Deployment(ABC):
 
     # Directories that go on PATH, before the back end's own.
     path: Sequence[PurePosixPath]
+    # Variables through which the case may break every job. A trial of the target itself goes without them.
+    case_variables: Sequence[str] = ()
 
     @abstractmethod
     def environment(self, node: str) -> Environment:
@@ -40,6 +43,10 @@ class Deployment(ABC):
 
         The harness has already set HWLOC_XMLFILE, MPIBED_NODE and MPIBED_TRACE.
         """
+
+    def progressed(self) -> bool:
+        """Say whether a job has got further since the last call. Spinning in MPI is no progress."""
+        return False
 
     def hang_commands(self) -> Mapping[str, Sequence[str]]:
         """Return, by node, a command to run just before a timeout's kill.
@@ -53,7 +60,7 @@ class Deployment(ABC):
         """Complete the evidence from what the jobs left in `nodes.trace`, just before the kill.
 
         It arrives with the exit status, output and byte counts. Return it (see `dataclasses.replace`) with
-        `job`, `signals`, `unseen` and, after a deadlock, `hang` and `hang_report`.
+        `launches`, `job`, `signals`, `unseen` and, after a deadlock, `hang` and `hang_report`.
         """
 
 

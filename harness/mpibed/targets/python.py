@@ -1,7 +1,9 @@
 """The Python runtime as a target: `python`, `python@SERIES`, `python@RELEASE` and `python+DEFECT`."""
 
+import importlib.util
 import os
 import re
+import site
 import tempfile
 from abc import abstractmethod
 from collections.abc import Mapping, Sequence
@@ -12,15 +14,15 @@ from pathlib import Path, PurePosixPath
 from packaging.version import Version
 
 import mpibed_runtime
-from mpibed.backends.base import Environment, File, Nodes
+from mpibed.backends.base import HOST_PYTHON, Environment, File, Nodes
 from mpibed.case.files import working_files
 from mpibed.case.model import Case
 from mpibed.case.releases import in_ranges
 from mpibed.errors import TestbedError, UsageError, offer
-from mpibed.evidence import Evidence
+from mpibed.evidence import CRASHED, Evidence, Launch, Site
 from mpibed.results import Prediction
 from mpibed.targets import FORMS
-from mpibed.targets.base import HANG_SECONDS, KILLED_LAUNCHER, Deployment, Target
+from mpibed.targets.base import HANG_SECONDS, KILLED_LAUNCHER, SLOW_JOB, Deployment, Target
 from mpibed_runtime import public as runtime
 
 _NAME = re.compile(r"python(?:@(?P<version>[^+]+))?(?:\+(?P<defect>.+))?")
@@ -143,13 +145,16 @@ def _located(defect: str | None, directory: Path) -> list[str | Path]:
 
 
 class _PythonDeployment(Deployment):
+    case_variables = (runtime.DEFECTS_VARIABLE,)
+
     def __init__(self, nodes: Nodes, series: str, defects: list[str | Path]) -> None:
         self._nodes = nodes
         self._first = nodes.cluster.nodes[0].name
+        self._progress: list[bytes] = []
         prefix = nodes.root / "mpi"
         self.path = [prefix / "bin"]
         package = nodes.share(Path(mpibed_runtime.__file__).parent)
-        files = _installation(nodes.python.executable, package.parent)
+        files = _installation(nodes.python.executable, (package.parent, *_numpy_path(nodes)))
         nodes.put({prefix / name: file for name, file in files.items()})
         names = [self._put_defect(each, prefix) if isinstance(each, Path) else each for each in defects]
         self._variables = {runtime.SERIES_VARIABLE: series, runtime.DEFECTS_VARIABLE: os.pathsep.join(names)}
@@ -168,6 +173,12 @@ class _PythonDeployment(Deployment):
     def environment(self, node: str) -> Environment:
         return self._variables
 
+    def progressed(self) -> bool:
+        asked = {node.name: ["mpibed-progress"] for node in self._nodes.cluster.nodes}
+        before = self._progress
+        self._progress = [each.stdout for each in self._nodes.run(asked, HANG_SECONDS).values()]
+        return self._progress != before
+
     def hang_commands(self) -> Mapping[str, Sequence[str]]:
         return {self._first: ["mpibed-show-ranks"]}
 
@@ -175,25 +186,29 @@ class _PythonDeployment(Deployment):
         jobs = self._jobs()
         reports = [job.hang for job in jobs if job.hang is not None]
         hang = evidence.hang or bool(reports)
+        faults = [fault for job in jobs for fault in job.faults] + [SLOW_JOB for job in jobs if job.slow]
         return replace(
             evidence,
             exit=None if hang else evidence.exit,
             hang=hang,
             hang_report="\n".join(filter(None, [*reports, evidence.hang_report])),
+            launches=tuple(Launch(Site.parse(job.site), job.status, bool(job.ranks)) for job in jobs),
             job=jobs[-1] if jobs else None,
             signals=frozenset(name for job in jobs for name in job.signals.values()),
-            faults=tuple(dict.fromkeys(fault for job in jobs for fault in job.faults)),
+            faults=tuple(dict.fromkeys(faults)),
             unmodelled=tuple(dict.fromkeys(what for job in jobs for what in job.unmodelled)),
         )
 
     def _jobs(self) -> list[runtime.Job]:
         """Read the trace. A killed mpirun is a fault, which its daemons may not yet have recorded."""
         jobs = runtime.read_jobs(self._nodes.get(self._nodes.trace))
-        launchers = {job.launcher for job in jobs if job.launcher and not job.singleton}
+        launchers = {job.launcher for job in jobs if job.launcher}
         if gone := {launcher for launcher in launchers if self._is_gone(*launcher)}:
             jobs = runtime.read_jobs(self._nodes.get(self._nodes.trace))  # it may just have finished
             for job in jobs:
-                if job.launcher in gone and not job.faults:
+                if job.launcher in gone and job.singleton:
+                    job.status = CRASHED
+                elif job.launcher in gone and not job.faults:
                     job.faults.append(KILLED_LAUNCHER)
         return jobs
 
@@ -206,10 +221,19 @@ class _PythonDeployment(Deployment):
         return any(each.status for each in self._nodes.run(asked, HANG_SECONDS).values())
 
 
+def _numpy_path(nodes: Nodes) -> list[PurePosixPath]:
+    """Return where NumPy is, if the host's Python finds it only through the user's PYTHONPATH or HOME."""
+    numpy = importlib.util.find_spec("numpy")
+    if nodes.python != HOST_PYTHON or not (numpy and numpy.origin):
+        return []
+    directory = Path(numpy.origin).parent.parent
+    return [] if str(directory) in site.getsitepackages() else [nodes.share(directory)]
+
+
 @cache
-def _installation(python: str, modules: PurePosixPath) -> dict[Path, File]:
+def _installation(python: str, modules: tuple[PurePosixPath, ...]) -> dict[Path, File]:
     with tempfile.TemporaryDirectory(prefix="mpibed-") as prefix:
-        runtime.install(prefix, python=python, search_path=[modules])
+        runtime.install(prefix, python=python, search_path=modules)
         return {
             path.relative_to(prefix): File(path.read_bytes(), executable=True)
             for path in Path(prefix).rglob("*")

@@ -7,6 +7,8 @@ This package is also imported on its own, as `agent`, by whichever Python the no
 standard library alone and relative imports, and keeps them light: they are part of every cluster's start.
 """
 
+SYSTEM_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
+
 # The same on both back ends, and shared by all nodes of a cluster.
 BASE = "/run/mpibed"
 ROOT = f"{BASE}/job"
@@ -19,6 +21,10 @@ SHM = "/dev/shm"
 
 # In namespaces: these hold programs or files. The rest of /run is hidden, and with it the host's services.
 KEPT_IN_RUN = ("/run/current-system", "/run/host", "/run/media", "/run/user")
+
+# In namespaces: each node has its own of these. What it needs of the host's is linked from HOST_TMP.
+PRIVATE = ("/tmp", "/var/tmp")
+HOST_TMP = "/run/host-tmp"
 
 # In containers: the volume of installs as jobs and agents see it.
 INSTALLS = "/opt/mpibed/installs"

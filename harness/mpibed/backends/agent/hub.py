@@ -16,7 +16,7 @@ import socket
 import sys
 from contextlib import suppress
 
-from . import BASE, KEPT_IN_RUN, SHM, TMPDIR, UID, kernel, system
+from . import BASE, HOST_TMP, KEPT_IN_RUN, PRIVATE, SHM, TMPDIR, UID, kernel, system
 from .server import Agent
 from .wire import Message
 
@@ -38,6 +38,10 @@ def _become(inside: int) -> None:
     _write("/proc/self/gid_map", f"{inside} {gid} 1")
 
 
+def _private(plan: Message) -> list[str]:
+    return [path for path in PRIVATE if plan["private_tmp"] and os.path.isdir(path)]
+
+
 def _make_run(plan: Message) -> None:
     kept = {path: os.open(path, os.O_PATH) for path in KEPT_IN_RUN if os.path.isdir(path)}
     kernel.mount("tmpfs", "/run", "tmpfs", kernel.NO_SUID_DEV, "mode=755")
@@ -45,6 +49,9 @@ def _make_run(plan: Message) -> None:
         os.mkdir(path)
         kernel.mount(f"/proc/self/fd/{fd}", path, flags=kernel.BIND | kernel.RECURSIVE)
         os.close(fd)
+    for path in _private(plan):
+        os.makedirs(HOST_TMP + path)
+        kernel.mount(path, HOST_TMP + path, flags=kernel.BIND | kernel.RECURSIVE)
     os.mkdir(TMPDIR)
     os.mkdir(BASE)
     kernel.mount("tmpfs", BASE, "tmpfs", kernel.NO_SUID_DEV, f"mode=700,size={plan['storage']}")
@@ -95,21 +102,30 @@ def _overlay(path: str, text: str) -> None:
 def _set_up_node(plan: Message, node: Message) -> None:
     kernel.unshare("mount, UTS and IPC", kernel.MOUNT | kernel.UTS | kernel.IPC)
     socket.sethostname(node["name"])
-    kernel.mount("proc", "/proc", "proc", kernel.NO_SUID_DEV | kernel.NO_EXEC)
-    kernel.mount("sysfs", "/sys", "sysfs", kernel.READ_ONLY | kernel.NO_SUID_DEV | kernel.NO_EXEC)
+    inert = kernel.NO_SUID_DEV | kernel.NO_EXEC
+    kernel.mount("proc", "/proc", "proc", inert | kernel.access_time_flags("/proc"))
+    kernel.mount("sysfs", "/sys", "sysfs", kernel.READ_ONLY | inert | kernel.access_time_flags("/sys"))
     with open("/proc/sys/kernel/random/uuid") as fresh:
         files = {**system.etc_files(plan, node), "/proc/sys/kernel/random/boot_id": fresh.read()}
     for path, text in files.items():
         _overlay(path, text)
-    for path in (SHM, TMPDIR):
+    for path in (SHM, TMPDIR, *_private(plan)):
         kernel.mount("tmpfs", path, "tmpfs", kernel.NO_SUID_DEV, f"mode=1777,size={plan['storage']}")
     system.run_batch("ip", system.address_commands(plan, node))
     if not plan["root"]:
         _become(UID)  # once for the node: CMA does not cross user namespaces
 
 
+class _NamespaceAgent(Agent):
+    def do_expose(self, message: Message, data: bytes) -> None:
+        """Link entries of the host's /tmp into this node's."""
+        for path in message["paths"]:
+            with suppress(FileExistsError):
+                os.symlink(HOST_TMP + path, path)
+
+
 def _run_node(plan: Message, node: Message, network: int, connection: int) -> None:
-    agent = Agent(connection, connection)
+    agent = _NamespaceAgent(connection, connection)
     try:
         kernel.enter(network, kernel.NET)
         os.set_inheritable(connection, False)

@@ -8,6 +8,7 @@ import os
 MOUNT, UTS, IPC, USER, PID, NET = 0x20000, 0x4000000, 0x8000000, 0x10000000, 0x20000000, 0x40000000
 READ_ONLY, NO_SUID_DEV, NO_EXEC, BIND, RECURSIVE, PRIVATE = 1, 6, 8, 0x1000, 0x4000, 0x40000
 
+_STRICT_ACCESS_TIME = 1 << 24
 _MFD_CLOEXEC = 1
 
 _libc = ctypes.CDLL(None, use_errno=True)
@@ -34,6 +35,13 @@ def enter(descriptor: int, flag: int) -> None:
 def mount(source: str, target: str, kind: str = "", flags: int = 0, options: str = "") -> None:
     arguments = source.encode(), target.encode(), kind.encode(), ctypes.c_ulong(flags), options.encode()
     call(f"mount {target}", "mount", *arguments)
+
+
+def access_time_flags(path: str) -> int:
+    """Return the flags that keep a mount's rule for access times, which a user namespace may not change."""
+    flags = os.statvfs(path).f_flag
+    kept = flags & (os.ST_NOATIME | os.ST_NODIRATIME)  # `mount` numbers these two as `statvfs` does
+    return kept if flags & (os.ST_NOATIME | os.ST_RELATIME) else kept | _STRICT_ACCESS_TIME
 
 
 def memory_file() -> int:

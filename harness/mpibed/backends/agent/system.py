@@ -11,8 +11,6 @@ import sys
 from . import BIN, HOME, ROOT, SOCKETS, UID, USER, kernel
 from .wire import Message
 
-SYSTEM_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
-
 # Several NICs may share a subnet: each then answers for its own address only, and takes what comes to it.
 SYSCTLS = {
     "net.ipv4.conf.all.arp_ignore": "1",

@@ -9,7 +9,17 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path, PurePosixPath
 
-from mpibed.backends.base import HOST_PYTHON, Backend, Command, Environment, File, Nodes, Sink, write_files
+from mpibed.backends.base import (
+    HOST_PYTHON,
+    Backend,
+    Command,
+    Environment,
+    File,
+    Nodes,
+    Sink,
+    host_path,
+    write_files,
+)
 from mpibed.backends.local.commands import KeeperLink, LocalCommand
 from mpibed.backends.local.leftovers import PREFIX, SHM, sweep, temporary_directory
 from mpibed.backends.local.stand_ins import HOST_VARIABLE, logins, stand_ins
@@ -82,7 +92,7 @@ class LocalNodes(Nodes):
 
     def environment(self, node: str) -> Environment:
         return {
-            "PATH": f"{self.root / 'bin'}:{os.environ.get('PATH', os.defpath)}",
+            "PATH": f"{self.root / 'bin'}:{host_path()}",
             "HOME": str(self.home),
             "TMPDIR": str(self.root / "tmp" / node),
             "MPIBED_SHM": str(self._shm / node),

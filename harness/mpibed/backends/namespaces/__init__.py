@@ -10,14 +10,13 @@ import shutil
 import socket
 import subprocess
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path, PurePosixPath
 
 from mpibed.backends import agent, nodes
-from mpibed.backends.agent.system import SYSTEM_PATH
 from mpibed.backends.agent.wire import Message
-from mpibed.backends.base import HOST_PYTHON, Backend, File, Nodes, write_files
+from mpibed.backends.base import HOST_PYTHON, Backend, File, Nodes, host_path, write_files
 from mpibed.backends.link import Link, Links
 from mpibed.backends.namespaces.advice import how_to_allow
 from mpibed.cluster import Cluster
@@ -25,12 +24,16 @@ from mpibed.errors import TestbedError
 
 _HUB = "import sys; sys.path.append(sys.argv[1]); from agent.hub import main; main()"
 _PROBE_NIC = {"name": "eth0", "mac": "02:00:00:00:00:01", "address": "10.0.0.1", "prefix": 24, "link": 0}
-_PROBE = {"nodes": [{"name": "n1", "address": "10.0.0.1", "nics": [_PROBE_NIC]}], "root": False}
+_PROBE = {
+    "nodes": [{"name": "n1", "address": "10.0.0.1", "nics": [_PROBE_NIC]}],
+    "root": False,
+    "private_tmp": True,
+}
 
 
 def _search_path() -> str:
     """Return the user's PATH and then the system's, since `ip` is often not on the first."""
-    directories = f"{os.environ.get('PATH', '')}:{SYSTEM_PATH}".split(":")
+    directories = f"{os.environ.get('PATH', '')}:{agent.SYSTEM_PATH}".split(":")
     return ":".join(dict.fromkeys(each for each in directories if each.startswith("/")))
 
 
@@ -79,8 +82,10 @@ class _NamespaceNodes(nodes.AgentNodes):
 
     def __init__(self, cluster: Cluster, links: Links, view: Path, home: Path | None) -> None:
         self._view = view
-        self.system_path = _search_path()
+        self._private_tmp = home is None
+        self.system_path = host_path()
         super().__init__(cluster, links, PurePosixPath(home.absolute()) if home else None)
+        self.expose(map(Path, [sys.executable, sys.base_prefix, *self.system_path.split(":")]))
 
     def put(self, files: Mapping[PurePosixPath, File]) -> None:
         write_files({PurePosixPath(self.get(path)): file for path, file in files.items()})
@@ -91,7 +96,19 @@ class _NamespaceNodes(nodes.AgentNodes):
     def share(self, directory: Path) -> PurePosixPath:
         if problem := _hidden(directory):
             raise TestbedError(problem)
+        self.expose([directory])
         return PurePosixPath(directory.absolute())
+
+    def expose(self, paths: Iterable[Path]) -> None:
+        spellings = {each for path in paths for each in (path.absolute(), Path(os.path.realpath(path)))}
+        entries = {
+            str(Path(private, path.relative_to(private).parts[0]))
+            for path in spellings
+            for private in agent.PRIVATE
+            if Path(private) in path.parents
+        }
+        if self._private_tmp and (existing := sorted(filter(os.path.lexists, entries))):
+            self.links.ask_all("expose", paths=existing)
 
 
 class NamespacesBackend(Backend):
@@ -115,7 +132,8 @@ class NamespacesBackend(Backend):
 
     @contextmanager
     def start(self, cluster: Cluster, home: Path | None = None) -> Iterator[Nodes]:
-        with _run_hub(nodes.describe(cluster)) as (links, view):
+        # `exec` is the user's own shell, and so has the user's /tmp.
+        with _run_hub(nodes.describe(cluster) | {"private_tmp": home is None}) as (links, view):
             running = _NamespaceNodes(cluster, links, view, home)
             try:
                 yield running

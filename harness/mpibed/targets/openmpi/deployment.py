@@ -79,7 +79,13 @@ class RealDeployment(ProbedDeployment):
         self.path = [self._programs]
 
         libraries = link_into_nodes(nodes, preload_libraries(nodes), "preload")
-        wanted = {"loopback": self._loopback, "affinity": True, "fabric": True, "probe": facts}
+        wanted = {
+            "loopback": self._loopback,
+            "affinity": True,
+            "fabric": True,
+            "probe": facts,
+            "calls": facts,
+        }
         names = [*(name for name, needed in wanted.items() if needed), *installation.preload]
         self._preload = ":".join(f"{libraries}/{name}.so" for name in names)
         self._write_files()

@@ -1,16 +1,19 @@
 """What the preloaded probe lets the harness see of a real Open MPI's jobs."""
 
+import math
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from pathlib import Path
 
 from packaging.version import Version
 
 from mpibed.backends.base import Nodes
-from mpibed.evidence import Evidence
-from mpibed.targets.base import KILLED_LAUNCHER, Deployment
+from mpibed.evidence import Evidence, Launch, Site
+from mpibed.targets.base import KILLED_LAUNCHER, SLOW_JOB, Deployment
 from mpibed.targets.openmpi.facts import read_trace
-from mpibed.targets.openmpi.records import read_deaths, read_ranks, read_starts
+from mpibed.targets.openmpi.progress import Sample, take_sample, was_busy_at
+from mpibed.targets.openmpi.records import read_deaths, read_jobs, read_ranks, read_starts
 
 # Arguments are pairs of rank and process id. Each stack is printed whole, as soon as it is complete.
 _STACKS = """
@@ -25,14 +28,22 @@ wait
 """
 _STACKS_PER_NODE = 4
 
-_TIME_LIMIT = "The user-provided time limit for job execution has been reached"
-_MISSING_COMPILER = re.compile(r"unable to find the specified compiler\s+(gcc|g\+\+|gfortran) in your PATH")
+_TIME_LIMIT = re.compile(
+    r"The user-provided time limit for job execution has been reached(:\s+Timeout: (?P<seconds>\d+))?"
+)
 
 
 class ProbedDeployment(Deployment):
+    case_variables = ("HWLOC_XMLFILE",)
+
     def __init__(self, nodes: Nodes, version: Version) -> None:
         self._nodes = nodes
         self._version = version
+        self._sample = Sample({}, {}, 0)
+
+    def progressed(self) -> bool:
+        before, self._sample = self._sample, take_sample(self._nodes)
+        return self._sample.is_ahead_of(before)
 
     def hang_commands(self) -> Mapping[str, Sequence[str]]:
         ranks = read_ranks(self._nodes.get(self._nodes.trace))
@@ -49,21 +60,31 @@ class ProbedDeployment(Deployment):
         killed = self._nodes.killed() | {
             process for process, signal in read_deaths(trace).items() if signal == "SIGKILL"
         }
-        # 5.0's mpirun ends its messages with a NUL byte, and at times writes one before a rank's line.
-        stdout, stderr = (text.replace("\0", "") for text in (evidence.stdout, evidence.stderr))
         faults = [KILLED_LAUNCHER] if killed & read_starts(trace, "launcher").keys() else []
-        if missing := _MISSING_COMPILER.search(stdout + stderr):
-            faults.append(f"the nodes have no {missing[1]}. Install it on the host, or in the base image")
-        hang = evidence.hang or _TIME_LIMIT in stdout + stderr
+        limit = _TIME_LIMIT.search(evidence.stdout + evidence.stderr)
+        if limit and limit["seconds"] and was_busy_at(trace, int(limit["seconds"])):
+            faults.append(SLOW_JOB)
+        hang = evidence.hang or bool(limit)
         return replace(
             evidence,
             exit=None if hang else evidence.exit,
             hang=hang,
-            stdout=stdout,
-            stderr=stderr,
+            launches=_launches(trace),
             job=found.job,
             signals=found.signals,
             unseen=found.unseen,
             faults=tuple(faults),
             killed_daemons=frozenset(host for host, _ in killed & read_starts(trace, "daemon").keys()),
         )
+
+
+def _launches(trace: Path) -> tuple[Launch, ...]:
+    jobs = list(read_jobs(trace).values())
+    rank_starts = [rank.started for rank in read_ranks(trace)]
+    launches = []
+    for job, following in zip(jobs, [*jobs[1:], None], strict=False):
+        # A rank does not name its launcher, so it is taken to belong to the last one before it.
+        until = following.started if following else math.inf
+        started_ranks = any(job.started <= started < until for started in rank_starts)
+        launches.append(Launch(Site.parse(job.site), job.status, started_ranks))
+    return tuple(launches)

@@ -55,10 +55,49 @@ def read_deaths(trace: Path) -> dict[Process, str]:
     return {(host, int(pid)): _SIGNALS.get(int(number), f"SIG{number}") for host, pid, number in names}
 
 
+class JobRecord(NamedTuple):
+    """A launcher, or an MPI program that was started with none."""
+
+    started: int  # nanoseconds
+    site: str
+    status: int | None  # None if it was not seen to end
+
+
+def read_jobs(trace: Path) -> dict[Process, JobRecord]:
+    """Return the jobs by the process that leads each, oldest first."""
+    statuses: dict[str, int] = {}
+    for path in trace.glob("*.exit"):
+        process, _, status = path.stem.rpartition(".")
+        statuses[process] = max(statuses.get(process, 0), int(status))  # it may crash after calling exit
+    jobs = {}
+    for path in trace.glob("*.job"):
+        started, _, site = path.read_text(errors="replace").partition("\t")
+        jobs[_process(path)] = JobRecord(int(started or 0), site, statuses.get(path.stem))
+    return dict(sorted(jobs.items(), key=lambda item: item[1].started))
+
+
+class Calls(NamedTuple):
+    """A process's counters; see `images/preload/calls.c`."""
+
+    completed: int = 0
+    polls: int = 0
+    inside: int = 0
+    latest: int = 0
+
+
+def read_calls(trace: Path) -> dict[Process, Calls]:
+    counters = {_process(path): path.read_bytes() for path in trace.glob("*.calls")}
+    return {process: Calls(*memoryview(data).cast("q")) for process, data in counters.items()}
+
+
+def _process(path: Path) -> Process:
+    host, _, pid = path.stem.rpartition(".")
+    return host, int(pid)
+
+
 def read_starts(trace: Path, role: Literal["launcher", "daemon"]) -> dict[Process, int]:
     """Return when each mpirun, or each daemon, started."""
-    names = {path: path.stem.rsplit(".", 1) for path in trace.glob(f"*.{role}")}
-    return {(host, int(pid)): int(path.read_text() or 0) for path, (host, pid) in names.items()}
+    return {_process(path): int(path.read_text() or 0) for path in trace.glob(f"*.{role}")}
 
 
 # The nodes' numbers are Linux's, whatever the host is.

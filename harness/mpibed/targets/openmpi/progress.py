@@ -1,0 +1,57 @@
+"""Tells whether a real Open MPI's jobs are getting further.
+
+Ranks spin while they wait, so CPU time counts only for a rank that has stayed out of MPI meanwhile.
+"""
+
+from pathlib import Path
+from typing import NamedTuple
+
+from mpibed.backends.base import Nodes
+from mpibed.targets.base import HANG_SECONDS
+from mpibed.targets.openmpi.records import Calls, Process, read_calls, read_jobs, read_ranks
+
+_COMPUTING_TICKS = 5  # hundredths of a second; a sleeping rank's helper threads use less
+_USER_TICKS, _SYSTEM_TICKS = 11, 12  # among the fields of /proc/PID/stat that follow the name
+
+
+class Sample(NamedTuple):
+    calls: dict[Process, Calls]
+    ticks: dict[Process, int]  # of CPU time, for each rank that is alive
+    ranks: int  # that have ever started
+
+    def is_ahead_of(self, earlier: "Sample") -> bool:
+        if self.ranks != earlier.ranks or _completed(self) != _completed(earlier):
+            return True
+        for process, ticks in self.ticks.items():
+            now, before = (sample.calls.get(process, Calls()) for sample in (self, earlier))
+            outside = now == before and not now.inside
+            if outside and ticks - earlier.ticks.get(process, 0) >= _COMPUTING_TICKS:
+                return True
+        return False
+
+
+def take_sample(nodes: Nodes) -> Sample:
+    trace = nodes.get(nodes.trace)
+    ranks = read_ranks(trace)
+    commands = {
+        node.name: ["cat", *files]
+        for node in nodes.cluster.nodes
+        if (files := [f"/proc/{pid}/stat" for rank in ranks if rank.host == node.name for pid in rank.pids])
+    }
+    ticks = {}
+    for host, done in nodes.run(commands, HANG_SECONDS).items():
+        for line in done.stdout.splitlines():
+            fields = line.rpartition(b")")[2].split()
+            ticks[host, int(line.split()[0])] = int(fields[_USER_TICKS]) + int(fields[_SYSTEM_TICKS])
+    return Sample(read_calls(trace), ticks, len(ranks))
+
+
+def was_busy_at(trace: Path, seconds: float) -> bool:
+    """Say whether MPI calls were still completing when the last job had run for that long."""
+    started = max((job.started for job in read_jobs(trace).values()), default=0)
+    latest = max((calls.latest for calls in read_calls(trace).values()), default=0)
+    return (latest - started) / 1e9 >= seconds - min(1, seconds / 4)
+
+
+def _completed(sample: Sample) -> int:
+    return sum(calls.completed for calls in sample.calls.values())

@@ -1,0 +1,25 @@
+"""The names of the programs that come with an MPI or a batch system."""
+
+LAUNCHERS = frozenset(
+    {"mpirun", "mpiexec", "orterun", "prterun", "prun", "oshrun", "shmemrun", "srun", "mpiexec.hydra"}
+)
+WRAPPER_COMPILERS = frozenset(
+    {"mpicc", "mpicxx", "mpic++", "mpiCC", "mpifort", "mpif90", "mpif77", "mpijavac"}
+    | {prefix + end for prefix in ("osh", "shmem") for end in ("cc", "cxx", "c++", "CC", "fort")}
+)
+# Debian installs each MPI's tools under these endings too.
+_SUFFIXED = {
+    f"{name}.{family}"
+    for name in ("mpirun", "mpiexec", "mpicc", "mpicxx", "mpic++", "mpifort", "mpif90", "mpif77")
+    for family in ("openmpi", "mpich")
+}
+MPI_TOOLS = frozenset(
+    LAUNCHERS
+    | WRAPPER_COMPILERS
+    | _SUFFIXED
+    | {"ompi_info", "oshmem_info", "ompi-clean", "ompi-server", "orted", "orte-info", "orte-clean"}
+    | {"orte-server", "prte", "prted", "prte_info", "pterm", "pmix_info", "ucx_info", "fi_info", "ucc_info"}
+    | {"mpichversion", "hydra_pmi_proxy", "mpiicc", "mpiicx", "mpiifort", "mpiifx"}
+    | {"sbatch", "salloc", "scancel", "scontrol", "sinfo", "squeue", "qsub", "bsub", "jsrun", "aprun"}
+)
+COMPILERS = WRAPPER_COMPILERS | {"gcc", "g++", "gfortran", "cc", "c++", "clang", "clang++", "make", "cmake"}
