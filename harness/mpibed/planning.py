@@ -1,12 +1,16 @@
 """Decides which runs there are: cases times targets, narrowed by `-k` and `--shard`."""
 
+import hashlib
 import re
 from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
+from msgspec import structs
+
 from mpibed.case import limits
 from mpibed.case.model import Case
 from mpibed.errors import UsageError
+from mpibed.results import to_json
 from mpibed.targets.base import Target
 from mpibed.targets.python import default_targets
 
@@ -24,6 +28,15 @@ class Planned(NamedTuple):
 
 def plan(cases: Iterable[Case], targets: Sequence[Target]) -> list[Planned]:
     return [Planned(case, target) for case in cases for target in targets or default_targets(case)]
+
+
+def plan_digest(planned: Iterable[Planned], *settings: str | None) -> str:
+    """Identify a plan by what it runs and in which order, wherever its cases are stored."""
+    digest = hashlib.sha256(repr(settings).encode())
+    for each in planned:
+        content = structs.asdict(each.case) | {"path": each.label}
+        digest.update(to_json(content).encode(errors="replace"))
+    return digest.hexdigest()[:8]
 
 
 def parse_shard(text: str) -> slice:

@@ -1,17 +1,20 @@
 """The record of a run, and the file that `--json` writes. Reports are made from these alone."""
 
 import json
+import os
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 import msgspec
-from msgspec import Struct
+from msgspec import Meta, Struct
 
+from mpibed.case import limits
 from mpibed.errors import ExitCode, Skip, TestbedError, UsageError
 
 FORMAT = 1
+_CHUNK_BYTES = limits.MIB
 
 Prediction = Literal["fixed", "reproduced"]
 Outcome = Literal["fixed", "reproduced", "unexpected", "skipped", "error"]
@@ -115,34 +118,68 @@ class Run(Observation, kw_only=True):
             raise (Skip if self.outcome == "skipped" else TestbedError)(f"{self.target}: {self.reason}")
 
 
+class Shard(Struct):
+    """The part of a plan that `--shard INDEX/COUNT` selects."""
+
+    index: Annotated[int, Meta(ge=1)]
+    count: int
+    plan: str  # a digest that all parts of one plan share
+
+    def __post_init__(self) -> None:
+        if self.index > self.count:
+            raise ValueError(f"there is no shard {self.index}/{self.count}")
+
+
+class Results(Struct, kw_only=True, omit_defaults=True):
+    """What one command ran, or what `mpibed report` merged."""
+
+    interrupted: bool = False
+    shards: list[Shard] = []
+    shard_faults: list[str] = []  # what merging found missing, repeated or mismatched
+    runs: list[Run]
+
+
 class _Header(Struct):
     format: int
 
 
-class _Results(_Header):
-    runs: list[Run]
-    interrupted: bool = False
+def to_json(value: object) -> str:
+    return json.dumps(msgspec.to_builtins(value), ensure_ascii=False)
 
 
-def encode(runs: Sequence[Observation], interrupted: bool = False) -> str:
-    extra = {"interrupted": True} if interrupted else {}
-    results = msgspec.to_builtins({"format": FORMAT, **extra, "runs": runs})
-    return json.dumps(results, ensure_ascii=False) + "\n"
+def encode(results: Results | Sequence[Observation]) -> str:
+    fields = msgspec.to_builtins(results if isinstance(results, Results) else {"runs": results})
+    return json.dumps({"format": FORMAT, **fields}, ensure_ascii=False) + "\n"
 
 
-def read_results(path: Path) -> tuple[list[Run], bool]:
-    """Return the runs in a file from `mpibed run --json`, and whether that command was interrupted."""
+def read_results(path: Path) -> Results:
+    """Read a file from `mpibed run --json`."""
     try:
-        data = path.read_bytes()
+        data = _read(path)
         found = msgspec.json.decode(data, type=_Header).format
         if found != FORMAT:
             raise UsageError(f"{path} has format {found}, and this mpibed reads format {FORMAT}")
-        results = msgspec.json.decode(data, type=_Results)
+        return msgspec.json.decode(data, type=Results)
     except OSError as error:
         raise UsageError(f"cannot read {path}: {error.strerror}") from None
     except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
         raise UsageError(f"{path} is not a file from `mpibed run --json`: {error}") from None
-    return results.runs, results.interrupted
+
+
+def _read(path: Path) -> bytearray:
+    data = bytearray()
+    with open(path, "rb") as file:
+        size = os.fstat(file.fileno()).st_size  # 0 for a pipe or a device
+        while max(size, len(data)) <= limits.RESULTS_BYTES:
+            chunk = file.read(_CHUNK_BYTES)
+            data += chunk
+            # The decoder needs no more than this to refuse what is not a JSON object.
+            if not chunk or b"\0" in chunk or not data[:_CHUNK_BYTES].lstrip().startswith(b"{"):
+                return data
+    raise UsageError(
+        f"{path} is larger than the limit of {limits.RESULTS_BYTES // limits.MIB:,} MiB for results. "
+        "Give a file from `mpibed run --json`"
+    )
 
 
 def exit_code(runs: Iterable[Run], fail_on_skip: bool = False) -> ExitCode:

@@ -7,10 +7,12 @@ back ends to clean up.
 import threading
 import time
 from collections import deque
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import closing, suppress
 
 from mpibed.backends import Backends
+from mpibed.budget import Budget
+from mpibed.case import limits
 from mpibed.planning import Planned
 from mpibed.results import Prediction, Run
 from mpibed.runner import run_case
@@ -25,11 +27,14 @@ class Suite:
         backend: str,
         predict: Prediction | None,
         on_run: Callable[[Run], None],
+        env: Mapping[str, str] | None = None,
     ) -> None:
         self._waiting = deque(enumerate(planned))
         self._backend = backend
         self._predict = predict
         self._on_run = on_run
+        self._env = env
+        self._budget = Budget(limits.KEPT_BYTES, len(planned))
         self._finished: dict[int, Run] = {}
         self._lock = threading.Lock()
         self._stop = threading.Event()
@@ -71,9 +76,9 @@ class Suite:
                     index, (case, target) = self._waiting.popleft()
                 except IndexError:
                     return
-                run = run_case(case, target, backends, self._predict, self._stop)
+                run = run_case(case, target, backends, self._predict, self._stop, env=self._env)
                 if self._stop.is_set():  # the interrupt may have spoilt it
                     return
                 with self._lock:
-                    self._finished[index] = run
+                    self._finished[index] = run = self._budget.fit(run)
                     self._on_run(run)

@@ -29,6 +29,14 @@ def plural(count: int, noun: str) -> str:
     return f"{count} {noun}" if count == 1 else f"{count} {noun}s"
 
 
+def excerpt(text: str, limit: int) -> str:
+    """Keep the start and the end of a long output."""
+    if len(text) <= limit:
+        return text
+    half = limit // 2
+    return f"{text[:half]}\n[... {len(text) - 2 * half:,} characters left out here ...]\n{text[-half:]}"
+
+
 def notify(message: str) -> None:
     """Tell the user of slow work, such as an install, or of a problem. It goes to standard error."""
     print(f"mpibed: {printable(message)}", file=sys.stderr, flush=True)

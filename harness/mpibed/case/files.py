@@ -6,6 +6,7 @@ from pathlib import Path, PurePosixPath
 from mpibed.case import limits
 from mpibed.case.invalid import Invalid, Keys
 from mpibed.case.model import Case
+from mpibed.output_files import DRAFT_PREFIX
 
 _NAME_BYTES = 255
 _PATH_BYTES = 1024
@@ -57,8 +58,13 @@ def _copies(case: Case) -> Iterator[tuple[int, PurePosixPath, Path]]:
                     limit = f"{limits.COPY_FILES:,} files or {limits.COPY_BYTES // limits.MIB} MiB"
                     raise Invalid(keys, f"past the limit of {limit}")
                 if source.is_dir():
-                    pending.extend(source.iterdir())
+                    # A report that is being written here comes and goes.
+                    pending.extend(
+                        each for each in source.iterdir() if not each.name.startswith(DRAFT_PREFIX)
+                    )
                 elif source.is_file():
                     yield index, PurePosixPath(name, source.relative_to(top)), source
+                elif source == top:
+                    raise Invalid(keys, f"{source} is a pipe, a socket or a device; name a file or a folder")
         except OSError as error:
             raise Invalid(keys, f"cannot read {error.filename}: {error.strerror}") from None

@@ -20,6 +20,10 @@ JUDGED_BYTES = 1024 * MIB  # of a stream that checks see
 PATTERN_BYTES = 256 * MIB  # of a stream that `matches` searches
 PATTERN_SECONDS = 5  # of CPU time, for one `matches` on one stream
 
+# For results, in bytes of JSON.
+KEPT_BYTES = 128 * MIB  # of all the runs of one `mpibed run`
+RESULTS_BYTES = 1024 * MIB  # of a file that `mpibed report` reads
+
 # For `mpibed new`.
 REPORT_BYTES = MIB  # and as much for its program
 REPORT_LINES = 20_000

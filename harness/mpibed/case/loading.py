@@ -1,6 +1,7 @@
 """Finds, reads and writes case files. A fault is a `UsageError` that names the file, line and key."""
 
 import os
+from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -15,6 +16,7 @@ from mpibed.case.model import Case, Checks, ClusterSpec, Document, Section, Seri
 from mpibed.case.tree import Malformed, Tree, read_tree
 from mpibed.case.validation import validate
 from mpibed.errors import UsageError
+from mpibed.text import notify
 
 _SUFFIXES = (".yaml", ".yml")
 _REQUIRED = {"title", "run", "expect"}
@@ -107,12 +109,38 @@ def is_case_file(path: Path) -> bool:
 
 
 def _walk(top: Path) -> Iterator[Path]:
-    def refuse(error: OSError) -> None:
-        raise UsageError(f"cannot read {error.filename}: {error.strerror}")
+    """Follow links, and enter each folder once: by its own name, if it has one under `top`."""
+    entered = set()
+    pending = deque([top])
+    while pending:
+        folder = pending.popleft()
+        if (real := os.path.realpath(folder)) in entered:
+            continue
+        entered.add(real)
+        try:
+            for path in sorted(path for path in folder.iterdir() if not path.name.startswith(".")):
+                if not path.is_dir():
+                    yield from _case_files(path)
+                elif not path.is_symlink():
+                    pending.appendleft(path)
+                elif not top.resolve().parent.is_relative_to(path.resolve()):
+                    pending.append(path)
+                else:
+                    notify(f"not following {path}: it leads to a folder above {top}")
+        except OSError as error:
+            raise UsageError(f"cannot read {error.filename}: {error.strerror}") from None
 
-    for folder, folders, files in os.walk(top, onerror=refuse):
-        folders[:] = [name for name in folders if not name.startswith(".")]
-        yield from filter(is_case_file, (Path(folder, name) for name in files))
+
+def _case_files(path: Path) -> Iterator[Path]:
+    if not path.exists():
+        dangling = f"{path} is a link to {os.readlink(path)}, which leads nowhere"
+        if is_case_file(path):
+            raise UsageError(f"{dangling}. Repair the link, or remove it")
+        notify(f"{dangling}; if that was a folder, its cases are left out")
+    elif is_case_file(path):
+        if not path.is_file():  # reading a pipe might never end
+            raise UsageError(f"{path} is named like a case, and is not a regular file. Move it away")
+        yield path
 
 
 def _read(path: Path) -> bytes:

@@ -6,6 +6,7 @@ import signal
 import warnings
 from collections.abc import Callable
 
+from mpibed.case.components import check_spelling
 from mpibed.case.files import working_files
 from mpibed.case.invalid import Invalid, Keys, shortened
 from mpibed.case.model import Case, Checks, Members, NicCheck, RankCheck, TextCheck, Texts, leaves, listed
@@ -32,6 +33,7 @@ def validate(case: Case) -> None:
     _each(case.requires.components, _component, ("requires", "components"))
     _defect(case)
     working_files(case)
+    check_spelling(case)
     cluster = resolve(case.cluster, case.directory)
     _checks(case.expect, cluster, ("expect",))
     if case.symptom is not None:

@@ -1,6 +1,6 @@
 """Options that several commands take."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import TypeVar
 
@@ -8,8 +8,7 @@ import click
 
 from mpibed.backends import CHOICES
 from mpibed.environment import parse_passed
-from mpibed.errors import UsageError
-from mpibed.output_files import prepare_report
+from mpibed.output_files import prepare_reports
 
 F = TypeVar("F", bound=Callable[..., object])
 
@@ -45,11 +44,8 @@ def report_options(function: F) -> F:
     return function
 
 
-def report_files(reports: Mapping[str, Path | None]) -> dict[str, Path]:
+def report_files(reports: Mapping[str, Path | None], inputs: Iterable[Path]) -> dict[str, Path]:
     """Return the reports that were asked for, once it is clear that they can be written."""
     files = {kind: path for kind in _REPORTS if (path := reports[kind])}
-    if len({path.absolute() for path in files.values()}) < len(files):
-        raise UsageError("give each report a file of its own")
-    for path in files.values():
-        prepare_report(path)
+    prepare_reports(files, inputs)
     return files

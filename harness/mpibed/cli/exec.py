@@ -28,15 +28,18 @@ def command(
     """
     from mpibed.case.loading import empty_case, load_cluster
     from mpibed.execution import execute
-    from mpibed.output_files import prepare_report, write_whole
+    from mpibed.inputs import case_inputs, command_inputs
+    from mpibed.output_files import prepare_reports, write_whole
     from mpibed.results import encode
 
     case = load_cluster(cluster) if cluster else empty_case(Path("exec"))
     chosen = resolve_one(target)
     if results:
-        prepare_report(results)
+        inputs = case_inputs([case] if cluster else [], [target])
+        prepare_reports({"json": results}, [*inputs, *command_inputs(argv)])
     # The system's own start-up file may reset PATH, and the target with it.
     status, seen = execute(argv or ("bash", "--norc"), case, chosen, backend, record=results is not None)
     if results and seen:
+        prepare_reports({"json": results}, [])  # the command may have written that file itself
         write_whole(results, encode([seen]))
     sys.exit(status)

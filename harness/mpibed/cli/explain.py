@@ -5,7 +5,7 @@ from pathlib import Path
 
 import click
 
-from mpibed.cli._options import backend_option
+from mpibed.cli._options import backend_option, env_option
 from mpibed.errors import UsageError
 from mpibed.text import printable
 
@@ -16,7 +16,8 @@ from mpibed.text import printable
     "--target", "names", multiple=True, metavar="T", help="Give two to see where they first differ."
 )
 @backend_option
-def command(path: Path, names: tuple[str, ...], backend: str) -> None:
+@env_option
+def command(path: Path, names: tuple[str, ...], backend: str, env: dict[str, str]) -> None:
     """Show placement, variables, and every selection with each bid and reason.
 
     Without --target, a case with a defect is explained on `python+DEFECT` and `python`.
@@ -33,7 +34,7 @@ def command(path: Path, names: tuple[str, ...], backend: str) -> None:
     if len(targets) > 2:
         raise UsageError(f"explain takes one target or two, not {len(targets)}")
     with closing(Backends(backend)) as backends:
-        runs = [run_case(case, target, backends) for target in targets]
+        runs = [run_case(case, target, backends, env=env) for target in targets]
     for run in runs:
         if not run.ranks:
             run.require_judgement()

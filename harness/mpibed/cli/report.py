@@ -16,13 +16,12 @@ def command(results: tuple[Path, ...], **reports: Path | None) -> None:
     """Merge files from `run --json` into one report.
 
     It prints the table, and exits with 0 once the reports are written, whatever the outcomes were.
+    A shard that is missing, repeated or from another plan is named in the table and in every report.
     """
+    from mpibed.merging import merge
     from mpibed.reports.terminal import summary
     from mpibed.reports.writing import write_reports
-    from mpibed.results import read_results
 
-    parts = [read_results(path) for path in dict.fromkeys(results)]
-    runs = sorted((run for part, _ in parts for run in part), key=lambda run: run.case)
-    interrupted = any(flag for _, flag in parts)
-    write_reports(report_files(reports), runs, interrupted)
-    click.echo(summary(runs, interrupted))
+    merged = merge(results)
+    write_reports(report_files(reports, results), merged)
+    click.echo(summary(merged))

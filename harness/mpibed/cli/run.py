@@ -12,15 +12,16 @@ from typing import TYPE_CHECKING
 import click
 
 from mpibed.case import limits
-from mpibed.cli._options import backend_option, report_files, report_options
+from mpibed.cli._options import backend_option, env_option, report_files, report_options
 from mpibed.errors import ExitCode
 from mpibed.paths import bundled
 from mpibed.targets import FORMS, resolve_all
 from mpibed.text import notify
 
 if TYPE_CHECKING:
+    from mpibed.case.model import Case
     from mpibed.planning import Planned
-    from mpibed.results import Prediction, Run
+    from mpibed.results import Prediction, Results, Run, Shard
 
 
 def _workers(text: str) -> int:
@@ -35,6 +36,7 @@ def _workers(text: str) -> int:
 @click.argument("paths", nargs=-1, type=click.Path(exists=True, path_type=Path))
 @click.option("--target", "targets", multiple=True, metavar="T", help=f"Repeatable. One of: {FORMS}.")
 @backend_option
+@env_option
 @click.option("-k", "keywords", default="", metavar="EXPR", help="Select by `case[target]`, as in pytest.")
 @click.option("-n", "workers", default="1", type=_workers, metavar="N", help="Runs at a time, or auto.")
 @click.option("--shard", default="1/1", metavar="I/N", help="Do only the Ith of N parts of the runs.")
@@ -45,6 +47,7 @@ def command(
     paths: tuple[Path, ...],
     targets: tuple[str, ...],
     backend: str,
+    env: dict[str, str],
     keywords: str,
     workers: int,
     shard: str,
@@ -60,40 +63,57 @@ def command(
     Exit codes: 0 all as predicted; 1 some run was not; 2 invalid case or usage; 3 testbed error;
     5 nothing ran.
     """
+    from mpibed.inputs import case_inputs
+    from mpibed.planning import parse_shard, plan_digest
     from mpibed.reports.terminal import summary
     from mpibed.reports.writing import write_reports
-    from mpibed.results import exit_code
+    from mpibed.results import Shard, exit_code
 
-    planned = _plan(paths, targets, keywords, shard)
-    files = report_files(reports)
-    runs, interrupted = _run(planned, backend, predict, workers, files)
+    part = parse_shard(shard)
+    cases, selected = _plan(paths, targets, keywords, part)
+    shards = []
+    if part.step > 1:
+        shards.append(Shard(part.start + 1, part.step, plan_digest(selected, backend, predict)))
+    files = report_files(reports, case_inputs(cases, targets))
+    results = _run(selected[part], shards, backend, predict, env, workers, files)
     try:
-        write_reports(files, runs, interrupted)
+        write_reports(files, results)
     finally:
-        click.echo(summary(runs, interrupted))
-    sys.exit(ExitCode.INTERRUPTED if interrupted else exit_code(runs, fail_on_skip))
+        click.echo(summary(results))
+    sys.exit(ExitCode.INTERRUPTED if results.interrupted else exit_code(results.runs, fail_on_skip))
 
 
-def _plan(paths: tuple[Path, ...], targets: tuple[str, ...], keywords: str, shard: str) -> list[Planned]:
+def _plan(
+    paths: tuple[Path, ...], targets: tuple[str, ...], keywords: str, part: slice
+) -> tuple[list[Case], list[Planned]]:
+    """Return every case that was read, and the runs of all shards together."""
     from mpibed.case.loading import load_cases, no_case_in
-    from mpibed.planning import parse_keywords, parse_shard, plan
+    from mpibed.planning import parse_keywords, plan
 
-    selected, part = parse_keywords(keywords), parse_shard(shard)
+    wanted = parse_keywords(keywords)
     paths = paths or (Path("cases") if Path("cases").is_dir() else bundled("cases"),)
-    everything = plan(load_cases(paths), resolve_all(targets))
-    planned = [each for each in everything if selected(each.label)][part]
+    cases = load_cases(paths)
+    everything = plan(cases, resolve_all(targets))
+    selected = [each for each in everything if wanted(each.label)]
     if not everything:
         notify(no_case_in(paths))
-    elif not planned:
+    elif not selected[part]:
         notify(f"-k and --shard leave none of the {len(everything)} runs")
-    return planned
+    return cases, selected
 
 
 def _run(
-    planned: list[Planned], backend: str, predict: Prediction | None, workers: int, files: dict[str, Path]
-) -> tuple[list[Run], bool]:
+    planned: list[Planned],
+    shards: list[Shard],
+    backend: str,
+    predict: Prediction | None,
+    env: dict[str, str],
+    workers: int,
+    files: dict[str, Path],
+) -> Results:
     from mpibed.reports.terminal import progress_line
     from mpibed.reports.writing import Checkpoints
+    from mpibed.results import Results
     from mpibed.suite import Suite
 
     done = count(1)
@@ -103,7 +123,11 @@ def _run(
         with suppress(OSError):  # a reader that has gone, such as `head`, must not cost the results
             click.echo(progress_line(run, next(done), len(planned)))
 
-    suite = Suite(planned, backend, predict, on_run)
-    with closing(Checkpoints(files, lambda: suite.runs)) as checkpoints, suppress(KeyboardInterrupt):
+    def so_far() -> Results:
+        runs = suite.runs
+        return Results(runs=runs, interrupted=len(runs) < len(planned), shards=shards)
+
+    suite = Suite(planned, backend, predict, on_run, env)
+    with closing(Checkpoints(files, so_far)) as checkpoints, suppress(KeyboardInterrupt):
         suite.run(workers)
-    return suite.runs, len(suite.runs) < len(planned)
+    return so_far()

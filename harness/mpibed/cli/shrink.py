@@ -3,18 +3,19 @@
 from __future__ import annotations
 
 import sys
+from collections.abc import Callable
 from contextlib import closing
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
 
-from mpibed.cli._options import OUTPUT_FILE, backend_option
+from mpibed.cli._options import OUTPUT_FILE, backend_option, env_option
 from mpibed.errors import ExitCode, UsageError
 from mpibed.text import notify, one_line, printable
 
 if TYPE_CHECKING:
-    from mpibed.backends import Backends
     from mpibed.case.model import Case
     from mpibed.results import Run
     from mpibed.targets.base import Target
@@ -24,37 +25,40 @@ if TYPE_CHECKING:
 @click.argument("path", metavar="CASE", type=click.Path(exists=True, dir_okay=False, path_type=Path))
 @click.option("--target", "names", multiple=True, metavar="T", help="The bad target; again for the good one.")
 @backend_option
+@env_option
 @click.option(
     "-o", "output", type=OUTPUT_FILE, required=True, metavar="FILE", help="Where to write the case."
 )
-def command(path: Path, names: tuple[str, ...], backend: str, output: Path) -> None:
+def command(path: Path, names: tuple[str, ...], backend: str, env: dict[str, str], output: Path) -> None:
     """Remove options, variables, ranks, nodes and NICs that the bug does not need.
 
     The case stays reproduced on the bad target, by default `python+DEFECT`, and fixed on the good one, by
     default `python`. Its checks are not changed. After Ctrl-C, FILE holds the smallest case so far.
     """
     from mpibed.authoring.shrink import moved, shrink
+    from mpibed.authoring.shrunk_file import prepare_shrunk, write_shrunk
     from mpibed.backends import Backends
-    from mpibed.case.loading import dump_case, load_case
-    from mpibed.output_files import prepare, write_whole
+    from mpibed.case.loading import load_case
+    from mpibed.inputs import case_inputs
     from mpibed.runner import run_case
 
     case = load_case(path)
     if output.exists() and output.samefile(path):
         raise UsageError("-o names the case itself, whose comments would be lost; give another file")
-    prepare(output)
+    prepare_shrunk(output, case, case_inputs([case], names))
     moved(case, output)
 
     def keep(smaller: Case, what: str) -> None:
-        write_whole(output, dump_case(moved(smaller, output)))
+        write_shrunk(moved(smaller, output), case)
         click.echo(one_line(what))
 
     with closing(Backends(backend)) as backends:
-        wanted = _first_runs(case, names, backends)
+        run_on = partial(run_case, backends=backends, env=env)
+        wanted = _first_runs(case, names, run_on)
         keep(case, _told(wanted))
         # With no good target, any failure might pass for the symptom, such as that of a missing program.
         view = _outcome if any(run.outcome == "fixed" for _, run in wanted) else _ending
-        shrink(case, lambda each: all(view(run_case(each, t, backends)) == view(r) for t, r in wanted), keep)
+        shrink(case, lambda each: all(view(run_on(each, t)) == view(r) for t, r in wanted), keep)
     click.echo(printable(f"Wrote {output}."))
 
 
@@ -67,13 +71,16 @@ def _ending(run: Run) -> object:
 
 
 def _told(runs: list[tuple[Target, Run]]) -> str:
-    return ", ".join(f"{run.outcome} on {run.target}" for _, run in runs)
+    from mpibed.reports.matrix import outcome_text
+
+    return ", ".join(f"{outcome_text(run)} on {run.target}" for _, run in runs)
 
 
-def _first_runs(case: Case, names: tuple[str, ...], backends: Backends) -> list[tuple[Target, Run]]:
+def _first_runs(
+    case: Case, names: tuple[str, ...], run_on: Callable[[Case, Target], Run]
+) -> list[tuple[Target, Run]]:
     """Find what must be kept, the reproductions first: most steps that fail lose the symptom."""
     from mpibed.reports.terminal import details
-    from mpibed.runner import run_case
     from mpibed.targets import resolve_all, resolve_one
     from mpibed.targets.python import default_targets
 
@@ -82,7 +89,7 @@ def _first_runs(case: Case, names: tuple[str, ...], backends: Backends) -> list[
     targets = resolve_all(names) or default_targets(case)
     wanted = []
     for target in targets:
-        run = run_case(case, target, backends)
+        run = run_on(case, target)
         run.require_judgement()
         wanted.append((target, run))
     outcomes = {run.outcome for _, run in wanted}
@@ -92,7 +99,7 @@ def _first_runs(case: Case, names: tuple[str, ...], backends: Backends) -> list[
             click.echo(details(run), err=True)
         sys.exit(ExitCode.NOT_AS_PREDICTED)
     if "fixed" not in outcomes:
-        if (run := run_case(case, good := resolve_one("python"), backends)).outcome == "fixed":
+        if (run := run_on(case, good := resolve_one("python"))).outcome == "fixed":
             wanted.append((good, run))
         else:
             notify("the case is not fixed on `python`, so only the symptom is kept; add a good --target")

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from mpibed.facts import Facts
 from mpibed.ranklist import format_ranks
+from mpibed.reports.traffic import carried, is_loaded
 from mpibed.results import CoreLayout, NicLayout, NodeLayout, Run
 from mpibed_runtime.topology import format_cpu_list
 
@@ -22,6 +23,7 @@ _CHARACTER = 6.2
 _CORE_WIDTH = 40
 _CELL_HEIGHT = 2 * _LINE + _GAP
 _NIC_WIDTH = 2 * _CORE_WIDTH + _GAP
+_NIC_HEIGHT = 3 * _LINE + _GAP
 _GROUPS_PER_ROW = 4
 
 
@@ -117,17 +119,29 @@ class _Node:
     def _nics(self, nics: Sequence[NicLayout], x: int, y: int, width: int) -> Iterator[Box]:
         for index, nic in enumerate(nics):
             ranks = format_ranks(facts["rank"] for facts in self._ranks if facts.get("nic") == nic.name)
-            sent = "" if nic.sent is None else f", sent {nic.sent:,} bytes"
+            chosen = f", chosen by ranks {ranks}" if ranks else ""
+            sent = "traffic not measured" if nic.sent is None else f"sent {nic.sent:,} bytes"
+            lines = [nic.name, carried(nic), f"r{ranks}" if ranks else ""]
             row, column = divmod(index, width // (_NIC_WIDTH + _GAP))
             yield Box(
-                f"nic busy {self._colours[nic.name]}" if ranks else "nic",
+                self._nic_style(nic, bool(ranks)),
                 x + _GAP + column * (_NIC_WIDTH + _GAP),
-                y + row * (_CELL_HEIGHT + _GAP),
+                y + row * (_NIC_HEIGHT + _GAP),
                 _NIC_WIDTH,
-                _CELL_HEIGHT,
-                [_fit(nic.name, _NIC_WIDTH), _fit(f"r{ranks}" if ranks else "", _NIC_WIDTH)],
-                f"{nic.name} ({nic.kind}, {nic.address}): ranks {ranks or 'none'}{sent}",
+                _NIC_HEIGHT,
+                [_fit(line, _NIC_WIDTH) for line in lines],
+                f"{nic.name} ({nic.kind}, {nic.address}): {sent}{chosen}",
             )
+
+    def _nic_style(self, nic: NicLayout, chosen: bool) -> str:
+        styles = {
+            "nic": True,
+            "idle": nic.sent == 0,
+            "busy": bool(nic.sent) or (chosen and nic.sent is None),
+            "loaded": is_loaded(nic),
+            self._colours[nic.name]: chosen or is_loaded(nic),
+        }
+        return " ".join(style for style, applies in styles.items() if applies)
 
 
 def _fit(text: str, width: int) -> str:

@@ -7,6 +7,8 @@ from msgspec.structs import replace
 
 from mpibed.ranklist import name_ranks
 from mpibed.reports.difference import Difference, Pair, first_difference, misplaced_ranks
+from mpibed.reports.matrix import outcome_text
+from mpibed.reports.traffic import carried, differing_nics
 from mpibed.results import Decision, NodeLayout, Run
 from mpibed.text import one_line, plural
 from mpibed_runtime.topology import format_cpu_list
@@ -18,7 +20,8 @@ _SHOWN_LINES = 20
 def explain(runs: Sequence[Run]) -> str:
     lines = list(_comparison((runs[0], runs[1]))) if len(runs) == 2 else []
     for run in runs:
-        lines += ["", f"== {run.case} on {run.target}: {run.outcome}" + f" ({run.reason})" * bool(run.reason)]
+        reason = f" ({run.reason})" if run.reason else ""
+        lines += ["", f"== {run.case} on {run.target}: {outcome_text(run)}{reason}"]
         if not run.ranks:
             lines.append("No rank started.")
         if run.exit:
@@ -36,7 +39,24 @@ def _section(title: str, lines: Iterable[str]) -> list[str]:
     return ["", title, *body] if body else []
 
 
-def _comparison(runs: Pair) -> Iterator[str]:
+def _comparison(runs: Pair) -> list[str]:
+    lines, traffic = list(_first_difference(runs)), list(_traffic_difference(runs))
+    if traffic:
+        heading = ["", "The NICs used differ too"] if lines else ["First difference: the NICs used"]
+        return [*lines, *heading, *traffic]
+    return lines or [f"No recorded decision differs between {runs[0].target} and {runs[1].target}."]
+
+
+def _traffic_difference(runs: Pair) -> Iterator[str]:
+    nics = differing_nics(*runs) if all(run.ranks for run in runs) else []
+    for index, run in enumerate(runs if nics else ()):
+        yield f"  {run.target}"
+        yield from (
+            f"    {pair[index].name} on {node} {carried(pair[index])}" for node, pair in nics[:_SHOWN_LINES]
+        )
+
+
+def _first_difference(runs: Pair) -> Iterator[str]:
     if bool(runs[0].ranks) != bool(runs[1].ranks):
         stopped, started = sorted(runs, key=lambda run: bool(run.ranks))
         yield f"First difference: the launch. No rank started on {stopped.target}"
@@ -50,8 +70,6 @@ def _comparison(runs: Pair) -> Iterator[str]:
                 yield f"    rank {facts['rank']} on {facts['host']}, CPUs {cpus}"
     elif difference := first_difference(runs):
         yield from _difference(runs, difference)
-    else:
-        yield f"No recorded decision differs between {runs[0].target} and {runs[1].target}."
 
 
 def _difference(runs: Pair, difference: Difference) -> Iterator[str]:
@@ -121,8 +139,10 @@ def _placement(node: NodeLayout, run: Run) -> Iterator[str]:
         yield from (f"    {_who(ranks)} on CPUs {where}" for where, ranks in bound.items())
     for nic in node.nics:
         users = [facts["rank"] for facts in here if facts["nic"] == nic.name]
-        chosen = f": chosen by {_who(users)}" if users else ""
-        yield f"  NIC {nic.name} ({nic.kind}, near NUMA node {format_cpu_list(nic.numa_nodes)}){chosen}"
+        chosen = f"chosen by {_who(users)}; " if users else ""
+        sent = "traffic not measured on this back end" if nic.sent is None else carried(nic)
+        near = format_cpu_list(nic.numa_nodes)
+        yield f"  NIC {nic.name} ({nic.kind}, near NUMA node {near}): {chosen}{sent}"
 
 
 def _who(ranks: list[int]) -> str:

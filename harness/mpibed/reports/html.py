@@ -1,6 +1,5 @@
 """The HTML report: one file with no script, which loads nothing from anywhere."""
 
-from collections.abc import Sequence
 from functools import cache
 from importlib.resources import files
 
@@ -9,17 +8,17 @@ from markupsafe import Markup
 
 from mpibed.ranklist import format_ranks
 from mpibed.reports import drawing, matrix
-from mpibed.results import Run
-from mpibed.text import plural, printable
+from mpibed.results import Results
+from mpibed.text import excerpt, plural, printable
 
 _OUTPUT_CHARACTERS = 64 * 1024
 _SHOWN_DECISIONS = 200
 _OPEN_RUNS = 20
 
 
-def render(runs: Sequence[Run], interrupted: bool) -> str:
-    troubled = [number for number, run in enumerate(runs) if run.troubled]
-    return _template().render(runs=runs, interrupted=interrupted, opened=troubled[:_OPEN_RUNS])
+def render(results: Results) -> str:
+    troubled = [number for number, run in enumerate(results.runs) if run.troubled]
+    return _template().render(results=results, runs=results.runs, opened=troubled[:_OPEN_RUNS])
 
 
 @cache
@@ -35,6 +34,7 @@ def _template() -> jinja2.Template:
         matrix=matrix,
         drawing=drawing,
         format_ranks=format_ranks,
+        excerpt=excerpt,
         plural=plural,
         OUTPUT_CHARACTERS=_OUTPUT_CHARACTERS,
         SHOWN_DECISIONS=_SHOWN_DECISIONS,

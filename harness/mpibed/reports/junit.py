@@ -1,50 +1,67 @@
 """JUnit XML, with one test for each run."""
 
 from collections import Counter
-from collections.abc import Sequence
 from xml.etree import ElementTree
 
 from mpibed.reports import matrix
 from mpibed.reports.terminal import details
-from mpibed.results import Run
-from mpibed.text import one_line, printable
+from mpibed.results import Results, Run
+from mpibed.text import excerpt, one_line, printable
 
 _OUTPUT_CHARACTERS = 256 * 1024  # XML parsers refuse very long texts
 _TAGS = {"fail": "failure", "error": "error", "skip": "skipped"}
 
 
-def render(runs: Sequence[Run], interrupted: bool) -> str:
+def render(results: Results) -> str:
+    runs, faults = results.runs, results.shard_faults
+    scope = ", ".join(filter(None, ["interrupted" * results.interrupted, matrix.scope(results)]))
     counts = Counter(run.status for run in runs)
     root = ElementTree.Element("testsuites")
     suite = ElementTree.SubElement(
         root,
         "testsuite",
-        name="mpibed (interrupted)" if interrupted else "mpibed",
-        tests=str(len(runs)),
+        name=f"mpibed ({scope})" if scope else "mpibed",
+        tests=str(len(runs) + bool(faults)),
         failures=str(counts["fail"]),
-        errors=str(counts["error"]),
+        errors=str(counts["error"] + bool(faults)),
         skipped=str(counts["skip"]),
         time=f"{sum(run.seconds for run in runs):.3f}",
     )
-    suite.extend([_test(run) for run in runs])
+    suite.extend([_properties(runs), *map(_test, runs)])
+    if faults:  # a CI system shows only tests, and would call the suite green
+        test = ElementTree.SubElement(suite, "testcase", classname="mpibed", name="shards", time="0")
+        ElementTree.SubElement(test, "error", type="shards", message=one_line(" ".join(faults)))
     ElementTree.indent(root)
     return f'<?xml version="1.0" encoding="utf-8"?>\n{ElementTree.tostring(root, "unicode")}\n'
+
+
+def _name(run: Run) -> str:
+    return one_line(f"{run.case}[{run.target}]")
+
+
+def _properties(runs: list[Run]) -> ElementTree.Element:
+    """The common schema allows properties in a suite, and not in a test."""
+    properties = ElementTree.Element("properties")
+    for run in runs:
+        predicted, outcome = matrix.prediction_text(run), matrix.outcome_text(run)
+        for key, value in (("title", run.title), ("predicted", predicted), ("outcome", outcome)):
+            ElementTree.SubElement(properties, "property", name=f"{_name(run)}.{key}", value=one_line(value))
+    return properties
 
 
 def _test(run: Run) -> ElementTree.Element:
     test = ElementTree.Element(
         "testcase",
         classname=one_line(f"mpibed.{run.backend}") if run.backend else "mpibed",
-        name=one_line(f"{run.case}[{run.target}]"),
+        name=_name(run),
         time=f"{run.seconds:.3f}",
     )
-    properties = ElementTree.SubElement(test, "properties")
-    for name, value in (("title", run.title), ("predicted", run.predicted), ("outcome", run.outcome)):
-        ElementTree.SubElement(properties, "property", name=name, value=one_line(value or ""))
     if run.status in _TAGS:
         trouble = ElementTree.SubElement(test, _TAGS[run.status], message=one_line(matrix.headline(run)))
-        trouble.text = None if run.status == "skip" else details(run)
+        if run.troubled:
+            trouble.set("type", matrix.outcome_text(run))
+            trouble.text = details(run)
     for tag, text in (("system-out", run.stdout), ("system-err", run.stderr)):
         if text:
-            ElementTree.SubElement(test, tag).text = printable(matrix.excerpt(text, _OUTPUT_CHARACTERS))
+            ElementTree.SubElement(test, tag).text = printable(excerpt(text, _OUTPUT_CHARACTERS))
     return test

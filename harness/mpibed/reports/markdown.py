@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from mpibed.reports import matrix
 from mpibed.reports.terminal import details
-from mpibed.results import Run
+from mpibed.results import Results, Run
 from mpibed.text import one_line
 
 _DETAILED_RUNS = 30  # GitHub drops a summary over 1 MiB
@@ -14,8 +14,10 @@ _MARKS = {"fixed": "🟢", "reproduced": "🔴", "skipped": "⚪"}
 _MARKUP = re.compile(r"[\\`*_~\[\]<>&|$#!]|:(?! )|(?<=www)\.|@(?=[A-Za-z])", re.IGNORECASE)
 
 
-def render(runs: Sequence[Run], interrupted: bool) -> str:
-    blocks = [f"## mpibed: {matrix.totals(runs)}", matrix.INTERRUPTED if interrupted else ""]
+def render(results: Results) -> str:
+    runs = results.runs
+    blocks = [f"## mpibed: {matrix.totals(results)}"]
+    blocks += [f"**{_text(warning)}**" for warning in matrix.warnings(results)]
     blocks += ["\n".join(_table(runs)) if runs else "", *_troubles(runs), "\n".join(_skips(runs))]
     return "\n\n".join(filter(None, blocks)) + "\n"
 

@@ -4,13 +4,13 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from mpibed.results import CheckResult, Run
+from mpibed.results import CheckResult, Results, Run
 from mpibed.text import plural
 
 _ANY_DEFECT = "python+DEFECT"
 _TOTALS = {"pass": "passed", "fail": "failed", "error": "in error", "skip": "skipped"}
 
-INTERRUPTED = "Interrupted: these are only the runs that had finished."
+_INTERRUPTED = "Interrupted: these are only the runs that had finished."
 
 
 class Entry(NamedTuple):
@@ -44,10 +44,19 @@ def matrix_of(runs: Sequence[Run]) -> Matrix:
     return Matrix(list(columns), {case: [row.get(c, []) for c in columns] for case, row in cells.items()})
 
 
+def outcome_text(run: Run) -> str:
+    """Only a bug can be fixed, so a case that has no symptom passes."""
+    return "passed" if run.outcome == "fixed" and not run.symptom else run.outcome
+
+
+def prediction_text(run: Run) -> str:
+    return "to pass" if run.predicted == "fixed" and not run.symptom else run.predicted or ""
+
+
 def result_text(run: Run) -> str:
-    return (
-        f"FAIL: {run.outcome}" if run.status == "fail" else "ERROR" if run.status == "error" else run.outcome
-    )
+    if run.status == "error":
+        return "ERROR"
+    return f"FAIL: {outcome_text(run)}" if run.status == "fail" else outcome_text(run)
 
 
 def entry_text(entry: Entry) -> str:
@@ -58,7 +67,7 @@ def headline(run: Run) -> str:
     """Say in a line why a run has its status."""
     if run.status in ("skip", "error"):
         return run.reason or run.outcome
-    told = f"predicted {run.predicted}, observed {run.outcome}"
+    told = f"predicted {prediction_text(run)}, observed {outcome_text(run)}"
     return f"{told}: {run.reason}" if run.reason else told
 
 
@@ -82,18 +91,29 @@ def holds_text(check: CheckResult) -> str:
     return {True: "yes", False: "NO", None: "?"}[check.holds]
 
 
-def totals(runs: Sequence[Run]) -> str:
+def totals(results: Results) -> str:
+    runs = results.runs
     counts: Counter[str] = Counter(run.status for run in runs)
     parts = [f"{counts[status]} {word}" for status, word in _TOTALS.items() if counts[status]]
-    return f"{plural(len(runs), 'run')}: {', '.join(parts)}" if runs else "no runs"
+    text = f"{plural(len(runs), 'run')}: {', '.join(parts)}" if runs else "no runs"
+    return f"{text} ({scope(results)})" if scope(results) else text
 
 
-def excerpt(text: str, limit: int) -> str:
-    """Keep the start and the end of a long output."""
-    if len(text) <= limit:
-        return text
-    half = limit // 2
-    return f"{text[:half]}\n[... {len(text) - 2 * half:,} characters left out here ...]\n{text[-half:]}"
+def scope(results: Results) -> str:
+    """Say in a word or two that the runs are not the whole of a plan, if they are not."""
+    if results.shard_faults:
+        return "INCOMPLETE set of shards" if _lacks_a_shard(results) else "shards overlap"
+    return f"shard {results.shards[0].index}/{results.shards[0].count}" if len(results.shards) == 1 else ""
+
+
+def _lacks_a_shard(results: Results) -> bool:
+    distinct = {(shard.plan, shard.count, shard.index) for shard in results.shards}
+    present = Counter((plan, count) for plan, count, _ in distinct)
+    return any(number < count for (_, count), number in present.items())
+
+
+def warnings(results: Results) -> list[str]:
+    return [*([_INTERRUPTED] if results.interrupted else []), *results.shard_faults]
 
 
 def outputs(run: Run) -> list[tuple[str, str]]:

@@ -6,8 +6,8 @@ from textwrap import indent
 from click import style, unstyle
 
 from mpibed.reports import matrix
-from mpibed.results import Run
-from mpibed.text import one_line, plural, printable
+from mpibed.results import Results, Run
+from mpibed.text import excerpt, one_line, plural, printable
 
 _OUTPUT_CHARACTERS = 4000
 _EXPECTED_WIDTH = 48
@@ -27,9 +27,10 @@ def progress_line(run: Run, done: int, total: int) -> str:
     return f"{counter} {_label(run)}: {_coloured(matrix.result_text(run), run)}{cost}"
 
 
-def summary(runs: Sequence[Run], interrupted: bool) -> str:
+def summary(results: Results) -> str:
+    runs = results.runs
     blocks = [*_troubles(runs), "\n".join(_skips(runs)), _matrix(runs)]
-    blocks.append("\n".join([*([matrix.INTERRUPTED] if interrupted else []), matrix.totals(runs)]))
+    blocks.append("\n".join([*map(one_line, matrix.warnings(results)), matrix.totals(results)]))
     return "\n" + "\n\n".join(filter(None, blocks))
 
 
@@ -41,7 +42,7 @@ def details(run: Run) -> str:
         table = [["holds", "check", "expected", "observed"], *([one_line(c) for c in row] for row in cells)]
         blocks.append(_table(table, _EXPECTED_WIDTH))
     for heading, text in matrix.outputs(run):
-        shown = printable(matrix.excerpt(text, _OUTPUT_CHARACTERS)).removesuffix("\n")
+        shown = printable(excerpt(text, _OUTPUT_CHARACTERS)).removesuffix("\n")
         blocks.append(f"{heading}:\n{indent(shown, '| ', lambda _: True)}")
     blocks.append(f"rerun: {printable(run.rerun)}")
     return "\n".join(blocks)

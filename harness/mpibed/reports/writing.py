@@ -3,32 +3,31 @@
 import importlib
 import threading
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from pathlib import Path
 
-from mpibed import results
 from mpibed.errors import TestbedError
 from mpibed.output_files import is_stream, write_whole
-from mpibed.results import Run
+from mpibed.results import Results, encode
 
 # The pause after a checkpoint, as a multiple of what it took. This keeps the total cost linear.
 _PAUSE_FACTOR = 20
 
 
-def write_reports(files: Mapping[str, Path], runs: Sequence[Run], interrupted: bool) -> None:
+def write_reports(files: Mapping[str, Path], results: Results) -> None:
     """`files` maps "json", or the name of a module of this package, to a path."""
     for kind, path in files.items():
-        render = results.encode if kind == "json" else importlib.import_module(f"{__package__}.{kind}").render
-        write_whole(path, render(runs, interrupted))
+        render = encode if kind == "json" else importlib.import_module(f"{__package__}.{kind}").render
+        write_whole(path, render(results))
 
 
 class Checkpoints:
-    """Rewrites the files in the background as runs finish, marked as interrupted."""
+    """Rewrites the files in the background as runs finish."""
 
-    def __init__(self, files: Mapping[str, Path], runs: Callable[[], Sequence[Run]]) -> None:
+    def __init__(self, files: Mapping[str, Path], results: Callable[[], Results]) -> None:
         self._files = {kind: path for kind, path in files.items() if not is_stream(path)}
-        self._runs = runs
+        self._results = results
         self._due = threading.Event()
         self._closed = threading.Event()
         self._writing = threading.Lock()
@@ -51,5 +50,5 @@ class Checkpoints:
                     return
                 self._due.clear()
                 began = time.thread_time()
-                write_reports(self._files, self._runs(), interrupted=True)
+                write_reports(self._files, self._results())
             self._closed.wait(_PAUSE_FACTOR * (time.thread_time() - began))

@@ -136,8 +136,11 @@ class Agent:
         self._signal(self._commands[message["number"]].pid, message["signal"])
 
     def do_kill(self, message: Message, data: bytes) -> None:
+        # From process 1 the signal stays in this node. From any other it would reach all the user's work.
+        if os.getpid() != 1:
+            raise PermissionError("the agent is not process 1 of its node, so it will not kill every process")
         with suppress(ProcessLookupError):
-            os.kill(-1, signal.SIGKILL)  # as process 1: all others in this node, and none outside it
+            os.kill(-1, signal.SIGKILL)
         with suppress(ChildProcessError):
             while True:
                 self._exited(*os.wait())

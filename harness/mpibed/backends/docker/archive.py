@@ -3,7 +3,7 @@
 import os
 import tarfile
 import tempfile
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import IO
@@ -16,18 +16,20 @@ def as_install(member: tarfile.TarInfo) -> tarfile.TarInfo | None:
     return None if member.name.endswith("/__pycache__") else member
 
 
+def anchor_link(member: tarfile.TarInfo) -> None:
+    """The engine refuses a link that climbs out of the archive, but takes an absolute one."""
+    target = os.path.normpath(os.path.join(os.path.dirname(member.name), member.linkname))
+    if member.issym() and target.split("/")[0] == "..":
+        member.linkname = os.path.normpath(f"/{target}")
+
+
 @contextmanager
-def packed(
-    directories: Mapping[str, Path], adjust: Callable[[tarfile.TarInfo], tarfile.TarInfo | None] = as_install
-) -> Iterator[IO[bytes]]:
+def packed(directories: Mapping[str, Path]) -> Iterator[IO[bytes]]:
     """Yield an archive, at its start, that holds each directory under the name given for it."""
 
     def accept(member: tarfile.TarInfo) -> tarfile.TarInfo | None:
-        target = os.path.normpath(os.path.join(os.path.dirname(member.name), member.linkname))
-        if member.issym() and target.split("/")[0] == "..":
-            # The engine refuses a link that climbs out of the archive, but takes an absolute one.
-            member.linkname = os.path.normpath(f"/{target}")
-        return adjust(member)
+        anchor_link(member)
+        return as_install(member)
 
     with tempfile.TemporaryFile() as file:
         with tarfile.open(fileobj=file, mode="w") as archive:

@@ -1,110 +1,121 @@
-"""The user's directory under `exec`: copied into the nodes, and the command's changes copied back.
+"""The user's directory under `exec`: copied into the nodes, with what its links lead to, and fetched again.
 
-Only what the command changed is written or removed, so an edit made on the host meanwhile is kept.
+`copy_back` applies the command's changes, and `places` says where each file of the host is in the nodes.
 """
 
-import hashlib
 import os
+import stat
 import tarfile
 import tempfile
-from collections.abc import Iterator
-from contextlib import suppress
-from pathlib import Path, PurePosixPath
+from collections import deque
+from contextlib import ExitStack
+from pathlib import Path
 
 from docker.models.containers import Container
 
 from mpibed.backends import agent
-from mpibed.backends.docker import engine
-from mpibed.backends.docker.archive import packed
+from mpibed.backends.docker import engine, places
+from mpibed.backends.docker.archive import anchor_link
+from mpibed.backends.docker.copy_back import Sent, Snapshot, copy_back
 from mpibed.case import limits
 from mpibed.errors import UsageError
-from mpibed.text import notify
-
-_TOP = PurePosixPath(agent.HOME).name
-
-
-def _check_size(directory: Path) -> None:
-    size = count = 0
-    for parent, folders, files in os.walk(directory):
-        count += len(folders) + len(files)
-        size += sum(os.lstat(os.path.join(parent, name)).st_size for name in files)
-        if size > limits.COPY_BYTES or count > limits.COPY_FILES:
-            raise UsageError(
-                f"{directory} is too large to copy into the containers: the limit is "
-                f"{limits.COPY_BYTES // limits.MIB} MiB and {limits.COPY_FILES:,} files. "
-                "Run from a smaller directory, or use --backend namespaces"
-            )
-
-
-def _content(archive: tarfile.TarFile, member: tarfile.TarInfo) -> bytes:
-    file = archive.extractfile(member)
-    assert file
-    return file.read()
-
-
-def _states(archive: tarfile.TarFile) -> Iterator[tuple[tarfile.TarInfo, object]]:
-    """Yield each file, link and directory with what tells whether it has changed."""
-    for member in archive:
-        if member.isfile() or member.islnk():
-            yield member, (hashlib.sha256(_content(archive, member)).digest(), member.mode & 0o777)
-        elif member.issym() or member.isdir():
-            yield member, member.linkname
 
 
 class Copy:
     def __init__(self, directory: Path) -> None:
         self._directory = directory.resolve()
-        self._before: dict[str, object] = {}
+        self._places = places.Places(self._directory)
+        self._paths: dict[Path, str | None] = {}  # for a link, its text in the nodes
+        self._bytes = 0
+        self._sent = Sent({}, {}, {})
         with engine.doing(f"copy {self._directory} to the nodes"):
-            _check_size(self._directory)
+            self._survey()
 
     def send(self, container: Container, uid: int) -> None:
-        def hand_over(member: tarfile.TarInfo) -> tarfile.TarInfo:
-            member.uid = member.gid = uid
-            return member
-
-        with (
-            engine.doing(f"copy {self._directory} to the nodes"),
-            packed({_TOP: self._directory}, hand_over) as file,
-        ):
+        with engine.doing(f"copy {self._directory} to the nodes"), tempfile.TemporaryFile() as file:
+            with tarfile.open(fileobj=file, mode="w") as archive:
+                for path in sorted(self._paths):
+                    self._pack(archive, path, uid)
+            file.seek(0)
             with tarfile.open(fileobj=file) as archive:
-                self._before = {member.name: state for member, state in _states(archive)}
+                self._sent.states.update(Snapshot([archive]).states)
             file.seek(0)
             container.put_archive(agent.ROOT, file)
 
     def fetch(self, container: Container) -> None:
-        with engine.doing(f"copy the results back to {self._directory}"), tempfile.TemporaryFile() as file:
-            file.writelines(container.get_archive(agent.HOME)[0])
-            file.seek(0)
-            with tarfile.open(fileobj=file) as archive:
-                after = {member.name: (member, state) for member, state in _states(archive)}
-                for name in sorted(self._before.keys() - after.keys(), reverse=True):
-                    self._remove(self._on_host(name))
-                for name, (member, state) in after.items():
-                    if self._before.get(name) != state:
-                        self._restore(archive, member)
+        with engine.doing(f"copy the results back to {self._directory}"), ExitStack() as stack:
+            archives = []
+            for top in sorted({name.partition("/")[0] for name in self._sent.states}):
+                file = stack.enter_context(tempfile.TemporaryFile())
+                file.writelines(container.get_archive(f"{agent.ROOT}/{top}")[0])
+                file.seek(0)
+                archives.append(stack.enter_context(tarfile.open(fileobj=file)))
+            copy_back(self._places, self._sent, Snapshot(archives))
 
-    def _on_host(self, name: str) -> Path:
-        return self._directory / PurePosixPath(name).relative_to(_TOP)
+    def _survey(self) -> None:
+        """List what is to be copied, and refuse it as soon as it is too much. Nothing is read."""
+        pending: deque[tuple[Path, Path | None]] = deque([(self._directory, None)])
+        while pending:
+            path, via = pending.popleft()
+            if path in self._paths:
+                continue
+            self._paths[path] = None
+            status = path.lstat()
+            if stat.S_ISDIR(status.st_mode):
+                pending.extendleft((child, via) for child in path.iterdir())
+            elif stat.S_ISREG(status.st_mode):
+                self._bytes += status.st_size
+            elif stat.S_ISLNK(status.st_mode) and (target := self._destination(path)):
+                self._paths[path] = f"{agent.ROOT}/{self._places.name_of(target)}"
+                if not target.is_relative_to(self._directory):
+                    self._places.outside.add(target)
+                    pending.append((target, via or path))
+            if self._bytes > limits.COPY_BYTES or len(self._paths) > limits.COPY_FILES + 1:
+                linked = f", with what the link {via} leads to," if via else ""
+                raise UsageError(
+                    f"{self._directory}{linked} is too large to copy into the containers: the limit is "
+                    f"{limits.COPY_BYTES // limits.MIB} MiB and {limits.COPY_FILES:,} files. "
+                    "Run from a smaller directory, or use --backend namespaces"
+                )
 
-    def _remove(self, path: Path) -> None:
-        if path.is_dir() and not path.is_symlink():
-            with suppress(OSError):  # it holds something that was never copied in
-                path.rmdir()
-        else:
-            path.unlink(missing_ok=True)
+    def _destination(self, link: Path) -> Path | None:
+        """Return the file or folder that a link leads to, if its own text would not reach it in the nodes."""
+        text = os.readlink(link)
+        named = Path(os.path.normpath(link.parent / text))
+        target = Path(os.path.realpath(link))
+        inside = link.is_relative_to(self._directory) and named.is_relative_to(self._directory)
+        if inside and text == os.path.relpath(named, link.parent):
+            return None
+        if target.is_relative_to(self._directory):
+            return target
+        copyable = (os.path.isfile(target) or os.path.isdir(target)) and os.access(target, os.R_OK)
+        return target if copyable and not places.is_the_nodes_own(named) else None
 
-    def _restore(self, archive: tarfile.TarFile, member: tarfile.TarInfo) -> None:
-        path = self._on_host(member.name)
-        if not path.parent.resolve().is_relative_to(self._directory):
-            notify(f"not copying back {path}: it lies outside the directory")
+    def _pack(self, archive: tarfile.TarFile, path: Path, uid: int) -> None:
+        name = self._places.name_of(path)
+        member = archive.gettarinfo(path, name)
+        if member is None or member.ischr() or member.isblk():
             return
-        self._remove(path)
-        if member.isdir():
-            path.mkdir(exist_ok=True)
-        elif member.issym():
-            path.symlink_to(member.linkname)
+        member.uid = member.gid = uid
+        member.uname = member.gname = ""
+        if member.issym():
+            self._sent.link_texts[name] = member.linkname
+            member.linkname = self._paths[path] or member.linkname
+            anchor_link(member)
+        if not member.isreg():
+            archive.addfile(member)
         else:
-            path.write_bytes(_content(archive, member))
-            path.chmod(member.mode & 0o777)
-            os.utime(path, (member.mtime, member.mtime))
+            with open(path, "rb") as file:
+                archive.addfile(member, file)
+        if (member.isreg() or member.islnk()) and path.stat().st_nlink > 1:
+            self._sent.witnesses[name] = f"{places.WITNESSES}/{len(self._sent.witnesses)}"
+            archive.addfile(_link(member, self._sent.witnesses[name], tarfile.LNKTYPE, name))
+        if path == self._directory and any(map(path.is_relative_to, self._places.outside)):
+            archive.addfile(_link(member, f"{places.OUTSIDE}{path}", tarfile.SYMTYPE, agent.HOME))
+
+
+def _link(like: tarfile.TarInfo, name: str, kind: bytes, target: str) -> tarfile.TarInfo:
+    link = tarfile.TarInfo(name)
+    link.type, link.linkname = kind, target
+    link.mode, link.uid, link.gid, link.mtime = like.mode, like.uid, like.gid, like.mtime
+    return link

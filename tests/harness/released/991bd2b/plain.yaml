@@ -1,0 +1,3 @@
+title: A case with no symptom
+run: echo "fine é"
+expect: {stdout: {contains: fine}}
