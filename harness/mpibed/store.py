@@ -1,7 +1,8 @@
 """Directories in the user's cache that are built once, and are either whole or absent.
 
 An entry is built under another name and renamed, so an interrupted build is never used. A lock keeps
-workers, and other runs, from building it twice; the kernel releases it if its holder dies.
+workers, and other runs, from building it twice; the kernel releases it if its holder dies. An entry that
+was damaged afterwards is built again.
 """
 
 import fcntl
@@ -9,41 +10,65 @@ import functools
 import os
 import shutil
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
-from mpibed.errors import TestbedError
+from mpibed.errors import MpibedError, TestbedError
 from mpibed.paths import cache_directory
 from mpibed.text import notify
 
 _FOLDERS = ("openmpi", "wheels")  # every entry's name starts with one of these
 _IN_USE = "in-use.lock"
 
+_sound: set[Path] = set()
+
 
 def location(name: str) -> Path:
     return cache_directory() / name
 
 
-def cached(name: str, what: str, build: Callable[[Path], None]) -> Path:
-    """Return an entry's directory, after having `build` fill an empty one if there is none yet."""
+def cached(
+    name: str, what: str, build: Callable[[Path], None], damage: Callable[[Path], str | None] = lambda _: None
+) -> Path:
+    """Return an entry's directory, after having `build` fill an empty one if there is no sound one yet.
+
+    `damage` says what is wrong with an entry. A process stops asking once the entry has been sound.
+    """
     entry = location(name)
     try:
         _mark_in_use(cache_directory())
-        if entry.is_dir():
-            return entry
-        entry.parent.mkdir(parents=True, exist_ok=True)
-        with location(f"{name}.lock").open("w") as lock:
-            try:
-                fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            except BlockingIOError:
-                notify(f"waiting for another worker to install {what}")
-                fcntl.flock(lock, fcntl.LOCK_EX)
-            if not entry.is_dir():
-                notify(f"installing {what} into {entry}")
-                _build_whole(entry, build)
+        if not (entry.is_dir() and (entry in _sound or not damage(entry))):
+            with _locked(name, what):
+                if not entry.is_dir():
+                    notify(f"installing {what} into {entry}")
+                    _build_whole(entry, build)
+                elif problem := damage(entry):
+                    _repair(entry, f"the cache's copy of {what} is damaged: {problem}", build)
     except OSError as error:
         raise TestbedError(f"cannot install {what}: {error}. MPIBED_CACHE selects another cache") from None
+    _sound.add(entry)
     return entry
+
+
+@contextmanager
+def _locked(name: str, what: str) -> Iterator[None]:
+    location(name).parent.mkdir(parents=True, exist_ok=True)
+    with location(f"{name}.lock").open("w") as lock:
+        try:
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            notify(f"waiting for another worker to install {what}")
+            fcntl.flock(lock, fcntl.LOCK_EX)
+        yield
+
+
+def _repair(entry: Path, problem: str, build: Callable[[Path], None]) -> None:
+    notify(f"{problem}; installing it again")
+    try:
+        _build_whole(entry, build)
+    except MpibedError as error:
+        raise TestbedError(f"{problem}, and installing it again failed: {error}") from None
 
 
 def _build_whole(entry: Path, build: Callable[[Path], None]) -> None:
@@ -55,6 +80,8 @@ def _build_whole(entry: Path, build: Callable[[Path], None]) -> None:
         content = Path(partial, "content")
         content.mkdir()
         build(content)
+        if os.path.lexists(entry):
+            entry.rename(Path(partial, "damaged"))
         content.rename(entry)
 
 

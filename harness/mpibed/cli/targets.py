@@ -6,7 +6,7 @@ import click
 @click.command()
 def command() -> None:
     """List the targets: series, defects and real releases."""
-    from mpibed.targets.openmpi import RELEASES
+    from mpibed.targets.openmpi import available_releases
     from mpibed_runtime.public import SERIES, defect_names, load_defect
 
     defects = {name: load_defect(name) for name in defect_names()}
@@ -21,7 +21,7 @@ def command() -> None:
             for name, defect in defects.items()
         ],
         "Real Open MPI": [
-            *((f"openmpi@{release}", "") for release in RELEASES),
+            *((f"openmpi@{release}", "") for release in available_releases()),
             ("openmpi@RANGE", "each of those in a range, such as 'openmpi@>=5.0'"),
             ("openmpi:PREFIX", "a build of your own"),
             ("system", "the mpirun on PATH"),

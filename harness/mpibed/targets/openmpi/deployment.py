@@ -6,6 +6,7 @@ wrappers and the launcher all split paths at spaces, and the user's cache may ha
 
 import re
 import shlex
+from collections.abc import Mapping
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
@@ -19,42 +20,40 @@ from mpibed.wheels import install_wheels
 # This mpi4py finds its library at run time, so one copy serves every release.
 _WHEELS = ("mpi4py==4.1.2", "numpy>=2,<3")
 
-# These replace the packager's file, the weakest source of all, so that any setting of the case's wins.
-_PARAMETERS = """\
+# These open the installation's parameter file, so that its own settings and any of the case's win.
+_PARAMETERS_FILE = "openmpi-mca-params.conf"
+_PARAMETERS = b"""\
 # Open MPI cannot see that the nodes share a few cores.
 mpi_yield_when_idle = 1
 opal_warn_on_missing_libcuda = 0
 """
-_LOOPBACK_PARAMETERS = "btl_tcp_if_include = lo\n"
+_LOOPBACK_PARAMETERS = b"btl_tcp_if_include = lo\n"
+_EXCLUDES_INTERFACES = re.compile(rb"^\s*btl_tcp_if_exclude\s*=", re.MULTILINE)
 
-# Only Open MPI's own programs go on PATH: a prefix such as /usr also holds `ssh` and `python`.
-_LINK_PROGRAMS = """
-cd "$1" || exit
-destination=$2
-set --
-for name in mpi* ompi* orte* prte* pmix_info ucx_info fi_info hwloc-* lstopo*; do
-    [ -e "$name" ] && set -- "$@" "$PWD/$name"
-done
-ln -s "$@" "$destination"
-"""
+# mpi4py's module asks for the library by the name that releases 3 to 5 give it.
+_MPI4PY_SONAME = "libmpi.so.40"
 
 _PYTHON = """\
 #!/bin/sh
 export MPI4PY_MPIABI=openmpi MPI4PY_LIBMPI={library}
-export LD_LIBRARY_PATH=${{LD_LIBRARY_PATH:+$LD_LIBRARY_PATH:}}{libraries}
+export LD_LIBRARY_PATH={alias}:${{LD_LIBRARY_PATH:+$LD_LIBRARY_PATH:}}{libraries}
 export PYTHONPATH=${{PYTHONPATH:+$PYTHONPATH:}}{wheels}
 exec {python} "$@"
 """
+
+# An installed release lacks these names, which differ from the C wrappers' only in case.
+_CXX_ALIASES = {"mpiCC": "mpicxx", "oshCC": "oshcxx", "shmemCC": "shmemcxx"}
 
 
 class Installation(NamedTuple):
     """An Open MPI as the nodes see it."""
 
     version: Version
-    programs: PurePosixPath
+    programs: Mapping[str, PurePosixPath]  # by their names on PATH
     library: PurePosixPath
     environment: Environment
     preload: tuple[str, ...] = ()  # what it needs besides the libraries that all do
+    parameters: Mapping[str, bytes] = {}  # its own parameter files, by name
 
 
 def _directory(nodes: Nodes) -> PurePosixPath:
@@ -76,6 +75,7 @@ class RealDeployment(ProbedDeployment):
         self._loopback = nodes.sent() is None
         self._programs = _directory(nodes) / "bin"
         self._settings = _directory(nodes) / "etc"
+        self._alias = _directory(nodes) / "lib" / _MPI4PY_SONAME
         self.path = [self._programs]
 
         libraries = link_into_nodes(nodes, preload_libraries(nodes), "preload")
@@ -89,25 +89,51 @@ class RealDeployment(ProbedDeployment):
         names = [*(name for name, needed in wanted.items() if needed), *installation.preload]
         self._preload = ":".join(f"{libraries}/{name}.so" for name in names)
         self._write_files()
-        arguments = [str(installation.programs), str(self._programs)]
-        nodes.set_up("link Open MPI's programs", ["sh", "-c", _LINK_PROGRAMS, "sh", *arguments])
+        self._link_programs()
 
     def _write_files(self) -> None:
-        nodes, library = self._nodes, self._installation.library
+        nodes, library, programs = self._nodes, self._installation.library, self._installation.programs
         values = {
             "library": library,
+            "alias": self._alias.parent,
             "libraries": library.parent,
             "wheels": nodes.share(install_wheels(nodes.python, "mpi4py", _WHEELS)),
             "python": nodes.python.executable,
         }
-        script = _PYTHON.format_map({name: shlex.quote(str(value)) for name, value in values.items()})
-        parameters = _PARAMETERS + (_LOOPBACK_PARAMETERS if self._loopback else "")
-        files = {
-            self._programs / name: File(script.encode(), executable=True) for name in ("python", "python3")
+        python = _PYTHON.format_map({name: shlex.quote(str(value)) for name, value in values.items()})
+        scripts = {"python": python, "python3": python} | {
+            alias: f'#!/bin/sh\nexec {shlex.quote(str(self._programs / wrapper))} "$@"\n'
+            for alias, wrapper in _CXX_ALIASES.items()
+            if wrapper in programs and alias not in programs
         }
-        files[self._settings / "openmpi-mca-params.conf"] = File(parameters.encode())
-        files[self._settings / "openmpi-default-hostfile"] = File(b"")  # 4.x's sequential mapper opens it
-        nodes.put(files)
+        files = {
+            self._programs / name: File(text.encode(), executable=True) for name, text in scripts.items()
+        }
+        nodes.put(
+            files | {self._settings / name: File(data) for name, data in self._settings_files().items()}
+        )
+
+    def _settings_files(self) -> dict[str, bytes]:
+        own = self._installation.parameters.get(_PARAMETERS_FILE, b"")
+        # btl/tcp refuses to have both a list to include and one to exclude.
+        loopback = _LOOPBACK_PARAMETERS if self._loopback and not _EXCLUDES_INTERFACES.search(own) else b""
+        return {
+            **self._installation.parameters,
+            _PARAMETERS_FILE: _PARAMETERS + loopback + own,
+            "openmpi-default-hostfile": b"",  # 4.x's sequential mapper opens it
+        }
+
+    def _link_programs(self) -> None:
+        programs = self._installation.programs
+        plain = [str(path) for name, path in programs.items() if path.name == name]
+        renamed = {self._programs / name: path for name, path in programs.items() if path.name != name}
+        renamed[self._alias] = self._installation.library
+        commands = [
+            ["mkdir", str(self._alias.parent)],
+            ["ln", "-s", *plain, str(self._programs)],
+            *(["ln", "-s", str(path), str(link)] for link, path in renamed.items()),
+        ]
+        self._nodes.set_up("link Open MPI's programs", ["sh", "-c", " && ".join(map(shlex.join, commands))])
 
     def environment(self, node: str) -> Environment:
         topology = next(each.topology for each in self._nodes.cluster.nodes if each.name == node)

@@ -10,10 +10,10 @@ from mpibed.cluster import Cluster
 from mpibed.errors import TestbedError
 from mpibed.targets.openmpi.records import RankLog, read_deaths, read_ranks, read_starts
 from mpibed.targets.openmpi.selections import Selections
+from mpibed.targets.openmpi.versions import release_of_library
 from mpibed_runtime.public import Job
 from mpibed_runtime.topology import TopologyError, load
 
-RELEASE_PATTERN = r"\d+\.\d+\.\d+(?:(?:a|b|rc)\d+)?"
 _SETTING = re.compile(r"(\w+)=(.*) \((environment|command line|file)\b.*\)")
 # What the launcher tells its ranks looks like a setting of the user's.
 _LAUNCHERS_OWN = ("orte_", "ess", "pmix", "shmem_RUNTIME_", "mpi_oversubscribe")
@@ -56,13 +56,11 @@ def read_trace(trace: Path, cluster: Cluster, release: Version) -> Findings:
 
 def _verify_library(log: RankLog, release: Version) -> None:
     for record in log.records:
-        if record.kind == "library":
-            loaded = re.match(rf"Open MPI v({RELEASE_PATTERN})", record.text)
-            if not loaded or Version(loaded[1]) != release:
-                raise TestbedError(
-                    f"rank {log.rank} on {log.host} loaded '{record.text.split(',')[0]}', not Open MPI "
-                    f"{release}. Build the program in the case's script, with the target's mpicc"
-                )
+        if record.kind == "library" and release_of_library(record.text) != release:
+            raise TestbedError(
+                f"rank {log.rank} on {log.host} loaded '{record.text.split(',')[0]}', not Open MPI "
+                f"{release}. Build the program in the case's script, with the target's mpicc"
+            )
 
 
 def _variables(log: RankLog) -> dict[str, tuple[str, str]]:

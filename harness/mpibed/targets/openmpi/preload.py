@@ -5,6 +5,7 @@ import shutil
 from pathlib import Path
 
 from mpibed.backends.base import File, Nodes
+from mpibed.integrity import first_damage
 from mpibed.paths import bundled
 from mpibed.store import cached
 
@@ -29,4 +30,7 @@ def preload_libraries(nodes: Nodes) -> Path:
         for library in nodes.get(scratch).glob("*.so"):
             shutil.copy(library, directory)
 
-    return cached(f"openmpi/preload-{digest}-{nodes.python.machine}", "the preload libraries", build)
+    def damage(directory: Path) -> str | None:
+        return first_damage((directory / name).with_suffix(".so") for name in sources if name.endswith(".c"))
+
+    return cached(f"openmpi/preload-{digest}-{nodes.python.machine}", "the preload libraries", build, damage)

@@ -1,10 +1,8 @@
 """The two kinds of real target, and what they can and cannot run."""
 
-import os
-import re
-import subprocess
 import sys
 from abc import abstractmethod
+from collections.abc import Sequence
 from pathlib import Path, PurePosixPath
 
 from packaging.version import Version
@@ -12,13 +10,12 @@ from packaging.version import Version
 from mpibed.backends.base import Backend, Nodes
 from mpibed.case.model import Case
 from mpibed.cluster import Cluster
-from mpibed.errors import Skip, UsageError
+from mpibed.errors import Skip, TestbedError
 from mpibed.targets.base import Deployment, Target
 from mpibed.targets.openmpi.conda import install_release
 from mpibed.targets.openmpi.deployment import Installation, RealDeployment, link_into_nodes
-from mpibed.targets.openmpi.facts import RELEASE_PATTERN
-
-_OMPI_INFO_SECONDS = 60
+from mpibed.targets.openmpi.host_build import HostBuild
+from mpibed.targets.openmpi.tools import HOST_COMPILERS, relocated_flags, tools_in, wrapper_variables
 
 
 class RealTarget(Target):
@@ -73,41 +70,25 @@ class Release(RealTarget):
         super().__init__(f"openmpi@{version}", version)
 
     def install(self, nodes: Nodes) -> Installation:
-        prefix = link_into_nodes(nodes, install_release(self.version, nodes.python.machine), "prefix")
+        directory = install_release(self.version, nodes.python.machine)
+        prefix = link_into_nodes(nodes, directory, "prefix")
         # The nodes see the prefix at another path than the one compiled into it.
         relocation = {f"{project}_PREFIX": str(prefix) for project in ("OPAL", "PRTE", "PMIX")}
-        compiler = {
-            "OMPI_CC": "gcc",
-            "OMPI_CXX": "g++",
-            "OMPI_FC": "gfortran",
-            "OMPI_CFLAGS": "-pthread",
-            "OMPI_CXXFLAGS": "-pthread",
-            "OMPI_FCFLAGS": f"-pthread -I{prefix}/include -I{prefix}/lib",
-            "OMPI_CPPFLAGS": f"-I{prefix}/include",
-            "OMPI_LDFLAGS": f"-L{prefix}/lib -Wl,-rpath,{prefix}/lib -Wl,--allow-shlib-undefined",
-        }
-        library = prefix / "lib/libmpi.so"
-        return Installation(self.version, prefix / "bin", library, relocation | compiler, ("nocuda",))
+        return Installation(
+            self.version,
+            programs={name: prefix / "bin" / path.name for name, path in tools_in(directory / "bin").items()},
+            library=prefix / "lib/libmpi.so",
+            environment=relocation | wrapper_variables(HOST_COMPILERS | relocated_flags(prefix)),
+            preload=("nocuda",),
+        )
 
 
 class Build(RealTarget):
-    """An installation that is already on the host. Its `ompi_info` says what it is."""
+    """An installation that is already on the host."""
 
     def __init__(self, name: str, programs: Path) -> None:
-        report = _ompi_info(name, programs, "--version")
-        report += _ompi_info(name, programs, "--parsable", "--path", "libdir")
-        version = re.search(rf"^Open MPI v({RELEASE_PATTERN})", report, re.MULTILINE)
-        libraries = re.search(r"^path:libdir:(.*)", report, re.MULTILINE)
-        if not (version and libraries):
-            raise UsageError(f"target '{name}': {programs}/ompi_info did not tell its version:\n{report}")
-        super().__init__(name, Version(version[1]))
-        self._programs = programs
-        self._library = Path(libraries[1], "libmpi.so")
-        if not self._library.exists():
-            raise UsageError(
-                f"target '{name}' has no {self._library}. Install the development package, "
-                "or build with shared libraries"
-            )
+        self._build = HostBuild(name, programs)
+        super().__init__(name, self._build.version)
 
     def backend_refusal(self, backend: Backend, cluster: Cluster) -> str | None:
         if not backend.host_files:
@@ -115,20 +96,28 @@ class Build(RealTarget):
         return super().backend_refusal(backend, cluster)
 
     def install(self, nodes: Nodes) -> Installation:
-        return Installation(self.version, PurePosixPath(self._programs), PurePosixPath(self._library), {})
-
-
-def _ompi_info(name: str, programs: Path, *options: str) -> str:
-    try:
-        done = subprocess.run(
-            [programs / "ompi_info", *options],
-            env={"PATH": os.defpath},
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
-            text=True,
-            errors="replace",
-            timeout=_OMPI_INFO_SECONDS,
+        build = self._build
+        if build.damage:
+            raise TestbedError(f"{self.name} is damaged: {build.damage}")
+        for directory in build.directories:
+            nodes.share(directory)
+        settings = {flag: _command(nodes, flag, words) for flag, words in build.compilers.items()}
+        if build.has_stale_flags:
+            settings |= relocated_flags(link_into_nodes(nodes, build.prefix, "prefix"))
+        return Installation(
+            self.version,
+            programs={name: PurePosixPath(path) for name, path in build.tools.items()},
+            library=PurePosixPath(build.library),
+            environment=build.environment | wrapper_variables(settings),
+            # A release's installation gives the same verdicts by either name. `system` is taken as it is.
+            preload=("nocuda",) if build.is_from_conda and self.name != "system" else (),
+            parameters=build.parameters,
         )
-    except (OSError, subprocess.TimeoutExpired) as error:
-        raise UsageError(f"target '{name}' is not a working Open MPI installation: {error}") from None
-    return done.stdout
+
+
+def _command(nodes: Nodes, flag: str, words: Sequence[str]) -> str:
+    """Join a compiler's command for the wrappers, which split it at spaces."""
+    program = Path(words[0])
+    if " " not in words[0]:
+        return " ".join(words)
+    return " ".join([str(link_into_nodes(nodes, program.parent, flag) / program.name), *words[1:]])

@@ -1,0 +1,86 @@
+"""What is taken out of an installed release, and whether the rest is still as it was installed."""
+
+import hashlib
+import os
+from fnmatch import fnmatchcase
+from pathlib import Path
+
+import msgspec
+
+from mpibed.integrity import file_damage
+
+# Libraries that a prefix may lack, and the components that link to them.
+_USERS = {
+    "libucp.so.0": "mca_*_uc[xt].*",
+    "libucc.so.1": "mca_*_ucc.*",
+    "libibverbs.so.1": "mca_btl_openib.*",
+}
+
+
+class _File(msgspec.Struct):
+    path: str = msgspec.field(name="_path")
+    path_type: str
+    size_in_bytes: int | None = None
+    sha256: str | None = None
+    sha256_in_prefix: str | None = None
+
+
+class _Files(msgspec.Struct):
+    paths: list[_File]
+
+
+class _Package(msgspec.Struct):
+    """A record in `conda-meta`."""
+
+    name: str
+    paths_data: _Files
+    depends: list[str] = []
+
+
+def make_stock(prefix: Path) -> None:
+    """Remove the packager's parameters, and the components that would load the host's libraries."""
+    for pattern in _unwanted(prefix):
+        for path in prefix.glob(pattern):
+            path.unlink()
+
+
+def _unwanted(prefix: Path) -> list[str]:
+    return [
+        *("etc/openmpi-mca-params.conf", "lib/openmpi/mca_*gpusm*"),
+        *(f"lib/{plugins}/*{gpu}*" for plugins in ("openmpi", "ucx", "ucc") for gpu in ("cuda", "nccl")),
+        *(f"lib/openmpi/{user}" for needed, user in _USERS.items() if not (prefix / "lib" / needed).exists()),
+    ]
+
+
+def damage(prefix: Path) -> str | None:
+    """Compare the files with the installer's records."""
+    unwanted = _unwanted(prefix)
+    present, needed = set(), {"openmpi"}
+    for record in prefix.glob("conda-meta/*.json"):
+        try:
+            package = msgspec.json.decode(record.read_bytes(), type=_Package)
+        except msgspec.DecodeError:
+            return f"{record} is cut short"
+        present.add(package.name)
+        needed |= {spec.split()[0] for spec in package.depends if not spec.startswith("__")}
+        installed = record.stat().st_mtime
+        for file in package.paths_data.paths:
+            problem = _file_damage(prefix, file, installed)
+            if problem and not any(fnmatchcase(file.path, pattern) for pattern in unwanted):
+                return problem
+    return f"{prefix} has no record of {min(needed - present)}" if needed - present else None
+
+
+def _file_damage(prefix: Path, file: _File, installed: float) -> str | None:
+    path = prefix / file.path
+    if file.path_type != "hardlink" or file.size_in_bytes is None:
+        return None if os.path.lexists(path) else f"{path} is missing"
+    if problem := file_damage(path, file.size_in_bytes):
+        return problem
+    # Only a file that was written after the install is worth reading.
+    expected = file.sha256_in_prefix or file.sha256
+    if expected and path.stat().st_mtime > installed:
+        with path.open("rb") as content:
+            if hashlib.file_digest(content, "sha256").hexdigest() != expected:
+                return f"{path} has been changed"
+    return None

@@ -1,0 +1,56 @@
+"""Asks a build on the host what it is and where its parts are."""
+
+import os
+import re
+import subprocess
+import tempfile
+from pathlib import Path
+from typing import NamedTuple
+
+from packaging.version import Version
+
+from mpibed.backends.base import Environment
+from mpibed.targets.openmpi.versions import release_of
+
+_SECONDS = 60
+
+
+class NoAnswer(Exception):
+    """`ompi_info` did not run, or did not tell its version."""
+
+
+class Report(NamedTuple):
+    version: Version
+    paths: dict[str, Path]  # by configure's names, such as libdir
+    parts: list[Path]  # the prefixes of a PRRTE and a PMIx that were installed apart
+
+
+def ask(program: Path, environment: Environment) -> Report:
+    text = _run(program, environment, "--parsable", "--all")
+    fields = dict(re.findall(r"^(ompi:version:\w+|path:\w+|config:cli):(.*)", text, re.MULTILINE))
+    banner = re.search(r"^Open MPI v(.*)", text, re.MULTILINE)
+    reported = fields.get("ompi:version:full") or (banner[1] if banner else "")
+    version = release_of(reported, fields.get("ompi:version:repo", ""))
+    if not version or "path:libdir" not in fields:
+        raise NoAnswer(f"{program} did not tell its version:\n{text.strip()}")
+    # A value with a colon in it is quoted.
+    paths = {key[5:]: Path(value.strip('"')) for key, value in fields.items() if key.startswith("path:")}
+    parts = re.findall(r"'--with-(?:prrte|pmix)=(/[^']*)'", fields.get("config:cli", ""))
+    return Report(version, paths, [Path(part) for part in parts])
+
+
+def _run(program: Path, environment: Environment, *options: str) -> str:
+    # 5.x needs a home. An empty one keeps the caller's parameters and components out.
+    with tempfile.TemporaryDirectory() as home:
+        try:
+            done = subprocess.run(
+                [program, *options],
+                env={"PATH": os.defpath, "HOME": home, **environment},
+                stdin=subprocess.DEVNULL,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.STDOUT,
+                timeout=_SECONDS,
+            )
+        except (OSError, subprocess.TimeoutExpired) as error:
+            raise NoAnswer(str(error)) from None
+    return os.fsdecode(done.stdout)
