@@ -3,109 +3,178 @@
 from __future__ import annotations
 
 import sys
-from contextlib import closing
+import traceback
+from collections.abc import Iterator, Mapping
+from contextlib import closing, contextmanager, nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
 
 from mpibed.backends import Backends
-from mpibed.cli._options import backend_option
+from mpibed.cli._options import backend_option, env_option
 from mpibed.errors import ExitCode, MpibedError, Skip, TestbedError, UsageError
-from mpibed.targets import resolve_all, resolve_one
+from mpibed.targets import resolve, resolve_all, resolve_one
 from mpibed.text import notify, one_line
 
 if TYPE_CHECKING:
     from packaging.version import Version
 
-    from mpibed.bisection import Answers, Span
-    from mpibed.results import Run
+    from mpibed.bisection import Bisection, Span
+    from mpibed.case.model import Case
+    from mpibed.results import Outcome, Run
     from mpibed.targets.base import Target
 
-_EVERY_RELEASE = "openmpi@>=4"
 # To `git bisect run`, any other status from 1 to 127 would mean that the commit is bad.
 _GIT_STATUS = {"fixed": 0, "reproduced": 1}
 _GIT_SKIP = 125
 
 
-@click.command()
+@contextmanager
+def _skipping_on_failure() -> Iterator[None]:
+    """End with git's "cannot be tested" whatever fails. An interrupt passes, and aborts the bisection."""
+    try:
+        yield
+    except click.exceptions.Exit:
+        raise
+    except Exception as error:
+        try:
+            if isinstance(error, click.ClickException):
+                error.show()
+            elif isinstance(error, MpibedError | OSError):
+                notify(str(error))
+            else:
+                notify(f"a fault in mpibed itself:\n{traceback.format_exc()}")
+        finally:
+            sys.exit(_GIT_SKIP)
+
+
+class _Bisect(click.Command):
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        checking = any(word.partition("=")[0] == "--check" for word in args)
+        with _skipping_on_failure() if checking else nullcontext():
+            return super().parse_args(ctx, args)
+
+
+@click.command(cls=_Bisect)
 @click.argument("case", type=click.Path(path_type=Path))
 @click.option("--target", "targets", multiple=True, metavar="T", help="Search only these, or this range.")
 @backend_option
+@env_option
 @click.option("--check", is_flag=True, help="Run one target. Exit with 0 fixed, 1 reproduced, 125 otherwise.")
-def command(case: Path, targets: tuple[str, ...], backend: str, check: bool) -> None:
+def command(case: Path, targets: tuple[str, ...], backend: str, env: dict[str, str], check: bool) -> None:
     """Find the releases where a bug appears and disappears.
 
-    Exit codes without --check: 0 found; 1 no release has the bug; 2 invalid case or usage; 3 testbed error;
-    5 no release could tell.
+    Exit codes without --check: 0 found; 1 every release is fixed; 2 invalid case or usage; 3 not found, and
+    some run was an error; 5 not found, and some release could not be judged, or the case is flaky.
     """
-    if check and len(targets) != 1:
-        raise UsageError("--check needs exactly one --target, such as openmpi:PREFIX")
-    with closing(Backends(backend)) as backends:
-        sys.exit(_check(case, targets[0], backends) if check else _search(case, targets, backends))
+    with _skipping_on_failure() if check else nullcontext(), closing(Backends(backend)) as backends:
+        status = (_check if check else _search)(_load(case), targets, backends, env)
+    sys.exit(status)
 
 
-def _check(path: Path, target: str, backends: Backends) -> int:
+def _load(path: Path) -> Case:
     from mpibed.case.loading import load_case
-    from mpibed.runner import run_case
-
-    try:
-        run = run_case(load_case(path), resolve_one(target), backends)
-    except MpibedError as error:
-        notify(str(error))
-        return _GIT_SKIP
-    _show(run)
-    return _GIT_STATUS.get(run.outcome, _GIT_SKIP)
-
-
-def _search(path: Path, names: tuple[str, ...], backends: Backends) -> int:
-    from mpibed.bisection import search
-    from mpibed.case.loading import load_case
-    from mpibed.runner import run_case
 
     case = load_case(path)
     if case.symptom is None:
         raise UsageError(f"{path} has no `symptom`, so no release can reproduce it. Add one")
+    return case
+
+
+def _check(case: Case, names: tuple[str, ...], backends: Backends, env: Mapping[str, str]) -> int:
+    from mpibed.runner import run_case
+
+    if len(names) != 1:
+        raise UsageError("--check needs exactly one --target, such as openmpi:PREFIX")
+    run = run_case(case, resolve_one(names[0]), backends, env=env)
+    _show(run)
+    return _GIT_STATUS.get(run.outcome, _GIT_SKIP)
+
+
+def _search(case: Case, names: tuple[str, ...], backends: Backends, env: Mapping[str, str]) -> int:
+    from mpibed.bisection import EVERY_RELEASE, Bisection
+    from mpibed.runner import run_case
+
     targets: dict[Version, Target] = {}
-    for target in resolve_all(names or [_EVERY_RELEASE]):
+    for target in resolve_all(names or [EVERY_RELEASE]):
         release = target.release(case)
         if (other := targets.setdefault(release, target)) is not target:
             raise UsageError(f"{other.name} and {target.name} are both release {release}. Leave one out")
 
-    def has_bug(release: Version) -> bool | None:
-        run = run_case(case, targets[release], backends)
-        if run.outcome == "error":
+    def outcome(release: Version) -> Outcome:
+        run = run_case(case, targets[release], backends, env=env)
+        if run.outcome == "error" and run.backend is None:  # no back end works, so no release can run
             raise TestbedError(f"{run.target}: {run.reason}")
-        _show(run)
-        return {"reproduced": True, "fixed": False}.get(run.outcome)
+        _show(run, again=release in bisection.outcomes)
+        return run.outcome
 
-    return _conclude(search(list(targets), has_bug))
+    bisection = Bisection([*targets, *(each.release(case) for each in resolve(EVERY_RELEASE))], outcome)
+    bisection.sweep(targets)
+    bisection.confirm(ends=True)
+    return _conclude(bisection)
 
 
-def _show(run: Run) -> None:
-    click.echo(one_line(f"{run.target}: {run.outcome}" + (f" ({run.reason})" if run.reason else "")))
+def _show(run: Run, again: bool = False) -> None:
+    reason = f" ({run.reason})" if run.reason else ""
+    click.echo(one_line(f"{run.target}{', again' * again}: {run.outcome}{reason}"))
 
 
-def _conclude(answers: Answers) -> int:
-    from mpibed.bisection import spans
+def _conclude(bisection: Bisection) -> int:
+    from mpibed.bisection import named
 
-    if all(answer is None for answer in answers.values()):
-        raise Skip("no release was either reproduced or fixed; `mpibed run CASE --target T` shows why")
-    found = spans(answers)
-    if not found:
-        click.echo("\nNo release that could be tried has the bug.")
+    if bisection.unsteady:
+        raise Skip(f"no range can be given: {bisection.unsteadiness()}. If the bug is a race, raise `repeat`")
+    ranges = [f'"{text}"' for text in bisection.affected()]
+    if not ranges and bisection.unjudged:
+        raise (TestbedError if bisection.having("error") else Skip)(_why_open(bisection))
+    click.echo()
+    for span in bisection.spans():
+        click.echo(f"{_start(span, bisection)}\n{_end(span, bisection)}")
+    for label, releases in (("Not judged", bisection.unjudged), ("Not tried", bisection.untried)):
+        if releases:
+            click.echo(f"{label}: {named(releases)}.")
+    if not ranges:
+        click.echo("No release that was tried has the bug.")
         return ExitCode.NOT_AS_PREDICTED
-    click.echo("\n" + "\n".join(map(_sentences, found)))
-    ranges = ", ".join(f'"{span.range}"' for span in found)
-    click.echo(f"affected: {ranges}" if len(found) == 1 else f"affected: [{ranges}]")
+    click.echo(f"affected: {ranges[0]}" if len(ranges) == 1 else f"affected: [{', '.join(ranges)}]")
     return ExitCode.OK
 
 
-def _sentences(span: Span) -> str:
-    start = f"Already in {span.first}, the oldest release that could tell."
-    end = f"Still in {span.last}, the newest release that could tell."
-    if span.before:
-        start = f"Appears in {span.first}; {span.before} does not have it."
-    if span.after:
-        end = f"Disappears in {span.after}; {span.last} still has it."
-    return f"{start}\n{end}"
+def _why_open(bisection: Bisection) -> str:
+    from mpibed.bisection import named
+
+    found = "no release was either reproduced or fixed"
+    if bisection.having("fixed"):
+        found = (
+            f"the search is left open: {named(bisection.unjudged)} could not be judged, and may have the bug"
+        )
+    return f"{found}; `mpibed run CASE --target T` shows why"
+
+
+def _start(span: Span, bisection: Bisection) -> str:
+    judged = [release for release in bisection.having("fixed", "reproduced") if release < span.first]
+    if not judged:
+        return f"Already in {span.first}, the oldest release that could tell."
+    if judged[-1] == span.before:
+        return f"Appears in {span.first}; {span.before} does not have it."
+    if judged[-1] in bisection.having("reproduced"):
+        return f"Also in {span.first}."
+    return f"Appears after {judged[-1]} and by {span.first}; {_left_open(judged[-1], span.first, bisection)}"
+
+
+def _end(span: Span, bisection: Bisection) -> str:
+    judged = [release for release in bisection.having("fixed", "reproduced") if release > span.last]
+    if not judged:
+        return f"Still in {span.last}, the newest release that could tell."
+    if judged[0] == span.after:
+        return f"Disappears in {span.after}; {span.last} still has it."
+    if judged[0] in bisection.having("reproduced"):
+        return f"Still in {span.last}; {_left_open(span.last, judged[0], bisection)}"
+    return f"Disappears after {span.last} and by {judged[0]}; {_left_open(span.last, judged[0], bisection)}"
+
+
+def _left_open(low: Version, high: Version, bisection: Bisection) -> str:
+    from mpibed.bisection import named
+
+    return f"left open: {named(release for release in bisection.releases if low < release < high)}."
