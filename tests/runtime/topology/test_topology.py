@@ -65,6 +65,10 @@ def test_nics_keep_their_order_and_find_their_place():
         TWO_PACKAGES.with_nics([NicSpec("hs0", 2)])
 
 
+def test_attributes_after_a_space_belong_to_their_level():
+    assert load("core:2 pu:2 (indexes=0,2,1,3)") == load("core:2 pu:2(indexes=0,2,1,3)")
+
+
 def test_locality_strings():
     first, second, far = (locality_string(TWO_PACKAGES, cpus) for cpus in ([0, 1], [2], [14, 15]))
     assert (first, far) == ("SK0:L30:CR0:HT0-1:NM0", "SK1:L31:CR7:HT14-15:NM1")
@@ -96,6 +100,8 @@ def test_synthetic_text_in_the_environment_beats_the_file(tmp_path):
         ("package:999999 core:999999 pu:2", "the limit is 8192"),
         ("group:1 " * 99 + "pu:1", "more than 32 levels"),
         ("core:2 pu:1(indexes=0,0)", "2 different numbers"),
+        ("core:2 pu:2(indexes=package:core)", "names package, which is no level above"),
+        ("numa:2(indexes=core) core:2 pu:1", "names core, which is no level above"),
         ("missing.xml", "cannot read the topology file"),
         ("/dev/zero", "larger than the limit"),
     ],
