@@ -1,5 +1,7 @@
 # Every target sets up its own environment in .venv; only Python 3.11 or newer is needed.
-PYTHON ?= python3
+IS_NEW_ENOUGH := -c 'import sys; sys.exit(sys.version_info < (3, 11))'
+PYTHON ?= $(shell for name in python3 python3.15 python3.14 python3.13 python3.12 python3.11 python; do \
+	$$name $(IS_NEW_ENOUGH) 2>/dev/null && echo $$name && break; done)
 BIN := .venv/bin
 READY := .venv/ready
 
@@ -53,6 +55,8 @@ bench: $(READY)
 	$(BIN)/python tests/benchmarks/compare.py $(ARGS)
 
 $(READY): pyproject.toml constraints.txt
+	@$(or $(PYTHON),false) $(IS_NEW_ENOUGH) || \
+		{ echo "mpibed needs Python 3.11 or newer. Install one, or name it: make PYTHON=PATH" >&2; exit 1; }
 	$(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt -e '.[dev]'
 	touch $@

@@ -27,12 +27,13 @@ from mpibed.staging import case_files, stage
 from mpibed.targets.base import HANG_SECONDS, Deployment, Target
 from mpibed.text import masked
 from mpibed.traffic import Meter
-from mpibed.verdict import Verdict, judge, require_sound, status_of
+from mpibed.verdict import Verdict, judge, require_observable, status_of
 from mpibed.waiting import Slow, wait_for_script
 from mpibed_runtime.public import TRACE_VARIABLE
 
 T = TypeVar("T")
 
+_PIDS_PER_ATTEMPT = 47
 _TRIVIAL_SECONDS = 60
 _TRIVIAL_JOB = """
 export HOME="$TMPDIR"; cd
@@ -67,6 +68,8 @@ def run_case(
                 seen, verdict = latest
             if verdict.outcome not in ("fixed", "unexpected"):
                 break
+        if verdict.outcome in ("fixed", "unexpected") and (reason := target.unmodelled_bug(case)):
+            raise Skip(reason)
     except Skip as skip:
         verdict = Verdict("skipped", str(skip), [], [])
     except (MpibedError, OSError) as error:
@@ -87,16 +90,20 @@ def run_case(
 
 
 def observe_case(
-    case: Case, target: Target, backends: Backends, *, env: Mapping[str, str] | None = None
+    case: Case, target: Target, backends: Backends, attempt: int, *, env: Mapping[str, str] | None = None
 ) -> Observation:
-    """Run the script once, and return what happened with no verdict. Raise `Skip` or `TestbedError`."""
+    """Run the script once, and return what happened with no verdict. Raise `Skip` or `TestbedError`.
+
+    Fresh nodes hand out the same process ids each time. Here they differ with `attempt`, as on a real cluster.
+    """
     cluster, backend = _prepare(case, target, backends)
     blank = Observation(case=case.name, target=target.name, backend=backend.name, attempts=1)
-    return _attempt(case, target, backend, cluster, blank, env or {}, None, _only_observe)[0]
+    spent = attempt * _PIDS_PER_ATTEMPT
+    return _attempt(case, target, backend, cluster, blank, env or {}, None, _only_observe, spent)[0]
 
 
 def _only_observe(case: Case, evidence: Evidence, try_target: Callable[[], str | None]) -> None:
-    require_sound(evidence)
+    require_observable(case, evidence)
 
 
 def _prepare(case: Case, target: Target, backends: Backends) -> tuple[Cluster, Backend]:
@@ -128,9 +135,13 @@ def _attempt(
     env: Mapping[str, str],
     stop: threading.Event | None,
     conclude: Callable[[Case, Evidence, Callable[[], str | None]], T],
+    spent_pids: int = 0,
 ) -> tuple[Observation, T]:
     with backend.start(cluster) as nodes, closing(Capture()) as capture:
         nodes.put(case_files(case, nodes.home) | script_files(nodes, case.run))
+        if spent_pids:
+            forks = ["sh", "-c", "(:); " * spent_pids]
+            nodes.run({node.name: forks for node in cluster.nodes}, _TRIVIAL_SECONDS)
         meter = Meter(case, nodes)
         deployment, environment = stage(case, target, backend, nodes, facts=True, passed=env, path=meter.path)
         command = nodes.start(cluster.nodes[0].name, script_command(nodes), capture)

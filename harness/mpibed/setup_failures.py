@@ -37,9 +37,9 @@ _SHELL_COMPLAINT = re.compile(
 )
 
 # Each cause, and what its lines look like.
-_NOT_COMPILED = "the program did not compile"
+NOT_COMPILED = "the program did not compile"
 _SIGNS = {
-    _NOT_COMPILED: (
+    NOT_COMPILED: (
         r"^\S+:\d+(:\d+)?: (fatal )?error: |^(Fatal )?Error: .*\(1\)|^Fatal Error: |undefined reference to"
         r"|^(collect2|cc1\w*|f951|gcc|g\+\+|gfortran|clang): (fatal )?error: |\bld: cannot find |^CMake Error"
     ),
@@ -76,7 +76,7 @@ def setup_failures(script: Script, evidence: Evidence) -> Iterator[SetupFailure]
     yield from _not_found(output, evidence)
     if _something_failed(evidence):
         for cause, pattern in _SIGNS.items():
-            if cause == _NOT_COMPILED and _compiled_another_way(script, evidence):
+            if cause == NOT_COMPILED and _compiled_another_way(script, evidence):
                 continue
             if lines := output.matching(re.compile(pattern)):
                 yield SetupFailure(f"{cause}: {output.quoted(lines[0])}", lines)

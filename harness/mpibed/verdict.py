@@ -17,7 +17,7 @@ from mpibed.jobs import hidden_failure, never_started, no_job_hangs, unfinished_
 from mpibed.kills import unexplained_kill
 from mpibed.naming import Wording
 from mpibed.results import CheckResult, Outcome, Prediction, Status
-from mpibed.setup_failures import setup_failures
+from mpibed.setup_failures import NOT_COMPILED, setup_failures
 from mpibed.shell_script import Script
 
 _IF_MEANT = "If that is what the case is about, check for the text of the message"
@@ -31,12 +31,22 @@ class Verdict(NamedTuple):
     expect: list[CheckResult]
 
 
-def require_sound(evidence: Evidence) -> None:
+def _require_sound(evidence: Evidence) -> None:
     """Raise `TestbedError` or `Skip` if the attempt says nothing about the bug, whatever the checks are."""
     if evidence.faults:
         raise TestbedError("; ".join(evidence.faults))
     if evidence.unmodelled:
         raise Skip(f"the runtime does not model {'; '.join(evidence.unmodelled)}")
+
+
+def require_observable(case: Case, evidence: Evidence) -> None:
+    """For a case with no checks yet: raise at a failure of the set-up, unless it is a compile error."""
+    _require_sound(evidence)
+    failures = list(setup_failures(Script(case.run, _shell_files(case)), evidence))
+    if failures and failures[0].lacking:
+        raise Skip(failures[0].reason)
+    if failures and not any(failure.reason.startswith(NOT_COMPILED) for failure in failures):
+        raise TestbedError(f"the set-up failed: {failures[0].reason}")
 
 
 def judge(case: Case, evidence: Evidence, try_target: Callable[[], str | None] = lambda: None) -> Verdict:
@@ -46,7 +56,7 @@ def judge(case: Case, evidence: Evidence, try_target: Callable[[], str | None] =
     try:
         if not evidence.faults and (kill := unexplained_kill(case, evidence)):
             raise TestbedError(kill)
-        require_sound(evidence)
+        _require_sound(evidence)
         symptom = evaluate(case.symptom, evidence) if case.symptom else []
         expect = evaluate(with_implied(case.expect), evidence)
         outcome, reason = _confirmed(case, evidence, *_outcome(symptom, expect), try_target)

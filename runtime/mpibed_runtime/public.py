@@ -4,7 +4,7 @@ from mpibed_runtime.defects.registry import DEFECTS_VARIABLE, Defect, defect_nam
 from mpibed_runtime.launch.options import Option, Segment, named_hosts, scan
 from mpibed_runtime.main.install import COMPILERS, install
 from mpibed_runtime.mca.help import HelpError
-from mpibed_runtime.series import DEFAULT_SERIES, SERIES, SERIES_VARIABLE
+from mpibed_runtime.series import DEFAULT_SERIES, RELEASE_VARIABLE, SERIES, SERIES_VARIABLE
 from mpibed_runtime.topology.node import NIC_KINDS, NODE_VARIABLE, SMSC_MECHANISMS, Nic, Node
 from mpibed_runtime.trace import SITE_VARIABLE, TRACE_VARIABLE, Bid, Decision
 from mpibed_runtime.trace.reading import Job, read_jobs
@@ -15,6 +15,7 @@ __all__ = [
     "DEFECTS_VARIABLE",
     "NIC_KINDS",
     "NODE_VARIABLE",
+    "RELEASE_VARIABLE",
     "SERIES",
     "SERIES_VARIABLE",
     "SITE_VARIABLE",

@@ -26,7 +26,7 @@ expect: {stdout: {lines: "%s"}}
 
 @pytest.fixture
 def bisect(tmp_path, monkeypatch):
-    """Run the command on made-up outcomes: a letter for each release, or letters that its runs take in turn."""
+    """Run the command on made-up outcomes: for each release a letter, or letters for its runs in turn."""
 
     def run(letters, *options, backend="local"):
         turns = {f"openmpi@{name}": cycle(each) for name, each in zip(NAMES, letters, strict=True)}

@@ -46,6 +46,25 @@ def test_yaml_is_left_alone_unless_it_is_asked_for(tmp_path):
     assert "1 test collected" in pytest_in(tmp_path, "bugs", "--collect-only")
 
 
+def test_a_foreign_folder_called_cases_is_left_alone(tmp_path):
+    foreign = {"parse": "input: 1\noutput: 2", "cli": "title: a\nrun: b\nargs: c\nout: d", "broken": "a: ["}
+    write_cases(tmp_path / "tests" / "cases", **foreign)
+    (tmp_path / "tests" / "test_own.py").write_text("def test_own(): pass")
+    for arguments in (["tests"], ["tests/cases", "tests"], ["--mpi-backend=local"]):
+        assert " 1 passed in" in pytest_in(tmp_path, *arguments)
+
+
+def test_a_case_that_is_not_valid_yaml_is_not_passed_over(tmp_path):
+    write_cases(tmp_path / "bugs", a=PASSING + "timeout: [")
+    assert "1 error" in pytest_in(tmp_path, "bugs")
+
+
+def test_runs_can_be_selected_by_target(tmp_path):
+    write_cases(tmp_path, a=PASSING)
+    options = ["--mpi-target=python@4.1", "--mpi-target=python@5.0.3", "-k", "python-5.0.3"]
+    assert "a[python@5.0.3]\n\n1/2 tests" in pytest_in(tmp_path, *options, "-q", "--collect-only")
+
+
 def test_options_choose_targets_and_a_bad_case_is_told(tmp_path):
     write_cases(tmp_path, a=PASSING, b=PASSING + "timout: 1")
     options = ["--mpi-target", "python@4.1", "--mpi-target", "python@5.0.3", "--mpi-backend", "local"]
@@ -66,7 +85,7 @@ def test_a_socket_worker_runs_cases_from_a_folder_of_its_own(tmp_path):
         try:
             worker = f"socket=127.0.0.1:{int(server.stdout.readline())}//chdir={there / 'work'}"
             output = pytest_in(
-                here, "-d", "--tx", worker, "--rsyncdir=cases", here / "cases", "--mpi-backend", "local"
+                here, "-d", "--tx", worker, "--rsyncdir=cases", here / "cases", "--mpi-env=SIDE"
             )
         finally:
             server.kill()

@@ -1,6 +1,7 @@
 """Finds, reads and writes case files. A fault is a `UsageError` that names the file, line and key."""
 
 import os
+import re
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -20,6 +21,7 @@ from mpibed.text import notify
 
 _SUFFIXES = (".yaml", ".yml")
 _REQUIRED = {"title", "run", "expect"}
+_KEYS = set(Document.__struct_fields__)
 _PASTED = {"\xa0": "Replace the no-break spaces here with plain ones", "```": "Remove the Markdown fence"}
 
 
@@ -96,12 +98,16 @@ def find_cases(paths: Iterable[Path]) -> list[Path]:
 
 
 def resembles_case(path: Path) -> bool:
-    """Tell a case, even a faulty one, from another tool's YAML."""
+    """Tell a case, even one that is not valid YAML, from another tool's file."""
     try:
-        tree = read_tree(_read(path))
-    except (Malformed, UsageError):
+        data = _read(path)
+        keys = set(read_tree(data).key_lines)
+    except UsageError:
         return False
-    return len(_REQUIRED & tree.key_lines.keys()) > 1
+    except Malformed:
+        keys = set(re.findall(r"^(\w+)\s*:", data.decode(errors="replace"), re.MULTILINE))
+    # Other tools' tests have `title`, `run` and `expect` too, but then mostly keys that we lack.
+    return len(_REQUIRED & keys) > 1 and len(keys - _KEYS) < len(keys & _KEYS)
 
 
 def is_case_file(path: Path) -> bool:

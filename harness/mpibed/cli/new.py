@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, BinaryIO, NoReturn
 import click
 
 from mpibed.case import limits
-from mpibed.cli._options import backend_option
+from mpibed.cli._options import backend_option, env_option
 from mpibed.errors import ExitCode, UsageError
 from mpibed.text import notify, one_line, printable
 
@@ -33,6 +33,7 @@ _WHAT_TO_CHECK = "Write `symptom` and `expect`, or have them proposed: mpibed ne
 @click.option("--topology", metavar="FILE", help="The reporter's lstopo XML, or hwloc synthetic text.")
 @click.option("--record", nargs=2, metavar="BAD GOOD", help="Run the case on two targets and propose checks.")
 @backend_option
+@env_option
 def command(
     name: str,
     report: BinaryIO | None,
@@ -40,6 +41,7 @@ def command(
     topology: str | None,
     record: tuple[str, str] | None,
     backend: str,
+    env: dict[str, str],
 ) -> None:
     """Write NAME.yaml from a pasted bug report.
 
@@ -53,7 +55,7 @@ def command(
     if report is None:
         if not record or not path.exists():
             raise UsageError("give the report with --from FILE, or --from - to paste it")
-        _print_proposal(path, record, backend)
+        _print_proposal(path, record, backend, env)
     if not is_case_file(path):
         raise UsageError(f"'{name}' cannot name a case; give a name that does not start with a dot")
     if os.path.lexists(path):
@@ -62,7 +64,7 @@ def command(
     case = parse_case(annotated(draft.case, [], None).encode(), path)
     if record and draft.missing:
         notify(f"no checks were proposed: the case lacks the program {draft.missing[0]}")
-    recorded = _recorded(case, record, backend) if record and not draft.missing else None
+    recorded = _recorded(case, record, backend, env) if record and not draft.missing else None
     todo = draft.todo + ([] if recorded else [_WHAT_TO_CHECK.format(name=shlex.quote(name))])
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -112,25 +114,25 @@ def _text(file: BinaryIO, what: str) -> str:
     return text.replace("\0", "")  # 5.0's mpirun scatters these in its output
 
 
-def _recorded(case: Case, names: tuple[str, str], backend: str) -> Case | None:
+def _recorded(case: Case, names: tuple[str, str], backend: str, env: dict[str, str]) -> Case | None:
     """Give the case with its proposed checks, or say why there are none."""
-    from mpibed.authoring.record import NothingRecorded, record
+    from mpibed.authoring.record import NothingRecorded, Recorder
     from mpibed.backends import Backends
     from mpibed.targets import resolve_one
 
     bad, good = map(resolve_one, names)
     with closing(Backends(backend)) as backends:
         try:
-            return record(case, bad, good, backends)
+            return Recorder(bad, good, backends, env).record(case)
         except NothingRecorded as reason:
             notify(f"no checks were proposed: {reason}")
             return None
 
 
-def _print_proposal(path: Path, names: tuple[str, str], backend: str) -> NoReturn:
+def _print_proposal(path: Path, names: tuple[str, str], backend: str, env: dict[str, str]) -> NoReturn:
     from mpibed.case.loading import dump_case, load_case
 
-    recorded = _recorded(load_case(path), names, backend)
+    recorded = _recorded(load_case(path), names, backend, env)
     if recorded:
         click.echo(dump_case(recorded), nl=False)
     sys.exit(ExitCode.OK if recorded else ExitCode.NOT_AS_PREDICTED)

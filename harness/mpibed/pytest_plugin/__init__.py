@@ -1,8 +1,8 @@
 """The pytest plugin: one test for each case and target.
 
 Every pytest run on the machine loads this file, and other projects have YAML files of their own. So it
-collects them only when asked: by `--mpi-target` or `--mpi-backend`, or by a path on the command line. In a
-named folder other than `cases`, a file must also resemble a case. The rest of mpibed is imported only then.
+collects them only when asked: by `--mpi-target` or `--mpi-backend`, or by a path on the command line. A file
+that is not itself named must also resemble a case. The rest of mpibed is imported only then.
 """
 
 from __future__ import annotations
@@ -24,6 +24,13 @@ def pytest_addoption(parser: pytest.Parser) -> None:
         help="run cases on this target; repeatable (default: python, and python+DEFECT)",
     )
     group.addoption("--mpi-backend", choices=CHOICES, help="what makes the nodes (default: auto)")
+    group.addoption(
+        "--mpi-env",
+        action="append",
+        default=[],
+        metavar="NAME[=VALUE]",
+        help="pass one of your variables to the nodes, or set one; repeatable",
+    )
 
 
 def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> pytest.Collector | None:
@@ -40,11 +47,10 @@ def _is_asked_for(path: Path, session: pytest.Session) -> bool:
         return True
     if path.name.startswith("."):
         return False
-    if config.getoption("mpi_target") or config.getoption("mpi_backend"):
-        return True
-    if config.args_source != config.ArgsSource.ARGS or not any(map(session.isinitpath, path.parents)):
+    by_option = config.getoption("mpi_target") or config.getoption("mpi_backend")
+    by_folder = config.args_source == config.ArgsSource.ARGS and any(map(session.isinitpath, path.parents))
+    if not by_option and not by_folder:
         return False
     from mpibed.case.loading import resembles_case
 
-    named = next(filter(session.isinitpath, path.parents))
-    return "cases" in (named.name, named.parent.name) or resembles_case(path)
+    return resembles_case(path)

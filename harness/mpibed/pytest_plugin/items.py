@@ -8,6 +8,7 @@ import pytest
 
 from mpibed.backends import Backends
 from mpibed.case.loading import load_case
+from mpibed.environment import parse_passed
 from mpibed.errors import MpibedError
 from mpibed.planning import Planned, plan
 from mpibed.reports.terminal import details
@@ -21,21 +22,25 @@ _BACKENDS = pytest.StashKey[Backends]()
 class CaseFile(pytest.File):
     def collect(self) -> Iterator[pytest.Item]:
         try:
+            env = parse_passed(self.config.getoption("mpi_env"))
             planned = plan([load_case(self.path)], resolve_all(self.config.getoption("mpi_target")))
         except MpibedError as error:
             raise self.CollectError(printable(str(error))) from None
         for each in planned:
-            yield CaseItem.from_parent(self, name=one_line(each.label), planned=each)
+            yield CaseItem.from_parent(self, name=one_line(each.label), planned=each, env=env)
 
 
 class CaseItem(pytest.Item):
-    def __init__(self, *, planned: Planned, **arguments: Any) -> None:
+    def __init__(self, *, planned: Planned, env: dict[str, str], **arguments: Any) -> None:
         super().__init__(**arguments)
         self._planned = planned
+        self._env = env
+        # `-k` cannot spell the `@` of a target's name, so `-k openmpi-5.0.3` finds it too.
+        self.extra_keyword_matches.add(planned.target.name.replace("@", "-"))
 
     def setup(self) -> None:
         """The case runs here, because pytest reports only a failure of setup as an error."""
-        self._run = run_case(*self._planned, _backends(self.config))
+        self._run = run_case(*self._planned, _backends(self.config), env=self._env)
         self.user_properties += [("backend", self._run.backend), ("outcome", self._run.outcome)]
         if self._run.status == "skip":
             raise pytest.skip.Exception(one_line(self._run.reason or ""), _use_item_location=True)

@@ -85,6 +85,10 @@ class Target(ABC):
             return f"needs a release {' or '.join(listed(case.requires.release))}, not {self.release(case)}"
         return None
 
+    def unmodelled_bug(self, case: Case) -> str | None:
+        """Say why a run that does not show the bug proves nothing, as where a model may lack it."""
+        return None
+
     def backend_refusal(self, backend: Backend, cluster: Cluster) -> str | None:
         """Say why it cannot run on that back end; see `Backend.real_network` and `Backend.host_files`."""
         return None

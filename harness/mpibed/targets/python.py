@@ -78,7 +78,7 @@ class _PythonTarget(Target):
         return super().refusal(case)
 
     def deploy(self, case: Case, nodes: Nodes, *, facts: bool) -> Deployment:
-        return _PythonDeployment(nodes, self.series or case.series, self.defects(case))
+        return _PythonDeployment(nodes, self.release(case), self.defects(case))
 
 
 @dataclass
@@ -114,12 +114,10 @@ class ReleaseTarget(_PythonTarget):
     def release(self, case: Case) -> Version:
         return self.version
 
-    def refusal(self, case: Case) -> str | None:
-        if reason := super().refusal(case):
-            return reason
+    def unmodelled_bug(self, case: Case) -> str | None:
         own = _own_defect(case)
         if self.predict(case) == "reproduced" and not (own and own[0] in self.defects(case)):
-            return f"{self.version} has this bug, and no defect models it; try openmpi@{self.version}"
+            return f"{self.version} has this bug, and no defect of it shows it; try openmpi@{self.version}"
         return None
 
     def defects(self, case: Case) -> list[str | Path]:
@@ -147,7 +145,7 @@ def _located(defect: str | None, directory: Path) -> list[str | Path]:
 class _PythonDeployment(Deployment):
     case_variables = (runtime.DEFECTS_VARIABLE,)
 
-    def __init__(self, nodes: Nodes, series: str, defects: list[str | Path]) -> None:
+    def __init__(self, nodes: Nodes, release: Version, defects: list[str | Path]) -> None:
         self._nodes = nodes
         self._first = nodes.cluster.nodes[0].name
         self._progress: list[bytes] = []
@@ -157,7 +155,11 @@ class _PythonDeployment(Deployment):
         files = _installation(nodes.python.executable, (package.parent, *_numpy_path(nodes)))
         nodes.put({prefix / name: file for name, file in files.items()})
         names = [self._put_defect(each, prefix) if isinstance(each, Path) else each for each in defects]
-        self._variables = {runtime.SERIES_VARIABLE: series, runtime.DEFECTS_VARIABLE: os.pathsep.join(names)}
+        self._variables = {
+            runtime.SERIES_VARIABLE: f"{release.major}.{release.minor}",
+            runtime.RELEASE_VARIABLE: str(release),
+            runtime.DEFECTS_VARIABLE: os.pathsep.join(names),
+        }
 
     def _put_defect(self, source: Path, prefix: PurePosixPath) -> str:
         """Try it out too: a defect that cannot load fails every job, which might pass for the symptom."""

@@ -178,20 +178,36 @@ def _bind(op: Op, items: Region) -> Reduction:
     return Op._checked(op)._object.on(items.datatype)
 
 
-def allreduce(comm: Comm, sendbuf: Any, recvbuf: Any, op: Op = SUM) -> Plan:
+def scan(comm: Comm, sendbuf: Any, recvbuf: Any, op: Op = SUM) -> Plan:
     receive = region(recvbuf, True)
     send = receive if _in_place(sendbuf, comm) else region(sendbuf)
     check_alike(send, receive)
     return Plan((send.data, receive.data, _bind(op, receive)), (send,), (receive,))
 
 
-scan = exscan = allreduce
+exscan = scan
+
+
+def _refuse_alias(plan: Plan, least_count: int, error: ErrorClass) -> None:
+    """MPI forbids one buffer as both arguments. Open MPI checks that in Reduce and Allreduce alone."""
+    (send,), (receive,) = plan.read, plan.written
+    if receive.count >= least_count and send is not receive and receive.data:
+        assert isinstance(send, Region)
+        if send.address == receive.address:
+            raise MpiError(error, "the send buffer is the receive buffer; give IN_PLACE for the first")
+
+
+def allreduce(comm: Comm, sendbuf: Any, recvbuf: Any, op: Op = SUM) -> Plan:
+    plan = scan(comm, sendbuf, recvbuf, op)
+    _refuse_alias(plan, 2, ErrorClass.BUFFER)
+    return plan
 
 
 def reduce(comm: Comm, sendbuf: Any, recvbuf: Any, op: Op = SUM, root: int = 0) -> Plan:
     root, is_root, has_block = roles(comm, root)
     if is_root and has_block:
-        plan = allreduce(comm, sendbuf, recvbuf, op)
+        plan = scan(comm, sendbuf, recvbuf, op)
+        _refuse_alias(plan, 1, ErrorClass.ARG)
         return plan._replace(arguments=(*plan.arguments, root))
     if is_root:
         receive = region(recvbuf, True)

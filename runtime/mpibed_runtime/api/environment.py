@@ -106,7 +106,7 @@ def Get_library_version() -> str:
 
 def get_vendor() -> tuple[str, tuple[int, ...]]:
     """Give our own name, so that workarounds for Open MPI's bugs do not apply, and its release."""
-    return VENDOR, tuple(map(int, series_of(os.environ).release.split(".")))
+    return VENDOR, tuple(map(int, series_of(os.environ).release.partition("rc")[0].split(".")))
 
 
 def Get_processor_name() -> str:

@@ -44,6 +44,11 @@ class Region:
             self._memory, self._origin = spanned, -start
             self.data = memoryview(bytearray(count * typemap.size))
 
+    @property
+    def address(self) -> int:
+        """Where the first byte is in the program's memory."""
+        return address_of(self.data if self._memory is None else self._memory)
+
     def load(self) -> memoryview:
         """Bring `data` up to date with the program's memory, and return it."""
         if self._memory is not None:

@@ -22,9 +22,6 @@ if TYPE_CHECKING:
     from mpibed_runtime.core.process import Process
     from mpibed_runtime.mca.parameter import Parameter
 
-# An eager limit includes ob1's largest header.
-_OB1_HEADER_SIZE = 56
-
 
 class Btl:
     """A component. Making one initialises it, and raises Declined if it cannot run."""
@@ -132,7 +129,8 @@ class Bml:
                 self._process.trace.fact(("btl", str(peer)), self._chosen[peer])
         for name in self._chosen[peer]:
             if endpoint := self._transports[name].endpoint(peer):
-                endpoint.eager_limit = self.btls[name].eager_bytes() - _OB1_HEADER_SIZE
+                header = self._process.series.transport.ob1_header_bytes
+                endpoint.eager_limit = self.btls[name].eager_bytes() - header
                 return endpoint
         raise self._unreachable(peer)
 

@@ -44,8 +44,8 @@ class Endpoint:
     max_payload = 1 << 30
     #: For the pml: a standard send of up to this many bytes does not wait for its receive.
     eager_limit = 0
-    #: For the pml: the longest message that it now sends in one fragment, or -1 for none.
-    inline_limit = -1
+    #: For the pml: the longest message that it sends in one fragment.
+    inline_limit = 0
 
     def send(self, kind: int, first: int, second: int, third: int, payload: Bytes) -> Request:
         """Send a fragment. The payload must stay as it is until the request is done."""

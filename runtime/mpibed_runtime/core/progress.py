@@ -47,8 +47,8 @@ class Poller(Protocol):
 class Watcher(Protocol):
     """Told when the whole process stops and goes on. Both calls come from a waiting thread's own stack."""
 
-    def parked(self) -> int:
-        """Count the threads that wait outside MPI for another thread."""
+    def only_a_message_can_wake(self) -> bool:
+        """Say whether nothing else in the process, or started by it, may yet end the wait."""
 
     def blocked(self) -> None:
         """Every thread has been waiting for a while, with no event."""
@@ -242,7 +242,7 @@ class Progress:
             while not self._run_pollers():
                 if self._dispatch(self._poll_unlocked()):
                     break
-                if not self._blocked and self.watcher and self._all_wait(self.watcher):
+                if not self._blocked and self.watcher and self.watcher.only_a_message_can_wake():
                     self._blocked = True
                     self.watcher.blocked()
         finally:
@@ -253,10 +253,6 @@ class Progress:
             if self._blocked and self.watcher:
                 self._blocked = False
                 self.watcher.resumed()
-
-    def _all_wait(self, watcher: Watcher) -> bool:
-        elsewhere = _thread._count() + 1 - len(self.waits)
-        return elsewhere <= 0 or watcher.parked() >= elsewhere
 
     def _poll_unlocked(self) -> list[tuple[int, int]]:
         self._leader_asleep = True

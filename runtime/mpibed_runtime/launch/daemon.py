@@ -145,10 +145,11 @@ class Daemon:
         add_milestone(os.environ, self._host)
         self._server = Server(self._loop, {**job, "shm_dir": self._session.directory}, self._send)
         shared = server_environment(self._server.port, job["secret"]) | {"PMIX_HOSTNAME": self._host}
-        self._services.warm_up([commands[index] for index in job["app_of"] if commands[index].python])
-        for (rank, local_rank, reads), index in zip(ranks, job["app_of"], strict=True):
+        planned = list(zip(ranks, (commands[index] for index in job["app_of"]), strict=True))
+        self._services.warm_up([command for (rank, _, _), command in planned if command.is_forked(rank)])
+        for (rank, local_rank, reads), command in planned:
             environment = shared | for_rank(rank, local_rank, len(ranks), series) | {RANK_VARIABLE: str(rank)}
-            started = commands[index].start(environment, reads, self._session.group, self._services.run)
+            started = command.start(rank, environment, reads, self._session.group, self._services.run)
             self._adopt(rank, started, whole_lines)
         self._send(("started",))
 

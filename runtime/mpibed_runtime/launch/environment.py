@@ -23,7 +23,10 @@ if TYPE_CHECKING:
 ENV_LIST = Parameter("mca_base_env_list", "", "Variables for the ranks' environment: NAME=VALUE or NAME")
 ENV_LIST_DELIMITER = Parameter("mca_base_env_list_delimiter", ";", "What separates the items of that list")
 
-_FORWARDED = ("OMPI_", "PRTE_MCA_", "PMIX_MCA_", "MPIBED_SERIES", "MPIBED_DEFECTS", "MPIBED_TRACE")
+_FORWARDED = (
+    *("OMPI_", "PRTE_MCA_", "PMIX_MCA_"),
+    *("MPIBED_SERIES", "MPIBED_RELEASE", "MPIBED_DEFECTS", "MPIBED_TRACE"),
+)
 
 
 def forwarded(environ: Mapping[str, str]) -> dict[str, str]:

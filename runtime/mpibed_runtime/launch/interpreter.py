@@ -1,7 +1,8 @@
 """Runs a Python program in a forked rank, as a fresh interpreter would.
 
 The daemon is the warm parent. Whatever it cannot imitate exactly, such as an interpreter option or another
-PYTHONPATH, `parse` turns down, and the command is then executed like any other.
+PYTHONPATH, `parse` turns down, and the command is then executed like any other. `source` does the same for
+what it finds in the program's text.
 """
 
 import atexit

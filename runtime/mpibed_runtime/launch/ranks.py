@@ -13,6 +13,10 @@ from . import interpreter
 from .interpreter import PythonProgram
 from .prefix import find_executable
 from .processes import close_other_descriptors
+from .source import read_source
+
+# A new interpreter costs ten times what a fork does, and this many seeds show any dependence on them.
+_RANKS_WITH_OWN_SEED = 64
 
 
 class Order(NamedTuple):
@@ -45,22 +49,35 @@ class Command:
         self.python: PythonProgram | None = None
         if order.may_fork:
             self.python = interpreter.parse(self._executable, order.argv[1:], self._environ, self._find)
+        self.source = read_source(self.python) if self.python else None
+
+    def is_forked(self, rank: int) -> bool:
+        if self.source is None or self.source.needs_new_interpreter:
+            return False
+        seeds_differ = self._environ.get("PYTHONHASHSEED", "random") in ("random", "")
+        return not (self.source.depends_on_hashes and seeds_differ and rank < _RANKS_WITH_OWN_SEED)
 
     def start(
-        self, environment: dict[str, str], reads: bool, group: int, run: Callable[[PythonProgram], NoReturn]
+        self,
+        rank: int,
+        environment: dict[str, str],
+        reads: bool,
+        group: int,
+        run: Callable[[PythonProgram], NoReturn],
     ) -> Started:
         """Start one rank in a process group. Unless it `reads`, its standard input is empty."""
         os.chdir(self.directory)
+        python = self.python if self.is_forked(rank) else None
         stdin, feed = os.pipe() if reads else (os.open(os.devnull, os.O_RDONLY), None)
-        from_stdout, stdout = os.pipe() if self.python else _terminal()
+        from_stdout, stdout = os.pipe() if python else _terminal()
         from_stderr, stderr = os.pipe()
         streams = (stdin, stdout, stderr)
-        if self.python is None:
+        if python is None:
             pid = self._execute(self._environ | environment, streams, group)
         elif not (pid := os.fork()):
             try:
                 self._become_rank(environment, streams, group)
-                run(self.python)
+                run(python)
             finally:
                 os._exit(1)  # whatever went wrong, a child must not return into the daemon's code
         for fd in streams:

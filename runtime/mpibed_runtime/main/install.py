@@ -42,6 +42,10 @@ import sys
 sys.dont_write_bytecode = False  # compiling the runtime anew would take most of a job's time
 gc.disable()  # imports make no garbage; a command that goes on for long turns it on again
 
+from mpibed_runtime.shadowing import leave_out_shadowing_folders
+
+leave_out_shadowing_folders()
+
 from mpibed_runtime.main.{module} import main
 
 sys.exit(main(sys.argv[1:]))

@@ -1,13 +1,39 @@
-"""Finds the threads that are outside MPI, but that only another thread of the rank can wake.
+"""Tells whether every thread of a rank waits, either in MPI or for another of its threads.
 
-`threading` has no way to ask this, so it is read from each thread's innermost frame. A wait with a time
-limit does not count, nor does one that has been ended and whose thread has yet to run.
+`threading` has no way to ask this, so it is read from each thread's innermost frame. For a thread that C code
+started, it is read from the system call that the thread is in. A wait with a time limit does not count, nor
+does one that has been ended and whose thread has yet to run.
 """
 
+import _thread
 import linecache
+import os
 import sys
-from collections.abc import Container
+from collections.abc import Collection, Container
 from types import FrameType
+
+_TASKS = "/proc/self/task"
+_FUTEX_CALLS = {"x86_64": "202", "aarch64": "98", "ppc64le": "221"}
+
+
+def all_threads_wait(in_mpi: Collection[int]) -> bool:
+    # A thread that has just started has no frame yet, and `_count` leaves out those that C code started.
+    threads = max(_thread._count() + 1, len(sys._current_frames()))
+    if len(in_mpi) + count_parked(in_mpi) < threads:
+        return False
+    tasks = os.listdir(_TASKS) if os.path.isdir(_TASKS) else []
+    others = (task for task in tasks if int(task) != _thread.get_native_id())
+    return len(tasks) <= threads or all(map(_waits_for_a_lock, others))
+
+
+def _waits_for_a_lock(task: str) -> bool:
+    """Say whether a thread is in `futex` with no time limit, as the idle workers of OpenBLAS are."""
+    try:
+        with open(f"{_TASKS}/{task}/syscall") as file:
+            number, *arguments = file.read().split()
+    except OSError:
+        return False
+    return number == _FUTEX_CALLS.get(os.uname().machine) and arguments[3] == "0x0"
 
 
 def count_parked(in_mpi: Container[int]) -> int:

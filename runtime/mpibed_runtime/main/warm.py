@@ -3,10 +3,9 @@
 import gc
 import importlib
 import os
-import re
 from contextlib import suppress
 
-from mpibed_runtime.launch.interpreter import PythonProgram, precompiled
+from mpibed_runtime.launch.interpreter import precompiled
 from mpibed_runtime.launch.ranks import Command
 from mpibed_runtime.mca.component import frameworks
 from mpibed_runtime.mca.help import Console
@@ -25,10 +24,10 @@ def warm_up(commands: list[Command]) -> None:
     if len(commands) > 1:
         load_runtime()
         for command in set(commands):
-            assert command.python
+            assert command.python and command.source
             os.chdir(command.directory)
             command.python = precompiled(command.python)
-            for name in sorted(_SHAREABLE & _imported_by(command.python)):
+            for name in sorted(_SHAREABLE & command.source.libraries):
                 _preload(name)
     # Were the collector to visit these objects, each rank would get its own copy of their pages.
     gc.freeze()
@@ -42,31 +41,6 @@ def load_runtime() -> None:
     defaults = Variables({}, series_of(os.environ), Console(""))
     for framework in frameworks.values():
         framework.find(defaults)
-
-
-def _imported_by(program: PythonProgram) -> set[str]:
-    """Guess the libraries that a program imports, from its text and that of the modules beside it."""
-    scripts = [] if program.mode else [program.target]
-    names = _names_imported(program.target) if program.mode == "-c" else set()
-    if program.mode == "-m":
-        # The program proper is often an argument, as in `-m mpi4py program.py`.
-        scripts = [word for word in program.arguments if word.endswith(".py")][:1]
-        names = {program.target.replace(".", os.sep)}
-    names = names.union(*map(_names_in_file, scripts))
-    folder = os.path.dirname(scripts[0]) if scripts else ""
-    names = names.union(*(_names_in_file(os.path.join(folder, f"{name}.py")) for name in names))
-    return {name for name in names if not os.path.exists(os.path.join(folder, f"{name}.py"))}
-
-
-def _names_in_file(path: str) -> set[str]:
-    with suppress(OSError), open(path, encoding="utf-8", errors="replace") as file:
-        return _names_imported(file.read())
-    return set()
-
-
-def _names_imported(text: str) -> set[str]:
-    statements = re.findall(r"\b(?:from|import) ([\w ,.]+)", text)
-    return set(" ".join(statements).replace(",", " ").replace(".", " ").split())
 
 
 def _preload(name: str) -> None:

@@ -1,5 +1,6 @@
 """A rank's part in explaining hangs: it tells mpirun when it is blocked, and on request where."""
 
+import os
 import signal
 import sys
 from contextlib import suppress
@@ -7,7 +8,7 @@ from types import FrameType
 from typing import Any
 
 from mpibed_runtime.core.progress import PROGRESS
-from mpibed_runtime.launch.processes import DESCRIBE_SIGNAL
+from mpibed_runtime.launch.processes import DESCRIBE_SIGNAL, FORWARDED_SIGNALS
 from mpibed_runtime.pmix.client import Client
 from mpibed_runtime.pmix.wire import Message
 
@@ -23,14 +24,12 @@ class Watcher:
         with suppress(ValueError):  # only the main thread may set a handler
             signal.signal(DESCRIBE_SIGNAL, self._on_asked)
 
-    def parked(self) -> int:
-        from .threads import count_parked
+    def only_a_message_can_wake(self) -> bool:
+        from .threads import all_threads_wait
 
-        return count_parked(PROGRESS.waits)
+        return not _expects_a_signal() and not _has_a_child() and all_threads_wait(PROGRESS.waits)
 
     def blocked(self) -> None:
-        if signal.getitimer(signal.ITIMER_REAL)[0] and callable(signal.getsignal(signal.SIGALRM)):
-            return  # the program has its own way out
         wave, self._wave = self._wave, 0
         self._answered = bool(wave)
         calls = _calls(sys._getframe()) if wave or self._pmix.singleton else None
@@ -47,6 +46,23 @@ class Watcher:
 
     def _on_asked(self, number: int, frame: FrameType | None) -> None:
         self._pmix.notify(("described", _calls(frame)))
+
+
+def _expects_a_signal() -> bool:
+    """A timer will fire, or the program handles a signal that the script may send through mpirun."""
+    handled = any(callable(signal.getsignal(number)) for number in FORWARDED_SIGNALS)
+    return handled or signal.getitimer(signal.ITIMER_REAL)[0] > 0
+
+
+def _has_a_child() -> bool:
+    """A child may signal its parent, or end it. `WNOWAIT` leaves one that has ended for the program."""
+    if not hasattr(os, "waitid"):  # macOS has it from Python 3.13
+        return False
+    try:
+        os.waitid(os.P_ALL, 0, os.WEXITED | os.WNOHANG | os.WNOWAIT)
+    except ChildProcessError:
+        return False
+    return True
 
 
 def _calls(frame: FrameType | None) -> list[tuple[Any, ...]]:

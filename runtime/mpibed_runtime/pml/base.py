@@ -12,10 +12,13 @@ receives, but not wait or probe.
 
 from __future__ import annotations
 
+import errno
+import os
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from mpibed_runtime.btl.base import Unreachable
+from mpibed_runtime.btl.shortage import fail_for_lack_of
 from mpibed_runtime.core.errors import ErrorClass, MpiError
 from mpibed_runtime.core.progress import PROGRESS
 from mpibed_runtime.core.request import ANY_TAG, COMPLETED, PROC_NULL, Request
@@ -33,14 +36,14 @@ if TYPE_CHECKING:
 
 BACKLOG_LIMIT = Parameter(
     "pml_base_backlog_limit",
-    64 << 20,
-    "Bytes of unexpected messages that a rank keeps before it makes their senders wait",
+    1 << 30,
+    "Bytes of unexpected messages past which a rank ends the job, to spare the machine's memory",
 )
 
 #: What probing PROC_NULL finds (MPI_MESSAGE_NO_PROC).
 NO_PROC = Message(PROC_NULL, PROC_NULL, ANY_TAG, 0, b"")
 
-# Sends that finish at once never wait, so one in this many looks for a PAUSE.
+# Sends that finish at once never wait, so one in this many drives the progress loop.
 _SENDS_PER_POLL = 64
 
 
@@ -50,7 +53,7 @@ class Pml:
 
     def __init__(self, process: Process) -> None:
         self.process = process
-        self.protocol = Protocol(self._connect, process.variables.get(BACKLOG_LIMIT))
+        self.protocol = Protocol(self._connect, process.variables.get(BACKLOG_LIMIT), self._overflow)
         self._endpoints = self.protocol.endpoints
 
     def init(self) -> Offer:
@@ -84,6 +87,11 @@ class Pml:
                     self.protocol.take(queues, message)
                 self.protocol.queues.pop(comm.context, None)
 
+    def _overflow(self) -> None:
+        error = OSError(errno.ENOMEM, os.strerror(errno.ENOMEM))
+        advice = f"Raise {BACKLOG_LIMIT.name}."
+        fail_for_lack_of(self.process, "room for more unexpected messages", error, advice)
+
     def isend(self, data: Bytes, peer: int, tag: int, comm: Communicator, sync: bool = False) -> Request:
         """Start a send. With `sync` it completes only once its receive has started."""
         PROGRESS.counts[FINISHED] += 1
@@ -97,7 +105,7 @@ class Pml:
                 request = endpoint.send(EAGER, comm.context, comm.rank, tag, data)
                 if request is COMPLETED:
                     return request
-            elif not sync and 0 <= endpoint.inline_limit < len(data) <= endpoint.eager_limit:
+            elif not sync and len(data) <= endpoint.eager_limit:
                 # Too long for one fragment, yet short enough that the sender must not wait.
                 self.protocol.offer(endpoint, comm.context, comm.rank, tag, data, copy=True)
                 return COMPLETED

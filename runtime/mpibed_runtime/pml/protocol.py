@@ -5,8 +5,7 @@
     long:         OFFER                  <- DONE, if the receiver could copy it out of the sender
                                          <- PULL otherwise; then DATA, over any lanes
 
-A rank that holds too many unexpected bytes answers a sender with PAUSE. Until RESUME, all of that sender's
-messages are long ones, which leave their bytes with the sender and make its blocking sends wait.
+As in Open MPI, nothing holds back a sender of short messages, however many its receiver has yet to match.
 """
 
 from __future__ import annotations
@@ -23,7 +22,7 @@ from mpibed_runtime.launch.activity import FINISHED
 from mpibed_runtime.pml.matching import Message, Queues, Receive
 from mpibed_runtime.smsc.base import Region
 
-EAGER, OFFER, PULL, DONE, PAUSE, RESUME = range(1, 7)
+EAGER, OFFER, PULL, DONE = range(1, 5)
 
 _OFFER = Struct("<qq?Qq")  # handle, size, whether it is a copy, and the region's address (or 0) and cookie
 _MAX_OFFERED = 32768  # up to here, two copies are quicker than setting up one
@@ -40,9 +39,14 @@ class Transfer:
 
 
 class Protocol:
-    """The sink of a pml's transports. `connect` makes the endpoint for a rank of the job."""
+    """The sink of a pml's transports. `connect` makes the endpoint for a rank of the job.
 
-    def __init__(self, connect: Callable[[int], Endpoint], backlog_limit: int) -> None:
+    `overflow` is called when the unexpected messages take more than `backlog_limit` bytes.
+    """
+
+    def __init__(
+        self, connect: Callable[[int], Endpoint], backlog_limit: int, overflow: Callable[[], None]
+    ) -> None:
         self.endpoints: dict[int, Endpoint] = {}
         # By context. A message may come before its communicator exists here.
         self.queues: defaultdict[int, Queues] = defaultdict(Queues)
@@ -52,11 +56,12 @@ class Protocol:
         self._transfers: dict[int, Transfer] = {}
         self._backlog = 0
         self._backlog_limit = backlog_limit
-        self._paused: set[int] = set()
+        self._overflow = overflow
 
     def endpoint(self, peer: int) -> Endpoint:
         if peer not in self.endpoints:
-            self.endpoints[peer] = _unpaused(self._connect(peer))
+            endpoint = self.endpoints[peer] = self._connect(peer)
+            endpoint.inline_limit = min(max(endpoint.eager_limit, 0), endpoint.max_payload - _OFFER.size)
         return self.endpoints[peer]
 
     def offer(
@@ -67,7 +72,7 @@ class Protocol:
             data = bytes(data)
         handle, request = next(self._handles), Request()
         self._offers[handle] = request, data
-        if endpoint.inline_limit >= 0 and len(data) <= min(_MAX_OFFERED, endpoint.max_payload - _OFFER.size):
+        if len(data) <= min(_MAX_OFFERED, endpoint.max_payload - _OFFER.size):
             payload = _OFFER.pack(handle, len(data), copy, 0, 0) + data
         else:
             payload = _OFFER.pack(handle, len(data), copy, *(endpoint.expose(data) or Region(0)))
@@ -78,8 +83,6 @@ class Protocol:
         """Remove an unexpected message from its queue."""
         queues.remove_message(message)
         self._backlog -= message.buffered + _MESSAGE_OVERHEAD
-        while self._paused and self._backlog <= self._backlog_limit // 2:
-            self.endpoint(self._paused.pop()).send(RESUME, 0, 0, 0, b"")
 
     def accept(self, message: Message, receive: Receive) -> None:
         """Move a matched message into its receive."""
@@ -109,14 +112,10 @@ class Protocol:
             self._offered(self.queues[first], _read_offer(peer, second, third, payload))
         elif kind == DONE:  # the sender's handle
             self._offers.pop(first)[0].complete()
-        elif kind == PULL:  # the sender's handle, the receiver's, how many bytes
+        else:  # PULL: the sender's handle, the receiver's, how many bytes
             request, data = self._offers.pop(first)
             sending = self.endpoint(peer).send_bulk(second, memoryview(data)[:third])
             sending.on_complete(lambda _: request.complete())
-        elif kind == PAUSE:
-            self.endpoint(peer).inline_limit = -1
-        else:
-            _unpaused(self.endpoint(peer))
 
     def landing(self, handle: int, offset: int, length: int) -> memoryview:
         return self._transfers[handle].target[offset : offset + length]
@@ -139,16 +138,10 @@ class Protocol:
     def _keep(self, queues: Queues, message: Message) -> None:
         queues.add_message(message)
         self._backlog += message.buffered + _MESSAGE_OVERHEAD
-        if self._backlog > self._backlog_limit and message.peer not in self._paused:
-            self._paused.add(message.peer)
-            self.endpoint(message.peer).send(PAUSE, 0, 0, 0, b"")
+        if self._backlog > self._backlog_limit:
+            self._overflow()
         if PROGRESS.waits:  # another thread may be probing
             PROGRESS.wake()
-
-
-def _unpaused(endpoint: Endpoint) -> Endpoint:
-    endpoint.inline_limit = min(max(endpoint.eager_limit, 0), endpoint.max_payload - _OFFER.size)
-    return endpoint
 
 
 def _read_offer(peer: int, source: int, tag: int, payload: Bytes) -> Message:

@@ -6,12 +6,13 @@ from typing import NamedTuple
 from mpibed_runtime.series import coll, info, launch, osc, placement, transport
 
 SERIES_VARIABLE = "MPIBED_SERIES"
+RELEASE_VARIABLE = "MPIBED_RELEASE"
 DEFAULT_SERIES = "5.0"
 
 
 class Series(NamedTuple):
     name: str
-    release: str  # the newest release, whose fixes the runtime has
+    release: str  # what the runtime calls itself: by default the newest release, whose fixes it has
     placement: placement.PlacementProfile
     launch: launch.LaunchProfile
     transport: transport.TransportProfile
@@ -27,4 +28,6 @@ SERIES = {
 
 
 def series_of(environ: Mapping[str, str]) -> Series:
-    return SERIES[environ.get(SERIES_VARIABLE, DEFAULT_SERIES)]
+    series = SERIES[environ.get(SERIES_VARIABLE, DEFAULT_SERIES)]
+    release = environ.get(RELEASE_VARIABLE, "")
+    return series._replace(release=release) if release.startswith(f"{series.name}.") else series

@@ -13,6 +13,7 @@ class TransportProfile(NamedTuple):
     btl_aliases: Mapping[str, str]
     retired_btls: Mapping[str, str]  # each with its successor
 
+    ob1_header_bytes: int  # its largest header, which counts towards a BTL's eager limit
     btls_start_before_pml: bool
     failed_init_status: int
     thread_level_from_environment: bool
@@ -31,6 +32,7 @@ V41 = TransportProfile(
     smscs=(),
     btl_aliases={},
     retired_btls={"sm": "vader"},
+    ob1_header_bytes=56,
     btls_start_before_pml=True,
     failed_init_status=1,
     thread_level_from_environment=False,
@@ -47,6 +49,7 @@ V50 = TransportProfile(
     smscs=("cma", "knem", "xpmem"),
     btl_aliases={"vader": "sm"},
     retired_btls={},
+    ob1_header_bytes=80,
     btls_start_before_pml=False,
     failed_init_status=14,
     thread_level_from_environment=True,

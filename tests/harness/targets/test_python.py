@@ -31,8 +31,8 @@ DEFECT = Defect(summary="the same, under another name", replaces=known.step, by=
         ("python@5.0.0rc6", MODELLED, "reproduced"),
         ("python@5.0.5", MODELLED, "fixed"),
         ("python@5.0.3", "", "fixed"),
-        ("python@5.0.3", BUG, "no defect models it"),
-        ("python@5.0.10", MODELLED.replace("<5.0.4", "<6"), "no defect models it"),
+        ("python@5.0.3", BUG, "no defect of it shows it"),
+        ("python@5.0.10", MODELLED.replace("<5.0.4", "<6"), "no defect of it shows it"),
         ("python", "requires: {target: real}", "needs a real Open MPI"),
         ("python", "requires: {release: '>=5.0.7'}", "fixed"),
         ("python", "series: 4.1\nrequires: {release: '>=5'}", "needs a release >=5, not 4.1."),
@@ -44,7 +44,7 @@ DEFECT = Defect(summary="the same, under another name", replaces=known.step, by=
 )
 def test_predictions_and_skips(name, text, answer):
     target, case = resolve_one(name), case_of(text)
-    assert answer in (target.refusal(case) or target.predict(case))
+    assert answer in (target.refusal(case) or target.unmodelled_bug(case) or target.predict(case))
 
 
 @pytest.mark.parametrize(
@@ -153,3 +153,19 @@ def test_what_is_not_modelled_is_a_skip_even_if_the_script_hides_it(compiler):
     run = run_of(f"run: {compiler} x.c; true")
     assert run.status == "skip"
     assert compiler in run.reason
+
+
+@pytest.mark.parametrize("release", ["5.0.3", "5.0.0rc6", "4.1.4"])
+def test_a_release_gives_its_own_version_on_every_node(mpi, release):
+    code = "from mpi4py import MPI; MPI.get_vendor(); print(MPI.Get_library_version())"
+    script = f"mpirun --version; ompi_info --version; mpirun --host n2 python -c '{code}'"
+    assert mpi(script, cluster={"nodes": 2}, target=f"python@{release}").stdout.count(release) == 3
+
+
+def test_a_release_is_skipped_only_after_its_defects_have_failed_to_show_the_bug():
+    code = 'from mpi4py import MPI; print(len(MPI.Info.Create({"a": "b"}).Dup().Dup()))'
+    checks = "symptom: {stdout: {lines: '0'}}\nexpect: {stdout: {lines: '1'}}"
+    text = f"affected: '>=5.0.3'\nrun: |\n  mpirun -n 1 python -c '{code}'\n{checks}"
+    assert run_of(text, target="python@5.0.5").outcome == "reproduced"
+    unmodelled = run_of(text, target="python@5.0.3")
+    assert (unmodelled.outcome, "try openmpi@5.0.3" in unmodelled.reason) == ("skipped", True)

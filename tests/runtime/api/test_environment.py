@@ -120,3 +120,27 @@ MPI.COMM_WORLD.Allreduce(MPI.IN_PLACE, total)
 print(total[0], MPI.COMM_WORLD.allreduce(1), "num" + "py" in sys.modules)
 """
     assert mpi("mpirun -n 2 python p.py", {"p.py": program}).stdout == "3.0 2 False\n" * 2
+
+
+ALIASES = """
+import numpy
+from mpi4py import MPI
+for name in ("Allreduce", "Iallreduce", "Reduce", "Scan"):
+    for count in (0, 1, 2):
+        items = numpy.ones(2)
+        try:
+            request = getattr(MPI.COMM_WORLD, name)(items[:count], items[:count])
+            request and request.Wait()
+        except MPI.Exception as error:
+            print(name, count, MPI.Get_error_string(error.Get_error_class()).partition(":")[0])
+"""
+
+
+@pytest.mark.parametrize("target", ["python", pytest.param("openmpi@5.0.10", marks=pytest.mark.releases)])
+def test_one_buffer_as_both_arguments_is_refused_where_open_mpi_refuses_it(mpi, target):
+    assert mpi("mpirun -n 1 python p.py", {"p.py": ALIASES}, target=target).stdout.splitlines() == [
+        "Allreduce 2 MPI_ERR_BUFFER",
+        "Iallreduce 2 MPI_ERR_BUFFER",
+        "Reduce 1 MPI_ERR_ARG",
+        "Reduce 2 MPI_ERR_ARG",
+    ]

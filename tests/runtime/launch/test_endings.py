@@ -9,8 +9,8 @@ PROGRAM = """
     print("before", world.rank)
     world.Barrier()
     if world.rank == 2:
-        exec(sys.argv[1])
-    exec(sys.argv[2])
+        eval(sys.argv[1])
+    eval(sys.argv[2])
 """
 BLOCK, SLEEP = "world.Barrier()", "time.sleep(600)"
 

@@ -66,6 +66,11 @@ DEADLOCKS = {
         "pool.submit(int).result(); pool.submit(world.recv, tag=1).result() if rank else world.recv(tag=2)",
         ["Deadlock", "tag 1", "tag 2"],
     ),
+    "an idle native thread": (
+        "import ctypes; libc = ctypes.CDLL(None); gate = ctypes.create_string_buffer(64)\n"
+        "libc.pthread_create(ctypes.create_string_buffer(8), None, libc.sem_wait, gate); world.recv(tag=1)",
+        ["Deadlock"],
+    ),
     "every thread": (
         "threading.Thread(target=lambda: world.recv(tag=1)).start()\nworld.recv(tag=2)",
         ["tag 1", "tag 2", "prog.py:5", "prog.py:6"],
@@ -99,6 +104,20 @@ except TimeoutError: request.Cancel()
 if rank == 1: pause()
 print("finished")
 """
+
+SEND_LATER = "def send(*_): world.send(0, 1 - rank)\n"
+WAYS_OUT = {
+    "a native thread": (
+        "import ctypes; later = ctypes.CFUNCTYPE(None, ctypes.c_void_p)(lambda _: (time.sleep(1), send()))\n"
+        "ctypes.CDLL(None).pthread_create(ctypes.create_string_buffer(8), None, later, None)"
+    ),
+    "a child": (
+        "import subprocess; signal.signal(signal.SIGCHLD, send); child = subprocess.Popen(['sleep', '1'])"
+    ),
+    "a signal from the script": (
+        "signal.signal(signal.SIGUSR1, send); world.Barrier(); open('ready', 'w').close()"
+    ),
+}
 
 STALLED = f"""{PRELUDE}print("unfinished line", end="", flush=True)
 world.Barrier()
@@ -135,6 +154,14 @@ def test_a_singleton_can_be_asked_for_the_picture(bed):
 
 def test_slow_ranks_are_never_reported(bed):
     assert bed.lines("mpirun --host n1,n2 python prog.py", PRELUDE + SLOW) == ["finished"] * 2
+
+
+@pytest.mark.parametrize("name", WAYS_OUT)
+def test_a_rank_that_something_else_will_wake_is_not_blocked(bed, name):
+    program = f"{PRELUDE}{SEND_LATER}{WAYS_OUT[name]}\nworld.recv(); print('woken')"
+    # The pause gives a false report the time to come.
+    poke = "until [ -e ready ]; do sleep 0.01; done; sleep 1; kill -USR1 $!;" if "script" in name else ""
+    assert bed.lines(f"mpirun -n 2 python prog.py & {poke} wait $!", program) == ["woken"] * 2
 
 
 def test_the_time_limit_shows_where_each_rank_is(bed):

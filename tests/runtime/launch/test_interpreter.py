@@ -98,3 +98,38 @@ def test_ranks_share_numpy_but_no_random_state(bed):
     lines = bed.lines("mpirun -n 2 python prog.py", program)
     assert (len(set(lines[:4])), lines[4:]) == (4, ["warm True"] * 2)
     assert bed.lines("""mpirun -n 2 python -c 'import sys; print("numpy" in sys.modules)'""") == ["False"] * 2
+
+
+@pytest.mark.parametrize(
+    "value", ["hash('a')", "list(set(words))", "list({*words})", "list(table.keys() & table.keys())"]
+)
+def test_a_program_that_depends_on_hashes_gets_a_seed_for_each_rank(bed, value):
+    bed.write(
+        "helper.py", f"words = [str(n) for n in range(99)]; table = dict.fromkeys(words); value = {value}"
+    )
+    assert len(set(bed.lines("mpirun -n 3 python prog.py", "import helper; print(helper.value)"))) == 3
+
+
+def test_a_library_s_sets_differ_between_ranks_too(bed):
+    bed.write("lib/words.py", "value = hash('a')")
+    script = "PYTHONPATH=lib mpirun -n 2 python prog.py"
+    assert len(set(bed.lines(script, "import words; print(words.value)"))) == 2
+
+
+@pytest.mark.parametrize("ending", ["", "; libc.puts(b''); libc._exit(0)"])
+def test_what_c_code_prints_arrives(bed, ending):
+    program = f"import ctypes; libc = ctypes.CDLL(None); libc.printf(b'from C;'){ending}"
+    assert bed.run("mpirun -n 2 python prog.py", program).stdout.count("from C;") == 2
+
+
+@pytest.mark.parametrize("launch", ["mpirun -n 2", "PYTHONPATH=$PWD mpirun --host n1,n2", ""])
+def test_a_program_s_module_may_have_the_name_of_a_standard_one(bed, launch):
+    for name in ("json", "select", "socket", "array"):
+        bed.write(f"{name}.py", "WHOSE = 'mine'")
+    program = """
+        import json, select
+        from mpi4py import MPI
+        import socket, array
+        print(json.WHOSE, select.WHOSE, socket.WHOSE, array.WHOSE, MPI.COMM_WORLD.bcast("sent"))
+    """
+    assert set(bed.lines(f"{launch} python prog.py", program)) == {"mine mine mine mine sent"}

@@ -56,10 +56,10 @@ world.Send(data + b"x", 1 - world.rank)
 @pytest.mark.parametrize(
     ("options", "smsc", "largest"),
     [
-        ("", "cma", 4040),
-        ("", "xpmem", 32712),
-        ("--mca btl self,tcp", "cma", 65480),
-        ("--mca btl_vader_eager_limit 1m", "cma", (1 << 20) - 56),
+        ("", "cma", 4016),
+        ("", "xpmem", 32688),
+        ("--mca btl self,tcp", "cma", 65456),
+        ("--mca btl_vader_eager_limit 1m", "cma", (1 << 20) - 80),
     ],
 )
 def test_sending_first_deadlocks_only_past_the_eager_limit(mpi, options, smsc, largest):
@@ -74,34 +74,23 @@ FLOOD = """
 import sys
 from mpi4py import MPI
 world, data = MPI.COMM_WORLD, bytearray(int(sys.argv[1]))
-if world.rank == 0:
-    # Send until a message is held back. The receiver keeps draining its transport meanwhile.
-    sent = 1
-    while (request := world.Isend(data, 1)).Test() or (world.ssend(None, 1, 1) or request.Test()):
-        sent += 1
-        assert sent < 20_000, "the sender was never made to wait"
-    world.send(sent, 1, 1)
-    request.Wait()
-    world.Barrier()
-    world.Send(data, 1)
-    world.Barrier()
-else:
-    while (sent := world.recv(source=0, tag=1)) is None:
-        pass
-    for _ in range(sent):
-        world.Recv(data, 0)
-    world.Barrier()
-    world.Barrier()  # would deadlock if the sender were still being held back
-    world.Recv(data, 0)
-    print(sent * len(data))
+count = (80 << 20) // len(data)
+for _ in range(count):
+    world.Send(data, 1 - world.rank)
+world.Barrier()
+for _ in range(count):
+    world.Recv(data, 1 - world.rank)
 """
 
 
 @pytest.mark.parametrize(
     ("options", "length"),
-    [("", 4000), ("--mca btl self,tcp", 4000), ("--mca btl_sm_eager_limit 256k", 200_000)],
+    [("", 4000), ("--mca btl self,tcp", 60_000), ("--mca btl_sm_eager_limit 256k", 200_000)],
 )
-def test_a_flooding_sender_is_made_to_wait_and_then_let_go(mpi, options, length):
-    script = f"mpirun -n 2 --mca pml_base_backlog_limit 1m {options} python p.py {length}"
-    held = int(mpi(script, {"p.py": FLOOD}).stdout)
-    assert 900_000 < held < 16 << 20
+def test_a_flood_of_eager_sends_is_no_deadlock(mpi, options, length):
+    assert not mpi(f"mpirun -n 2 {options} python p.py {length}", {"p.py": FLOOD}).hang
+
+
+def test_a_flood_past_the_limit_is_an_error(mpi):
+    run = mpi("mpirun -n 2 --mca pml_base_backlog_limit 1m python p.py 4000", {"p.py": FLOOD}, check=False)
+    assert (run.outcome, "Raise pml_base_backlog_limit" in run.reason) == ("error", True)

@@ -3,6 +3,10 @@
 The package is outside the runtime's layers: it joins `api` to `main`, and holds little else.
 """
 
+from mpibed_runtime.shadowing import import_runtime_apart
+
+import_runtime_apart()
+
 import atexit
 import sys
 from typing import Any, NoReturn

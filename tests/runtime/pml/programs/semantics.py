@@ -13,7 +13,7 @@ world = MPI.COMM_WORLD
 rank, size = world.rank, world.size
 right, left = (rank + 1) % size, (rank - 1) % size
 # Each side of every eager limit, of a fragment and of a ring.
-SIZES = [0, 1, 968, 969, 4040, 4041, 8193, 16385, 32700, 65480, 65481, 131073, 1_500_001]
+SIZES = [0, 1, 944, 945, 4016, 4017, 8193, 16385, 32700, 65456, 65457, 131073, 1_500_001]
 
 
 def pattern(seed, length):

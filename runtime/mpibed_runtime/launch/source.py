@@ -1,0 +1,104 @@
+"""Reads a Python program and its own modules, to tell whether its ranks may be forked from the daemon.
+
+Forked ranks share a hash seed, already have the daemon's modules, and end without C's exit handlers. A
+program that might notice gets new interpreters. So does one that imports a library whose code is not read.
+"""
+
+import os
+import re
+import sys
+import warnings
+from collections.abc import Iterator
+from opcode import opmap
+from types import CodeType
+from typing import NamedTuple
+
+from mpibed_runtime.shadowing import shadowed_names
+
+from .interpreter import PythonProgram
+
+_KNOWN_LIBRARIES = sys.stdlib_module_names | {"mpi4py", "mpibed_runtime", "numpy"}
+# These names run C code, or Python code that is in none of the program's imports.
+_RUNS_OTHER_CODE = {"ctypes", "ctypeslib", "f2py", "importlib", "runpy", "__import__", "exec"}
+_HASH_NAMES = {"hash", "__hash__", "set", "frozenset"}
+_SET_OF_KEYS = re.compile(rb"\.(keys|items)\(\)\s*[-&|^]")
+_BUILD_SET = opmap["BUILD_SET"]
+_IMPORT = re.compile(rb"(?:^|[;:])[ \t]*(?:from[ \t]+([\w.]+)[ \t]+)?import[ \t]+([\w \t,.]*)", re.MULTILINE)
+
+
+class Source(NamedTuple):
+    libraries: frozenset[str]  # that it imports, other than its own modules
+    needs_new_interpreter: bool
+    depends_on_hashes: bool  # it calls `hash`, or has a set, whose order follows the hashes
+
+
+def read_source(program: PythonProgram) -> Source:
+    """The current directory must be the ranks' own."""
+    script = _script_of(program)
+    folder = os.path.dirname(os.path.realpath(script)) if script else os.getcwd()
+    folders = [folder, *filter(None, os.environ.get("PYTHONPATH", "").split(os.pathsep))]
+    pending = [_read(script) if script else os.fsencode(program.target)]
+    imported: set[str] = set()
+    libraries: set[str] = set()
+    codes: list[CodeType] = []
+    keys_as_set = False
+    while pending:
+        text = pending.pop()
+        codes += _code_objects(text)
+        keys_as_set |= bool(_SET_OF_KEYS.search(text))
+        for name in set(_imports(text)) - imported:
+            imported.add(name)
+            own = os.path.join(folder, f"{name}.py")
+            if os.path.isfile(own):
+                pending.append(_read(own))
+            else:
+                libraries.add(name)
+    names = {name for code in codes for name in code.co_names}
+    unread = (program.mode == "-m" and not script) or not libraries <= _KNOWN_LIBRARIES
+    return Source(
+        frozenset(libraries),
+        needs_new_interpreter=unread
+        or bool((names | libraries) & _RUNS_OTHER_CODE or shadowed_names(folders)),
+        depends_on_hashes=keys_as_set or bool(names & _HASH_NAMES) or any(map(_makes_a_set, codes)),
+    )
+
+
+def _script_of(program: PythonProgram) -> str | None:
+    if program.mode != "-m":
+        return None if program.mode else program.target
+    if program.target in ("mpi4py", "mpi4py.run"):
+        path = "".join(program.arguments[:1])
+    else:
+        path = f"{program.target.replace('.', os.sep)}.py"
+    return path if os.path.isfile(path) else None
+
+
+def _read(path: str) -> bytes:
+    try:
+        with open(path, "rb") as file:
+            return file.read()
+    except OSError:  # each rank will meet this itself
+        return b""
+
+
+def _imports(text: bytes) -> Iterator[str]:
+    """Yield the first part of each name. That of a relative import is empty, which no library has."""
+    for module, names in _IMPORT.findall(text):
+        for name in [module] if module else filter(bytes.strip, names.split(b",")):
+            yield name.split()[0].partition(b".")[0].decode()
+
+
+def _code_objects(text: bytes) -> Iterator[CodeType]:
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            pending = [compile(text, "", "exec", dont_inherit=True)]
+    except (SyntaxError, ValueError, RecursionError, MemoryError):  # each rank will meet this itself
+        return
+    while pending:
+        yield (code := pending.pop())
+        pending += (each for each in code.co_consts if isinstance(each, CodeType))
+
+
+def _makes_a_set(code: CodeType) -> bool:
+    opcodes = code.co_code[::2]  # each is followed by one byte of argument
+    return _BUILD_SET in opcodes or any(isinstance(each, frozenset) for each in code.co_consts)
