@@ -10,12 +10,22 @@ import pytest
 from mpibed.case.loading import empty_case
 from mpibed.case.model import ClusterSpec
 from mpibed.reports.terminal import details
+from mpibed.targets.openmpi.conda import catalogue
 from tests.harness.support import MPIBED, run_once
 
 pytest_plugins = ["pytester"]
+collect_ignore = ["harness/released"]
 
 # A shell starts a background job with Ctrl-C ignored, and the commands under test would inherit that.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+
+
+@pytest.fixture(autouse=True)
+def _no_channel(request, monkeypatch):
+    """Only the tests that install releases ask conda-forge which there are."""
+    if not request.node.get_closest_marker("releases") and "channel" not in request.fixturenames:
+        monkeypatch.setattr(catalogue, "_ask", lambda _: [])
+        monkeypatch.setattr(catalogue, "_remembered", lambda _: [])
 
 
 @pytest.fixture

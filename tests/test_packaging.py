@@ -1,6 +1,7 @@
 """A wheel holds all that the checkout has, and runs the bundled cases away from it."""
 
 import os
+import shutil
 import subprocess
 import sys
 import zipfile
@@ -52,3 +53,21 @@ def test_a_wheel_is_complete_and_runs_from_a_path_with_spaces(tmp_path):
     runs = runs_in(tmp_path / "r.json")
     assert [run["outcome"] for run in runs] == ["fixed", "reproduced"]
     assert "my packages/mpibed/bundled/cases" in runs[0]["rerun"]
+
+
+def test_no_two_of_our_files_differ_only_in_case():
+    names = expected_files()
+    assert len({name.casefold() for name in names}) == len(names)
+
+
+def test_make_passes_over_a_python_that_is_too_old(tmp_path):
+    (tmp_path / "python3").write_text("#!/bin/sh\nexit 1\n")
+    (tmp_path / "python3").chmod(0o755)
+    make = [shutil.which("make"), "-f", ROOT / "Makefile", "-C", tmp_path, ".venv/ready"]
+    for name in ("pyproject.toml", "constraints.txt"):
+        (tmp_path / name).touch()
+    done = subprocess.run(make, env={"PATH": str(tmp_path)}, capture_output=True, text=True)
+    assert "needs Python 3.11 or newer" in done.stderr
+    (tmp_path / "python3.13").symlink_to(sys.executable)
+    done = subprocess.run([*make, "-n"], env={"PATH": str(tmp_path)}, capture_output=True, text=True)
+    assert "python3.13 -m venv" in done.stdout

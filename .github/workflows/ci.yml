@@ -24,15 +24,17 @@ jobs:
     env:
       MPIBED_TEST_ALL_BACKENDS: "1"
     steps:
-      - uses: actions/checkout@v5
+      - uses: actions/checkout@v6
       - uses: ./.github/actions/setup
         with:
           python: ${{ matrix.python }}
+      # The tests pull nothing themselves, and compare topologies with hwloc's own tools.
+      - run: docker pull python:3.11-slim && sudo apt-get update && sudo apt-get install -y hwloc-nox
       - if: matrix.python == '3.11'
         run: make lint
       - run: make test ARGS=--junitxml=results/tests.xml
       - if: ${{ !cancelled() }}
-        uses: actions/upload-artifact@v4
+        uses: actions/upload-artifact@v6
         with:
           name: tests-${{ matrix.python }}
           path: results/
@@ -50,7 +52,7 @@ jobs:
       BACKEND: ${{ matrix.backend }}
       NAME: runtime-${{ matrix.python }}-${{ matrix.backend }}
     steps:
-      - uses: actions/checkout@v5
+      - uses: actions/checkout@v6
       - uses: ./.github/actions/setup
         with:
           python: ${{ matrix.python }}
@@ -58,7 +60,7 @@ jobs:
           .venv/bin/mpibed run --backend "$BACKEND" -n 2
           --json "results/$NAME.json" --junit "results/$NAME.xml"
       - if: always()
-        uses: actions/upload-artifact@v4
+        uses: actions/upload-artifact@v6
         with:
           name: cases-${{ env.NAME }}
           path: results/
@@ -78,17 +80,17 @@ jobs:
       RELEASE: ${{ matrix.release }}
       NAME: openmpi-${{ matrix.release }}-${{ matrix.backend }}
     steps:
-      - uses: actions/checkout@v5
+      - uses: actions/checkout@v6
       - uses: ./.github/actions/setup
-      - uses: actions/cache@v4
+      - uses: actions/cache@v5
         with:
           path: ~/.cache/mpibed
-          key: ${{ env.NAME }}-${{ runner.arch }}-${{ hashFiles('harness/mpibed/targets/openmpi/*.py') }}
+          key: ${{ env.NAME }}-${{ runner.arch }}-${{ hashFiles('harness/mpibed/targets/openmpi/**/*.py') }}
       - run: >-
           .venv/bin/mpibed run --target "openmpi@$RELEASE" --backend "$BACKEND"
           --json "results/$NAME.json" --junit "results/$NAME.xml"
       - if: always()
-        uses: actions/upload-artifact@v4
+        uses: actions/upload-artifact@v6
         with:
           name: cases-${{ env.NAME }}
           path: results/
@@ -100,9 +102,9 @@ jobs:
     runs-on: ubuntu-24.04
     timeout-minutes: 10
     steps:
-      - uses: actions/checkout@v5
+      - uses: actions/checkout@v6
       - uses: ./.github/actions/setup
-      - uses: actions/download-artifact@v5
+      - uses: actions/download-artifact@v7
         with:
           pattern: cases-*
           path: results/
@@ -110,7 +112,7 @@ jobs:
       - run: |
           .venv/bin/mpibed report results/*.json --html report/index.html --markdown report/summary.md
           cat report/summary.md >> "$GITHUB_STEP_SUMMARY"
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v6
         with:
           name: report
           path: report/

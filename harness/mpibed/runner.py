@@ -94,7 +94,7 @@ def observe_case(
 ) -> Observation:
     """Run the script once, and return what happened with no verdict. Raise `Skip` or `TestbedError`.
 
-    Fresh nodes hand out the same process ids each time. Here they differ with `attempt`, as on a real cluster.
+    Fresh nodes hand out the same process ids each time. Here they differ with `attempt`, as real ones do.
     """
     cluster, backend = _prepare(case, target, backends)
     blank = Observation(case=case.name, target=target.name, backend=backend.name, attempts=1)

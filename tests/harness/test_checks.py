@@ -140,9 +140,10 @@ USED = "nics: {n1: {eth0: {used: true}}}"
 @pytest.mark.parametrize(
     ("text", "changes", "outcome"),
     [
-        ("expect: {}", {"exit": 0}, "fixed"),
+        ("expect: {}", {"exit": 0, "signals": frozenset()}, "fixed"),
+        ("expect: {}", {"exit": 0}, "unexpected"),
         ("expect: {}", {}, "unexpected"),
-        ("expect: {exit: 3}", {}, "fixed"),
+        ("expect: {exit: 3}", {"signals": frozenset()}, "fixed"),
         ("expect: {stderr: {contains: oops}}", {"exit": None, "hang": True}, "unexpected"),
         ("expect: {hang: true}", {"exit": None, "hang": True}, "fixed"),
         ("symptom: {stderr: {contains: oops}}", {"exit": None, "hang": True}, "reproduced"),

@@ -2,7 +2,7 @@
 
 A check is proposed only if it holds in every run on one target and in no run on the other. That is not enough
 by itself: two builds also differ steadily in ways that have nothing to do with a bug. So no check quotes a
-version, a path, an address or a wrong value that may be garbage, and facts count only if the case is about them.
+version, a path, an address or what may be garbage, and a fact counts only if the case is about it.
 """
 
 import re
@@ -22,7 +22,7 @@ _SHORTEST_TEXT = 8
 _USUAL_LENGTH = 200  # a longer text is kept whole only if its start does not tell
 _ALARMING = re.compile(r"error|fail|fault|exception", re.IGNORECASE)
 
-# What belongs to one build or one run: job ids, addresses, versions, dates of release, paths and source lines.
+# What belongs to one build or one run: job ids, addresses, paths and source lines.
 _INCIDENTAL = r"\[[^\]]*\d[^\]]*\]+:?|0x[0-9a-f]+|\S*/\S*/\S*|\S+\.\w+:\d+|line \d+"
 _ABOUT_THE_BUILD = re.compile(r"\d\.\d+\.\d|\(\d, \d+, \d+\)|\bversion\b", re.IGNORECASE)
 # A wrong value of these kinds is often whatever was in memory.

@@ -1,9 +1,11 @@
 """The harness's end of a link, with the test in the place of the agent."""
 
 import socket
+from unittest.mock import Mock
 
 import pytest
 
+from mpibed.backends.agent import server
 from mpibed.backends.agent.wire import Decoder, encode
 from mpibed.backends.link import Link, Links
 from mpibed.errors import TestbedError
@@ -46,3 +48,12 @@ def test_an_agent_that_has_gone_is_a_dead_node(ends):
     agent.close()
     with pytest.raises(TestbedError, match="node n1 died"):
         links.ask("n1", "check")
+
+
+def test_an_agent_that_is_not_process_1_refuses_to_kill_every_process(monkeypatch):
+    monkeypatch.setattr(
+        server, "os", stand_in := Mock(getpid=lambda: 4242, wait=Mock(side_effect=ChildProcessError))
+    )
+    with pytest.raises(PermissionError, match="not process 1"):
+        server.Agent.do_kill(Mock(), {}, b"")
+    stand_in.kill.assert_not_called()

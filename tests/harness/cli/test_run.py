@@ -21,7 +21,7 @@ def run(*arguments):
         ([PASSING, SKIPPED], [], 0, "SKIP c1 on python: needs a real Open MPI"),
         ([PASSING, SKIPPED], ["--fail-on-skip"], 1, "1 passed, 1 skipped"),
         ([PASSING, FAILING], [], 1, 'missing "fine"; extra "wrong"'),
-        ([PASSING], ["--predict", "reproduced"], 1, "predicted reproduced, observed fixed"),
+        ([PASSING], ["--predict", "reproduced"], 1, "predicted reproduced, observed passed"),
         (["title: t\nrun: x=1\nexpect: {ranks: {0: {}}}"], [], 1, "rank 0 never reported"),
         ([PASSING, "title: t"], [], 2, "c1.yaml:1: add the required keys"),
         ([PASSING], ["--target", "pyton"], 2, "Valid forms"),
@@ -87,7 +87,7 @@ def test_shards_merge_into_the_whole(tmp_path):
     assert [each["case"] for each in runs_in(tmp_path / "all.json")] == ["a", "a", "b", "b", "c"]
     assert [line.split() for line in result.output.splitlines() if line.startswith("c")] == [
         ["case", "python@4.1", "python@5.0"],
-        ["c", "-", "fixed"],
+        ["c", "-", "passed"],
     ]
     assert "5 runs: 3 passed, 2 failed" in (tmp_path / "r.html").read_text()
 

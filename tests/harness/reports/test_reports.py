@@ -15,8 +15,19 @@ from markdown_it import MarkdownIt
 
 from mpibed import results
 from mpibed.reports import drawing, html, junit, markdown, terminal
+from mpibed.reports.explanation import explain
 from mpibed.reports.matrix import entry_text, matrix_of
-from mpibed.results import Bid, CheckResult, CoreLayout, Decision, NicLayout, NodeLayout, Run, Variable
+from mpibed.results import (
+    Bid,
+    CheckResult,
+    CoreLayout,
+    Decision,
+    NicLayout,
+    NodeLayout,
+    Results,
+    Run,
+    Variable,
+)
 
 HOSTILE = (
     "</pre></title></svg>\"'><script>alert(1)</script><img src=x onerror=alert(1)> ]]> &lt; {{ 7*7 }}\n"
@@ -55,6 +66,10 @@ def three_runs(text):
     return [run_with(text), linked, run_with(text, status="skip", outcome="skipped")]
 
 
+def three_results(text):
+    return Results(runs=three_runs(text), interrupted=True)
+
+
 def tags(page):
     return re.findall(r"<(/?[A-Za-z][\w-]*)", page)
 
@@ -65,7 +80,7 @@ def has_controls(text):
 
 def test_the_terminal_gets_no_escape_but_our_colours():
     runs = three_runs(HOSTILE)
-    text = terminal.summary(runs, False) + terminal.progress_line(runs[0], 1, 3)
+    text = terminal.summary(Results(runs=runs)) + terminal.progress_line(runs[0], 1, 3)
     assert not has_controls(re.sub(r"\x1b\[\d+m", "", text))
     assert r"\x00 \x1b]0;t\x07\x1b[2J \x9b \r \u202e" in text
     assert "[bold]a[/bold]" in text
@@ -74,27 +89,27 @@ def test_the_terminal_gets_no_escape_but_our_colours():
 def test_junit_stays_well_formed_whatever_the_text():
     rng = random.Random(1)
     noise = "".join(map(chr, [*range(256), 0xFFFE, 0xD800, *rng.sample(range(0x110000), 500)]))
-    tests = ElementTree.fromstring(junit.render(three_runs(HOSTILE + noise), False).encode()).findall(
+    tests = ElementTree.fromstring(junit.render(three_results(HOSTILE + noise)).encode()).findall(
         "*/testcase"
     )
-    assert [test[1].tag for test in tests] == ["failure", "error", "skipped"]
+    assert [test[0].tag for test in tests] == ["failure", "error", "skipped"]
     assert "<script>alert(1)</script>" in tests[0].findtext("system-out")
 
 
 def test_markdown_has_the_same_structure_whatever_the_text():
     plain, hostile = (
-        MarkdownIt("js-default").render(markdown.render(three_runs(t), True)) for t in ("x", HOSTILE)
+        MarkdownIt("js-default").render(markdown.render(three_results(t))) for t in ("x", HOSTILE)
     )
     assert tags(hostile) == tags(plain)
     assert {"table", "h3", "pre", "li"} <= set(tags(plain))
     assert "![i](http://example.org/x) **b** `c`" in entities.unescape(hostile.partition("</table>")[0])
-    source = markdown.render(three_runs(HOSTILE), False)
+    source = markdown.render(three_results(HOSTILE))
     assert not has_controls(source)
     assert not re.search("<|http:|@name", source.partition("```")[0])
 
 
 def test_html_has_the_same_structure_whatever_the_text():
-    plain, hostile = (html.render(three_runs(text), True) for text in ("x", HOSTILE))
+    plain, hostile = (html.render(three_results(text)) for text in ("x", HOSTILE))
     assert tags(hostile) == tags(plain)
     assert not has_controls(hostile)
     assert 'href="javascript' not in hostile
@@ -102,8 +117,8 @@ def test_html_has_the_same_structure_whatever_the_text():
 
 
 def test_json_keeps_the_text_exactly(tmp_path):
-    (tmp_path / "r.json").write_text(results.encode(three_runs(HOSTILE), interrupted=True))
-    assert results.read_results(tmp_path / "r.json") == (three_runs(HOSTILE), True)
+    (tmp_path / "r.json").write_text(results.encode(three_results(HOSTILE)))
+    assert results.read_results(tmp_path / "r.json") == three_results(HOSTILE)
 
 
 def test_default_red_targets_share_a_column_and_back_ends_share_a_cell():
@@ -122,7 +137,7 @@ def test_an_error_that_strikes_every_run_is_told_once():
     runs = [
         run_with(case=case, status="error", outcome="error", reason="no engine", layout=[]) for case in "abc"
     ]
-    assert terminal.summary(runs, False).count("no engine") == 1
+    assert terminal.summary(Results(runs=runs)).count("no engine") == 1
 
 
 def test_long_output_keeps_its_start_and_its_end():
@@ -134,8 +149,27 @@ def test_long_output_keeps_its_start_and_its_end():
 def test_ranks_are_drawn_on_their_cores_and_nics():
     (picture,) = drawing.drawings(run_with("hs0"))
     busy = [(box.style, box.lines) for box in picture.boxes if "busy" in box.style]
-    assert busy == [("core busy nic0", ["3", "r0"]), ("nic busy nic0", ["hs0", "r0"])]
+    assert busy == [("core busy nic0", ["3", "r0"]), ("nic busy nic0", ["hs0", "not measured", "r0"])]
     assert picture.boxes[0].lines == ["hs0: unbound ranks 1"]
+
+
+def test_the_nic_that_carried_the_data_is_shown_as_used_though_no_rank_chose_it():
+    nics = [NicLayout("eth0", "ethernet", "", [0], 0), NicLayout("eth1", "ethernet", "", [0], 3 << 20)]
+    layout = [NodeLayout("n1", [CoreLayout(0, 0, [0])], nics)]
+    run = run_with(layout=layout, ranks=[{"rank": 0, "host": "n1", "cpus": [0], "nic": None}])
+    styles = {box.lines[0]: box.style for box in drawing.drawings(run)[0].boxes if box.lines}
+    assert ("idle" in styles["eth0"], "loaded" in styles["eth1"]) == (True, True)
+    assert re.findall(r"NIC (eth.) .*: (.*)", explain([run])) == [
+        ("eth0", "sent nothing"),
+        ("eth1", "sent 3.0 MiB"),
+    ]
+
+
+def test_junit_has_only_what_the_common_schema_allows():
+    (suite,) = ElementTree.fromstring(junit.render(three_results("x")).encode())
+    assert [child.tag for child in suite] == ["properties", *["testcase"] * 3]
+    allowed = {"failure", "error", "skipped", "system-out", "system-err"}
+    assert {child.tag for test in suite[1:] for child in test} <= allowed
 
 
 def test_nothing_in_a_drawing_overlaps_or_sticks_out():
@@ -177,7 +211,7 @@ onload = () => {
 @pytest.mark.skipif(not CHROMIUM, reason="Chromium is not installed")
 def test_the_page_in_a_browser(tmp_path):
     runs = [*three_runs(HOSTILE + "y" * 500), run_with(status="pass", outcome="fixed")]
-    (tmp_path / "report.html").write_text(html.render(runs, False))
+    (tmp_path / "report.html").write_text(html.render(Results(runs=runs)))
     (tmp_path / "inspector.html").write_text(INSPECTOR)
     flags = [
         "--headless",

@@ -16,6 +16,7 @@ pytestmark = pytest.mark.skipif(
 
 OMPI_INFO = """\
 #!/bin/sh
+[ -d "$HOME" ] || exit 1
 echo 'Open MPI v5.0.7
 path:libdir:{prefix}/lib
 mca:coll:han:version:mca:2.1.0'
@@ -26,20 +27,22 @@ RANK = "env PMIX_NAMESPACE=job OMPI_COMM_WORLD_RANK=0"
 @pytest.fixture(scope="module")
 def prefix(tmp_path_factory):
     prefix = tmp_path_factory.mktemp("my build")
-    for folder in ("bin", "lib"):
+    for folder in ("bin", "lib", "etc"):
         (prefix / folder).mkdir()
     for name in ("mpirun", "prted"):
         (prefix / "bin" / name).symlink_to(shutil.which("bash"))
     for name, text in (("ompi_info", OMPI_INFO.format(prefix=prefix)), ("ssh", "#!/bin/sh\nexit 1\n")):
         (prefix / "bin" / name).write_text(text)
         (prefix / "bin" / name).chmod(0o755)
-    (prefix / "lib/libmpi.so").touch()
+    (prefix / "lib/libmpi.so").write_text("a stand-in")
+    (prefix / "etc/openmpi-mca-params.conf").write_text("btl = ^uct\n")
     return prefix
 
 
 @pytest.fixture
 def run(prefix, monkeypatch):
     monkeypatch.setenv("MPIBED_CACHE", str(prefix / "cache"))
+    monkeypatch.setattr("mpibed.runner._TRIVIAL_JOB", "true")
     monkeypatch.setattr(deployment, "install_wheels", lambda *_: prefix / "wheels")
 
     def run(script, rest="", backend="local"):
@@ -52,10 +55,10 @@ def run(prefix, monkeypatch):
 def test_the_script_gets_the_builds_programs_and_settings_and_keeps_the_nodes_ssh(run, prefix):
     script = (
         "ssh n1 hostname; python -c 'import os; print(os.environ[\"MPI4PY_LIBMPI\"])'; "
-        "grep if_include $OPAL_SYSCONFDIR/openmpi-mca-params.conf; printf 'no \\0NUL'"
+        "grep btl $OPAL_SYSCONFDIR/openmpi-mca-params.conf; printf 'no \\0NUL'"
     )
     lines = run(script).stdout.splitlines()
-    assert lines == ["n1", f"{prefix}/lib/libmpi.so", "btl_tcp_if_include = lo", "no NUL"]
+    assert lines == ["n1", f"{prefix}/lib/libmpi.so", "btl_tcp_if_include = lo", "btl = ^uct", "no NUL"]
 
 
 def test_a_case_is_skipped_for_the_components_that_the_build_lacks(run, prefix):
@@ -93,6 +96,6 @@ def test_a_killed_launcher_or_daemon_is_an_error_whoever_its_parent_is(run, scri
 
 
 def test_a_step_of_the_set_up_that_fails_is_an_error_with_its_cause(run, monkeypatch):
-    monkeypatch.setattr(deployment, "_LINK_PROGRAMS", "exit 3")
+    monkeypatch.setattr(deployment, "_MPI4PY_SONAME", "x" * 300)
     failed = run("exit 1", "symptom: {exit: 1}")
-    assert (failed.outcome, failed.reason) == ("error", "cannot link Open MPI's programs on n1: status 3")
+    assert (failed.outcome, "cannot link Open MPI's programs on n1: ln:" in failed.reason) == ("error", True)

@@ -8,6 +8,7 @@ from mpibed.case.model import ClusterSpec
 from mpibed.cluster import resolve as resolve_cluster
 from mpibed.errors import UsageError
 from mpibed.targets import resolve, resolve_one
+from mpibed.targets.openmpi.versions import release_of
 
 
 @pytest.fixture
@@ -34,12 +35,23 @@ def test_releases_and_ranges(wanted, releases):
     ]
 
 
-@pytest.mark.parametrize(
-    "name", ["openmpi@5.0.4", "openmpi@5.0", "openmpi@>6", "openmpi@new", "openmpi", "openmpi:"]
-)
-def test_an_unknown_release_lists_the_known_ones(name):
-    with pytest.raises(UsageError, match=r"Known releases: 4\.0\.5, .* 5\.0\.11"):
+@pytest.mark.parametrize("name", ["openmpi@5.0", "openmpi@>6", "openmpi@new", "openmpi", "openmpi:"])
+def test_what_names_no_release_is_refused(name):
+    with pytest.raises(UsageError, match="release"):
         resolve(name)
+
+
+@pytest.mark.parametrize(
+    ("version", "revision", "release"),
+    [
+        ("5.0.10rc2", "v5.0.10", "5.0.10"),
+        ("5.0.10rc2", "v5.0.10rc2", "5.0.10rc2"),
+        ("6.1.0a1", "v2.x-dev-12345-gabcdef", "6.1.0a1"),
+        ("4.1.7amzn1", "", "4.1.7"),
+    ],
+)
+def test_a_build_from_git_counts_as_its_tag(version, revision, release):
+    assert str(release_of(version, revision)) == release
 
 
 def test_a_build_tells_its_own_version(prefix, monkeypatch):

@@ -9,11 +9,13 @@ from __future__ import annotations
 import hashlib
 import io
 import json
+import shutil
 import tarfile
 import tempfile
 from collections.abc import Iterable, Sequence
 from pathlib import Path, PurePosixPath
 from typing import TYPE_CHECKING
+from urllib.parse import unquote, urlparse
 
 from mpibed.store import location
 
@@ -32,7 +34,10 @@ async def download(client: Client, record: RepoDataRecord) -> Path:
     with tempfile.TemporaryDirectory(dir=archive.parent) as folder:
         partial = Path(folder, archive.name)
         try:
-            await download_to_path(client, record.url, partial)
+            if (address := urlparse(record.url)).scheme == "file":  # a mirror on a shared file system
+                shutil.copyfile(unquote(address.path), partial)
+            else:
+                await download_to_path(client, record.url, partial)
         except (OSError, RuntimeError) as error:
             raise ConnectionError(f"cannot download {archive.name}: {error}") from None
         if not _matches(partial, record):

@@ -99,4 +99,6 @@ async def _query(address: str) -> list[str]:
     gateway = rattler.Gateway(location("openmpi/conda-index"), client=rattler.Client.default_client())
     query = gateway.query([address], [rattler.Subdir(_platform())], [f"openmpi * {REAL_BUILDS}"], False)
     found = await asyncio.wait_for(query, _PATIENCE_SECONDS)
+    if not any(found):
+        raise ConnectionError("it lists no Open MPI")
     return sorted({str(record.version) for records in found for record in records})
