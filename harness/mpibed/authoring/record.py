@@ -87,6 +87,8 @@ class Recorder:
 
     def _with_defect(self, case: Case, release: ReleaseTarget) -> Case:
         """Name the one of a modelled release's defects that shows the symptom."""
+        if self._outcome(case, resolve_one(f"python@{release.series}")) == "reproduced":
+            return case  # the series itself shows it, so any defect would seem to
         for name in map(str, release.defects(case)):
             with_defect = replace(case, defect=name)
             if self._outcome(with_defect, resolve_one(f"python@{release.series}+{name}")) == "reproduced":
