@@ -17,7 +17,7 @@ from tests.harness.support import MPIBED, runs_in
 
 SECONDS = 900
 NOBODY = 65534
-NEEDED = ("click", "msgspec", "numpy", "packaging", "yaml")
+NEEDED = ("click", "msgspec", "numpy", "packaging", "tree_sitter", "yaml")
 
 
 def run_bundled(program, cases, backend, directory, **options):
