@@ -8,7 +8,7 @@ import msgspec
 import pytest
 
 from mpibed.case.loading import empty_case
-from mpibed.case.model import ClusterSpec
+from mpibed.cluster.spec import ClusterSpec
 from mpibed.reports.terminal import details
 from mpibed.targets.openmpi.conda import catalogue
 from tests.harness.support import MPIBED, run_once

@@ -12,7 +12,7 @@ from pathlib import Path
 from mpibed import backends, targets
 from mpibed.case.loading import parse_case
 from mpibed.cluster import resolve
-from mpibed.runner import run_case
+from mpibed.running.cases import run_case
 
 START_GOAL_SECONDS = 0.3
 RATIO_GOAL = 2

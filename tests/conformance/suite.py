@@ -19,7 +19,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import NamedTuple
 
-from mpibed.store import cached
+from mpibed.support.store import cached
 
 HERE = Path(__file__).resolve().parent
 MPIBED = Path(sys.executable).with_name("mpibed")

@@ -18,8 +18,8 @@ import click
 from mpibed.backends import Backends
 from mpibed.case.loading import load_cases
 from mpibed.cli._options import backend_option
-from mpibed.paths import bundled
-from mpibed.runner import run_case
+from mpibed.running.cases import run_case
+from mpibed.support.paths import bundled
 from mpibed.targets import resolve, resolve_one
 from mpibed_runtime.public import SERIES
 

@@ -14,7 +14,7 @@ from mpibed import cli
 from mpibed.backends import Backends
 from mpibed.case.loading import parse_case
 from mpibed.results import Run
-from mpibed.runner import run_case
+from mpibed.running.cases import run_case
 from mpibed.targets import resolve_one
 
 MPIBED = [sys.executable, "-m", "mpibed"]

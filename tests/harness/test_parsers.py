@@ -6,10 +6,10 @@ from contextlib import suppress
 import pytest
 from packaging.version import Version
 
-from mpibed.case.releases import in_ranges, parse_range
-from mpibed.errors import UsageError
-from mpibed.planning import parse_keywords, parse_shard
-from mpibed.ranklist import expand_ranks, format_ranks, parse_ranks
+from mpibed.running.planning import parse_keywords, parse_shard
+from mpibed.support.errors import UsageError
+from mpibed.support.ranklist import expand_ranks, format_ranks, parse_ranks
+from mpibed.support.releases import in_ranges, parse_range
 
 ORDERED = ["4.0.5", "4.1.0rc3", "4.1.0", "4.1.8", "5.0.0rc6", "5.0.0rc13", "5.0.0", "5.0.3", "5.0.10"]
 

@@ -7,8 +7,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from mpibed import store
-from mpibed.errors import TestbedError
+from mpibed.support import store
+from mpibed.support.errors import TestbedError
 
 STALLED_BUILD = """
 import sys

@@ -14,10 +14,10 @@ import click
 
 from mpibed.backends import NAMES
 from mpibed.case.loading import load_cases
-from mpibed.paths import bundled
-from mpibed.planning import parse_keywords, plan
 from mpibed.reports.terminal import details
-from mpibed.suite import Suite
+from mpibed.running.planning import parse_keywords, plan
+from mpibed.running.suite import Suite
+from mpibed.support.paths import bundled
 
 # It ends with its parent, even if that is killed.
 SPIN = "import os, sys\nwhile os.getppid() == int(sys.argv[1]): sum(range(100_000))"

@@ -4,7 +4,7 @@ import re
 
 from mpibed.case.loading import dump_case
 from mpibed.case.model import Case
-from mpibed.text import one_line
+from mpibed.support.text import one_line
 
 SCHEMA_FILE = "mpibed.schema.json"
 

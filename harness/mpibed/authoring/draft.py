@@ -13,9 +13,10 @@ from mpibed.authoring.contents import LANGUAGES, language_of
 from mpibed.authoring.paste import Report
 from mpibed.authoring.portable import PYTHON, portable, tidied
 from mpibed.authoring.script import Command, Edit, Word, commands, edited, launches, replacement
-from mpibed.case import limits
-from mpibed.case.model import Case, Checks, numbered_nodes
-from mpibed.errors import UsageError
+from mpibed.case.model import Case, Checks
+from mpibed.cluster.spec import numbered_nodes
+from mpibed.support import limits
+from mpibed.support.errors import UsageError
 from mpibed_runtime.public import Option
 
 _MCA_PREFIX = re.compile(r"^(OMPI|PRTE|PMIX)_MCA_")

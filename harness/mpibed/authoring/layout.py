@@ -8,8 +8,8 @@ from itertools import chain, count
 from math import ceil
 
 from mpibed.authoring.script import Command
-from mpibed.case import limits
-from mpibed.case.model import DEFAULT_TOPOLOGY, ClusterSpec, NicKind, NicSpec, NodeSpec, numbered_nodes
+from mpibed.cluster.spec import DEFAULT_TOPOLOGY, ClusterSpec, NicKind, NicSpec, NodeSpec, numbered_nodes
+from mpibed.support import limits
 from mpibed_runtime.public import HelpError, named_hosts
 
 Slots = dict[str, int | None]

@@ -10,8 +10,8 @@ from typing import NamedTuple
 
 from mpibed.authoring import contents, prose
 from mpibed.authoring.script import LAUNCHER, Command, commands, spelled_out
-from mpibed.case import limits
-from mpibed.errors import UsageError
+from mpibed.support import limits
+from mpibed.support.errors import UsageError
 from mpibed_runtime.public import COMPILERS
 
 _PROSE_COLUMNS = 2000

@@ -6,17 +6,18 @@ import msgspec
 from msgspec.structs import replace
 from packaging.version import Version
 
+from mpibed.authoring.bisection import EVERY_RELEASE, Bisection, named
 from mpibed.authoring.contrast import is_steady, output_of, propose
 from mpibed.backends import Backends
-from mpibed.bisection import EVERY_RELEASE, Bisection, named
-from mpibed.case.model import Case, Checks, Texts
-from mpibed.errors import Skip, TestbedError
+from mpibed.case.model import Case, Checks
 from mpibed.results import Observation, Outcome
-from mpibed.runner import observe_case, run_case
+from mpibed.running.cases import observe_case, run_case
+from mpibed.support.errors import Skip, TestbedError
+from mpibed.support.sections import Texts
+from mpibed.support.text import notify
 from mpibed.targets import resolve, resolve_one
 from mpibed.targets.base import Target
 from mpibed.targets.python import ReleaseTarget, SeriesTarget
-from mpibed.text import notify
 from mpibed_runtime.public import load_defect
 
 # Runs on each target. A coin toss gets through the first and the last with a chance of 1 in 2,000.

@@ -23,11 +23,11 @@ from mpibed.authoring.script import (
     replacement,
     spelled_out,
 )
-from mpibed.case.invalid import Invalid
-from mpibed.case.model import Case, ClusterSpec, NodeSpec, numbered_nodes
+from mpibed.case.model import Case
 from mpibed.case.validation import validate
 from mpibed.cluster import resolve
-from mpibed.errors import UsageError
+from mpibed.cluster.spec import ClusterSpec, NodeSpec, numbered_nodes
+from mpibed.support.errors import Invalid, UsageError
 from mpibed_runtime.public import Option
 
 Step = tuple[str, Case]

@@ -4,11 +4,11 @@ import hashlib
 from collections.abc import Iterable
 from pathlib import Path
 
-from mpibed.case import limits
 from mpibed.case.loading import dump_case, parse_case
 from mpibed.case.model import Case
-from mpibed.errors import UsageError
-from mpibed.output_files import prepare, present_content, refuse_inputs, write_whole
+from mpibed.support import limits
+from mpibed.support.errors import UsageError
+from mpibed.support.output_files import prepare, present_content, refuse_inputs, write_whole
 
 _NEVER_SHRUNK = ("title", "issue", "affected", "symptom", "expect")
 

@@ -7,8 +7,8 @@ import threading
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
-from mpibed.errors import Skip, TestbedError, UsageError, offer
-from mpibed.text import notify
+from mpibed.support.errors import Skip, TestbedError, UsageError, offer
+from mpibed.support.text import notify
 
 if TYPE_CHECKING:
     from mpibed.backends.base import Backend

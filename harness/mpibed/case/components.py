@@ -9,8 +9,10 @@ from difflib import get_close_matches
 
 from mpibed.case.component_names import COMPONENTS
 from mpibed.case.files import working_files
-from mpibed.case.invalid import Invalid, Keys, shortened
-from mpibed.case.model import Case, Members, leaves, listed
+from mpibed.case.model import Case, Members, leaves
+from mpibed.support.errors import Invalid, Keys
+from mpibed.support.sections import listed
+from mpibed.support.text import shortened
 
 _FRAMEWORK_OF_FACT = {"btl": "btl", "comms": "coll", "windows": "osc"}
 _IF_OWN = "If it is your own, bring it as a plug-in, or select it or set a variable of it in `run`"

@@ -9,10 +9,10 @@ from typing import Any, TypeVar
 
 from msgspec import Struct, inspect
 
-from mpibed.case.invalid import Invalid, Keys, shortened
-from mpibed.case.model import NULLABLE_FACTS
 from mpibed.case.tree import Tree
-from mpibed.errors import offer
+from mpibed.results.facts import NULLABLE_FACTS
+from mpibed.support.errors import Invalid, Keys, offer
+from mpibed.support.text import shortened
 
 S = TypeVar("S", bound=Struct)
 

@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from pathlib import Path, PurePosixPath
 
-from mpibed.case import limits
-from mpibed.case.invalid import Invalid, Keys
 from mpibed.case.model import Case
-from mpibed.output_files import DRAFT_PREFIX
+from mpibed.support import limits
+from mpibed.support.errors import Invalid, Keys
+from mpibed.support.output_files import DRAFT_PREFIX
 
 _NAME_BYTES = 255
 _PATH_BYTES = 1024

@@ -10,14 +10,15 @@ from pathlib import Path
 import msgspec
 import yaml
 
-from mpibed.case import limits
 from mpibed.case.decoding import decode
-from mpibed.case.invalid import Invalid
-from mpibed.case.model import Case, Checks, ClusterSpec, Document, Section, SeriesName
+from mpibed.case.model import Case, Checks, Document, SeriesName
 from mpibed.case.tree import Malformed, Tree, read_tree
 from mpibed.case.validation import validate
-from mpibed.errors import UsageError
-from mpibed.text import notify
+from mpibed.cluster.spec import ClusterSpec
+from mpibed.support import limits
+from mpibed.support.errors import Invalid, UsageError
+from mpibed.support.sections import Section
+from mpibed.support.text import notify
 
 _SUFFIXES = (".yaml", ".yml")
 _REQUIRED = {"title", "run", "expect"}

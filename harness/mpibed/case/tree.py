@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 
 import yaml
 
-from mpibed.case import limits
+from mpibed.support import limits
 
 _Loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 _NULLS = ("", "~", "null", "Null", "NULL")

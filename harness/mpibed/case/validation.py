@@ -8,12 +8,13 @@ from collections.abc import Callable
 
 from mpibed.case.components import check_spelling
 from mpibed.case.files import working_files
-from mpibed.case.invalid import Invalid, Keys, shortened
-from mpibed.case.model import Case, Checks, Members, NicCheck, RankCheck, TextCheck, Texts, leaves, listed
-from mpibed.case.releases import check_range
+from mpibed.case.model import Case, Checks, Members, NicCheck, RankCheck, TextCheck, leaves
 from mpibed.cluster import Cluster, resolve
-from mpibed.errors import offer
-from mpibed.ranklist import parse_ranks
+from mpibed.support.errors import Invalid, Keys, offer
+from mpibed.support.ranklist import parse_ranks
+from mpibed.support.releases import check_range
+from mpibed.support.sections import Texts, listed
+from mpibed.support.text import shortened
 from mpibed_runtime.public import defect_names
 from mpibed_runtime.topology import parse_cpu_list
 

@@ -11,8 +11,8 @@ import sys
 
 import click
 
-from mpibed.errors import ExitCode, MpibedError
-from mpibed.text import notify
+from mpibed.support.errors import ExitCode, MpibedError
+from mpibed.support.text import notify
 
 
 class _Commands(click.Group):

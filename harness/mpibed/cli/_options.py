@@ -7,8 +7,8 @@ from typing import TypeVar
 import click
 
 from mpibed.backends import CHOICES
-from mpibed.environment import parse_passed
-from mpibed.output_files import prepare_reports
+from mpibed.running.environment import parse_passed
+from mpibed.support.output_files import prepare_reports
 
 F = TypeVar("F", bound=Callable[..., object])
 

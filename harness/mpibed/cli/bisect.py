@@ -13,14 +13,14 @@ import click
 
 from mpibed.backends import Backends
 from mpibed.cli._options import backend_option, env_option
-from mpibed.errors import ExitCode, MpibedError, Skip, TestbedError, UsageError
+from mpibed.support.errors import ExitCode, MpibedError, Skip, TestbedError, UsageError
+from mpibed.support.text import notify, one_line
 from mpibed.targets import resolve, resolve_all, resolve_one
-from mpibed.text import notify, one_line
 
 if TYPE_CHECKING:
     from packaging.version import Version
 
-    from mpibed.bisection import Bisection, Span
+    from mpibed.authoring.bisection import Bisection, Span
     from mpibed.case.model import Case
     from mpibed.results import Outcome, Run
     from mpibed.targets.base import Target
@@ -83,7 +83,7 @@ def _load(path: Path) -> Case:
 
 
 def _check(case: Case, names: tuple[str, ...], backends: Backends, env: Mapping[str, str]) -> int:
-    from mpibed.runner import run_case
+    from mpibed.running.cases import run_case
 
     if len(names) != 1:
         raise UsageError("--check needs exactly one --target, such as openmpi:PREFIX")
@@ -93,8 +93,8 @@ def _check(case: Case, names: tuple[str, ...], backends: Backends, env: Mapping[
 
 
 def _search(case: Case, names: tuple[str, ...], backends: Backends, env: Mapping[str, str]) -> int:
-    from mpibed.bisection import EVERY_RELEASE, Bisection
-    from mpibed.runner import run_case
+    from mpibed.authoring.bisection import EVERY_RELEASE, Bisection
+    from mpibed.running.cases import run_case
 
     targets: dict[Version, Target] = {}
     for target in resolve_all(names or [EVERY_RELEASE]):
@@ -121,7 +121,7 @@ def _show(run: Run, again: bool = False) -> None:
 
 
 def _conclude(bisection: Bisection) -> int:
-    from mpibed.bisection import named
+    from mpibed.authoring.bisection import named
 
     if bisection.unsteady:
         raise Skip(f"no range can be given: {bisection.unsteadiness()}. If the bug is a race, raise `repeat`")
@@ -142,7 +142,7 @@ def _conclude(bisection: Bisection) -> int:
 
 
 def _why_open(bisection: Bisection) -> str:
-    from mpibed.bisection import named
+    from mpibed.authoring.bisection import named
 
     found = "no release was either reproduced or fixed"
     if bisection.having("fixed"):
@@ -175,6 +175,6 @@ def _end(span: Span, bisection: Bisection) -> str:
 
 
 def _left_open(low: Version, high: Version, bisection: Bisection) -> str:
-    from mpibed.bisection import named
+    from mpibed.authoring.bisection import named
 
     return f"left open: {named(release for release in bisection.releases if low < release < high)}."

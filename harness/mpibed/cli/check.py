@@ -5,8 +5,8 @@ from pathlib import Path
 
 import click
 
-from mpibed.errors import ExitCode
-from mpibed.text import notify, plural
+from mpibed.support.errors import ExitCode
+from mpibed.support.text import notify, plural
 
 
 @click.command()

@@ -4,10 +4,10 @@ from collections.abc import Iterator
 
 import click
 
-from mpibed import store
 from mpibed.backends import local
-from mpibed.errors import TestbedError
-from mpibed.text import notify, printable
+from mpibed.support import store
+from mpibed.support.errors import TestbedError
+from mpibed.support.text import notify, printable
 
 
 @click.command()

@@ -10,9 +10,9 @@ from typing import NamedTuple
 import click
 
 from mpibed import backends
-from mpibed.errors import TestbedError
-from mpibed.paths import cache_directory
-from mpibed.text import one_line
+from mpibed.support.errors import TestbedError
+from mpibed.support.paths import cache_directory
+from mpibed.support.text import one_line
 
 _PTRACE_SCOPE = Path("/proc/sys/kernel/yama/ptrace_scope")
 

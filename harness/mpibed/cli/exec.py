@@ -26,11 +26,11 @@ def command(
 
     It runs in the current directory, with live output and no timeout, and mpibed exits with its status.
     """
+    from mpibed.case.inputs import case_inputs, command_inputs
     from mpibed.case.loading import empty_case, load_cluster
-    from mpibed.execution import execute
-    from mpibed.inputs import case_inputs, command_inputs
-    from mpibed.output_files import prepare_reports, write_whole
     from mpibed.results import encode
+    from mpibed.running.execution import execute
+    from mpibed.support.output_files import prepare_reports, write_whole
 
     case = load_cluster(cluster) if cluster else empty_case(Path("exec"))
     chosen = resolve_one(target)

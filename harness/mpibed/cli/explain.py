@@ -6,8 +6,8 @@ from pathlib import Path
 import click
 
 from mpibed.cli._options import backend_option, env_option
-from mpibed.errors import UsageError
-from mpibed.text import printable
+from mpibed.support.errors import UsageError
+from mpibed.support.text import printable
 
 
 @click.command()
@@ -25,7 +25,7 @@ def command(path: Path, names: tuple[str, ...], backend: str, env: dict[str, str
     from mpibed.backends import Backends
     from mpibed.case.loading import load_case
     from mpibed.reports.explanation import explain
-    from mpibed.runner import run_case
+    from mpibed.running.cases import run_case
     from mpibed.targets import resolve_all
     from mpibed.targets.python import default_targets
 

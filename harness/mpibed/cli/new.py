@@ -12,10 +12,10 @@ from typing import TYPE_CHECKING, BinaryIO, NoReturn
 
 import click
 
-from mpibed.case import limits
 from mpibed.cli._options import backend_option, env_option
-from mpibed.errors import ExitCode, UsageError
-from mpibed.text import notify, one_line, printable
+from mpibed.support import limits
+from mpibed.support.errors import ExitCode, UsageError
+from mpibed.support.text import notify, one_line, printable
 
 if TYPE_CHECKING:
     from mpibed.authoring.draft import Draft
@@ -81,8 +81,8 @@ def command(
 def _draft(path: Path, report: BinaryIO, program: BinaryIO | None, topology: str | None) -> Draft:
     from mpibed.authoring.draft import Draft
     from mpibed.authoring.paste import read_report
-    from mpibed.case.invalid import Invalid
     from mpibed.case.validation import validate
+    from mpibed.support.errors import Invalid
 
     found = read_report(_text(report, "the report"))
     if not found.launches:

@@ -18,9 +18,9 @@ def command(results: tuple[Path, ...], **reports: Path | None) -> None:
     It prints the table, and exits with 0 once the reports are written, whatever the outcomes were.
     A shard that is missing, repeated or from another plan is named in the table and in every report.
     """
-    from mpibed.merging import merge
     from mpibed.reports.terminal import summary
     from mpibed.reports.writing import write_reports
+    from mpibed.results.merging import merge
 
     merged = merge(results)
     write_reports(report_files(reports, results), merged)

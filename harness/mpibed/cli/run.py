@@ -11,17 +11,17 @@ from typing import TYPE_CHECKING
 
 import click
 
-from mpibed.case import limits
 from mpibed.cli._options import backend_option, env_option, report_files, report_options
-from mpibed.errors import ExitCode
-from mpibed.paths import bundled
+from mpibed.support import limits
+from mpibed.support.errors import ExitCode
+from mpibed.support.paths import bundled
+from mpibed.support.text import notify
 from mpibed.targets import FORMS, resolve_all
-from mpibed.text import notify
 
 if TYPE_CHECKING:
     from mpibed.case.model import Case
-    from mpibed.planning import Planned
     from mpibed.results import Prediction, Results, Run, Shard
+    from mpibed.running.planning import Planned
 
 
 def _workers(text: str) -> int:
@@ -63,11 +63,11 @@ def command(
     Exit codes: 0 all as predicted; 1 some run was not; 2 invalid case or usage; 3 testbed error;
     5 nothing ran.
     """
-    from mpibed.inputs import case_inputs
-    from mpibed.planning import parse_shard, plan_digest
+    from mpibed.case.inputs import case_inputs
     from mpibed.reports.terminal import summary
     from mpibed.reports.writing import write_reports
     from mpibed.results import Shard, exit_code
+    from mpibed.running.planning import parse_shard, plan_digest
 
     part = parse_shard(shard)
     cases, selected = _plan(paths, targets, keywords, part)
@@ -88,7 +88,7 @@ def _plan(
 ) -> tuple[list[Case], list[Planned]]:
     """Return every case that was read, and the runs of all shards together."""
     from mpibed.case.loading import load_cases, no_case_in
-    from mpibed.planning import parse_keywords, plan
+    from mpibed.running.planning import parse_keywords, plan
 
     wanted = parse_keywords(keywords)
     paths = paths or (Path("cases") if Path("cases").is_dir() else bundled("cases"),)
@@ -114,7 +114,7 @@ def _run(
     from mpibed.reports.terminal import progress_line
     from mpibed.reports.writing import Checkpoints
     from mpibed.results import Results
-    from mpibed.suite import Suite
+    from mpibed.running.suite import Suite
 
     done = count(1)
 

@@ -12,8 +12,8 @@ from typing import TYPE_CHECKING
 import click
 
 from mpibed.cli._options import OUTPUT_FILE, backend_option, env_option
-from mpibed.errors import ExitCode, UsageError
-from mpibed.text import notify, one_line, printable
+from mpibed.support.errors import ExitCode, UsageError
+from mpibed.support.text import notify, one_line, printable
 
 if TYPE_CHECKING:
     from mpibed.case.model import Case
@@ -38,9 +38,9 @@ def command(path: Path, names: tuple[str, ...], backend: str, env: dict[str, str
     from mpibed.authoring.shrink import moved, shrink
     from mpibed.authoring.shrunk_file import prepare_shrunk, write_shrunk
     from mpibed.backends import Backends
+    from mpibed.case.inputs import case_inputs
     from mpibed.case.loading import load_case
-    from mpibed.inputs import case_inputs
-    from mpibed.runner import run_case
+    from mpibed.running.cases import run_case
 
     case = load_case(path)
     if output.exists() and output.samefile(path):

@@ -4,8 +4,8 @@ import json
 
 import click
 
-from mpibed.errors import UsageError
-from mpibed.text import one_line, plural
+from mpibed.support.errors import UsageError
+from mpibed.support.text import one_line, plural
 from mpibed_runtime.topology import Device, Level, Object, Topology, TopologyError, format_cpu_list, load
 
 _BRANCHES = {Level.PACKAGE: "Package {}", Level.GROUP: "Group", Level.L3: "L3 cache {}"}

@@ -8,13 +8,13 @@ import pytest
 
 from mpibed.backends import Backends
 from mpibed.case.loading import load_case
-from mpibed.environment import parse_passed
-from mpibed.errors import MpibedError
-from mpibed.planning import Planned, plan
 from mpibed.reports.terminal import details
-from mpibed.runner import run_case
+from mpibed.running.cases import run_case
+from mpibed.running.environment import parse_passed
+from mpibed.running.planning import Planned, plan
+from mpibed.support.errors import MpibedError
+from mpibed.support.text import one_line, printable
 from mpibed.targets import resolve_all
-from mpibed.text import one_line, printable
 
 _BACKENDS = pytest.StashKey[Backends]()
 

@@ -7,10 +7,10 @@ from collections.abc import Iterator, Sequence
 from math import ceil
 from typing import NamedTuple
 
-from mpibed.facts import Facts
-from mpibed.ranklist import format_ranks
 from mpibed.reports.traffic import carried, is_loaded
 from mpibed.results import CoreLayout, NicLayout, NodeLayout, Run
+from mpibed.results.facts import Facts
+from mpibed.support.ranklist import format_ranks
 from mpibed_runtime.topology import format_cpu_list
 
 DRAWN_NODES = 16

@@ -5,12 +5,12 @@ from itertools import groupby
 
 from msgspec.structs import replace
 
-from mpibed.ranklist import name_ranks
 from mpibed.reports.difference import Difference, Pair, first_difference, misplaced_ranks
 from mpibed.reports.matrix import outcome_text
 from mpibed.reports.traffic import carried, differing_nics
 from mpibed.results import Decision, NodeLayout, Run
-from mpibed.text import one_line, plural
+from mpibed.support.ranklist import name_ranks
+from mpibed.support.text import one_line, plural
 from mpibed_runtime.topology import format_cpu_list
 
 _SHOWN_RANKS = 8

@@ -6,10 +6,10 @@ from importlib.resources import files
 import jinja2
 from markupsafe import Markup
 
-from mpibed.ranklist import format_ranks
 from mpibed.reports import drawing, matrix
 from mpibed.results import Results
-from mpibed.text import excerpt, plural, printable
+from mpibed.support.ranklist import format_ranks
+from mpibed.support.text import excerpt, plural, printable
 
 _OUTPUT_CHARACTERS = 64 * 1024
 _SHOWN_DECISIONS = 200

@@ -6,7 +6,7 @@ from xml.etree import ElementTree
 from mpibed.reports import matrix
 from mpibed.reports.terminal import details
 from mpibed.results import Results, Run
-from mpibed.text import excerpt, one_line, printable
+from mpibed.support.text import excerpt, one_line, printable
 
 _OUTPUT_CHARACTERS = 256 * 1024  # XML parsers refuse very long texts
 _TAGS = {"fail": "failure", "error": "error", "skip": "skipped"}

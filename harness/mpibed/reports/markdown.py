@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from mpibed.reports import matrix
 from mpibed.reports.terminal import details
 from mpibed.results import Results, Run
-from mpibed.text import one_line
+from mpibed.support.text import one_line
 
 _DETAILED_RUNS = 30  # GitHub drops a summary over 1 MiB
 _MARKS = {"fixed": "🟢", "reproduced": "🔴", "skipped": "⚪"}

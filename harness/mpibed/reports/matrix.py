@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from mpibed.results import CheckResult, Results, Run
-from mpibed.text import plural
+from mpibed.support.text import plural
 
 _ANY_DEFECT = "python+DEFECT"
 _TOTALS = {"pass": "passed", "fail": "failed", "error": "in error", "skip": "skipped"}

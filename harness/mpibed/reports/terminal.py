@@ -7,7 +7,7 @@ from click import style, unstyle
 
 from mpibed.reports import matrix
 from mpibed.results import Results, Run
-from mpibed.text import excerpt, one_line, plural, printable
+from mpibed.support.text import excerpt, one_line, plural, printable
 
 _OUTPUT_CHARACTERS = 4000
 _EXPECTED_WIDTH = 48

@@ -3,8 +3,8 @@
 A rank chooses a NIC only under some components. Under btl/tcp none does, so use is told by the counters.
 """
 
-from mpibed.case.limits import MIB
 from mpibed.results import NicLayout, Run
+from mpibed.support.limits import MIB
 
 # Counts vary from run to run, so two of them differ only if one is this many times the other.
 _CLEAR_FACTOR = 16

@@ -7,9 +7,9 @@ from collections.abc import Callable, Mapping
 from contextlib import suppress
 from pathlib import Path
 
-from mpibed.errors import TestbedError
-from mpibed.output_files import is_stream, write_whole
 from mpibed.results import Results, encode
+from mpibed.support.errors import TestbedError
+from mpibed.support.output_files import is_stream, write_whole
 
 # The pause after a checkpoint, as a multiple of what it took. This keeps the total cost linear.
 _PAUSE_FACTOR = 20

@@ -6,7 +6,7 @@ import importlib
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
-from mpibed.errors import UsageError
+from mpibed.support.errors import UsageError
 
 if TYPE_CHECKING:
     from mpibed.targets.base import Target

@@ -18,11 +18,12 @@ from typing import ClassVar, Literal
 from packaging.version import Version
 
 from mpibed.backends.base import Backend, Environment, Nodes
-from mpibed.case.model import Case, listed
-from mpibed.case.releases import in_ranges
+from mpibed.case.model import Case
 from mpibed.cluster import Cluster
-from mpibed.evidence import Evidence
 from mpibed.results import Prediction
+from mpibed.results.evidence import Evidence
+from mpibed.support.releases import in_ranges
+from mpibed.support.sections import listed
 
 HANG_SECONDS = 15
 SLOW_JOB = "the job was still making progress at mpirun's time limit, so it does not hang. Raise the limit"

@@ -17,10 +17,10 @@ import mpibed_runtime
 from mpibed.backends.base import HOST_PYTHON, Environment, File, Nodes
 from mpibed.case.files import working_files
 from mpibed.case.model import Case
-from mpibed.case.releases import in_ranges
-from mpibed.errors import TestbedError, UsageError, offer
-from mpibed.evidence import CRASHED, Evidence, Launch, Site
 from mpibed.results import Prediction
+from mpibed.results.evidence import CRASHED, Evidence, Launch, Site
+from mpibed.support.errors import TestbedError, UsageError, offer
+from mpibed.support.releases import in_ranges
 from mpibed.targets import FORMS
 from mpibed.targets.base import HANG_SECONDS, KILLED_LAUNCHER, SLOW_JOB, Deployment, Target
 from mpibed_runtime import public as runtime

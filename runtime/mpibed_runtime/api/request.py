@@ -16,7 +16,7 @@ from mpibed_runtime.core import request as core
 from mpibed_runtime.core.errors import ErrorClass, MpiError
 from mpibed_runtime.core.group import UNDEFINED
 from mpibed_runtime.core.progress import PROGRESS
-from mpibed_runtime.launch.activity import POLLED
+from mpibed_runtime.launch.hangs.activity import POLLED
 
 Statuses = list[Status] | None
 Select = Callable[[Sequence[core.Request]], list[int]]  # picks among active requests

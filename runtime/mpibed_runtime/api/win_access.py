@@ -16,7 +16,7 @@ from mpibed_runtime.core.collectives import NOTHING
 from mpibed_runtime.core.datatype import Datatype
 from mpibed_runtime.core.errors import ErrorClass, MpiError
 from mpibed_runtime.core.progress import PROGRESS
-from mpibed_runtime.launch.activity import FINISHED
+from mpibed_runtime.launch.hangs.activity import FINISHED
 from mpibed_runtime.mpi.window import Window
 from mpibed_runtime.osc.base.memory import Access
 

@@ -21,7 +21,7 @@ from contextlib import suppress
 from time import monotonic
 from typing import TYPE_CHECKING, Protocol
 
-from mpibed_runtime.launch.activity import POLLED, private_counts
+from mpibed_runtime.launch.hangs.activity import POLLED, private_counts
 
 if TYPE_CHECKING:
     from .request import Request

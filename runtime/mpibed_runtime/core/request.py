@@ -11,7 +11,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
 
-from mpibed_runtime.launch.activity import FINISHED
+from mpibed_runtime.launch.hangs.activity import FINISHED
 
 from .progress import PROGRESS
 

@@ -11,6 +11,7 @@ from contextlib import suppress
 from functools import partial
 from typing import Any, NamedTuple, NoReturn
 
+from mpibed_runtime.launch.hangs import activity
 from mpibed_runtime.mca.help import HelpError
 from mpibed_runtime.pmix.connection import RANK_VARIABLE, server_environment
 from mpibed_runtime.pmix.loop import Loop, Outlet, read_some
@@ -21,7 +22,6 @@ from mpibed_runtime.topology import Topology
 from mpibed_runtime.topology.node import Node
 from mpibed_runtime.trace import Trace, add_milestone
 
-from . import activity
 from .agent import GREETING
 from .environment import for_rank
 from .interpreter import PythonProgram

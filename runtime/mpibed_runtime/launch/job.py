@@ -3,16 +3,16 @@
 import signal
 from collections.abc import Callable
 
+from mpibed_runtime.launch.hangs.deadlock import Detector
+from mpibed_runtime.launch.hangs.report import DEADLOCK_HEADLINE, TIME_LIMIT_HEADLINE, Call, draw
 from mpibed_runtime.mca.help import framed
 from mpibed_runtime.pmix.loop import Link
 from mpibed_runtime.pmix.wire import Message, encode
 from mpibed_runtime.trace import Trace
 
 from . import endings
-from .deadlock import Detector
 from .endings import Ending
 from .output import say
-from .picture import DEADLOCK_HEADLINE, TIME_LIMIT_HEADLINE, Call, draw
 from .plan import Plan
 from .processes import signal_name
 

@@ -7,6 +7,8 @@ from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
 
+from mpibed_runtime.launch import agent, endings, environment
+from mpibed_runtime.launch.hangs import inspection
 from mpibed_runtime.mca.help import HelpError, framed
 from mpibed_runtime.mca.parameter import Parameter
 from mpibed_runtime.mca.variables import Variables
@@ -15,7 +17,6 @@ from mpibed_runtime.pmix.wire import Message
 from mpibed_runtime.topology import Topology
 from mpibed_runtime.trace import Trace
 
-from . import agent, endings, environment, inspection
 from .agent import DaemonLink, DaemonProcess
 from .endings import Ending
 from .job import Job

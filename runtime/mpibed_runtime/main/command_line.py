@@ -12,12 +12,11 @@ from mpibed_runtime.launch.output import say
 from mpibed_runtime.mca.help import Console, HelpError, framed
 from mpibed_runtime.mca.variables import Variables
 from mpibed_runtime.pmix.wire import Message
+from mpibed_runtime.rank.machine import this_machine
 from mpibed_runtime.series import series_of
 from mpibed_runtime.topology import Topology
 from mpibed_runtime.topology.node import Node
 from mpibed_runtime.trace import Trace, new_job_name
-
-from .machine import this_machine
 
 _USAGE = """\
 Usage: mpirun [OPTION...] PROGRAM [ARGUMENT...] [: [OPTION...] PROGRAM [ARGUMENT...]]...

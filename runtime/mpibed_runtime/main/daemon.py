@@ -9,13 +9,12 @@ from mpibed_runtime.defects.registry import apply_defects
 from mpibed_runtime.launch import interpreter
 from mpibed_runtime.launch.daemon import Daemon, Services
 from mpibed_runtime.launch.prefix import PYTHONS
+from mpibed_runtime.rank.machine import this_machine
+from mpibed_runtime.rank.process import note_exit
+from mpibed_runtime.rank.settings import warn_of_unmodelled
+from mpibed_runtime.rank.warm import load_runtime, warm_up
 from mpibed_runtime.topology import Topology
 from mpibed_runtime.topology.node import Node
-
-from . import rank
-from .machine import this_machine
-from .settings import warn_of_unmodelled
-from .warm import load_runtime, warm_up
 
 
 def main(argv: list[str]) -> NoReturn:
@@ -24,7 +23,7 @@ def main(argv: list[str]) -> NoReturn:
     try:
         if any(word.endswith(".py") or os.path.basename(word) in PYTHONS for word in argv):
             load_runtime()
-        run = partial(interpreter.run, on_exit=rank.note_exit)
+        run = partial(interpreter.run, on_exit=note_exit)
         Daemon(Services(_prepare, warm_up, run, warn_of_unmodelled)).serve()
         status = 0
     except BaseException:

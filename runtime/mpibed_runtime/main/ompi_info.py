@@ -7,11 +7,11 @@ import sys
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from mpibed_runtime.main.catalogue import load_everything
 from mpibed_runtime.mca.component import frameworks
 from mpibed_runtime.mca.help import Console, HelpError, framed
 from mpibed_runtime.mca.parameter import Parameter, declared
 from mpibed_runtime.mca.variables import Variables, command_line_environment
+from mpibed_runtime.rank.catalogue import load_everything
 from mpibed_runtime.series import series_of
 from mpibed_runtime.topology.node import this_node
 from mpibed_runtime.trace import Trace, new_job_name

@@ -8,7 +8,7 @@ import os
 import time
 from contextlib import suppress
 
-from mpibed_runtime.launch import activity
+from mpibed_runtime.launch.hangs import activity
 from mpibed_runtime.launch.session import sessions, shm_root
 from mpibed_runtime.topology.node import this_node
 from mpibed_runtime.trace import TRACE_VARIABLE, count_milestones

@@ -2,7 +2,7 @@
 
 import os
 
-from mpibed_runtime.launch.inspection import ask_all
+from mpibed_runtime.launch.hangs.inspection import ask_all
 
 
 def main(argv: list[str]) -> int:

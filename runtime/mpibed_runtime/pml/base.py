@@ -22,7 +22,7 @@ from mpibed_runtime.btl.shortage import fail_for_lack_of
 from mpibed_runtime.core.errors import ErrorClass, MpiError
 from mpibed_runtime.core.progress import PROGRESS
 from mpibed_runtime.core.request import ANY_TAG, COMPLETED, PROC_NULL, Request
-from mpibed_runtime.launch.activity import FINISHED
+from mpibed_runtime.launch.hangs.activity import FINISHED
 from mpibed_runtime.mca.component import Framework
 from mpibed_runtime.mca.parameter import Parameter
 from mpibed_runtime.pml.matching import Message, Receive

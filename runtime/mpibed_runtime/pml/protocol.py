@@ -18,7 +18,7 @@ from struct import Struct
 from mpibed_runtime.btl.transport import Bytes, Endpoint
 from mpibed_runtime.core.progress import PROGRESS
 from mpibed_runtime.core.request import Request
-from mpibed_runtime.launch.activity import FINISHED
+from mpibed_runtime.launch.hangs.activity import FINISHED
 from mpibed_runtime.pml.matching import Message, Queues, Receive
 from mpibed_runtime.smsc.base import Region
 

@@ -4,8 +4,8 @@ import pytest
 from mpibed.authoring.script import launches, spelled_out
 from mpibed.authoring.shrink import moved, shrink
 from mpibed.case.loading import dump_case, load_case, parse_case
-from mpibed.errors import UsageError
-from mpibed.paths import bundled
+from mpibed.support.errors import UsageError
+from mpibed.support.paths import bundled
 from mpibed_runtime.topology import load, to_xml
 from tests.harness.support import case_of
 

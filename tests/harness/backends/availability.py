@@ -8,7 +8,7 @@ import pytest
 
 from mpibed import backends
 from mpibed.backends.docker import engine, image
-from mpibed.errors import TestbedError
+from mpibed.support.errors import TestbedError
 
 BUILT_BASE = "mpibed-base:local"
 

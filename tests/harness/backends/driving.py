@@ -9,8 +9,8 @@ import msgspec
 import pytest
 import yaml
 
-from mpibed.case.model import ClusterSpec
 from mpibed.cluster import resolve
+from mpibed.cluster.spec import ClusterSpec
 from tests.harness.support import MPIBED, PATIENCE
 
 

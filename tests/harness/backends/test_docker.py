@@ -12,10 +12,10 @@ import pytest
 from click.testing import CliRunner
 from docker.errors import APIError, ImageNotFound, NotFound
 
-from mpibed import errors
 from mpibed.backends.base import Interpreter
 from mpibed.backends.docker import engine, image, installs, owner
 from mpibed.cli import clean
+from mpibed.support import errors
 from tests.harness.backends.availability import need, opened
 from tests.harness.backends.driving import cluster, resources_of, shell
 from tests.harness.support import wait_for
@@ -201,7 +201,7 @@ def test_the_next_run_sweeps_up_after_a_killed_one(client):
     program = """
 import os
 from mpibed import backends, cluster
-from mpibed.case.model import ClusterSpec
+from mpibed.cluster.spec import ClusterSpec
 with backends.create("docker").start(cluster.resolve(ClusterSpec())) as nodes:
     nodes.get(nodes.trace)
     nodes.links["n1"].container.pause()  # so that it cannot remove itself

@@ -8,10 +8,10 @@ from contextlib import contextmanager
 import pytest
 
 from mpibed import backends, targets
-from mpibed.backends import nodes as agent_nodes
+from mpibed.backends.base import agent_nodes as agent_nodes
 from mpibed.backends.docker import engine
 from mpibed.case.loading import load_case
-from mpibed.runner import run_case
+from mpibed.running.cases import run_case
 from tests.harness.backends.availability import need
 from tests.harness.backends.driving import marked, marker, parent, resources_of, running
 from tests.harness.backends.held import PHASES, write_case

@@ -11,7 +11,7 @@ import pytest
 from mpibed import backends
 from mpibed.backends.docker import engine, image, pool
 from mpibed.backends.namespaces import NamespacesBackend
-from mpibed.errors import TestbedError as Failure
+from mpibed.support.errors import TestbedError as Failure
 from tests.harness.backends.availability import need
 from tests.harness.backends.driving import cluster
 from tests.harness.backends.fake_engine import REFUSAL, VERSION, asked, fake_engine

@@ -7,7 +7,7 @@ import pytest
 from mpibed.backends import NAMES, Backends
 from mpibed.case.loading import load_case
 from mpibed.reports.terminal import details
-from mpibed.runner import run_case
+from mpibed.running.cases import run_case
 from mpibed.targets import resolve_one
 from tests.harness.backends.availability import need
 from tests.harness.backends.driving import marked, marker

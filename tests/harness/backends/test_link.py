@@ -5,10 +5,10 @@ from unittest.mock import Mock
 
 import pytest
 
-from mpibed.backends.agent import server
-from mpibed.backends.agent.wire import Decoder, encode
-from mpibed.backends.link import Link, Links
-from mpibed.errors import TestbedError
+from mpibed.backends.base.agent import server
+from mpibed.backends.base.agent.wire import Decoder, encode
+from mpibed.backends.base.link import Link, Links
+from mpibed.support.errors import TestbedError
 
 
 @pytest.fixture

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import mpibed as harness
 import mpibed_runtime
-from mpibed.paths import bundled
+from mpibed.support.paths import bundled
 from tests.harness.backends.availability import missing, need
 from tests.harness.support import MPIBED, runs_in
 

@@ -2,7 +2,7 @@ import random
 
 import pytest
 
-from mpibed.backends.agent.ssh import parse
+from mpibed.backends.base.agent.ssh import parse
 
 
 @pytest.mark.parametrize(

@@ -9,9 +9,11 @@ from pathlib import Path
 
 import pytest
 
-from mpibed import backends, errors
-from mpibed.backends.agent import system
+from mpibed import backends
+from mpibed.backends.base import agent
+from mpibed.backends.base.agent import system
 from mpibed.backends.namespaces.advice import how_to_allow
+from mpibed.support import errors
 from tests.harness.backends.availability import missing, need, opened
 from tests.harness.backends.driving import cluster
 from tests.harness.support import MPIBED, PATIENCE, invoke, runs_in
@@ -120,6 +122,6 @@ def test_the_advice_fits_the_system(tmp_path, file, text, advice):
 def test_a_python_without_memfd_create_can_set_up_a_node(monkeypatch):
     need("namespaces")
     monkeypatch.delattr(os, "memfd_create", raising=False)
-    monkeypatch.setenv("PATH", system.SYSTEM_PATH)
+    monkeypatch.setenv("PATH", agent.SYSTEM_PATH)
     with pytest.raises(OSError, match="absent0"):
         system.run_batch("ip", ["link show lo", "link show absent0"])

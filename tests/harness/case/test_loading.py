@@ -8,11 +8,11 @@ import msgspec
 import pytest
 import yaml
 
-from mpibed.case import limits
 from mpibed.case.loading import dump_case, find_cases, load_case, load_cases, load_cluster, parse_case
 from mpibed.case.schema import case_schema
-from mpibed.errors import UsageError
-from mpibed.paths import bundled
+from mpibed.support import limits
+from mpibed.support.errors import UsageError
+from mpibed.support.paths import bundled
 from tests.harness.support import PASSING, case_of, write_cases
 
 FULL = """\

@@ -1,6 +1,6 @@
 import pytest
 
-from mpibed.paths import bundled
+from mpibed.support.paths import bundled
 
 CASES = {path.stem: path for path in bundled("cases").rglob("*.yaml")}
 

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from mpibed.budget import Budget, size_of
-from mpibed.case import limits
+from mpibed.results.budget import Budget, size_of
+from mpibed.support import limits
 from tests.harness.support import FAILING, PASSING, invoke, made_up_run, runs_in, write_cases
 
 RELEASED = Path(__file__).parents[1] / "released"

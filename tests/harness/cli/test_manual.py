@@ -3,8 +3,8 @@ from pathlib import Path
 
 import click
 
-from mpibed.case import limits
 from mpibed.cli import mpibed as cli
+from mpibed.support import limits
 
 DOCS = Path(__file__).parents[3] / "docs"
 

@@ -2,8 +2,8 @@
 
 import pytest
 
-from mpibed.errors import UsageError
 from mpibed.reports.terminal import details
+from mpibed.support.errors import UsageError
 from mpibed.targets import resolve_all, resolve_one
 from mpibed.targets.python import default_targets
 from tests.harness.support import WRAPPED_KILL, case_of, run_of

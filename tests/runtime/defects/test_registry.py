@@ -4,8 +4,8 @@ import pytest
 from packaging.version import Version
 
 from mpibed.case.loading import load_cases
-from mpibed.case.releases import in_ranges
-from mpibed.paths import bundled
+from mpibed.support.paths import bundled
+from mpibed.support.releases import in_ranges
 from mpibed.targets.openmpi import RELEASES
 from mpibed_runtime.defects.registry import apply_defects, defect_names, load_defect
 from mpibed_runtime.mca.help import HelpError

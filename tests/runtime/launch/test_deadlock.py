@@ -5,7 +5,7 @@ from collections import deque
 
 import pytest
 
-from mpibed_runtime.launch.deadlock import Detector
+from mpibed_runtime.launch.hangs.deadlock import Detector
 
 
 def simulate(rng, size):

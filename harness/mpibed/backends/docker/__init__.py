@@ -12,9 +12,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from mpibed.backends.base import Backend, Nodes
-from mpibed.case.model import ClusterSpec
 from mpibed.cluster import Cluster, resolve
-from mpibed.errors import TestbedError
+from mpibed.cluster.spec import ClusterSpec
+from mpibed.support.errors import TestbedError
 
 if TYPE_CHECKING:
     from mpibed.backends.docker.pool import Pool

@@ -18,9 +18,9 @@ from pathlib import Path
 from typing import IO, NamedTuple
 
 from mpibed.backends.docker.places import Places
-from mpibed.errors import TestbedError
-from mpibed.output_files import draft_beside, inherit
-from mpibed.text import notify
+from mpibed.support.errors import TestbedError
+from mpibed.support.output_files import draft_beside, inherit
+from mpibed.support.text import notify
 
 _BESIDE = ".from-job"
 _PERMISSIONS = 0o777

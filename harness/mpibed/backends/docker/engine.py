@@ -12,7 +12,7 @@ from docker.context import ContextAPI
 from docker.errors import APIError, DockerException
 from docker.utils import kwargs_from_env, version_lt
 
-from mpibed.errors import TestbedError
+from mpibed.support.errors import TestbedError
 
 _SECONDS = 300  # for one request; an engine that is this slow is broken
 _CONNECT_SECONDS = 15

@@ -13,9 +13,9 @@ from docker import DockerClient, auth
 from docker.errors import DockerException, ImageNotFound
 
 from mpibed.backends.docker import engine, owner
-from mpibed.errors import TestbedError
-from mpibed.paths import bundled, cache_directory
-from mpibed.text import notify
+from mpibed.support.errors import TestbedError
+from mpibed.support.paths import bundled, cache_directory
+from mpibed.support.text import notify
 
 BASE_VARIABLE = "MPIBED_BASE_IMAGE"
 DEFAULT_BASE = "python:3.11-slim"

@@ -11,14 +11,13 @@ import sys
 from collections.abc import Iterator, Sequence
 from pathlib import Path, PurePosixPath
 
-from mpibed.backends import agent
-from mpibed.backends.base import HOST_PYTHON, Interpreter
+from mpibed.backends.base import HOST_PYTHON, Interpreter, agent
+from mpibed.backends.base.link import Links
+from mpibed.backends.base.wheels import install_wheels
 from mpibed.backends.docker import engine
 from mpibed.backends.docker.archive import packed
 from mpibed.backends.docker.pool import NodeContainer
-from mpibed.backends.link import Links
-from mpibed.text import notify
-from mpibed.wheels import install_wheels
+from mpibed.support.text import notify
 
 _SECONDS = 1800  # to wait for another worker's upload
 _WORTH_MENTIONING = 20 << 20

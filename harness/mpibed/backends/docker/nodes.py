@@ -5,14 +5,13 @@ from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path, PurePosixPath
 
-from mpibed.backends import agent
-from mpibed.backends.base import Environment, File, write_files
+from mpibed.backends.base import Environment, File, agent, write_files
+from mpibed.backends.base.agent_nodes import AgentNodes, describe
+from mpibed.backends.base.link import Links
 from mpibed.backends.docker import installs, owner, workdir
 from mpibed.backends.docker.pool import NodeContainer, Pool
-from mpibed.backends.link import Links
-from mpibed.backends.nodes import AgentNodes, describe
 from mpibed.cluster import Cluster
-from mpibed.errors import TestbedError
+from mpibed.support.errors import TestbedError
 
 
 class DockerNodes(AgentNodes):

@@ -3,7 +3,7 @@
 import os
 from pathlib import Path, PurePosixPath
 
-from mpibed.backends import agent
+from mpibed.backends.base import agent
 
 HOME = PurePosixPath(agent.HOME).name
 OUTSIDE = "host/files"  # what links lead to, each under its full path on the host

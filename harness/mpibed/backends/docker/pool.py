@@ -20,13 +20,12 @@ from docker.errors import APIError, DockerException
 from docker.models.containers import Container
 from docker.types import IPAMConfig, IPAMPool, LogConfig, Mount
 
-from mpibed.backends import agent, nodes
-from mpibed.backends.agent.system import SYSCTLS
-from mpibed.backends.base import Interpreter
+from mpibed.backends.base import Interpreter, agent, agent_nodes
+from mpibed.backends.base.agent.system import SYSCTLS
+from mpibed.backends.base.link import Link, Links
 from mpibed.backends.docker import engine, image, owner
 from mpibed.backends.docker.archive import packed
-from mpibed.backends.link import Link, Links
-from mpibed.errors import TestbedError
+from mpibed.support.errors import TestbedError
 
 _AGENT = "import sys; sys.path.append('/opt'); from agent.container import main; main()"
 _FRAME = struct.Struct("!BxxxI")  # how the engine tells standard output (1) from standard error
@@ -154,12 +153,12 @@ class Pool:
     def _create_volumes(self) -> list[Mount]:
         shared, installs = f"mpibed-{uuid.uuid4()}", f"mpibed-installs-{owner.user()}"
         try:
-            self._create_in_memory(shared, f"size={nodes.STORAGE_BYTES}")
+            self._create_in_memory(shared, f"size={agent_nodes.STORAGE_BYTES}")
         except APIError as error:
             if "Project Quota" not in str(error):
                 raise
             # Podman 4.3 takes `size` for a quota on its disk, even of a tmpfs.
-            self._create_in_memory(shared, f"nr_blocks={nodes.STORAGE_BYTES // _PAGE_BYTES}")
+            self._create_in_memory(shared, f"nr_blocks={agent_nodes.STORAGE_BYTES // _PAGE_BYTES}")
         self._volume = shared
         self.client.api.create_volume(installs, labels=owner.cache_labels())
         return [
@@ -191,7 +190,7 @@ class Pool:
                 raise
 
     def _create(self, name: str) -> Container:
-        memory = f"exec,mode=1777,size={nodes.STORAGE_BYTES}"
+        memory = f"exec,mode=1777,size={agent_nodes.STORAGE_BYTES}"
         return self.client.containers.create(
             self._image,
             command=[_AGENT],

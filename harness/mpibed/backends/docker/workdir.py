@@ -13,12 +13,12 @@ from pathlib import Path
 
 from docker.models.containers import Container
 
-from mpibed.backends import agent
+from mpibed.backends.base import agent
 from mpibed.backends.docker import engine, places
 from mpibed.backends.docker.archive import anchor_link
 from mpibed.backends.docker.copy_back import Sent, Snapshot, copy_back
-from mpibed.case import limits
-from mpibed.errors import UsageError
+from mpibed.support import limits
+from mpibed.support.errors import UsageError
 
 
 class Copy:

@@ -24,7 +24,7 @@ from mpibed.backends.local.commands import KeeperLink, LocalCommand
 from mpibed.backends.local.leftovers import PREFIX, SHM, sweep, temporary_directory
 from mpibed.backends.local.stand_ins import HOST_VARIABLE, logins, stand_ins
 from mpibed.cluster import Cluster
-from mpibed.errors import TestbedError
+from mpibed.support.errors import TestbedError
 
 __all__ = ["LocalBackend", "sweep"]
 

@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from mpibed.backends.base import Command, Environment, Sink, Stream
-from mpibed.errors import TestbedError
+from mpibed.support.errors import TestbedError
 
 _LOST = "the process that keeps the local nodes was killed"
 _CHUNK = 1 << 16

@@ -1,6 +1,6 @@
 """The `namespaces` back end: nodes made of Linux namespaces, with no root and no daemon.
 
-`mpibed.backends.agent.hub` builds the cluster. This side starts it and holds its standard input open.
+`mpibed.backends.base.agent.hub` builds the cluster. This side starts it and holds its standard input open.
 """
 
 import json
@@ -14,13 +14,12 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path, PurePosixPath
 
-from mpibed.backends import agent, nodes
-from mpibed.backends.agent.wire import Message
-from mpibed.backends.base import HOST_PYTHON, Backend, File, Nodes, host_path, write_files
-from mpibed.backends.link import Link, Links
+from mpibed.backends.base import HOST_PYTHON, Backend, File, Nodes, agent, agent_nodes, host_path, write_files
+from mpibed.backends.base.agent.wire import Message
+from mpibed.backends.base.link import Link, Links
 from mpibed.backends.namespaces.advice import how_to_allow
 from mpibed.cluster import Cluster
-from mpibed.errors import TestbedError
+from mpibed.support.errors import TestbedError
 
 _HUB = "import sys; sys.path.append(sys.argv[1]); from agent.hub import main; main()"
 _PROBE_NIC = {"name": "eth0", "mac": "02:00:00:00:00:01", "address": "10.0.0.1", "prefix": 24, "link": 0}
@@ -69,7 +68,7 @@ def _run_hub(plan: Message) -> Iterator[tuple[Links, Path]]:
         for pair in pairs:
             pair[1].close()
         assert hub.stdin
-        line = json.dumps({**plan, "connections": theirs, "storage": nodes.STORAGE_BYTES})
+        line = json.dumps({**plan, "connections": theirs, "storage": agent_nodes.STORAGE_BYTES})
         with suppress(BrokenPipeError):  # the links tell
             os.write(hub.stdin.fileno(), f"{line}\n".encode())
         links = Links(Link(node["name"], pair[0]) for node, pair in zip(plan["nodes"], pairs, strict=True))
@@ -77,7 +76,7 @@ def _run_hub(plan: Message) -> Iterator[tuple[Links, Path]]:
         yield links, Path(f"/proc/{hub.pid}/root")
 
 
-class _NamespaceNodes(nodes.AgentNodes):
+class _NamespaceNodes(agent_nodes.AgentNodes):
     python = HOST_PYTHON
 
     def __init__(self, cluster: Cluster, links: Links, view: Path, home: Path | None) -> None:
@@ -133,7 +132,7 @@ class NamespacesBackend(Backend):
     @contextmanager
     def start(self, cluster: Cluster, home: Path | None = None) -> Iterator[Nodes]:
         # `exec` is the user's own shell, and so has the user's /tmp.
-        with _run_hub(nodes.describe(cluster) | {"private_tmp": home is None}) as (links, view):
+        with _run_hub(agent_nodes.describe(cluster) | {"private_tmp": home is None}) as (links, view):
             running = _NamespaceNodes(cluster, links, view, home)
             try:
                 yield running

@@ -7,8 +7,8 @@ from pathlib import Path
 
 from packaging.version import Version
 
-from mpibed.case.releases import in_ranges, parse_range
-from mpibed.errors import UsageError
+from mpibed.support.errors import UsageError
+from mpibed.support.releases import in_ranges, parse_range
 from mpibed.targets.base import Target
 from mpibed.targets.openmpi.conda import OLDEST, RELEASES, available_releases, is_known_to_lack
 from mpibed.targets.openmpi.target import Build, Release

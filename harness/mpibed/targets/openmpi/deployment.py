@@ -13,9 +13,9 @@ from typing import NamedTuple
 from packaging.version import Version
 
 from mpibed.backends.base import Environment, File, Nodes
+from mpibed.backends.base.wheels import install_wheels
 from mpibed.targets.openmpi.preload import preload_libraries
 from mpibed.targets.openmpi.probed import ProbedDeployment
-from mpibed.wheels import install_wheels
 
 # This mpi4py finds its library at run time, so one copy serves every release.
 _WHEELS = ("mpi4py==4.1.2", "numpy>=2,<3")

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from packaging.version import Version
 
 from mpibed.cluster import Cluster
-from mpibed.errors import TestbedError
+from mpibed.support.errors import TestbedError
 from mpibed.targets.openmpi.records import RankLog, read_deaths, read_ranks, read_starts
 from mpibed.targets.openmpi.selections import Selections
 from mpibed.targets.openmpi.versions import release_of_library

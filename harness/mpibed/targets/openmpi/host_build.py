@@ -11,8 +11,8 @@ from functools import cached_property
 from pathlib import Path
 
 from mpibed.backends.base import Environment
-from mpibed.errors import UsageError
-from mpibed.integrity import first_damage
+from mpibed.support.errors import UsageError
+from mpibed.support.integrity import first_damage
 from mpibed.targets.openmpi import ompi_info
 from mpibed.targets.openmpi.loader import Libraries, callers_library_path, libraries_of, library_path_variable
 from mpibed.targets.openmpi.tools import HOST_COMPILERS, tools_in

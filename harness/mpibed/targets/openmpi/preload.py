@@ -5,9 +5,9 @@ import shutil
 from pathlib import Path
 
 from mpibed.backends.base import File, Nodes
-from mpibed.integrity import first_damage
-from mpibed.paths import bundled
-from mpibed.store import cached
+from mpibed.support.integrity import first_damage
+from mpibed.support.paths import bundled
+from mpibed.support.store import cached
 
 _COMPILE = """
 command -v gcc >/dev/null || { echo "gcc is not installed; real releases need it" >&2; exit 1; }

@@ -9,7 +9,7 @@ from pathlib import Path
 from packaging.version import Version
 
 from mpibed.backends.base import Nodes
-from mpibed.evidence import Evidence, Launch, Site
+from mpibed.results.evidence import Evidence, Launch, Site
 from mpibed.targets.base import KILLED_LAUNCHER, SLOW_JOB, Deployment
 from mpibed.targets.openmpi.facts import read_trace
 from mpibed.targets.openmpi.progress import Sample, take_sample, was_busy_at

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from mpibed.errors import TestbedError
+from mpibed.support.errors import TestbedError
 
 Process = tuple[str, int]  # a host and a process id
 

@@ -10,7 +10,7 @@ from packaging.version import Version
 from mpibed.backends.base import Backend, Nodes
 from mpibed.case.model import Case
 from mpibed.cluster import Cluster
-from mpibed.errors import Skip, TestbedError
+from mpibed.support.errors import Skip, TestbedError
 from mpibed.targets.base import Deployment, Target
 from mpibed.targets.openmpi.conda import install_release
 from mpibed.targets.openmpi.deployment import Installation, RealDeployment, link_into_nodes

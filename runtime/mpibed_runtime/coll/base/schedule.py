@@ -16,7 +16,7 @@ from mpibed_runtime.core.communicator import FIRST_BLOCKING_TAG, Communicator
 from mpibed_runtime.core.errors import MpiError
 from mpibed_runtime.core.progress import PROGRESS
 from mpibed_runtime.core.request import Request
-from mpibed_runtime.launch.activity import FINISHED
+from mpibed_runtime.launch.hangs.activity import FINISHED
 
 Schedule = Iterator[Sequence[Request]]
 Algorithm = Callable[..., Schedule]

@@ -14,7 +14,7 @@ from typing import Any, NoReturn
 from mpibed_runtime.api.options import MPI4PY_VERSION, rc
 from mpibed_runtime.api.state import state
 from mpibed_runtime.api.unmodelled import refuse
-from mpibed_runtime.main.rank import build_process, note_end
+from mpibed_runtime.rank.process import build_process, note_end
 
 __all__ = ["MPI", "get_config", "get_include", "profile", "rc"]
 __version__ = MPI4PY_VERSION

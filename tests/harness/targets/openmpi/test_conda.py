@@ -9,8 +9,8 @@ import tarfile
 import pytest
 from packaging.version import Version
 
-from mpibed import store
-from mpibed.errors import Skip, TestbedError, UsageError
+from mpibed.support import store
+from mpibed.support.errors import Skip, TestbedError, UsageError
 from mpibed.targets import resolve
 from mpibed.targets.openmpi.conda import catalogue, install_release
 from mpibed.targets.openmpi.conda.channel import addresses, without_credentials

@@ -42,7 +42,7 @@ def prefix(tmp_path_factory):
 @pytest.fixture
 def run(prefix, monkeypatch):
     monkeypatch.setenv("MPIBED_CACHE", str(prefix / "cache"))
-    monkeypatch.setattr("mpibed.runner._TRIVIAL_JOB", "true")
+    monkeypatch.setattr("mpibed.running.cases._TRIVIAL_JOB", "true")
     monkeypatch.setattr(deployment, "install_wheels", lambda *_: prefix / "wheels")
 
     def run(script, rest="", backend="local"):

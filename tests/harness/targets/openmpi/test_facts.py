@@ -3,9 +3,9 @@
 import pytest
 from packaging.version import Version
 
-from mpibed.case.model import ClusterSpec
 from mpibed.cluster import resolve
-from mpibed.errors import TestbedError
+from mpibed.cluster.spec import ClusterSpec
+from mpibed.support.errors import TestbedError
 from mpibed.targets.openmpi.facts import read_trace
 
 SELECT = "coll:base:comm_select:"

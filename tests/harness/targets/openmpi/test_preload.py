@@ -7,7 +7,7 @@ import sys
 
 import pytest
 
-from mpibed.paths import bundled
+from mpibed.support.paths import bundled
 from mpibed.targets.openmpi.records import read_deaths, read_ranks
 
 pytestmark = pytest.mark.skipif(

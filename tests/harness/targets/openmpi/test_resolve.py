@@ -4,9 +4,9 @@ import msgspec
 import pytest
 
 from mpibed.backends import create
-from mpibed.case.model import ClusterSpec
 from mpibed.cluster import resolve as resolve_cluster
-from mpibed.errors import UsageError
+from mpibed.cluster.spec import ClusterSpec
+from mpibed.support.errors import UsageError
 from mpibed.targets import resolve, resolve_one
 from mpibed.targets.openmpi.versions import release_of
 

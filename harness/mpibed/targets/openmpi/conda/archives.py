@@ -17,7 +17,7 @@ from pathlib import Path, PurePosixPath
 from typing import TYPE_CHECKING
 from urllib.parse import unquote, urlparse
 
-from mpibed.store import location
+from mpibed.support.store import location
 
 if TYPE_CHECKING:
     from rattler import Client, RepoDataRecord

@@ -12,9 +12,9 @@ from pathlib import Path
 import msgspec
 from packaging.version import InvalidVersion, Version
 
-from mpibed.store import location
+from mpibed.support.store import location
+from mpibed.support.text import notify
 from mpibed.targets.openmpi.conda import channel
-from mpibed.text import notify
 
 OLDEST = Version("4.0.0")
 # These are known to run. They stand in for the channel's answer until there has been one.

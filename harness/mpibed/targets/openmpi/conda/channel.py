@@ -8,7 +8,7 @@ from typing import TypeVar
 
 import msgspec
 
-from mpibed.errors import TestbedError
+from mpibed.support.errors import TestbedError
 
 _NAME = "conda-forge"
 PLATFORMS = {"x86_64": "linux-64", "aarch64": "linux-aarch64", "ppc64le": "linux-ppc64le"}

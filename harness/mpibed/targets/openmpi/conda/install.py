@@ -11,11 +11,11 @@ from pathlib import Path
 
 from packaging.version import Version
 
-from mpibed.errors import Skip, TestbedError
-from mpibed.store import cached, location
+from mpibed.support.errors import Skip, TestbedError
+from mpibed.support.store import cached, location
+from mpibed.support.text import notify
 from mpibed.targets.openmpi.conda import archives, channel, stock
 from mpibed.targets.openmpi.conda.catalogue import REAL_BUILDS
-from mpibed.text import notify
 
 # The UCX that older builds need depends on the whole CUDA toolkit, so they go without.
 _FIRST_WITH_UCX = Version("4.1.4")

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import msgspec
 
-from mpibed.integrity import file_damage
+from mpibed.support.integrity import file_damage
 
 # Libraries that a prefix may lack, and the components that link to them.
 _USERS = {

@@ -1,0 +1,191 @@
+"""The record of a run, and the file that `--json` writes. Reports are made from these alone."""
+
+import json
+import os
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import msgspec
+from msgspec import Meta, Struct
+
+from mpibed.support import limits
+from mpibed.support.errors import ExitCode, Skip, TestbedError, UsageError
+
+FORMAT = 1
+_CHUNK_BYTES = limits.MIB
+
+Prediction = Literal["fixed", "reproduced"]
+Outcome = Literal["fixed", "reproduced", "unexpected", "skipped", "error"]
+Status = Literal["pass", "fail", "skip", "error"]
+
+
+class CheckResult(Struct):
+    key: str  # such as "stdout.contains" or "ranks.2-3.host"
+    expected: str
+    observed: str
+    holds: bool | None  # None where the target or the back end cannot show it
+
+
+class Bid(Struct):
+    component: str
+    priority: int | None
+    reason: str
+
+
+class Decision(Struct):
+    """A selection that some ranks made alike; no ranks means the launcher."""
+
+    ranks: list[int]
+    framework: str
+    subject: str
+    bids: list[Bid]
+    chosen: list[str]
+    reason: str
+
+
+class Variable(Struct):
+    value: str
+    source: str
+
+
+class CoreLayout(Struct):
+    package: int
+    numa: int
+    cpus: list[int]
+
+
+class NicLayout(Struct):
+    name: str
+    kind: str
+    address: str
+    numa_nodes: list[int]
+    sent: int | None = None  # bytes, where interfaces are real
+
+
+class NodeLayout(Struct):
+    name: str
+    cores: list[CoreLayout]
+    nics: list[NicLayout]
+
+
+class Observation(Struct, kw_only=True):
+    """What happened, with no verdict: all that `exec` records."""
+
+    case: str
+    target: str
+    backend: str | None = None
+    exit: int | None = None
+    hang: bool = False
+    attempts: int = 0
+    seconds: float = 0
+    stdout: str = ""
+    stderr: str = ""
+    ranks: list[dict[str, Any]] = []
+    cut: list[str] = []
+    signals: list[str] = []
+    hang_report: str = ""
+    unseen: list[str] = []
+    decisions: list[Decision] = []  # each rank's own are in the order in which it made them
+    variables: dict[str, Variable] = {}
+    layout: list[NodeLayout] = []
+    environment: dict[str, str] = {}  # what the harness set on the first node
+
+
+class Run(Observation, kw_only=True):
+    """One case on one target. After several attempts, the details are those of the one that decided."""
+
+    predicted: Prediction | None
+    outcome: Outcome
+    status: Status
+    reason: str | None = None
+    title: str = ""
+    issue: str | None = None
+    script: str = ""
+    rerun: str = ""
+    symptom: list[CheckResult] = []
+    expect: list[CheckResult] = []
+
+    @property
+    def troubled(self) -> bool:
+        """Whether it needs the user's attention."""
+        return self.status in ("fail", "error")
+
+    def require_judgement(self) -> None:
+        """End the command if the run was skipped or an error, and so says nothing about the bug."""
+        if self.outcome in ("skipped", "error"):
+            raise (Skip if self.outcome == "skipped" else TestbedError)(f"{self.target}: {self.reason}")
+
+
+class Shard(Struct):
+    """The part of a plan that `--shard INDEX/COUNT` selects."""
+
+    index: Annotated[int, Meta(ge=1)]
+    count: int
+    plan: str  # a digest that all parts of one plan share
+
+    def __post_init__(self) -> None:
+        if self.index > self.count:
+            raise ValueError(f"there is no shard {self.index}/{self.count}")
+
+
+class Results(Struct, kw_only=True, omit_defaults=True):
+    """What one command ran, or what `mpibed report` merged."""
+
+    interrupted: bool = False
+    shards: list[Shard] = []
+    shard_faults: list[str] = []  # what merging found missing, repeated or mismatched
+    runs: list[Run]
+
+
+class _Header(Struct):
+    format: int
+
+
+def to_json(value: object) -> str:
+    return json.dumps(msgspec.to_builtins(value), ensure_ascii=False)
+
+
+def encode(results: Results | Sequence[Observation]) -> str:
+    fields = msgspec.to_builtins(results if isinstance(results, Results) else {"runs": results})
+    return json.dumps({"format": FORMAT, **fields}, ensure_ascii=False) + "\n"
+
+
+def read_results(path: Path) -> Results:
+    """Read a file from `mpibed run --json`."""
+    try:
+        data = _read(path)
+        found = msgspec.json.decode(data, type=_Header).format
+        if found != FORMAT:
+            raise UsageError(f"{path} has format {found}, and this mpibed reads format {FORMAT}")
+        return msgspec.json.decode(data, type=Results)
+    except OSError as error:
+        raise UsageError(f"cannot read {path}: {error.strerror}") from None
+    except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
+        raise UsageError(f"{path} is not a file from `mpibed run --json`: {error}") from None
+
+
+def _read(path: Path) -> bytearray:
+    data = bytearray()
+    with open(path, "rb") as file:
+        size = os.fstat(file.fileno()).st_size  # 0 for a pipe or a device
+        while max(size, len(data)) <= limits.RESULTS_BYTES:
+            chunk = file.read(_CHUNK_BYTES)
+            data += chunk
+            # The decoder needs no more than this to refuse what is not a JSON object.
+            if not chunk or b"\0" in chunk or not data[:_CHUNK_BYTES].lstrip().startswith(b"{"):
+                return data
+    raise UsageError(
+        f"{path} is larger than the limit of {limits.RESULTS_BYTES // limits.MIB:,} MiB for results. "
+        "Give a file from `mpibed run --json`"
+    )
+
+
+def exit_code(runs: Iterable[Run], fail_on_skip: bool = False) -> ExitCode:
+    counts = Counter(run.status for run in runs)
+    if counts["error"]:
+        return ExitCode.TESTBED
+    if counts["fail"] or (fail_on_skip and counts["skip"]):
+        return ExitCode.NOT_AS_PREDICTED
+    return ExitCode.OK if counts["pass"] else ExitCode.NOTHING_RAN

@@ -1,0 +1,53 @@
+"""Bounds what many runs keep in memory, and so the size of their results file."""
+
+from typing import Any
+
+from msgspec import structs
+
+from mpibed.results import Run, to_json
+from mpibed.support.text import excerpt
+
+_TEXTS = ("stdout", "stderr", "hang_report", "script", "reason", "title", "issue")
+_CHECKS = ("symptom", "expect")
+_DETAILS = ("ranks", "decisions", "variables", "layout", "environment")
+_BYTES_PER_CHARACTER = 6  # at most, in JSON: \u0000
+_EXCERPT_CHARACTERS = range(200, 64 * 1024)
+
+
+class Budget:
+    """Half of the bytes are divided evenly among the runs. The first that need more get the other half."""
+
+    def __init__(self, total: int, runs: int) -> None:
+        self._spare = total // 2
+        self._share = self._spare // max(runs, 1)
+
+    def fit(self, run: Run) -> Run:
+        """Return the run, shortened if need be. Its `cut` names the fields that are no longer whole."""
+        excess = size_of(run) - self._share
+        if excess > self._spare:
+            return _shortened(run, self._share)
+        self._spare -= excess
+        return run
+
+
+def size_of(value: object) -> int:
+    return len(to_json(value).encode(errors="replace"))
+
+
+def _shortened(run: Run, room: int) -> Run:
+    """Shorten the largest fields until the run fits. The verdict always stays."""
+    fitting = room // (_BYTES_PER_CHARACTER * (len(_TEXTS) + 1))
+    characters = min(max(fitting, _EXCERPT_CHARACTERS.start), _EXCERPT_CHARACTERS.stop)
+    sizes = {name: size_of(value) for name, value in structs.asdict(run).items()}
+    excess = sum(sizes.values()) - room
+    changes: dict[str, Any] = {}
+    for name in sorted((*_TEXTS, *_CHECKS, *_DETAILS), key=lambda name: -sizes[name]):
+        if excess > 0 and (whole := getattr(run, name)):
+            if name in _TEXTS:
+                short = excerpt(whole, characters)
+            else:  # one check stays, to show that the case has a symptom
+                short = whole[:1] if name in _CHECKS else type(whole)()
+            if short != whole:
+                changes[name] = short
+                excess -= sizes[name] - size_of(short)
+    return structs.replace(run, **changes, cut=sorted({*run.cut, *changes}))

@@ -1,0 +1,98 @@
+"""Decides which runs there are: cases times targets, narrowed by `-k` and `--shard`."""
+
+import hashlib
+import re
+from collections.abc import Callable, Iterable, Sequence
+from typing import NamedTuple
+
+from msgspec import structs
+
+from mpibed.case.model import Case
+from mpibed.results import to_json
+from mpibed.support import limits
+from mpibed.support.errors import UsageError
+from mpibed.targets.base import Target
+from mpibed.targets.python import default_targets
+
+Predicate = Callable[[str], bool]
+
+
+class Planned(NamedTuple):
+    case: Case
+    target: Target
+
+    @property
+    def label(self) -> str:
+        return f"{self.case.name}[{self.target.name}]"
+
+
+def plan(cases: Iterable[Case], targets: Sequence[Target]) -> list[Planned]:
+    return [Planned(case, target) for case in cases for target in targets or default_targets(case)]
+
+
+def plan_digest(planned: Iterable[Planned], *settings: str | None) -> str:
+    """Identify a plan by what it runs and in which order, wherever its cases are stored."""
+    digest = hashlib.sha256(repr(settings).encode())
+    for each in planned:
+        content = structs.asdict(each.case) | {"path": each.label}
+        digest.update(to_json(content).encode(errors="replace"))
+    return digest.hexdigest()[:8]
+
+
+def parse_shard(text: str) -> slice:
+    """Read `I/N` as every Nth run, from the Ith."""
+    match = re.fullmatch(r"\s*([0-9]{1,9})\s*/\s*([0-9]{1,9})\s*", text)
+    if not match or not 1 <= int(match[1]) <= int(match[2]):
+        raise UsageError(f"--shard takes I/N with I from 1 to N, such as 2/4, not '{text}'")
+    return slice(int(match[1]) - 1, None, int(match[2]))
+
+
+def parse_keywords(expression: str) -> Predicate:
+    """Read `-k` as pytest does: parts of a label, in any case, with `and`, `or`, `not` and parentheses."""
+    parser = _Keywords(expression)
+    if not parser.tokens:
+        return lambda label: True
+    predicate = parser.either(0)
+    if parser.tokens:
+        raise parser.refusal(f"join '{parser.tokens[-1]}' to what is before it with `and` or `or`")
+    return predicate
+
+
+class _Keywords:
+    def __init__(self, expression: str) -> None:
+        self._expression = expression
+        self.tokens = re.findall(r"[()]|[^\s()]+", expression.lower())[::-1]
+
+    def either(self, depth: int) -> Predicate:
+        parts = [self._both(depth)]
+        while self._take("or"):
+            parts.append(self._both(depth))
+        return lambda label: any(part(label) for part in parts)
+
+    def _both(self, depth: int) -> Predicate:
+        parts = [self._single(depth)]
+        while self._take("and"):
+            parts.append(self._single(depth))
+        return lambda label: all(part(label) for part in parts)
+
+    def _single(self, depth: int) -> Predicate:
+        if depth > limits.NESTING:
+            raise self.refusal(f"nested past the limit of {limits.NESTING} levels")
+        if self._take("not"):
+            inner = self._single(depth + 1)
+            return lambda label: not inner(label)
+        if self._take("("):
+            inner = self.either(depth + 1)
+            if not self._take(")"):
+                raise self.refusal("a ')' is missing")
+            return inner
+        if not self.tokens or self.tokens[-1] in ("and", "or", ")"):
+            raise self.refusal("a word is missing")
+        word = self.tokens.pop()
+        return lambda label: word in label.lower()
+
+    def _take(self, token: str) -> bool:
+        return self.tokens[-1:] == [token] and bool(self.tokens.pop())
+
+    def refusal(self, cause: str) -> UsageError:
+        return UsageError(f"cannot read -k '{self._expression}': {cause}")

@@ -1,0 +1,125 @@
+"""Gets running nodes ready for a script: its files, each node's hardware, the target and the environment."""
+
+import os
+import shlex
+import shutil
+from collections.abc import Mapping
+from functools import cache
+from pathlib import Path, PurePosixPath
+from typing import NamedTuple
+
+from mpibed.backends.base import Backend, Environment, File, Nodes
+from mpibed.case.files import working_files
+from mpibed.case.model import Case
+from mpibed.running.environment import callers_environment, clean_environment
+from mpibed.running.shell_traps import missing_log
+from mpibed.support.tools import MPI_TOOLS
+from mpibed.targets.base import Deployment, Target
+from mpibed_runtime import public as runtime
+
+# The user's value of one of these goes after ours, and does not replace it.
+_LISTS = ("LD_PRELOAD", "LD_LIBRARY_PATH")
+
+_HIDDEN_TOOL = """\
+#!/bin/sh
+echo "${{0##*/}}: command not found (the host's does not belong to this target)" >&2
+echo "${{0##*/}}" 2>/dev/null >>{log}
+exit 127
+"""
+
+
+class Stage(NamedTuple):
+    deployment: Deployment
+    environment: Environment  # what was set on the first node, without what came from the caller
+
+
+def stage(
+    case: Case,
+    target: Target,
+    backend: Backend,
+    nodes: Nodes,
+    *,
+    facts: bool,
+    passed: Mapping[str, str] | None,
+    path: tuple[PurePosixPath, ...] = (),
+) -> Stage:
+    """Deploy the target and set each node's environment. `path` goes on PATH before the target's own.
+
+    `passed` is added to a clean environment. With None, the caller's whole environment is kept.
+    """
+    nodes.put(_hardware(nodes, backend))
+    deployment = target.deploy(case, nodes, facts=facts)
+    inherited = callers_environment() if passed is None and backend.host_files else {}
+    base = inherited or clean_environment(on_host=backend.host_files)
+    passed = dict(passed or {})
+    nodes.expose(Path(part) for value in passed.values() for part in value.split(":") if part[:1] == "/")
+
+    first = nodes.cluster.nodes[0].name
+    stand_ins, _, system = nodes.environment(first)["PATH"].partition(":")
+    users_path = passed.pop("PATH", None) or inherited.get("PATH", "")
+    hidden = _hide_host_tools(nodes, f"{users_path}:{system}") if backend.host_files else []
+    ours = ":".join(map(str, [*path, *deployment.path, *hidden, stand_ins]))
+
+    own = {node.name: _own(node.name, nodes, deployment, facts=facts) for node in nodes.cluster.nodes}
+    whole_path = {"PATH": ":".join(filter(None, [ours, users_path, system]))}
+    nodes.configure({name: _combined(base, each, passed) | whole_path for name, each in own.items()})
+    return Stage(deployment, own[first] | {"PATH": f"{ours}:{system}"})
+
+
+def case_files(case: Case, home: PurePosixPath) -> dict[PurePosixPath, File]:
+    files = {}
+    for name, source in working_files(case).items():
+        data = source.read_bytes() if isinstance(source, Path) else source.encode()
+        executable = data.startswith(b"#!") or (isinstance(source, Path) and os.access(source, os.X_OK))
+        files[home / name] = File(data, executable)
+    return files
+
+
+def _own(node: str, nodes: Nodes, deployment: Deployment, *, facts: bool) -> Environment:
+    return {
+        **nodes.environment(node),
+        "HWLOC_XMLFILE": str(_hardware_file(nodes, node, "xml")),
+        runtime.NODE_VARIABLE: str(_hardware_file(nodes, node, "json")),
+        **({runtime.TRACE_VARIABLE: str(nodes.trace)} if facts else {}),
+        **deployment.environment(node),
+    }
+
+
+def _combined(base: Environment, own: Environment, passed: Environment) -> Environment:
+    combined = base | own | passed
+    for name in _LISTS:
+        if values := [each[name] for each in (own, passed, base) if each.get(name)]:
+            combined[name] = ":".join(values)
+    return combined
+
+
+def _hide_host_tools(nodes: Nodes, path: str) -> list[PurePosixPath]:
+    """Cover the MPI tools on the host's `path`. Return the directory that does it, if one is needed."""
+    names = _tools_on(path)
+    if not names:
+        return []
+    directory = nodes.root / "hidden"
+    script = File(_HIDDEN_TOOL.format(log=shlex.quote(str(missing_log(nodes)))).encode(), executable=True)
+    nodes.put({directory / name: script for name in names})
+    return [directory]
+
+
+@cache
+def _tools_on(path: str) -> list[str]:
+    return [name for name in sorted(MPI_TOOLS) if shutil.which(name, path=path)]
+
+
+def _hardware_file(nodes: Nodes, node: str, suffix: str) -> PurePosixPath:
+    return nodes.root / "hardware" / f"{node}.{suffix}"
+
+
+def _hardware(nodes: Nodes, backend: Backend) -> dict[PurePosixPath, File]:
+    files = {}
+    for node in nodes.cluster.nodes:
+        nics = tuple(runtime.Nic(nic.name, nic.kind, str(nic.address), nic.connected) for nic in node.nics)
+        description = runtime.Node(
+            node.name, nics, node.smsc, loopback=not backend.real_network, root=nodes.cluster.root
+        )
+        files[_hardware_file(nodes, node.name, "xml")] = File(node.xml)
+        files[_hardware_file(nodes, node.name, "json")] = File(description.to_json().encode())
+    return files

@@ -1,0 +1,134 @@
+"""Writes the files that the user names, each whole at every moment, and never over the user's own work."""
+
+import os
+import re
+import secrets
+import stat
+import unicodedata
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from mpibed.support.errors import TestbedError, UsageError
+
+DRAFT_PREFIX = ".mpibed-draft-"
+
+# How each kind of report begins, in every version.
+_BEGINNINGS = {
+    "json": rb'\s*\{\s*"format":\s*\d+,\s*"(runs|interrupted|shards)":',
+    "junit": rb'<\?xml [^>]*>\s*<testsuites>\s*<testsuite name="mpibed[" ]',
+    "html": rb"(?s)\s*<!DOCTYPE html>.*<title>mpibed: (\d+ runs?:|no runs)",
+    "markdown": rb"## mpibed: (\d+ runs?:|no runs)",
+}
+_BEGINNING_BYTES = 1024
+
+
+def write_whole(path: Path, text: str) -> None:
+    data = text.encode(errors="replace")
+    try:
+        if is_stream(path):
+            with open(path, "ab") as stream:
+                stream.write(data)
+            return
+        final = Path(os.path.realpath(path))
+        with draft_beside(final) as draft:
+            with open(draft, "xb") as file:
+                with suppress(FileNotFoundError):
+                    inherit(draft, final.stat())  # first, so that a private file's text is never readable
+                file.write(data)
+                file.flush()
+                os.fsync(file.fileno())
+            draft.replace(final)
+    except OSError as error:
+        raise TestbedError(f"cannot write {path}: {error.strerror}") from None
+
+
+@contextmanager
+def draft_beside(path: Path) -> Iterator[Path]:
+    """Yield an unused name from which a file can be renamed to `path`. What is left there is removed."""
+    draft = path.with_name(f"{DRAFT_PREFIX}{secrets.token_hex(8)}")
+    try:
+        yield draft
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def inherit(draft: Path, old: os.stat_result) -> None:
+    """Give a draft the mode of the file that it replaces and, as far as this user may, its owners."""
+    for owners in ((-1, old.st_gid), (old.st_uid, -1)):
+        with suppress(OSError):
+            os.chown(draft, *owners)
+    with suppress(PermissionError):  # a file system that has no modes
+        draft.chmod(stat.S_IMODE(old.st_mode))
+
+
+def prepare(path: Path) -> None:
+    """Refuse a path that cannot be written now, and not after a long run."""
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise UsageError(f"cannot make the folder of {path}: {error.strerror}") from None
+    if not os.access(path if is_stream(path) else Path(os.path.realpath(path)).parent, os.W_OK):
+        raise UsageError(f"cannot write {path}: Permission denied")
+
+
+def prepare_reports(files: Mapping[str, Path], inputs: Iterable[Path]) -> None:
+    """Refuse reports, given by kind, that would replace each other or anything but an earlier report."""
+    if len(set(map(_spelling, files.values()))) < len(files):
+        raise UsageError("give each report a file of its own")
+    refuse_inputs({f"--{kind}": path for kind, path in files.items()}, inputs)
+    for kind, path in files.items():
+        if path.suffix.lower() in (".yaml", ".yml"):
+            raise UsageError(
+                f"{path} is named like a case, and a report would replace it. Name the report's file"
+            )
+        if (start := present_content(path, _BEGINNING_BYTES)) and not re.match(_BEGINNINGS[kind], start):
+            raise UsageError(
+                f"--{kind} would replace {path}, which is not an earlier report of that kind. "
+                "Name another file for the report, or remove this one first"
+            )
+    for path in files.values():
+        prepare(path)
+
+
+def refuse_inputs(outputs: Mapping[str, Path], inputs: Iterable[Path]) -> None:
+    """Refuse an output, given by its option, that is one of the inputs under any name."""
+    options = {key: option for option, path in outputs.items() if (key := _identity(path))}
+    for source in inputs if options else ():
+        if (key := _identity(source)) and (option := options.get(key)):
+            raise UsageError(
+                f"{option} {outputs[option]} would replace {source}, which this command reads. "
+                "Name another file"
+            )
+
+
+def present_content(path: Path, limit: int) -> bytes:
+    """Return the start of what writing to a path would destroy."""
+    final = os.path.realpath(path)
+    if is_stream(path) or not os.path.isfile(final):
+        return b""
+    try:
+        with open(final, "rb") as file:
+            return file.read(limit)
+    except OSError as error:
+        raise UsageError(f"cannot tell whether {path} may be replaced: {error.strerror}") from None
+
+
+def is_stream(path: Path) -> bool:
+    """A pipe or a device, such as /dev/stdout, is written once and must not be replaced."""
+    return path.parent in (Path("/dev"), Path("/dev/fd")) or (os.path.exists(path) and not path.is_file())
+
+
+def _identity(path: Path) -> tuple[int, int] | None:
+    """Tell regular files apart as the file system does, whatever their names."""
+    try:
+        status = os.stat(os.path.realpath(path))
+    except (OSError, ValueError):
+        return None
+    return (status.st_dev, status.st_ino) if stat.S_ISREG(status.st_mode) else None
+
+
+def _spelling(path: Path) -> str:
+    """Files that do not exist yet can be compared only by name, and macOS ignores case and Unicode form."""
+    name = os.path.abspath(path) if is_stream(path) else os.path.realpath(path)
+    return unicodedata.normalize("NFC", name).casefold()

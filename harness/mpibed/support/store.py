@@ -1,0 +1,111 @@
+"""Directories in the user's cache that are built once, and are either whole or absent.
+
+An entry is built under another name and renamed, so an interrupted build is never used. A lock keeps
+workers, and other runs, from building it twice; the kernel releases it if its holder dies. An entry that
+was damaged afterwards is built again.
+"""
+
+import fcntl
+import functools
+import os
+import shutil
+import tempfile
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from mpibed.support.errors import MpibedError, TestbedError
+from mpibed.support.paths import cache_directory
+from mpibed.support.text import notify
+
+_FOLDERS = ("openmpi", "wheels")  # every entry's name starts with one of these
+_IN_USE = "in-use.lock"
+
+_sound: set[Path] = set()
+
+
+def location(name: str) -> Path:
+    return cache_directory() / name
+
+
+def cached(
+    name: str, what: str, build: Callable[[Path], None], damage: Callable[[Path], str | None] = lambda _: None
+) -> Path:
+    """Return an entry's directory, after having `build` fill an empty one if there is no sound one yet.
+
+    `damage` says what is wrong with an entry. A process stops asking once the entry has been sound.
+    """
+    entry = location(name)
+    try:
+        _mark_in_use(cache_directory())
+        if not (entry.is_dir() and (entry in _sound or not damage(entry))):
+            with _locked(name, what):
+                if not entry.is_dir():
+                    notify(f"installing {what} into {entry}")
+                    _build_whole(entry, build)
+                elif problem := damage(entry):
+                    _repair(entry, f"the cache's copy of {what} is damaged: {problem}", build)
+    except OSError as error:
+        raise TestbedError(f"cannot install {what}: {error}. MPIBED_CACHE selects another cache") from None
+    _sound.add(entry)
+    return entry
+
+
+@contextmanager
+def _locked(name: str, what: str) -> Iterator[None]:
+    location(name).parent.mkdir(parents=True, exist_ok=True)
+    with location(f"{name}.lock").open("w") as lock:
+        try:
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            notify(f"waiting for another worker to install {what}")
+            fcntl.flock(lock, fcntl.LOCK_EX)
+        yield
+
+
+def _repair(entry: Path, problem: str, build: Callable[[Path], None]) -> None:
+    notify(f"{problem}; installing it again")
+    try:
+        _build_whole(entry, build)
+    except MpibedError as error:
+        raise TestbedError(f"{problem}, and installing it again failed: {error}") from None
+
+
+def _build_whole(entry: Path, build: Callable[[Path], None]) -> None:
+    stem = f"{entry.name}.partial-"
+    for abandoned in entry.parent.glob(f"{stem}*"):
+        shutil.rmtree(abandoned, ignore_errors=True)
+    # The name is new each time, because a child of a killed build may still be writing to the old one.
+    with tempfile.TemporaryDirectory(prefix=stem, dir=entry.parent, ignore_cleanup_errors=True) as partial:
+        content = Path(partial, "content")
+        content.mkdir()
+        build(content)
+        if os.path.lexists(entry):
+            entry.rename(Path(partial, "damaged"))
+        content.rename(entry)
+
+
+@functools.cache
+def _mark_in_use(cache: Path) -> None:
+    """Keep `remove_all` away until this process ends."""
+    cache.mkdir(parents=True, exist_ok=True)
+    fcntl.flock(os.open(cache / _IN_USE, os.O_RDONLY | os.O_CREAT, 0o644), fcntl.LOCK_SH)
+
+
+def remove_all() -> list[str] | None:
+    """Remove every entry and return the folders that went, or None if a live run uses the cache."""
+    folders = [location(name) for name in _FOLDERS if location(name).is_dir()]
+    if not folders:
+        return []
+    with location(_IN_USE).open("a") as lock:
+        try:
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            return None
+        for folder in folders:
+            # Entries move aside first, so that an interruption leaves none half removed.
+            aside = Path(tempfile.mkdtemp(dir=folder))
+            for entry in [entry for entry in folder.iterdir() if entry != aside]:
+                entry.rename(aside / entry.name)
+            shutil.rmtree(folder)
+    return [str(folder) for folder in folders]

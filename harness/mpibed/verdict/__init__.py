@@ -1,0 +1,137 @@
+"""From the evidence of one attempt to its outcome, and from an outcome to a status.
+
+Checks that hold are not enough for a verdict. `reproduced` and `fixed` also need a script that was set up
+properly, jobs that started, and a target that works.
+"""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import NamedTuple
+
+from mpibed.case.files import working_files
+from mpibed.case.model import Case, Checks
+from mpibed.results import CheckResult, Outcome, Prediction, Status
+from mpibed.results.evidence import Evidence
+from mpibed.support.errors import Skip, TestbedError
+from mpibed.verdict.checks import all_hold, evaluate, with_implied
+from mpibed.verdict.jobs import hidden_failure, never_started, no_job_hangs, unfinished_job
+from mpibed.verdict.kills import unexplained_kill
+from mpibed.verdict.naming import Wording
+from mpibed.verdict.setup_failures import NOT_COMPILED, setup_failures
+from mpibed.verdict.shell_script import Script
+
+_IF_MEANT = "If that is what the case is about, check for the text of the message"
+_LONGEST_SCRIPT = 1 << 16
+
+
+class Verdict(NamedTuple):
+    outcome: Outcome
+    reason: str | None
+    symptom: list[CheckResult]
+    expect: list[CheckResult]
+
+
+def _require_sound(evidence: Evidence) -> None:
+    """Raise `TestbedError` or `Skip` if the attempt says nothing about the bug, whatever the checks are."""
+    if evidence.faults:
+        raise TestbedError("; ".join(evidence.faults))
+    if evidence.unmodelled:
+        raise Skip(f"the runtime does not model {'; '.join(evidence.unmodelled)}")
+
+
+def require_observable(case: Case, evidence: Evidence) -> None:
+    """For a case with no checks yet: raise at a failure of the set-up, unless it is a compile error."""
+    _require_sound(evidence)
+    failures = list(setup_failures(Script(case.run, _shell_files(case)), evidence))
+    if failures and failures[0].lacking:
+        raise Skip(failures[0].reason)
+    if failures and not any(failure.reason.startswith(NOT_COMPILED) for failure in failures):
+        raise TestbedError(f"the set-up failed: {failures[0].reason}")
+
+
+def judge(case: Case, evidence: Evidence, try_target: Callable[[], str | None] = lambda: None) -> Verdict:
+    """`try_target` runs a trivial job on the same nodes, and says what went wrong with it, if anything."""
+    symptom: list[CheckResult] = []
+    expect: list[CheckResult] = []
+    try:
+        if not evidence.faults and (kill := unexplained_kill(case, evidence)):
+            raise TestbedError(kill)
+        _require_sound(evidence)
+        symptom = evaluate(case.symptom, evidence) if case.symptom else []
+        expect = evaluate(with_implied(case.expect), evidence)
+        outcome, reason = _confirmed(case, evidence, *_outcome(symptom, expect), try_target)
+    except Skip as skip:
+        outcome, reason = "skipped", str(skip)
+    except TestbedError as error:
+        outcome, reason = "error", str(error)
+    return Verdict(outcome, reason, symptom, expect)
+
+
+def _outcome(symptom: list[CheckResult], expect: list[CheckResult]) -> tuple[Outcome, str | None]:
+    reproduced, fixed = bool(symptom) and all_hold(symptom), all_hold(expect)
+    if reproduced is None or fixed is None:
+        undecided = next(check for check in (expect if fixed is None else symptom) if check.holds is None)
+        return "skipped", f"only {undecided.key} would decide, and {undecided.observed}"
+    if reproduced and fixed:
+        return "error", "both `symptom` and `expect` hold, so the case cannot tell them apart"
+    if reproduced or fixed:
+        return "reproduced" if reproduced else "fixed", None
+    return "unexpected", "neither `symptom` nor `expect` holds" if symptom else "`expect` does not hold"
+
+
+def _confirmed(
+    case: Case, evidence: Evidence, outcome: Outcome, reason: str | None, try_target: Callable[[], str | None]
+) -> tuple[Outcome, str | None]:
+    """Return the outcome if the rest of the evidence supports it, or else raise `Skip` or `TestbedError`."""
+    if outcome in ("skipped", "error"):
+        return outcome, reason
+    holding = {"reproduced": case.symptom, "fixed": case.expect}.get(outcome)
+    script, wording = Script(case.run, _shell_files(case)), Wording(holding, evidence, case.run)
+    named = _require_set_up(script, evidence, holding, wording)
+    if outcome == "fixed":
+        if failure := hidden_failure(script, evidence, case.expect, wording):
+            return "unexpected", f"`expect` holds, but {failure}"
+        if unfinished := unfinished_job(evidence, case.expect):
+            raise TestbedError(unfinished)
+    job_failed = any(launch.status != 0 for launch in evidence.launches) or bool(evidence.signals)
+    if holding and job_failed and not (named or wording.quotes_a_program) and (problem := try_target()):
+        raise TestbedError(f"even a trivial job fails on this target. {_IF_MEANT}. {problem}")
+    return outcome, reason
+
+
+def _require_set_up(script: Script, evidence: Evidence, holding: Checks | None, wording: Wording) -> bool:
+    """Raise at a failure of the set-up, unless the checks name one. Say whether they do."""
+    failures = list(setup_failures(script, evidence))
+    # One failure brings others after it: a program that did not compile is then missing.
+    if any(wording.names(failure.lines) for failure in failures):
+        return True
+    if failures and failures[0].lacking:
+        raise Skip(failures[0].reason)
+    if failures:
+        raise TestbedError(f"the set-up failed: {failures[0].reason}. {_IF_MEANT}")
+    if problem := never_started(script, evidence, holding, wording):
+        raise TestbedError(f"{problem}. {_IF_MEANT}")
+    if evidence.timed_out and no_job_hangs(script, evidence):
+        raise TestbedError("the script passed its timeout after every MPI job had ended. Raise `timeout`")
+    return False
+
+
+def _shell_files(case: Case) -> dict[str, str]:
+    """Return the text of each of the case's files that may be a shell script, by its name."""
+    texts = {}
+    for path, source in working_files(case).items():
+        if path.suffix in ("", ".sh", ".bash"):
+            if isinstance(source, Path):
+                with source.open(errors="replace") as file:
+                    source = file.read(_LONGEST_SCRIPT)
+            if "\0" not in source and "python" not in source.partition("\n")[0]:
+                texts[path.name] = source
+    return texts
+
+
+def status_of(outcome: Outcome, predicted: Prediction | None) -> Status:
+    if outcome == "skipped":
+        return "skip"
+    if outcome == "error":
+        return "error"
+    return "pass" if outcome == predicted else "fail"

@@ -1,0 +1,94 @@
+"""Checks that the script's MPI jobs bear out what its status and output suggest."""
+
+import re
+import signal
+
+from mpibed.case.model import Checks
+from mpibed.results.evidence import CRASHED, Evidence, Launch
+from mpibed.support.sections import listed
+from mpibed.support.text import masked, shortened
+from mpibed.verdict.naming import Wording
+from mpibed.verdict.shell_script import Script
+
+_CRASHES = {CRASHED} | {128 + each for each in (signal.SIGSEGV, signal.SIGABRT, signal.SIGFPE, signal.SIGILL)}
+_CLOSED_PIPE = 128 + signal.SIGPIPE  # as after `| head`
+_COMMON_STATUSES = (0, 1, 2, 126, 127)  # any mistake may give one of these
+_FAILURE_LINE = re.compile(
+    r"MPI_ERR_|MPI_ABORT|An error occurred|exited on signal|Signal: |Segmentation fault|Aborted|Assertion"
+    r"|non-zero (status|exit)|[Ee]xit code|exiting improperly|\w(Error|Exception)\b|Traceback|time limit"
+)
+
+
+def never_started(script: Script, evidence: Evidence, checks: Checks | None, wording: Wording) -> str | None:
+    """Say so if a launch never got as far as its ranks, and `checks`, which hold, are not about that."""
+    if wording.quotes_a_program:
+        return None
+    if not evidence.launches:
+        if not script.launches:
+            return None
+        return f"the launch on line {script.launches[0].line} of the script never started"
+    for launch in evidence.launches if checks else ():
+        if launch.started_ranks or not launch.status or launch.status in _CRASHES:
+            continue
+        named_by_status = checks and checks.exit == launch.status and launch.status not in _COMMON_STATUSES
+        if not named_by_status and not (wording.any and script.tests_job(launch.site)):
+            return f"{_describe(launch, evidence)} ended with status {launch.status} before any rank started"
+    return None
+
+
+def no_job_hangs(script: Script, evidence: Evidence) -> bool:
+    """Whether the script passed its timeout in something other than its MPI jobs, which had all ended."""
+    ended = evidence.launches and all(launch.status is not None for launch in evidence.launches)
+    return bool(ended and script.launches)
+
+
+def hidden_failure(script: Script, evidence: Evidence, expect: Checks, wording: Wording) -> str | None:
+    """Name a job that failed although `expect` holds, if neither the case nor the script allows for it."""
+    if expect.hang or wording.names(_failure_lines(evidence)):
+        return None
+    failed = [launch for launch in evidence.launches if launch.status not in (None, 0, _CLOSED_PIPE)]
+    signals = evidence.signals - {signal.Signals[name].name for name in listed(expect.signal)}
+    # Where the script itself fails, as the case expects, that is the failure of its last failed job.
+    expected = evidence.exit != 0 or (expect.signal and not signals)
+    for launch in failed[:-1] if expected else failed:
+        refusal_is_quoted = not launch.started_ranks and wording.quotes_a_program
+        if not (script.tests_job(launch.site) or refusal_is_quoted or _was_stopped(script, evidence, launch)):
+            return f"{_describe(launch, evidence)} {_ending(launch)}, and the script hid that"
+    if signals and not failed:
+        return f"a rank died of {min(signals)}, which the job's status hid"
+    return None
+
+
+def unfinished_job(evidence: Evidence, expect: Checks) -> str | None:
+    """Name a job that was still running when the script ended, if `expect` rests on what it did not print."""
+    running = [launch for launch in evidence.launches if launch.status is None]
+    texts = [each for each in (expect.stdout, expect.stderr, expect.output) if each]
+    if running and not evidence.hang and any(each.lacks or each.lines is not None for each in texts):
+        return f"{_describe(running[0], evidence)} was still running when the script ended. Add `wait`"
+    return None
+
+
+def _was_stopped(script: Script, evidence: Evidence, launch: Launch) -> bool:
+    """Whether the script ended a job in the background with `kill`."""
+    commands = script.at(launch.site)
+    in_background = commands and all(map(script.is_in_background, commands))
+    kills = any(command.words[0] == "kill" for command in script.commands)
+    return bool(in_background and kills and not evidence.signals - {"SIGTERM", "SIGINT"})
+
+
+def _failure_lines(evidence: Evidence) -> list[str]:
+    if not evidence.signals and not any(launch.status for launch in evidence.launches):
+        return []
+    return list(filter(_FAILURE_LINE.search, f"{evidence.stdout}\n{evidence.stderr}".splitlines()))
+
+
+def _ending(launch: Launch) -> str:
+    return "crashed" if launch.status == CRASHED else f"failed with status {launch.status}"
+
+
+def _describe(launch: Launch, evidence: Evidence) -> str:
+    if launch.site is None:
+        return "an MPI job"
+    return (
+        f"the job of line {launch.site.line}, '{shortened(masked(launch.site.command, evidence.secrets))}',"
+    )

@@ -1,0 +1,187 @@
+"""Recognises a run that failed before it could show the bug: a typo, a missing program, a host's limit.
+
+Such a run says nothing about MPI, however well it fits a symptom such as `exit: nonzero`. It is judged only
+if the checks name that very failure by its text, as they do when the bug is a compile error.
+"""
+
+import re
+from collections.abc import Iterator
+from pathlib import PurePosixPath
+from typing import NamedTuple
+
+from mpibed.results.evidence import SCRIPT_NAME, Evidence
+from mpibed.support.text import masked, shortened
+from mpibed.support.tools import COMPILERS, MPI_TOOLS
+from mpibed.verdict.shell_script import Script, ShellCommand
+
+_CANNOT_RUN = (126, 127)  # a shell's statuses for a program that is not executable, or not there
+_MOST_LINES = 200  # of one kind
+_LONGEST_LINE = 1000
+_SEARCHED_END = 1 << 18  # set-up fails at the start of a long output, or ends it
+
+# The status of these is an answer, or commonly fails without harm.
+_QUESTIONS = {"grep", "egrep", "fgrep", "test", "[", "diff", "cmp", "false", "read", "let", "expr", "rm"}
+_QUESTIONS |= {"which", "command", "type", "hash", "kill", "pkill", "pgrep", "wait", "exit", "return"}
+
+# How bash, dash, `env` and `timeout` say it.
+_NOT_FOUND = re.compile(
+    r"(?:: (?:line )?\d+: (?:exec: )?|\bbash: |\bmake\S*: )(?P<name>\S+): "
+    r"(?:command not found|not found|No such file or directory)$"
+    r"|\b(?:env:|failed to run command) \W?(?P<quoted>[\w./+-]+)\W?: No such file or directory$"
+)
+_NO_COMPILER = re.compile(r"unable to find the specified compiler\s+(\S+) in your PATH")
+_SHELL_COMPLAINT = re.compile(
+    rf"/{re.escape(SCRIPT_NAME)}: (?:eval: )?line (\d+): (?! *\d+ |kill: |wait: |warning)"
+)
+
+# Each cause, and what its lines look like.
+NOT_COMPILED = "the program did not compile"
+_SIGNS = {
+    NOT_COMPILED: (
+        r"^\S+:\d+(:\d+)?: (fatal )?error: |^(Fatal )?Error: .*\(1\)|^Fatal Error: |undefined reference to"
+        r"|^(collect2|cc1\w*|f951|gcc|g\+\+|gfortran|clang): (fatal )?error: |\bld: cannot find |^CMake Error"
+    ),
+    "a program or a library is missing": (
+        r"unable to (find the specified executable|launch the specified application)"
+        r"|could not (access|find|execute)\b.* executable|can't open file '|: No module named \S+$"
+        r"|error while loading shared libraries|: bad interpreter|cannot execute binary file"
+    ),
+    "the Python program has a mistake, or lacks something": (
+        r"\b(ModuleNotFound|Import|Syntax|Indentation|Tab|Name|UnboundLocal|Attribute|Type|FileNotFound"
+        r"|Permission)Error: "
+    ),
+    "a limit of the host was reached": (
+        r"Cannot allocate memory|MemoryError\b|std::bad_alloc|failed to map segment|Too many open files"
+        r"|(fork|pthread_create).*Resource temporarily unavailable|can't start new thread|File too large"
+        r"|(File size|CPU time) limit exceeded|Disk quota exceeded|No space left on device"
+        r"|system limit on (the )?number of|limit on open files is too low|OpenBLAS.* (failed|error)"
+    ),
+}
+_LIMIT_SIGNALS = {"SIGXCPU", "SIGXFSZ"}
+_NOT_IMPLEMENTED = re.compile(r"\bNotImplementedError\b")  # mpi4py's word for what the library lacks
+
+
+class SetupFailure(NamedTuple):
+    reason: str
+    lines: list[str]  # of output: a check that looks for one of them names the failure
+    lacking: bool = False  # the target lacks a tool or a feature, so the run is a skip
+
+
+def setup_failures(script: Script, evidence: Evidence) -> Iterator[SetupFailure]:
+    """Yield each sign of one, the likeliest cause first."""
+    output = _Output(evidence)
+    yield from _lacking(output, evidence)
+    yield from _not_found(output, evidence)
+    if _something_failed(evidence):
+        for cause, pattern in _SIGNS.items():
+            if cause == NOT_COMPILED and _compiled_another_way(script, evidence):
+                continue
+            if lines := output.matching(re.compile(pattern)):
+                yield SetupFailure(f"{cause}: {output.quoted(lines[0])}", lines)
+    for signal in evidence.signals & _LIMIT_SIGNALS:
+        yield SetupFailure(f"a limit of the host was reached: a rank got {signal}", output.about("limit"))
+    yield from _shell_complaints(script, output)
+    yield from _failed_commands(script, output, evidence)
+
+
+class _Output:
+    def __init__(self, evidence: Evidence) -> None:
+        self._secrets = evidence.secrets
+        self.text = f"{evidence.stderr}\n{evidence.stdout}"
+        self.stderr = evidence.stderr
+        self._lines = [*_telling_lines(evidence.stderr), *_telling_lines(evidence.stdout)]
+
+    def matching(self, pattern: re.Pattern[str]) -> list[str]:
+        return [line for line in self._lines if pattern.search(line)][:_MOST_LINES]
+
+    def about(self, word: str) -> list[str]:
+        return self.matching(re.compile(re.escape(word)))
+
+    def quoted(self, line: str) -> str:
+        return f"'{shortened(masked(line, self._secrets).strip().rpartition(f'{SCRIPT_NAME}: ')[2], 200)}'"
+
+
+def _telling_lines(text: str) -> list[str]:
+    """Return the distinct lines, less the source that a compiler or Python quotes under its message."""
+    if len(text) > 2 * _SEARCHED_END:
+        text = f"{text[:_SEARCHED_END]}\n{text[-_SEARCHED_END:]}"
+    return [line[:_LONGEST_LINE] for line in dict.fromkeys(text.splitlines()) if not line.startswith("  ")]
+
+
+def _something_failed(evidence: Evidence) -> bool:
+    """After a plain success, a message about a failure is only something that a program printed."""
+    succeeded = evidence.launches and all(launch.status == 0 for launch in evidence.launches)
+    return not succeeded or evidence.exit != 0 or bool(evidence.failed_commands)
+
+
+def _compiled_another_way(script: Script, evidence: Evidence) -> bool:
+    """Whether the script allowed for a compile error, as in `mpicc a.c || mpicc b.c`, and its jobs ran."""
+    compiles = [command for command in script.commands if not COMPILERS.isdisjoint(command.programs)]
+    ran = evidence.launches and all(launch.started_ranks for launch in evidence.launches)
+    return bool(ran) and any(map(script.tests, compiles))
+
+
+def _lacking(output: _Output, evidence: Evidence) -> Iterator[SetupFailure]:
+    if compiler := _NO_COMPILER.search(output.text):
+        reason = f"the nodes have no {compiler[1]}. Install it on the host, or in the base image"
+        yield SetupFailure(reason, compiler[0].splitlines(), lacking=True)
+    if _something_failed(evidence) and (lines := output.matching(_NOT_IMPLEMENTED)):
+        yield SetupFailure(f"this target lacks a feature: {output.quoted(lines[0])}", lines, lacking=True)
+
+
+def _not_found(output: _Output, evidence: Evidence) -> Iterator[SetupFailure]:
+    lines: dict[str, list[str]] = {name: [] for name in evidence.missing_commands}
+    for line in output.matching(_NOT_FOUND):
+        match = _NOT_FOUND.search(line)
+        name = match["name"] or match["quoted"] if match else ""
+        # The same words tell of a redirection from a missing file, which a script may try on purpose.
+        if "No such file" not in line or name in MPI_TOOLS or _something_failed(evidence):
+            lines.setdefault(name, []).append(line)
+    for name, told in sorted(lines.items(), key=lambda item: item[0] not in MPI_TOOLS):
+        told = told or output.about(f"{name}: command not found")
+        if name in MPI_TOOLS:
+            yield SetupFailure(f"this target has no {name}", told, lacking=True)
+        elif name in COMPILERS:
+            yield SetupFailure(
+                f"the nodes have no {name}. Install it on the host, or in the base image", told, True
+            )
+        else:
+            yield SetupFailure(f"{output.quoted(name)} was not found", told)
+
+
+def _shell_complaints(script: Script, output: _Output) -> Iterator[SetupFailure]:
+    """Such as a syntax error, or a `cd` or `ulimit` that failed."""
+    for line in output.matching(_SHELL_COMPLAINT):
+        match = _SHELL_COMPLAINT.search(line)
+        commands = [command for command in script.commands if match and command.is_on(int(match[1]))]
+        culprits = [command for command in commands if f": {command.words[0]}: " in line] or commands[:1]
+        if "syntax error" in line or not (culprits and all(map(script.tests, culprits))):
+            yield SetupFailure(f"bash says {output.quoted(line)}", [line])
+
+
+def _failed_commands(script: Script, output: _Output, evidence: Evidence) -> Iterator[SetupFailure]:
+    """Yield the failures, untested by the script, of what a job depends on."""
+    job_sites = [launch.site for launch in evidence.launches if launch.site]
+    first_job = min([site.line for site in job_sites] or [each.line for each in script.launches], default=0)
+    for site, status in evidence.failed_commands:
+        commands = script.at(site)
+        if not commands or any(map(script.tests, commands)):
+            continue
+        command = commands[-1]
+        is_job = command in script.launches or any(each.command == site.command for each in job_sites)
+        prepares = site.line <= first_job and not is_job and _QUESTIONS.isdisjoint(command.programs)
+        compiles = not is_job and not COMPILERS.isdisjoint(command.programs)
+        if prepares or compiles or (status in _CANNOT_RUN and not is_job):
+            reason = (
+                f"line {site.line} of the script, {output.quoted(site.command)}, "
+                f"failed with status {status}. If that does no harm, add `|| true`"
+            )
+            yield SetupFailure(reason, _told_by(command, output, compiles))
+
+
+def _told_by(command: ShellCommand, output: _Output, compiles: bool) -> list[str]:
+    """Return the lines in which a command may have told of its failure."""
+    if compiles:
+        return output.matching(re.compile(r"error|undefined|\*\*\*", re.IGNORECASE))
+    own = output.about(f"{PurePosixPath(command.words[0]).name}: ")
+    return own or [line for line in output.stderr.splitlines()[:_MOST_LINES] if line.strip()]

@@ -1,0 +1,211 @@
+"""Reads a bash script, to tell which of its commands launch jobs and whose status it tests.
+
+A script tests a status with `if`, `while`, `until`, `!`, `||` or `$?`. A pipe loses the status of every
+command but its last, unless the script sets `pipefail` or reads `PIPESTATUS`.
+"""
+
+import re
+from collections.abc import Iterator, Mapping
+from functools import cached_property
+from pathlib import PurePosixPath
+from typing import NamedTuple
+
+import tree_sitter_bash
+from tree_sitter import Language, Node, Parser
+
+from mpibed.results.evidence import Site
+from mpibed.support.tools import LAUNCHERS
+
+# These run the rest of their words as a command.
+_WRAPPERS = {"time", "env", "timeout", "exec", "nice", "nohup", "stdbuf", "taskset", "setsid", "ssh", "eval"}
+_WRAPPERS |= {"strace", "valgrind", "gdb", "xargs"}
+_SHELLS = {"sh", "bash", "dash", "ssh", "eval"}
+_INFORMING = {"--version", "-version", "-V", "--help", "-help", "-h"}
+_CONDITIONALS = ("if_statement", "elif_clause", "while_statement")
+_SEQUENCES = ("program", "compound_statement", "subshell", "do_group", "else_clause", "case_item")
+_READS_STATUS = re.compile(r"\$\{?\?|PIPESTATUS")
+_DEEPEST = 3  # scripts within scripts
+
+
+class ShellCommand(NamedTuple):
+    node: Node
+    words: list[str]
+
+    @property
+    def programs(self) -> list[str]:
+        """The command's name and, for a wrapper such as `timeout`, each word that may be what it runs."""
+        names = [PurePosixPath(word.strip("'\"")).name for word in self.words]
+        return names if names[0] in _WRAPPERS else names[:1]
+
+    @property
+    def launches(self) -> bool:
+        start = next((index for index, name in enumerate(self.programs) if name in LAUNCHERS), None)
+        if start is None:
+            return False
+        for word in self.words[start + 1 :]:
+            if word in _INFORMING or not word.startswith("-"):
+                return word not in _INFORMING
+        return True
+
+    @property
+    def line(self) -> int:
+        return self.node.start_point.row + 1
+
+    def is_on(self, line: int) -> bool:
+        return self.line <= line <= self.node.end_point.row + 1
+
+
+class Script:
+    def __init__(self, text: str, files: Mapping[str, str], depth: int = 0) -> None:
+        """`files` has the text of each script that this one may run, by its name without a folder."""
+        self.text = text
+        self._files = files
+        self._depth = depth
+
+    @cached_property
+    def commands(self) -> list[ShellCommand]:
+        """Every simple command, in the order of the text."""
+        pending = [Parser(Language(tree_sitter_bash.language())).parse(self.text.encode()).root_node]
+        found = []
+        while pending:
+            node = pending.pop()
+            pending += reversed(node.named_children)
+            if node.type == "command" and (name := node.child_by_field_name("name")):
+                found.append(
+                    ShellCommand(node, list(map(_text, [name, *node.children_by_field_name("argument")])))
+                )
+        return found
+
+    @cached_property
+    def launches(self) -> list[ShellCommand]:
+        """The commands that launch a job, themselves or through a script that they run."""
+        return [
+            command
+            for command in self.commands
+            if command.launches or any(inner.launches for inner in self._run_by(command))
+        ]
+
+    def at(self, site: Site | None) -> list[ShellCommand]:
+        """Return the commands that bash may have meant. It respells white space and redirections."""
+        if site is None:
+            return []
+        typed = _squeezed(site.command)
+        alike = [
+            command
+            for command in self.commands
+            if (text := _squeezed(_text(command.node))).startswith(typed) or typed.startswith(text)
+        ]
+        return [command for command in alike if command.is_on(site.line)] or alike
+
+    def tests_job(self, site: Site | None) -> bool:
+        """Say whether the script tests the status of the job that was launched at `site`."""
+        candidates = self.at(site) or self.launches
+        return bool(candidates) and all(map(self._tests_launch, candidates))
+
+    def tests(self, command: ShellCommand) -> bool:
+        return self._is_tested(command.node, at_end=False)
+
+    def is_in_background(self, command: ShellCommand) -> bool:
+        return _is_in_background(command.node)
+
+    def _tests_launch(self, command: ShellCommand, at_end: bool = False) -> bool:
+        """`at_end` says whether this script's own exit status is tested."""
+        tested = self._is_tested(command.node, at_end)
+        inner = [(script, launch) for script in self._run_by(command) for launch in script.launches]
+        return all(script._tests_launch(launch, tested) for script, launch in inner) if inner else tested
+
+    def _run_by(self, command: ShellCommand) -> Iterator["Script"]:
+        """Yield the scripts that a command runs: a file of the case's, or the text after `bash -c`."""
+        if self._depth >= _DEEPEST or command.launches:
+            return
+        is_shell = not _SHELLS.isdisjoint(command.programs) or command.words[0] in (".", "source")
+        for word in command.words if is_shell else command.programs:
+            quoted = is_shell and word[:1] in ("'", '"')
+            text = self._files.get(PurePosixPath(word.strip("'\"")).name, word[1:-1] if quoted else None)
+            if text:
+                yield Script(text, self._files, self._depth + 1)
+
+    def _is_tested(self, node: Node, at_end: bool, calls: int = 0) -> bool:
+        """Follow a failure outward from `node`, until something tests it or loses it."""
+        while parent := node.parent:
+            operator = node.next_sibling.type if node.next_sibling else None
+            if parent.type == "negated_command" or operator == "||" or _after_heredoc(node) == "||":
+                return True
+            if operator in ("|", "|&") or _after_heredoc(node) == "pipeline":
+                if "pipefail" not in self.text:
+                    return "PIPESTATUS" in _text(_following(_statement(node)))
+            elif operator == "&":
+                return self._tests_background(at_end)
+            elif parent.type == "function_definition":
+                name = _text(parent.child_by_field_name("name"))
+                callers = [command.node for command in self.commands if command.words[0] == name]
+                return calls < _DEEPEST and all(self._is_tested(each, at_end, calls + 1) for each in callers)
+            elif parent.type in (*_SEQUENCES, *_CONDITIONALS):
+                if parent.type in _CONDITIONALS and _is_condition(node):
+                    return True
+                if following := _following(node):
+                    return bool(_READS_STATUS.search(_text(following).partition("\n")[0])) or (
+                        self._exits_on_error() and at_end
+                    )
+                if parent.type == "do_group":  # a later round hides it
+                    return False
+            elif parent.type in ("command", "declaration_command", "test_command"):
+                return False  # as in `echo $(mpirun ...)`
+            node = parent
+        return at_end
+
+    def _tests_background(self, at_end: bool) -> bool:
+        """A bare `wait` always succeeds."""
+        waits = [command for command in self.commands if command.words[0] == "wait" and command.words[1:]]
+        return any(self._is_tested(wait.node, at_end) for wait in waits if not _is_in_background(wait.node))
+
+    def _exits_on_error(self) -> bool:
+        return any(
+            each.words[0] == "set" and re.match(r"-\w*e", "".join(each.words[1:2])) for each in self.commands
+        )
+
+
+def _text(node: Node | None) -> str:
+    return node.text.decode() if node and node.text else ""
+
+
+def _squeezed(text: str) -> str:
+    return "".join(text.replace("\\\n", "").split())
+
+
+def _statement(node: Node) -> Node:
+    """Return the whole statement that a node is part of."""
+    while node.parent and node.parent.type not in (*_SEQUENCES, *_CONDITIONALS):
+        node = node.parent
+    return node
+
+
+def _is_in_background(node: Node | None) -> bool:
+    while node and not (node.next_sibling and node.next_sibling.type == "&"):
+        node = node.parent
+    return node is not None
+
+
+def _following(statement: Node) -> Node | None:
+    """Return the statement that runs next in the same block."""
+    following = statement.next_named_sibling
+    while following and following.type == "comment":
+        following = following.next_named_sibling
+    return None if following and following.type in ("elif_clause", "else_clause") else following
+
+
+def _is_condition(statement: Node) -> bool:
+    after = statement.next_sibling
+    while after and after.type in (";", "comment"):
+        after = after.next_sibling
+    return after is not None and after.type in ("then", "do_group")
+
+
+def _after_heredoc(node: Node) -> str | None:
+    """The parser puts the rest of a line such as `cat <<END || true` inside the here-document."""
+    if node.parent and node.parent.type == "redirected_statement":
+        for redirect in node.parent.children_by_field_name("redirect"):
+            for child in redirect.children:
+                if child.type in ("||", "pipeline"):
+                    return child.type
+    return None

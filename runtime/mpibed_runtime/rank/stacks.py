@@ -1,0 +1,128 @@
+"""Reads from a rank's stacks what each thread is doing, for the picture of a hang."""
+
+import _thread
+import linecache
+import os
+import sys
+from collections.abc import Iterator, Sequence
+from itertools import islice, takewhile
+from types import FrameType
+
+import mpibed_runtime
+from mpibed_runtime.coll.base.blocked import collective_in
+from mpibed_runtime.coll.base.slots import BLOCKING
+from mpibed_runtime.core.communicator import Communicator
+from mpibed_runtime.core.progress import PROGRESS
+from mpibed_runtime.core.request import ANY_SOURCE, ANY_TAG, Request
+from mpibed_runtime.launch.hangs.report import Call, Collective, Wait
+from mpibed_runtime.mpi.window import held_locks
+from mpibed_runtime.osc.base.module import COMPLETE_WAIT, LOCK_WAIT, POST_WAIT
+
+_RUNTIME = os.path.dirname(mpibed_runtime.__file__) + os.sep
+_API = (f"{_RUNTIME}api{os.sep}", f"{_RUNTIME}site{os.sep}")
+_INTERPRETER = os.path.join(_RUNTIME, "launch", "interpreter.py")
+_STARTUP = os.path.join(_RUNTIME, "mpi", "startup.py")
+_LIBRARIES = (_RUNTIME, os.path.dirname(os.__file__) + os.sep, "<frozen ")
+_DIRECTIONS = {"send": "to", "receive": "from", "probe": "from", POST_WAIT: "from", COMPLETE_WAIT: "from"}
+_TAGGED = ("send", "receive", "probe")
+_MAX_WAITS = 64
+_MAX_SOURCE = 100
+
+
+def describe_threads(own: FrameType | None) -> Iterator[Call]:
+    """Describe the calling thread, which is at `own`, and each other one that waits in MPI."""
+    waits, frames = dict(PROGRESS.waits), sys._current_frames()
+    yield _describe(own, waits.pop(_thread.get_ident(), ()))
+    for thread, requests in waits.items():
+        yield _describe(frames.get(thread), requests)
+
+
+def _describe(innermost: FrameType | None, requests: Sequence[Request]) -> Call:
+    # Beyond the interpreter are the frames of the daemon that this rank was forked from.
+    stack = list(takewhile(lambda frame: _file(frame) != _INTERPRETER, _outwards(innermost)))
+    caller = next((frame for frame in stack if not _file(frame).startswith(_LIBRARIES)), None)
+    inside = stack[: stack.index(caller)] if caller else stack
+    name = _call_name(inside)
+    pending = [request for request in requests if not request.done]
+    blockers = (blocker for request in pending for blocker in request.blockers())
+    waits = [_wait(blocker) for blocker in islice(blockers, _MAX_WAITS)]
+    return Call(
+        name,
+        *_place(caller, name in ("", "MPI_Finalize")),
+        waits,
+        _collective(name, inside, pending),
+        list(held_locks),
+    )
+
+
+def _outwards(frame: FrameType | None) -> Iterator[FrameType]:
+    while frame:
+        yield frame
+        frame = frame.f_back
+
+
+def _file(frame: FrameType) -> str:
+    return frame.f_code.co_filename
+
+
+def _in_api(frame: FrameType) -> bool:
+    return _file(frame).startswith(_API)
+
+
+def _call_name(frames: list[FrameType]) -> str:
+    """Name the call as the program spelled it. MPI_Init and MPI_Finalize are usually implicit."""
+    for frame in reversed(frames):
+        if _file(frame) == _STARTUP:
+            return "MPI_Finalize" if "finalize" in frame.f_code.co_name else "MPI_Init"
+    names = [frame.f_code.co_name for frame in frames if _in_api(frame)]
+    return next((name for name in reversed(names) if name[0] not in "_<"), "")
+
+
+def _place(caller: FrameType | None, ending: bool) -> tuple[str, str]:
+    if caller is None:
+        return "the end of the program" if ending else "a line outside the program", ""
+    path = _file(caller)
+    source = linecache.getline(path, caller.f_lineno).strip()[:_MAX_SOURCE]
+    return f"{path.removeprefix(os.environ.get('PWD', '.') + os.sep)}:{caller.f_lineno}", source
+
+
+def _collective(name: str, frames: list[FrameType], pending: list[Request]) -> Collective | None:
+    """Say which collective a call is, in the program's terms: not the ones that it is made of."""
+    started = (getattr(request, "call", None) for request in pending)
+    call = collective_in(frames[0] if frames else None) or next(filter(None, started), None)
+    if name.lower() in BLOCKING:
+        named = [frame.f_locals for frame in frames if frame.f_code.co_name == name and _in_api(frame)]
+        root = call.root if call and call.operation == name.lower() else named[0].get("root")
+        return _as_collective(named[-1]["self"]._target.core, name.lower(), root)
+    if call and name.lower().startswith("wait"):
+        return _as_collective(call.comm, call.operation, call.root)
+    return call and _as_collective(call.comm, name, None)
+
+
+def _as_collective(comm: Communicator, operation: str, root: int | None) -> Collective:
+    rooted = "" if root is None or comm.is_inter else f" with root {root}"
+    size = comm.size + len(comm.peers) * comm.is_inter
+    return Collective(comm.context, _name(comm), size, operation + rooted)
+
+
+def _wait(request: Request) -> Wait:
+    comm, peer, tag = request.comm, request.peer, request.tag
+    direction = _DIRECTIONS.get(request.kind)
+    if comm is None or peer is None or (peer == ANY_SOURCE and not direction):
+        return Wait(f"a {request.kind}", None)
+    world_peer = None if peer == ANY_SOURCE else comm.peers[peer]
+    text = f"a {request.kind} {direction or 'at'} " + ("any rank" if world_peer is None else f"rank {peer}")
+    if world_peer not in (None, peer):
+        text += f" (world rank {world_peer})"
+    if request.kind not in _TAGGED:
+        text += f", on {_name(comm)}"
+    elif tag >= ANY_TAG:  # lower tags are the library's own
+        text += f", {'any tag' if tag == ANY_TAG else f'tag {tag}'}, on {_name(comm)}"
+    if request.kind == LOCK_WAIT:
+        return Wait(text, None, (comm.context, peer))
+    return Wait(text, world_peer if direction else None)
+
+
+def _name(comm: Communicator) -> str:
+    predefined = {"world": "MPI_COMM_WORLD", "self": "MPI_COMM_SELF"}
+    return comm.name or predefined.get(comm.label, f"communicator {comm.label}")

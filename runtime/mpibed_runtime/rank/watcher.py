@@ -1,0 +1,71 @@
+"""A rank's part in explaining hangs: it tells mpirun when it is blocked, and on request where."""
+
+import os
+import signal
+import sys
+from contextlib import suppress
+from types import FrameType
+from typing import Any
+
+from mpibed_runtime.core.progress import PROGRESS
+from mpibed_runtime.launch.processes import DESCRIBE_SIGNAL, FORWARDED_SIGNALS
+from mpibed_runtime.pmix.client import Client
+from mpibed_runtime.pmix.wire import Message
+
+
+class Watcher:
+    """Answers the probes of `launch.deadlock`. Nothing here runs until a wait has been idle for a while."""
+
+    def __init__(self, pmix: Client) -> None:
+        self._pmix = pmix
+        self._wave = 0
+        self._answered = False
+        pmix.on_notice = self._on_probe
+        with suppress(ValueError):  # only the main thread may set a handler
+            signal.signal(DESCRIBE_SIGNAL, self._on_asked)
+
+    def only_a_message_can_wake(self) -> bool:
+        from mpibed_runtime.rank.threads import all_threads_wait
+
+        return not _expects_a_signal() and not _has_a_child() and all_threads_wait(PROGRESS.waits)
+
+    def blocked(self) -> None:
+        wave, self._wave = self._wave, 0
+        self._answered = bool(wave)
+        calls = _calls(sys._getframe()) if wave or self._pmix.singleton else None
+        self._pmix.notify(("blocked", (PROGRESS.sent, PROGRESS.received), wave, calls))
+
+    def resumed(self) -> None:
+        # mpirun trusts only answers to a probe, and a newer probe replaces them anyway.
+        if self._answered and not self._wave:
+            self._pmix.notify(("resumed",))
+        self._answered = False
+
+    def _on_probe(self, message: Message) -> None:
+        _, self._wave = message
+
+    def _on_asked(self, number: int, frame: FrameType | None) -> None:
+        self._pmix.notify(("described", _calls(frame)))
+
+
+def _expects_a_signal() -> bool:
+    """A timer will fire, or the program handles a signal that the script may send through mpirun."""
+    handled = any(callable(signal.getsignal(number)) for number in FORWARDED_SIGNALS)
+    return handled or signal.getitimer(signal.ITIMER_REAL)[0] > 0
+
+
+def _has_a_child() -> bool:
+    """A child may signal its parent, or end it. `WNOWAIT` leaves one that has ended for the program."""
+    if not hasattr(os, "waitid"):  # macOS has it from Python 3.13
+        return False
+    try:
+        os.waitid(os.P_ALL, 0, os.WEXITED | os.WNOHANG | os.WNOWAIT)
+    except ChildProcessError:
+        return False
+    return True
+
+
+def _calls(frame: FrameType | None) -> list[tuple[Any, ...]]:
+    from mpibed_runtime.rank.stacks import describe_threads
+
+    return [call.plain() for call in describe_threads(frame)]
