@@ -15,7 +15,7 @@ MODELLED = f"{BUG}defect: {DEFECT}\n"
 HARMLESS_DEFECT = """
 from mpibed_runtime.public import Defect, load_defect
 known = load_defect("comm-info-dropped")
-DEFECT = Defect(summary="the same, under another name", replaces=known.step, by=known.replacement)
+DEFECT = Defect(summary="the same, under another name", replaces=known.replaces)
 """
 
 

@@ -7,8 +7,10 @@ from mpibed.case.loading import load_cases
 from mpibed.support.paths import bundled
 from mpibed.support.releases import in_ranges
 from mpibed.targets.openmpi import RELEASES
-from mpibed_runtime.defects.registry import apply_defects, defect_names, load_defect
+from mpibed_runtime.defects import registry
+from mpibed_runtime.defects.registry import Defect, apply_defects, defect_names, load_defect
 from mpibed_runtime.mca.help import HelpError
+from mpibed_runtime.mca.step import step
 
 CASES = load_cases([bundled("cases")])
 
@@ -26,9 +28,34 @@ def test_a_case_and_its_defect_agree_on_the_releases(case):
             assert in_ranges(release, case.affected) == in_ranges(release, affected), release
 
 
-def test_two_defects_cannot_replace_one_step(monkeypatch):
-    step = load_defect("osc-ucx-fixed-19").step
-    monkeypatch.setattr(step, "current", step.current)
+class Greeter:
+    name = "rank"
+
+    @step
+    def greet(self, word):
+        return f"{word} {self.name}"
+
+    @step
+    def part(self):
+        return "bye"
+
+
+def test_wrappers_go_around_one_replacement_in_the_order_of_their_names(monkeypatch):
+    replaces = {Greeter.greet: lambda self, word: f"{self.name} {word}", Greeter.part: lambda self: "gone"}
+    defects = {
+        "c": Defect(summary="", wraps={Greeter.greet: lambda inner, *rest: f"c({inner(*rest)})"}),
+        "a": Defect(summary="", wraps={Greeter.greet: lambda inner, *rest: f"a({inner(*rest)})"}),
+        "b": Defect(summary="", replaces=replaces),
+    }
+    monkeypatch.setattr(registry, "load_defect", defects.get)
+    assert Greeter().greet("hello") == "hello rank"
+    for _ in range(2):  # as a daemon does, and then its forked rank
+        apply_defects({"MPIBED_DEFECTS": os.pathsep.join(defects)})
+    assert (Greeter().greet("hello"), Greeter().part()) == ("c(a(rank hello))", "gone")
+    assert Greeter.greet.name.endswith(".Greeter.greet")
+
+
+def test_two_defects_cannot_replace_one_step():
     with pytest.raises(HelpError, match="both replace osc"):
         apply_defects({"MPIBED_DEFECTS": os.pathsep.join(["osc-ucx-fixed-19", "osc-ucx-ignores-devices"])})
 

@@ -63,7 +63,8 @@ class OneNode:
 def with_defect(monkeypatch):
     def apply(name):
         defect = load_defect(name)
-        monkeypatch.setattr(defect.step, "current", defect.replacement)
+        for step, replacement in defect.replaces.items():
+            monkeypatch.setattr(step, "current", replacement)
 
     return apply
 
