@@ -4,18 +4,15 @@ import json
 import os
 import sys
 import time
-from contextlib import closing
 from pathlib import Path
 from textwrap import dedent
 
 from click.testing import CliRunner
 
 from mpibed import cli
-from mpibed.backends import Backends
 from mpibed.case.loading import parse_case
 from mpibed.results import Run
 from mpibed.running.cases import run_case
-from mpibed.targets import resolve_one
 
 MPIBED = [sys.executable, "-m", "mpibed"]
 PATIENCE = 120  # seconds, which only a failing test waits for
@@ -40,8 +37,7 @@ def case_of(text, directory=Path()):
 def run_once(case, target="python", backend="local", env=None, **options):
     # `make coverage` follows the runtime's processes through these.
     env = {name: value for name, value in os.environ.items() if name.startswith("COVERAGE_")} | (env or {})
-    with closing(Backends(backend)) as backends:
-        return run_case(case, resolve_one(target), backends, env=env, **options)
+    return run_case(case, target, backend, env=env, **options)
 
 
 def run_of(text, directory=Path(), target="python", **options):

@@ -12,7 +12,6 @@ from packaging.version import Version
 
 from mpibed.results import Outcome
 
-EVERY_RELEASE = "openmpi@>=4"
 CONFIRMING_RUNS = 4  # in all, on each release that a conclusion rests on
 
 _JUDGED = ("reproduced", "fixed")

@@ -12,7 +12,7 @@ from mpibed.authoring.batch import Allocation, allocation_in
 from mpibed.authoring.contents import LANGUAGES, language_of
 from mpibed.authoring.paste import Report
 from mpibed.authoring.portable import PYTHON, portable, tidied
-from mpibed.authoring.script import Command, Edit, Word, commands, edited, launches, replacement
+from mpibed.authoring.script import Edit, ReportedCommand, Word, commands, edited, launches, replacement
 from mpibed.case.model import Case, Checks
 from mpibed.cluster.spec import numbered_nodes
 from mpibed.support import limits
@@ -70,14 +70,14 @@ class Draft:
             path=path,
         )
 
-    def _launch(self) -> Command:
+    def _launch(self) -> ReportedCommand:
         """Give the script's launches, and the lines of an application file, as the programs of one launch."""
         found = launches(self._script)
         for name in [name for launch in found for name in launch.values("app")]:
             lines = self.files.get(_local_name(name) or "", "").splitlines()
             found += launches("\n".join(f"mpirun {line}" for line in lines[: limits.NODES]))
         words = [word for launch in found for word in (Word(":", 0, 0), *launch.words[1:])]
-        return Command([], words)
+        return ReportedCommand([], words)
 
     def _allocate(self) -> None:
         """Stand in for a batch system, which gave the reporter's mpirun nodes that it does not name."""
@@ -125,7 +125,7 @@ class Draft:
             (text for each, text in self.report.named.items() if each.rpartition("/")[2] == base), None
         )
 
-    def _unnamed(self, name: str, kind: str, launch: Command) -> str:
+    def _unnamed(self, name: str, kind: str, launch: ReportedCommand) -> str:
         unnamed = self.report.unnamed
         if text := unnamed.get(kind) or (kind == "hostfile" and unnamed.get("hosts")):
             return text
@@ -196,7 +196,7 @@ class Draft:
                     pairs.append(option.values)
         return {_MCA_PREFIX.sub("", name): value for name, value in pairs}
 
-    def _note_doubts(self, launch: Command) -> None:
+    def _note_doubts(self, launch: ReportedCommand) -> None:
         first, *others = self.report.launches
         if first.guessed:
             self.todo.append("The command stood inside a sentence: check where it begins and ends.")

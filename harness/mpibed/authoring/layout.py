@@ -7,7 +7,7 @@ from ipaddress import IPv4Address, IPv4Network
 from itertools import chain, count
 from math import ceil
 
-from mpibed.authoring.script import Command
+from mpibed.authoring.script import ReportedCommand
 from mpibed.cluster.spec import DEFAULT_TOPOLOGY, ClusterSpec, NicKind, NicSpec, NodeSpec, numbered_nodes
 from mpibed.support import limits
 from mpibed_runtime.public import HelpError, named_hosts
@@ -23,7 +23,9 @@ _KINDS: dict[str, NicKind] = {"mlx": "infiniband", "hfi": "omnipath", "efa": "ef
 _BRIDGES = ("docker", "virbr", "br-", "cni")
 
 
-def cluster_for(launch: Command, settings: Mapping[str, str], host_files: Sequence[str]) -> ClusterSpec:
+def cluster_for(
+    launch: ReportedCommand, settings: Mapping[str, str], host_files: Sequence[str]
+) -> ClusterSpec:
     """`settings` holds MCA and environment variables; `host_files` the texts of hostfiles and rankfiles."""
     hosts = _hosts_of(launch, host_files)
     nics = _nics(settings)
@@ -40,7 +42,7 @@ def cluster_for(launch: Command, settings: Mapping[str, str], host_files: Sequen
     )
 
 
-def _hosts_of(launch: Command, host_files: Iterable[str]) -> Slots:
+def _hosts_of(launch: ReportedCommand, host_files: Iterable[str]) -> Slots:
     """Give the hosts that a node can stand for: not `+n0`, nor what only the shell could tell."""
     hosts: Slots = {}
     for match in filter(None, map(_HOST_LINE.match, "\n".join(host_files).splitlines())):
@@ -60,7 +62,7 @@ def is_host_list(value: str) -> bool:
     return all(re.fullmatch(r"\+?[\w.@-]*(:(\d+|\*|auto))?", entry, re.ASCII) for entry in entries)
 
 
-def stand_in(kind: str, launch: Command, host_files: Iterable[str]) -> str:
+def stand_in(kind: str, launch: ReportedCommand, host_files: Iterable[str]) -> str:
     """Write a hostfile or a rankfile that suits the command. Any other kind of file is empty."""
     ranks = min(ranks_of(launch) or 2, limits.RANKS)
     hosts = list(_hosts_of(launch, host_files))
@@ -74,12 +76,12 @@ def stand_in(kind: str, launch: Command, host_files: Iterable[str]) -> str:
     return ""
 
 
-def ranks_of(launch: Command) -> int:
+def ranks_of(launch: ReportedCommand) -> int:
     """Count the ranks that the command asks for; 0 if it leaves that open."""
     return sum(int(value) for value in launch.values("np") if re.fullmatch(r"[0-9]{1,9}", value))
 
 
-def ranks_per_node(launch: Command) -> int:
+def ranks_per_node(launch: ReportedCommand) -> int:
     """Give the count of `-N` or `ppr:N:node`; 0 if there is none."""
     rules = " ".join(launch.values("map-by")).lower()
     given = re.findall(r"ppr:(\d{1,9}):node", rules) + launch.values("npernode")
@@ -168,7 +170,7 @@ def _fabric(settings: Mapping[str, str]) -> NicKind | None:
     return "infiniband" if settings.get("pml") == "ucx" and not widened else None
 
 
-def _topology(launch: Command, hosts: Slots, settings: Mapping[str, str], host_files: str) -> str:
+def _topology(launch: ReportedCommand, hosts: Slots, settings: Mapping[str, str], host_files: str) -> str:
     names = {option.name for option in launch.options}
     policies = [value for name in ("map-by", "bind-to", "rank-by") for value in launch.values(name)]
     policies += [f"ppr:{value}:socket" for value in launch.values("npersocket")]
@@ -199,7 +201,7 @@ def _topology(launch: Command, hosts: Slots, settings: Mapping[str, str], host_f
     return DEFAULT_TOPOLOGY if text == DEFAULT_TOPOLOGY else text  # msgspec omits a default by identity
 
 
-def _busiest(launch: Command, hosts: Slots) -> int:
+def _busiest(launch: ReportedCommand, hosts: Slots) -> int:
     """Count the ranks on the node that has the most."""
     slots = ranks_per_node(launch) or max(filter(None, hosts.values()), default=0)
     total = ranks_of(launch)

@@ -9,7 +9,7 @@ from itertools import islice
 from typing import NamedTuple
 
 from mpibed.authoring import contents, prose
-from mpibed.authoring.script import LAUNCHER, Command, commands, spelled_out
+from mpibed.authoring.script import LAUNCHER, ReportedCommand, commands, spelled_out
 from mpibed.support import limits
 from mpibed.support.errors import UsageError
 from mpibed_runtime.public import COMPILERS
@@ -283,7 +283,7 @@ def _is_command_line(line: str) -> bool:
     return bool(_PROMPT.match(line) or re.match(rf"(?!\w+=(?!.*{LAUNCHER}))(?:{_COMMAND_START})", line))
 
 
-def _is_unfinished(launch: Command) -> bool:
+def _is_unfinished(launch: ReportedCommand) -> bool:
     """Say whether it asks for ranks or hosts, and stops before their program."""
     names = {option.name for option in launch.options}
     return bool(names & {"np", "host", "hostfile", "mca"}) and not (
@@ -291,7 +291,7 @@ def _is_unfinished(launch: Command) -> bool:
     )
 
 
-def _starts_job(command: Command, prompted: bool) -> bool:
+def _starts_job(command: ReportedCommand, prompted: bool) -> bool:
     """Tell a launch from `mpirun --version`, and from a sentence such as "mpirun noticed that ..."."""
     if not command.is_launch:
         return False
@@ -303,7 +303,7 @@ def _starts_job(command: Command, prompted: bool) -> bool:
     return bool(prompted or first.options or is_program)
 
 
-def _is_setup(command: Command) -> bool:
+def _is_setup(command: ReportedCommand) -> bool:
     if not command.words:
         return bool(command.assignments)
     if command.name in COMPILERS:

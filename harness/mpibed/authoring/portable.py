@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from pathlib import PurePosixPath
 
 from mpibed.authoring.script import (
-    Command,
     Edit,
+    ReportedCommand,
     Word,
     command_removal,
     commands,
@@ -47,7 +47,7 @@ def tidied(script: str) -> str:
     return re.sub(r"(?<!&)&$", "", edited(script, edits)).rstrip()
 
 
-def _edits(script: str, command: Command) -> Iterator[Edit]:
+def _edits(script: str, command: ReportedCommand) -> Iterator[Edit]:
     own = [word for word in command.assignments if _OWN_VARIABLE.match(word.text)]
     is_plain = all(word.text == "export" or word in command.assignments for word in command.prefix)
     if is_plain and (command.name in _OWN_COMMANDS or (not command.words and own == command.assignments)):
@@ -62,7 +62,7 @@ def _edits(script: str, command: Command) -> Iterator[Edit]:
         yield from _launch_edits(script, command)
 
 
-def _launch_edits(script: str, launch: Command) -> Iterator[Edit]:
+def _launch_edits(script: str, launch: ReportedCommand) -> Iterator[Edit]:
     for option in (option for option in launch.options if option.complete and option.values):
         words, value = launch.words_of(option), option.values[-1]
         elsewhere = option.name == "wdir" and value.startswith("/") and value != "/tmp"

@@ -4,7 +4,7 @@ import re
 import textwrap
 from collections.abc import Sequence
 
-from mpibed.authoring.script import LAUNCHER, Command
+from mpibed.authoring.script import LAUNCHER, ReportedCommand
 
 _NO_TITLE = re.compile(
     r"(hi|hello|dear|thank|background information|what version|details of|describe|please|note|if you are)\b"
@@ -51,7 +51,7 @@ def says_it_works(remark: str) -> bool:
     return bool(_WORKS.search(last)) and not _FAILS.search(last)
 
 
-def end_of_command(line: str, launch: Command) -> int:
+def end_of_command(line: str, launch: ReportedCommand) -> int:
     """Find where a sentence goes on after the launch that it quotes."""
     words = launch.words_of(launch.segments[-1])
     for word in words if words and words[0].text != "echo" else ():

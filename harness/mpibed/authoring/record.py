@@ -6,19 +6,19 @@ import msgspec
 from msgspec.structs import replace
 from packaging.version import Version
 
-from mpibed.authoring.bisection import EVERY_RELEASE, Bisection, named
+from mpibed.authoring.bisection import Bisection, named
 from mpibed.authoring.contrast import is_steady, output_of, propose
 from mpibed.backends import Backends
 from mpibed.case.model import Case, Checks
 from mpibed.results import Observation, Outcome
 from mpibed.running.cases import observe_case, run_case
+from mpibed.running.expectations import needs_of
 from mpibed.support.errors import Skip, TestbedError
 from mpibed.support.sections import Texts
 from mpibed.support.text import notify
-from mpibed.targets import resolve, resolve_one
-from mpibed.targets.base import Target
-from mpibed.targets.python import ReleaseTarget, SeriesTarget
-from mpibed_runtime.public import load_defect
+from mpibed.targets import EVERY_RELEASE, resolve
+from mpibed.targets.base import Target, Traits
+from mpibed_runtime.public import defect_names, load_defect
 
 # Runs on each target. A coin toss gets through the first and the last with a chance of 1 in 2,000.
 _RUNS = 3
@@ -39,8 +39,11 @@ class Recorder:
     def record(self, case: Case) -> Case:
         """Return the case with the checks that tell the two targets apart."""
         # In the bad target's series, or `python` would differ from it in much besides the bug.
-        series = "4.1" if self._bad.release(case).major == 4 else "5.0"
-        defect = _defect_of(self._bad) or case.defect
+        bad = _traits(self._bad, case)
+        series = "4.1" if bad.release.major == 4 else "5.0"
+        defect = (
+            self._bad.name.partition("+")[2] if bad.defects and not bad.counts_as_release else case.defect
+        )
         blank = replace(case, series=series, symptom=None, expect=Checks(), defect=defect)
         bad_runs, good_runs = self._sample(blank)
         symptom, expect = propose(bad_runs, good_runs, self._subject(blank))
@@ -50,8 +53,8 @@ class Recorder:
             blank, symptom=msgspec.convert(symptom, Checks), expect=msgspec.convert(expect, Checks)
         )
         self._prove(recorded)
-        if isinstance(self._bad, ReleaseTarget) and not recorded.defect:
-            recorded = self._with_defect(recorded, self._bad)
+        if bad.defects and not recorded.defect:
+            recorded = self._with_defect(recorded)
         return replace(recorded, affected=case.affected or self._affected(recorded))
 
     def _sample(self, case: Case) -> tuple[list[Observation], list[Observation]]:
@@ -71,7 +74,8 @@ class Recorder:
 
     def _subject(self, case: Case) -> str:
         """Return the text that says which facts count. Between two series, too many differ for any to."""
-        same_series = self._bad.release(case).release[:2] == self._good.release(case).release[:2]
+        bad, good = (_traits(target, case).release for target in (self._bad, self._good))
+        same_series = (bad.major, bad.minor) == (good.major, good.minor)
         return "\n".join([case.run, *case.files.values()]) if same_series else ""
 
     def _prove(self, case: Case) -> None:
@@ -86,29 +90,31 @@ class Recorder:
     def _outcome(self, case: Case, target: Target) -> Outcome:
         return run_case(case, target, self._backends, env=self._env).outcome
 
-    def _with_defect(self, case: Case, release: ReleaseTarget) -> Case:
+    def _with_defect(self, case: Case) -> Case:
         """Name the one of a modelled release's defects that shows the symptom."""
-        if self._outcome(case, resolve_one(f"python@{release.series}")) == "reproduced":
+        if self._outcome(case, self._bad.with_defect(None)) == "reproduced":
             return case  # the series itself shows it, so any defect would seem to
-        for name in map(str, release.defects(case)):
+        for name in map(str, _traits(self._bad, case).defects):
             with_defect = replace(case, defect=name)
-            if self._outcome(with_defect, resolve_one(f"python@{release.series}+{name}")) == "reproduced":
+            if self._outcome(with_defect, self._bad.with_defect(name)) == "reproduced":
                 return with_defect
         return case
 
     def _affected(self, case: Case) -> Texts | None:
-        if self._bad.kind == "real":
+        bad = _traits(self._bad, case)
+        if bad.kind == "real":
             ranges = self._search_releases(case)
-        elif isinstance(self._bad, ReleaseTarget):
-            built_in = case.defect and not case.defect.endswith(".py")
-            modelled = load_defect(case.defect).affected if case.defect and built_in else ()
-            ranges = list(modelled) or [f"=={self._bad.version}"]
+        elif bad.counts_as_release:
+            modelled = (
+                load_defect(case.defect).affected if case.defect and case.defect in defect_names() else ()
+            )
+            ranges = list(modelled) or [f"=={bad.release}"]
         else:
             ranges = []
         return ranges[0] if len(ranges) == 1 else ranges or None
 
     def _search_releases(self, case: Case) -> list[str]:
-        targets = {target.release(case): target for target in resolve(EVERY_RELEASE)}
+        targets = {_traits(target, case).release: target for target in resolve(EVERY_RELEASE)}
         proved: dict[str, Outcome] = {self._bad.name: "reproduced", self._good.name: "fixed"}
 
         def outcome(release: Version) -> Outcome:
@@ -139,5 +145,5 @@ def _require_steady_end(bad: list[Observation], good: list[Observation]) -> None
         )
 
 
-def _defect_of(target: Target) -> str | None:
-    return target.defect if isinstance(target, SeriesTarget) else None
+def _traits(target: Target, case: Case) -> Traits:
+    return target.traits(needs_of(case))

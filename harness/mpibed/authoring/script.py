@@ -53,7 +53,7 @@ class Word(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Command:
+class ReportedCommand:
     """`words` begins with the program: what stands before it is in `prefix`, assignments included."""
 
     prefix: list[Word]
@@ -93,20 +93,20 @@ class Command:
         return self.words[1 + part.start : 1 + part.stop]
 
 
-def commands(script: str, known: dict[str, str] | None = None) -> list[Command]:
+def commands(script: str, known: dict[str, str] | None = None) -> list[ReportedCommand]:
     """List the simple commands, in order. `known` has the variables set so far, and is kept up to date."""
     known = {} if known is None else known
     found = []
     for tokens in _simple_commands(script):
         words = [Word(_expand(token[0], known), *token.span()) for token in tokens]
         start = _program_index(words)
-        found.append(Command(words[:start], words[start:]))
+        found.append(ReportedCommand(words[:start], words[start:]))
         if start == len(words):
             known.update(word.text[:_LONGEST_VALUE].partition("=")[::2] for word in found[-1].assignments)
     return found
 
 
-def launches(script: str) -> list[Command]:
+def launches(script: str) -> list[ReportedCommand]:
     return [command for command in commands(script) if command.is_launch]
 
 
@@ -128,7 +128,7 @@ def removal(script: str, words: list[Word]) -> Edit:
     return Edit(words[0].start, gap.end())
 
 
-def command_removal(script: str, command: Command) -> Edit:
+def command_removal(script: str, command: ReportedCommand) -> Edit:
     """Take out a whole command, with what joins it to the next."""
     edit = removal(script, command.prefix + command.words)
     joint = _JOINT.match(script, edit.stop)

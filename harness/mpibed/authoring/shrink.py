@@ -13,8 +13,8 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from mpibed.authoring.script import (
-    Command,
     Edit,
+    ReportedCommand,
     command_removal,
     commands,
     edited,
@@ -181,7 +181,7 @@ def _fewer_options(case: Case) -> Iterator[Step]:
             yield f"removed {text}", _with_edits(case, [removal(case.run, words) for words in parts])
 
 
-def _may_go(launch: Command, option: Option) -> bool:
+def _may_go(launch: ReportedCommand, option: Option) -> bool:
     """Without a count mpirun starts a rank on every slot or core, which may be no smaller."""
     if option.name not in _COUNTS:
         return True

@@ -1,4 +1,8 @@
-"""The back ends by name, and the rule of `auto`. Each is imported only when it is asked for."""
+"""Back ends, which make the nodes of a cluster.
+
+`base` has the interfaces `Backend` and `Nodes`. Every other module here is a back end, named after the
+module, and sets `BACKEND` to its class. `Backends` holds one worker's back ends, and has the rule of `auto`.
+"""
 
 from __future__ import annotations
 
@@ -8,24 +12,34 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from mpibed.support.errors import Skip, TestbedError, UsageError, offer
+from mpibed.support.extensions import extension_names
 from mpibed.support.text import notify
 
 if TYPE_CHECKING:
     from mpibed.backends.base import Backend
-
-# In the order that `auto` tries them.
-_CLASSES = {"namespaces": "NamespacesBackend", "docker": "DockerBackend", "local": "LocalBackend"}
-NAMES = tuple(_CLASSES)
-CHOICES = ("auto", *NAMES)
 
 # What the user has been told of, by any worker.
 _told: set[str] = set()
 _telling = threading.Lock()
 
 
-def create(name: str) -> Backend:
-    backend: Backend = getattr(importlib.import_module(f"{__name__}.{name}"), _CLASSES[name])()
+def choices() -> list[str]:
+    """Return what `--backend` takes. No back end is imported."""
+    return ["auto", *extension_names(__path__)]
+
+
+def _class_of(name: str) -> type[Backend]:
+    backend: type[Backend] = importlib.import_module(f"{__name__}.{name}").BACKEND
     return backend
+
+
+def names() -> list[str]:
+    """Name the back ends in the order in which `auto` tries them."""
+    return sorted(extension_names(__path__), key=lambda name: _class_of(name).auto_order)
+
+
+def create(name: str) -> Backend:
+    return _class_of(name)()
 
 
 def _tell_once(message: str) -> None:
@@ -39,8 +53,8 @@ class Backends:
     """One worker's back ends: the one that the user named, or all of them for `auto`."""
 
     def __init__(self, choice: str = "auto") -> None:
-        if choice not in CHOICES:
-            raise UsageError(f"unknown back end '{choice}'; {offer(choice, CHOICES)}")
+        if choice not in choices():
+            raise UsageError(f"unknown back end '{choice}'; {offer(choice, choices())}")
         self.choice = choice
         self._created: dict[str, Backend] = {}
         self._unavailable: dict[str, str | None] = {}
@@ -48,7 +62,7 @@ class Backends:
     def choose(self, refusal: Callable[[Backend], str | None]) -> Backend:
         """Return the first back end that works here and that `refusal` has nothing against."""
         reasons = []
-        for name in NAMES if self.choice == "auto" else [self.choice]:
+        for name in names() if self.choice == "auto" else [self.choice]:
             if name not in self._created:
                 self._created[name] = create(name)
             backend = self._created[name]
@@ -59,7 +73,7 @@ class Backends:
                 if self.choice != "auto":
                     raise TestbedError(problem)
                 # A machine with no engine is nothing to remark on. One whose engine fails is.
-                if getattr(backend, "found", False):
+                if backend.found:
                     _tell_once(f"auto goes on to the next back end, because {problem}")
             else:
                 return backend

@@ -1,6 +1,6 @@
 """What a case puts in its working directory: the texts of `files`, and what `copy` names."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path, PurePosixPath
 
 from mpibed.case.model import Case
@@ -31,6 +31,14 @@ def working_files(case: Case) -> dict[PurePosixPath, str | Path]:
         if clash := next((parent for parent in path.parents if parent in found), None):
             raise Invalid(where, f"{clash} cannot be both a file and a folder")
     return {path: source for path, (_, source) in found.items()}
+
+
+def named_files(files: Mapping[str, str | bytes | Path]) -> dict[PurePosixPath, str | bytes | Path]:
+    """Check the files that Python code gives for a working directory, or raise `Invalid`."""
+    for name, source in files.items():
+        if isinstance(source, Path) and not source.is_file():
+            raise Invalid(("files", name), f"there is no file {source}")
+    return {_inside(name, ("files", name)): source for name, source in files.items()}
 
 
 def _inside(name: str, keys: Keys) -> PurePosixPath:

@@ -1,11 +1,13 @@
 """Finds, reads and writes case files. A fault is a `UsageError` that names the file, line and key."""
 
+import json
 import os
 import re
 from collections import deque
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import msgspec
 import yaml
@@ -14,6 +16,7 @@ from mpibed.case.decoding import decode
 from mpibed.case.model import Case, Checks, Document, SeriesName
 from mpibed.case.tree import Malformed, Tree, read_tree
 from mpibed.case.validation import validate
+from mpibed.cluster import Cluster, resolve
 from mpibed.cluster.spec import ClusterSpec
 from mpibed.support import limits
 from mpibed.support.errors import Invalid, UsageError
@@ -31,8 +34,9 @@ class _ClusterFile(Section, frozen=True, kw_only=True):
     cluster: ClusterSpec
 
 
-def load_case(path: Path) -> Case:
-    return parse_case(_read(path), path)
+def load_case(path: str | os.PathLike[str]) -> Case:
+    """Read and validate a case file, or raise `UsageError` with the line of its first fault."""
+    return parse_case(_read(Path(path)), Path(path))
 
 
 def parse_case(data: bytes, path: Path) -> Case:
@@ -41,15 +45,17 @@ def parse_case(data: bytes, path: Path) -> Case:
         return _case(tree, path)
 
 
-def load_cluster(path: Path) -> Case:
-    """Read a case, or a file that holds `cluster:` alone as if it were a case that runs nothing."""
+def load_cluster(path: Path) -> tuple[Cluster, SeriesName]:
+    """Read the cluster and the series of a case, or of a file that holds only those."""
     with _located(_read(path), path) as tree:
-        if _REQUIRED & tree.key_lines.keys():
-            return _case(tree, path)
-        file = decode(tree, _ClusterFile)
-        case = msgspec.structs.replace(empty_case(path), series=file.series, cluster=file.cluster)
-        validate(case)
-        return case
+        file = _case(tree, path) if _REQUIRED & tree.key_lines.keys() else decode(tree, _ClusterFile)
+        return resolve(file.cluster, path.parent), file.series
+
+
+def cluster_of(description: Mapping[str, Any]) -> Cluster:
+    """Read what Python code gives for `cluster:`, by the same rules and with the same messages as a file."""
+    text = json.dumps({"cluster": description}, default=str)
+    return resolve(decode(read_tree(text.encode()), _ClusterFile).cluster)
 
 
 def empty_case(path: Path) -> Case:

@@ -5,19 +5,19 @@ A subcommand reports a failure by raising `MpibedError`.
 """
 
 import importlib
-import pkgutil
 import signal
 import sys
 
 import click
 
 from mpibed.support.errors import ExitCode, MpibedError
+from mpibed.support.extensions import extension_names
 from mpibed.support.text import notify
 
 
 class _Commands(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return sorted(module.name for module in pkgutil.iter_modules(__path__) if module.name[0] != "_")
+        return extension_names(__path__)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in self.list_commands(ctx):

@@ -6,7 +6,7 @@ from typing import TypeVar
 
 import click
 
-from mpibed.backends import CHOICES
+from mpibed.backends import choices
 from mpibed.running.environment import parse_passed
 from mpibed.support.output_files import prepare_reports
 
@@ -24,7 +24,7 @@ _REPORTS = {
 
 def backend_option(function: F) -> F:
     text = "What makes the nodes; `auto` takes the first that works and can run the case."
-    return click.option("--backend", type=click.Choice(CHOICES), default="auto", help=text)(function)
+    return click.option("--backend", type=click.Choice(choices()), default="auto", help=text)(function)
 
 
 def env_option(function: F) -> F:

@@ -15,7 +15,7 @@ from mpibed.backends import Backends
 from mpibed.cli._options import backend_option, env_option
 from mpibed.support.errors import ExitCode, MpibedError, Skip, TestbedError, UsageError
 from mpibed.support.text import notify, one_line
-from mpibed.targets import resolve, resolve_all, resolve_one
+from mpibed.targets import EVERY_RELEASE, resolve, resolve_all, resolve_one
 
 if TYPE_CHECKING:
     from packaging.version import Version
@@ -93,12 +93,14 @@ def _check(case: Case, names: tuple[str, ...], backends: Backends, env: Mapping[
 
 
 def _search(case: Case, names: tuple[str, ...], backends: Backends, env: Mapping[str, str]) -> int:
-    from mpibed.authoring.bisection import EVERY_RELEASE, Bisection
+    from mpibed.authoring.bisection import Bisection
     from mpibed.running.cases import run_case
+    from mpibed.running.expectations import needs_of
 
+    needs = needs_of(case)
     targets: dict[Version, Target] = {}
     for target in resolve_all(names or [EVERY_RELEASE]):
-        release = target.release(case)
+        release = target.traits(needs).release
         if (other := targets.setdefault(release, target)) is not target:
             raise UsageError(f"{other.name} and {target.name} are both release {release}. Leave one out")
 
@@ -109,7 +111,8 @@ def _search(case: Case, names: tuple[str, ...], backends: Backends, env: Mapping
         _show(run, again=release in bisection.outcomes)
         return run.outcome
 
-    bisection = Bisection([*targets, *(each.release(case) for each in resolve(EVERY_RELEASE))], outcome)
+    known = [each.traits(needs).release for each in resolve(EVERY_RELEASE)]
+    bisection = Bisection([*targets, *known], outcome)
     bisection.sweep(targets)
     bisection.confirm(ends=True)
     return _conclude(bisection)
@@ -117,7 +120,8 @@ def _search(case: Case, names: tuple[str, ...], backends: Backends, env: Mapping
 
 def _show(run: Run, again: bool = False) -> None:
     reason = f" ({run.reason})" if run.reason else ""
-    click.echo(one_line(f"{run.target}{', again' * again}: {run.outcome}{reason}"))
+    label = f"{run.target}, again" if again else run.target
+    click.echo(one_line(f"{label}: {run.outcome}{reason}"))
 
 
 def _conclude(bisection: Bisection) -> int:

@@ -6,7 +6,7 @@ from pathlib import Path
 import click
 
 from mpibed.cli._options import OUTPUT_FILE, backend_option
-from mpibed.targets import FORMS, resolve_one
+from mpibed.targets import DEFAULT
 
 
 @click.command(context_settings={"allow_interspersed_args": False})
@@ -15,7 +15,7 @@ from mpibed.targets import FORMS, resolve_one
     type=click.Path(exists=True, dir_okay=False, path_type=Path),
     help="A case, or a file that holds `cluster:` alone. By default there is one node.",
 )
-@click.option("--target", default="python", metavar="T", help=f"One of: {FORMS}.")
+@click.option("--target", default=DEFAULT, metavar="T", help="The MPI; `mpibed targets` lists them.")
 @backend_option
 @click.option("--json", "results", type=OUTPUT_FILE, metavar="FILE", help="Write the output and the facts.")
 @click.argument("argv", nargs=-1, metavar="[--] [COMMAND]...")
@@ -26,20 +26,24 @@ def command(
 
     It runs in the current directory, with live output and no timeout, and mpibed exits with its status.
     """
-    from mpibed.case.inputs import case_inputs, command_inputs
-    from mpibed.case.loading import empty_case, load_cluster
+    from mpibed.case.inputs import command_inputs
+    from mpibed.case.loading import load_cluster
     from mpibed.results import encode
-    from mpibed.running.execution import execute
+    from mpibed.running.testbed import Testbed
     from mpibed.support.output_files import prepare_reports, write_whole
+    from mpibed.targets.base import Needs
 
-    case = load_cluster(cluster) if cluster else empty_case(Path("exec"))
-    chosen = resolve_one(target)
+    nodes, needs = None, Needs()
+    if cluster:
+        nodes, series = load_cluster(cluster)
+        needs = Needs(series=series)
     if results:
-        inputs = case_inputs([case] if cluster else [], [target])
-        prepare_reports({"json": results}, [*inputs, *command_inputs(argv)])
-    # The system's own start-up file may reset PATH, and the target with it.
-    status, seen = execute(argv or ("bash", "--norc"), case, chosen, backend, record=results is not None)
+        prepare_reports({"json": results}, command_inputs([*argv, target.partition("+")[2], str(cluster)]))
+    with Testbed(nodes, target, backend, needs=needs) as testbed:
+        # The system's own start-up file may reset PATH, and the target with it.
+        status, seen = testbed.attach(argv or ("bash", "--norc"), Path.cwd(), facts=results is not None)
     if results and seen:
+        seen.case = cluster.stem if cluster else "exec"
         prepare_reports({"json": results}, [])  # the command may have written that file itself
         write_whole(results, encode([seen]))
     sys.exit(status)

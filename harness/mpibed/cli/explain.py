@@ -26,11 +26,10 @@ def command(path: Path, names: tuple[str, ...], backend: str, env: dict[str, str
     from mpibed.case.loading import load_case
     from mpibed.reports.explanation import explain
     from mpibed.running.cases import run_case
-    from mpibed.targets import resolve_all
-    from mpibed.targets.python import default_targets
+    from mpibed.targets import default_targets, resolve_all
 
     case = load_case(path)
-    targets = resolve_all(names) or default_targets(case)[::-1]
+    targets = resolve_all(names) or default_targets(case.defect)[::-1]
     if len(targets) > 2:
         raise UsageError(f"explain takes one target or two, not {len(targets)}")
     with closing(Backends(backend)) as backends:

@@ -16,7 +16,7 @@ from mpibed.support import limits
 from mpibed.support.errors import ExitCode
 from mpibed.support.paths import bundled
 from mpibed.support.text import notify
-from mpibed.targets import FORMS, resolve_all
+from mpibed.targets import resolve_all
 
 if TYPE_CHECKING:
     from mpibed.case.model import Case
@@ -34,7 +34,9 @@ def _workers(text: str) -> int:
 
 @click.command()
 @click.argument("paths", nargs=-1, type=click.Path(exists=True, path_type=Path))
-@click.option("--target", "targets", multiple=True, metavar="T", help=f"Repeatable. One of: {FORMS}.")
+@click.option(
+    "--target", "targets", multiple=True, metavar="T", help="Repeatable; `mpibed targets` lists them."
+)
 @backend_option
 @env_option
 @click.option("-k", "keywords", default="", metavar="EXPR", help="Select by `case[target]`, as in pytest.")

@@ -53,12 +53,16 @@ def command(path: Path, names: tuple[str, ...], backend: str, env: dict[str, str
         click.echo(one_line(what))
 
     with closing(Backends(backend)) as backends:
-        run_on = partial(run_case, backends=backends, env=env)
+        run_on = partial(run_case, backend=backends, env=env)
         wanted = _first_runs(case, names, run_on)
         keep(case, _told(wanted))
         # With no good target, any failure might pass for the symptom, such as that of a missing program.
         view = _outcome if any(run.outcome == "fixed" for _, run in wanted) else _ending
-        shrink(case, lambda each: all(view(run_on(each, t)) == view(r) for t, r in wanted), keep)
+
+        def behaves_alike(smaller: Case) -> bool:
+            return all(view(run_on(smaller, target)) == view(run) for target, run in wanted)
+
+        shrink(case, behaves_alike, keep)
     click.echo(printable(f"Wrote {output}."))
 
 
@@ -81,12 +85,11 @@ def _first_runs(
 ) -> list[tuple[Target, Run]]:
     """Find what must be kept, the reproductions first: most steps that fail lose the symptom."""
     from mpibed.reports.terminal import details
-    from mpibed.targets import resolve_all, resolve_one
-    from mpibed.targets.python import default_targets
+    from mpibed.targets import DEFAULT, default_targets, resolve_all, resolve_one
 
     if case.symptom is None or not (names or case.defect):
         raise UsageError(f"{case.path} needs a `symptom`, and a `defect` or a --target that reproduces it")
-    targets = resolve_all(names) or default_targets(case)
+    targets = resolve_all(names) or default_targets(case.defect)
     wanted = []
     for target in targets:
         run = run_on(case, target)
@@ -99,8 +102,8 @@ def _first_runs(
             click.echo(details(run), err=True)
         sys.exit(ExitCode.NOT_AS_PREDICTED)
     if "fixed" not in outcomes:
-        if (run := run_on(case, good := resolve_one("python"))).outcome == "fixed":
+        if (run := run_on(case, good := resolve_one(DEFAULT))).outcome == "fixed":
             wanted.append((good, run))
         else:
-            notify("the case is not fixed on `python`, so only the symptom is kept; add a good --target")
+            notify(f"the case is not fixed on `{DEFAULT}`, so only the symptom is kept; add a good --target")
     return sorted(wanted, key=lambda pair: pair[1].outcome != "reproduced")

@@ -1,6 +1,7 @@
-"""A cluster with everything decided: each node's name, topology, and NICs with their addresses.
+"""Clusters: `spec` has one as a case describes it, and this module has one with everything decided.
 
-`resolve` is deterministic, so a case gets the same addresses on every back end.
+A `Cluster` gives each node's name, its topology, and its NICs with their addresses. `resolve` is
+deterministic, so a case gets the same addresses on every back end.
 """
 
 import re

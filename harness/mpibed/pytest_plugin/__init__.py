@@ -1,29 +1,43 @@
-"""The pytest plugin: one test for each case and target.
+"""The pytest plugin: case files as tests, the fixture `testbed`, and the marker `mpibed`.
 
-Every pytest run on the machine loads this file, and other projects have YAML files of their own. So it
-collects them only when asked: by `--mpi-target` or `--mpi-backend`, or by a path on the command line. A file
-that is not itself named must also resemble a case. The rest of mpibed is imported only then.
+`cases` makes a test of each case and target. `marked` runs a marked test's body on every rank, where
+`on_rank` is the program and `shipping` brings it the project. `session` has what a pytest process shares.
+
+Every pytest run on the machine loads this file, so the rest of mpibed is imported only when it is used. Other
+projects have YAML files of their own, so those are collected only when asked for: by `--mpi-target` or
+`--mpi-backend`, or by a path on the command line. A file that is not itself named must also resemble a case.
 """
 
 from __future__ import annotations
 
+from collections.abc import Generator
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import pytest
 
-from mpibed.backends import CHOICES
+from mpibed.backends import choices
+from mpibed.support.errors import Skip
+
+if TYPE_CHECKING:
+    from mpibed.running.testbed import Testbed
+
+_MARKER = (
+    "mpibed(ranks=None, cluster=None, timeout=60, options=''): run the test's body on that many MPI ranks. "
+    "Without `ranks`, `cluster` shapes the fixture `testbed`"
+)
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
-    group = parser.getgroup("mpibed", "MPI bug cases")
+    group = parser.getgroup("mpibed", "MPI on emulated nodes")
     group.addoption(
         "--mpi-target",
         action="append",
         default=[],
         metavar="TARGET",
-        help="run cases on this target; repeatable (default: python, and python+DEFECT)",
+        help="run on this target; repeatable (default: python, and python+DEFECT)",
     )
-    group.addoption("--mpi-backend", choices=CHOICES, help="what makes the nodes (default: auto)")
+    group.addoption("--mpi-backend", choices=choices(), help="what makes the nodes (default: auto)")
     group.addoption(
         "--mpi-env",
         action="append",
@@ -33,10 +47,50 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     )
 
 
+def pytest_configure(config: pytest.Config) -> None:
+    config.addinivalue_line("markers", _MARKER)
+
+
+@pytest.fixture
+def testbed(request: pytest.FixtureRequest) -> Testbed:
+    """An `mpibed.Testbed` that follows --mpi-target, --mpi-backend, --mpi-env and the marker's `cluster`."""
+    from mpibed.pytest_plugin.session import settings_of, testbed_for
+
+    return testbed_for(request.config, settings_of(request.node), getattr(request, "param", None))
+
+
+def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
+    if "testbed" in metafunc.fixturenames and metafunc.config.getoption("mpi_target"):
+        from mpibed.pytest_plugin.session import chosen_targets
+
+        targets = chosen_targets(metafunc.config)
+        metafunc.parametrize("testbed", targets, ids=[target.name for target in targets], indirect=True)
+
+
+@pytest.hookimpl(tryfirst=True)  # before `-k` and `-m` select
+def pytest_collection_modifyitems(items: list[pytest.Item]) -> None:
+    if any(item.get_closest_marker("mpibed") for item in items):
+        from mpibed.pytest_plugin.marked import on_ranks
+
+        items[:] = [each for item in items for each in on_ranks(item)]
+    for item in items:
+        # `-k` cannot spell the `@` of a target's name, so `-k openmpi-5.0.3` finds it too.
+        if "@" in item.name and item.config.getoption("mpi_target"):
+            item.extra_keyword_matches.add(item.name.replace("@", "-"))
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_call() -> Generator[None, None, None]:
+    try:
+        yield
+    except Skip as skip:
+        raise pytest.skip.Exception(str(skip), _use_item_location=True) from None
+
+
 def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> pytest.Collector | None:
     if file_path.suffix.lower() not in (".yaml", ".yml") or not _is_asked_for(file_path, parent.session):
         return None
-    from mpibed.pytest_plugin.items import CaseFile
+    from mpibed.pytest_plugin.cases import CaseFile
 
     return CaseFile.from_parent(parent, path=file_path)
 

@@ -33,7 +33,7 @@ def first_difference(runs: Pair) -> Difference | None:
     """Find the earliest difference in what was chosen or when; failing that, in the priorities bid."""
     first, second = map(_by_rank, runs)
     # A real release does not say when it decided, so its order means nothing.
-    ordered = all(run.target.startswith("python") for run in runs)
+    ordered = all(run.target_kind == "python" for run in runs)
     for view in (_chosen if ordered else _chosen_but_for_ties, _priorities):
         found = [
             (*earliest, rank)

@@ -1,5 +1,6 @@
 """The table of cases against targets, and the wording that every report shares."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -7,7 +8,7 @@ from typing import NamedTuple
 from mpibed.results import CheckResult, Results, Run
 from mpibed.support.text import plural
 
-_ANY_DEFECT = "python+DEFECT"
+_WITH_DEFECT = re.compile(r"\w+\+")  # the name of a target with a defect and no version
 _TOTALS = {"pass": "passed", "fail": "failed", "error": "in error", "skip": "skipped"}
 
 _INTERRUPTED = "Interrupted: these are only the runs that had finished."
@@ -28,15 +29,15 @@ class Matrix(NamedTuple):
 
 def matrix_of(runs: Sequence[Run]) -> Matrix:
     # By default each case runs with its own defect, and a column for each would be nearly empty.
-    red = {(run.case, run.target) for run in runs if run.target.startswith("python+")}
+    red = {(run.case, run.target) for run in runs if _WITH_DEFECT.match(run.target)}
     fold = len({target for _, target in red}) > 1 and len({case for case, _ in red}) == len(red)
     sharing = Counter((run.case, run.target) for run in runs)
     cells: dict[str, dict[str, list[Entry]]] = {}
     columns: dict[str, None] = {}
     for number, run in enumerate(runs):
         folded = fold and (run.case, run.target) in red
-        column = _ANY_DEFECT if folded else run.target
-        defect = run.target.removeprefix("python+") if folded else None
+        plain, _, defect = run.target.partition("+") if folded else (run.target, "", "")
+        column = f"{plain}+DEFECT" if folded else run.target
         backend = run.backend if sharing[run.case, run.target] > 1 else None
         columns[column] = None
         entry = Entry(number, run, ", ".join(filter(None, [defect, backend])))

@@ -1,4 +1,9 @@
-"""The record of a run, and the file that `--json` writes. Reports are made from these alone."""
+"""What runs leave behind.
+
+This module has `Observation` and `Run`, the plain data that `--json` writes and from which alone reports are
+made. `evidence` has the fuller record of one attempt that the verdict sees, and `script` the result that
+Python users get. `merging` joins results files, and `budget` bounds their size.
+"""
 
 import json
 import os
@@ -18,6 +23,7 @@ _CHUNK_BYTES = limits.MIB
 
 Prediction = Literal["fixed", "reproduced"]
 Outcome = Literal["fixed", "reproduced", "unexpected", "skipped", "error"]
+TargetKind = Literal["real", "python"]
 Status = Literal["pass", "fail", "skip", "error"]
 
 
@@ -76,6 +82,7 @@ class Observation(Struct, kw_only=True):
     case: str
     target: str
     backend: str | None = None
+    target_kind: TargetKind | None = None
     exit: int | None = None
     hang: bool = False
     attempts: int = 0

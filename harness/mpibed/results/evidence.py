@@ -1,9 +1,10 @@
 """What one attempt left behind, which is all that the verdict sees."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import BinaryIO, NamedTuple
 
+from mpibed.support.errors import Skip, TestbedError
 from mpibed_runtime.public import Job
 
 SCRIPT_NAME = "run.sh"  # as bash's messages name the script
@@ -30,10 +31,29 @@ class Launch(NamedTuple):
     started_ranks: bool
 
 
+@dataclass(frozen=True, kw_only=True)
+class Findings:
+    """What a target can tell of a script's MPI jobs."""
+
+    launches: tuple[Launch, ...] = ()  # oldest first
+    job: Job | None = None  # the script's last MPI job
+    signals: frozenset[str] = frozenset()  # such as "SIGSEGV", in any rank of any job; not our own kills
+    faults: tuple[str, ...] = ()  # of the testbed; with any, the outcome is `error`
+    killed_daemons: frozenset[str] = frozenset()  # nodes where a real release's daemon got SIGKILL
+    unmodelled: tuple[str, ...] = ()  # what the runtime refused; with any, the outcome is `skipped`
+    job_hung: bool = False  # a job deadlocked or passed its launcher's time limit, and the script went on
+    hang_report: str = ""  # who waits for what, or the ranks' stacks
+    # What this target cannot show, so that a check on it is undecided and not false. Each is the dotted
+    # path of a fact, with `*` for any key: "smsc", "comms.*.coll".
+    unseen: frozenset[str] = frozenset()
+
+
 @dataclass(frozen=True)
-class Evidence:
+class Evidence(Findings):
+    """The target's findings, and what the harness saw of the script itself."""
+
     exit: int | None  # the script's status; None after a hang
-    hang: bool  # it deadlocked or passed its timeout
+    hang: bool  # a job hung, or the script passed its timeout
     stdout: str
     stderr: str
     cut: frozenset[str] = frozenset()  # "stdout", "stderr": streams of which the text above is only a part
@@ -44,14 +64,16 @@ class Evidence:
     missing_commands: tuple[str, ...] = ()
     secrets: tuple[str, ...] = ()  # what `--env` passed, which no report may show
 
-    # The target fills in the rest.
-    launches: tuple[Launch, ...] = ()  # oldest first
-    job: Job | None = None  # the script's last MPI job
-    signals: frozenset[str] = frozenset()  # such as "SIGSEGV", in any rank of any job; not our own kills
-    faults: tuple[str, ...] = ()  # of the testbed; with any, the outcome is `error`
-    killed_daemons: frozenset[str] = frozenset()  # nodes where a real release's daemon got SIGKILL
-    unmodelled: tuple[str, ...] = ()  # what the runtime refused; with any, the outcome is `skipped`
-    hang_report: str = ""  # who waits for what, or the ranks' stacks
-    # What this target cannot show, so that a check on it is undecided and not false. Each is the dotted
-    # path of a fact, with `*` for any key: "smsc", "comms.*.coll".
-    unseen: frozenset[str] = frozenset()
+    def with_findings(self, findings: Findings) -> "Evidence":
+        """Add what the target found. A run in which any job hung has no exit status."""
+        hang = self.hang or findings.job_hung
+        report = "\n".join(filter(None, [findings.hang_report, self.hang_report]))
+        merged = replace(self, **vars(findings))
+        return replace(merged, exit=None if hang else self.exit, hang=hang, hang_report=report)
+
+    def require_sound(self) -> None:
+        """Raise `TestbedError` or `Skip` if the attempt says nothing about the bug, whatever it printed."""
+        if self.faults:
+            raise TestbedError("; ".join(self.faults))
+        if self.unmodelled:
+            raise Skip(f"the runtime does not model {'; '.join(self.unmodelled)}")

@@ -1,37 +1,29 @@
-"""Runs one case on one target. `run_case` is the way in for every command that needs a verdict."""
+"""Runs one case on one target: the prediction, the repeats and the verdict around a `Testbed`."""
 
 import threading
 import time
 import traceback
 from collections.abc import Callable, Mapping
-from contextlib import closing
-from dataclasses import replace
+from contextlib import AbstractContextManager
 from functools import partial
-from typing import TypeVar
 
-import msgspec
+from msgspec.structs import asdict, replace
 
+from mpibed import targets
 from mpibed.backends import Backends
-from mpibed.backends.base import Backend, Command, Nodes
+from mpibed.backends.base import Nodes
+from mpibed.case.files import working_files
 from mpibed.case.model import Case
-from mpibed.cluster import Cluster, resolve
+from mpibed.cluster import resolve
 from mpibed.results import Observation, Prediction, Run
-from mpibed.results.evidence import Evidence
-from mpibed.running.capture import Capture, TooMuchOutput
-from mpibed.running.environment import secrets_of
-from mpibed.running.observation import observed
+from mpibed.running.expectations import needs_of, prediction, refusal, unmodelled_bug
 from mpibed.running.rerun import rerun_command
-from mpibed.running.shell_traps import script_command, script_files, with_logs
-from mpibed.running.staging import case_files, stage
-from mpibed.running.traffic import Meter
-from mpibed.running.waiting import Slow, wait_for_script
+from mpibed.running.testbed import Attempt, Testbed
 from mpibed.support.errors import MpibedError, Skip
 from mpibed.support.text import masked
-from mpibed.targets.base import HANG_SECONDS, Deployment, Target
+from mpibed.targets.base import Target
 from mpibed.verdict import Verdict, judge, require_observable, status_of
 from mpibed_runtime.public import TRACE_VARIABLE
-
-T = TypeVar("T")
 
 _PIDS_PER_ATTEMPT = 47
 _TRIVIAL_SECONDS = 60
@@ -44,31 +36,38 @@ exec mpirun --allow-run-as-root --oversubscribe --bind-to none -n 2 \\
 
 def run_case(
     case: Case,
-    target: Target,
-    backends: Backends,
-    predict: Prediction | None = None,
-    stop: threading.Event | None = None,
+    target: str | Target = targets.DEFAULT,
+    backend: str | Backends = "auto",
     *,
+    predict: Prediction | None = None,
     env: Mapping[str, str] | None = None,
+    stop: threading.Event | None = None,
 ) -> Run:
-    """Run the case, with its repeats. Failures become the outcome; only KeyboardInterrupt escapes.
+    """Run a case, with its repeats. The arguments are as the options of `mpibed run`.
 
-    Setting `stop` has the effect of Ctrl-C, for a caller that is not the main thread.
+    A name that is no target or back end raises `UsageError`. Any later failure becomes the outcome, and only
+    KeyboardInterrupt escapes. Setting `stop` has the effect of Ctrl-C, for a caller in another thread.
     """
     began = time.monotonic()
+    target = targets.resolve_one(target) if isinstance(target, str) else target
+    backends = Backends(backend) if isinstance(backend, str) else backend
     seen = Observation(case=case.name, target=target.name)
     predicted, attempts = predict, 0
     try:
-        predicted = predict or target.predict(case)
-        cluster, backend = _prepare(case, target, backends)
-        blank = seen = msgspec.structs.replace(seen, backend=backend.name)
+        needs = needs_of(case)
+        traits = target.traits(needs)
+        predicted = predict or prediction(case, traits)
+        testbed = _testbed_for(case, target, backends, env)
+        seen.backend = testbed.backend.name
         for attempts in range(1, case.repeat + 1):
-            latest = _attempt(case, target, backend, cluster, blank, env or {}, stop, judge)
-            if attempts == 1 or latest[1].outcome != "fixed":
-                seen, verdict = latest
+            with _attempt(testbed, case, stop=stop) as attempt:
+                latest = judge(case, attempt.evidence, partial(_try_target, attempt))
+            # The first attempt stands until a worse one comes.
+            if attempts == 1 or latest.outcome != "fixed":
+                seen, verdict = attempt.observation, latest
             if verdict.outcome not in ("fixed", "unexpected"):
                 break
-        if verdict.outcome in ("fixed", "unexpected") and (reason := target.unmodelled_bug(case)):
+        if verdict.outcome in ("fixed", "unexpected") and (reason := unmodelled_bug(case, needs, traits)):
             raise Skip(reason)
     except Skip as skip:
         verdict = Verdict("skipped", str(skip), [], [])
@@ -76,9 +75,12 @@ def run_case(
         verdict = Verdict("error", str(error), [], [])
     except Exception:
         verdict = Verdict("error", f"a fault in mpibed itself:\n{traceback.format_exc()}", [], [])
-    seen = msgspec.structs.replace(seen, attempts=attempts, seconds=round(time.monotonic() - began, 3))
+    finally:
+        if backends is not backend:
+            backends.close()
+    seen = replace(seen, case=case.name, attempts=attempts, seconds=round(time.monotonic() - began, 3))
     return Run(
-        **msgspec.structs.asdict(seen),
+        **asdict(seen),
         **verdict._asdict(),
         predicted=predicted,
         status=status_of(verdict.outcome, predicted),
@@ -96,101 +98,51 @@ def observe_case(
 
     Fresh nodes hand out the same process ids each time. Here they differ with `attempt`, as real ones do.
     """
-    cluster, backend = _prepare(case, target, backends)
-    blank = Observation(case=case.name, target=target.name, backend=backend.name, attempts=1)
-    spent = attempt * _PIDS_PER_ATTEMPT
-    return _attempt(case, target, backend, cluster, blank, env or {}, None, _only_observe, spent)[0]
+
+    def use_up_pids(nodes: Nodes) -> None:
+        forks = ["sh", "-c", "(:); " * attempt * _PIDS_PER_ATTEMPT]
+        nodes.run({node.name: forks for node in nodes.cluster.nodes}, _TRIVIAL_SECONDS)
+
+    with _attempt(_testbed_for(case, target, backends, env), case, prepare=use_up_pids) as done:
+        require_observable(case, done.evidence)
+        return done.observation
 
 
-def _only_observe(case: Case, evidence: Evidence, try_target: Callable[[], str | None]) -> None:
-    require_observable(case, evidence)
-
-
-def _prepare(case: Case, target: Target, backends: Backends) -> tuple[Cluster, Backend]:
-    if reason := target.refusal(case):
+def _testbed_for(case: Case, target: Target, backends: Backends, env: Mapping[str, str] | None) -> Testbed:
+    needs = needs_of(case)
+    if reason := refusal(case, needs, target.traits(needs)):
         raise Skip(reason)
-    cluster = resolve(case.cluster, case.directory)
-    return cluster, backends.choose(partial(backend_refusal, case, target, cluster))
-
-
-def backend_refusal(case: Case, target: Target, cluster: Cluster, backend: Backend) -> str | None:
-    if case.requires.network and not backend.real_network:
-        return f"needs real network interfaces, which the back end {backend.name} lacks"
-    return target.backend_refusal(backend, cluster) or backend.refusal(cluster)
-
-
-def gather(evidence: Evidence, nodes: Nodes, deployment: Deployment) -> Evidence:
-    """Complete the evidence before the kill, which must not count as a signal or as a lost daemon."""
-    if fault := nodes.fault():
-        return replace(evidence, faults=(fault,))
-    return deployment.collect(evidence)
+    return Testbed(resolve(case.cluster, case.directory), target, backends, env=env, needs=needs)
 
 
 def _attempt(
+    testbed: Testbed,
     case: Case,
-    target: Target,
-    backend: Backend,
-    cluster: Cluster,
-    blank: Observation,
-    env: Mapping[str, str],
-    stop: threading.Event | None,
-    conclude: Callable[[Case, Evidence, Callable[[], str | None]], T],
-    spent_pids: int = 0,
-) -> tuple[Observation, T]:
-    with backend.start(cluster) as nodes, closing(Capture()) as capture:
-        nodes.put(case_files(case, nodes.home) | script_files(nodes, case.run))
-        if spent_pids:
-            forks = ["sh", "-c", "(:); " * spent_pids]
-            nodes.run({node.name: forks for node in cluster.nodes}, _TRIVIAL_SECONDS)
-        meter = Meter(case, nodes)
-        deployment, environment = stage(case, target, backend, nodes, facts=True, passed=env, path=meter.path)
-        command = nodes.start(cluster.nodes[0].name, script_command(nodes), capture)
-        status: int | None = None
-        faults: tuple[str, ...] = ()
-        try:
-            progressed = _progress_check(capture, deployment)
-            status = wait_for_script(command, case.timeout, progressed, stop or threading.Event())
-        except (Slow, TooMuchOutput) as error:
-            faults = (str(error),)
-        report = _hang_report(nodes, deployment, command) if status is None and not faults else ""
-        evidence = replace(
-            capture.evidence(status), hang_report=report, sent=meter.sent(), secrets=secrets_of(env)
-        )
-        evidence = gather(with_logs(evidence, nodes), nodes, deployment)
-        if faults:
-            evidence = replace(evidence, hang=False, faults=evidence.faults or faults)
-        nodes.kill()
-        conclusion = conclude(case, evidence, partial(_try_target, nodes, deployment, evidence))
-    return observed(blank, cluster, evidence, environment), conclusion
+    *,
+    prepare: Callable[[Nodes], None] | None = None,
+    stop: threading.Event | None = None,
+) -> AbstractContextManager[Attempt]:
+    metered = {
+        node
+        for checks in filter(None, [case.expect, case.symptom])
+        for node, nics in checks.nics.items()
+        if any(check.used is not None for check in nics.values())
+    }
+    return testbed.attempt(
+        case.run, files=working_files(case), timeout=case.timeout, metered=metered, prepare=prepare, stop=stop
+    )
 
 
-def _progress_check(capture: Capture, deployment: Deployment) -> Callable[[], bool]:
-    sizes = [0]
-
-    def progressed() -> bool:
-        in_mpi = deployment.progressed()
-        sizes.append(capture.size)
-        return in_mpi or sizes[-1] != sizes[-2]
-
-    return progressed
-
-
-def _try_target(nodes: Nodes, deployment: Deployment, evidence: Evidence) -> str | None:
+def _try_target(attempt: Attempt) -> str | None:
     """Run a trivial job that owes nothing to the case, and say how it failed. It gets a second chance."""
-    first = nodes.cluster.nodes[0].name
-    unset = [word for name in (TRACE_VARIABLE, *deployment.case_variables) for word in ("-u", name)]
+    first = attempt.nodes.cluster.nodes[0].name
+    unset = [word for name in (TRACE_VARIABLE, *attempt.deployment.case_variables) for word in ("-u", name)]
     argv = ["env", *unset, "sh", "-c", _TRIVIAL_JOB]
     for _ in range(2):
-        done = nodes.run({first: argv}, _TRIVIAL_SECONDS)[first]
+        done = attempt.nodes.run({first: argv}, _TRIVIAL_SECONDS)[first]
         if done.status == 0:
             return None
         if done.status is None:
             return f"It did not end within {_TRIVIAL_SECONDS} s"
-    said = masked(done.stderr.decode(errors="replace").replace("\0", ""), evidence.secrets)
+    said = masked(done.stderr.decode(errors="replace").replace("\0", ""), attempt.evidence.secrets)
     return f"It ended with status {done.status}:\n{said.strip()[:2000]}"
-
-
-def _hang_report(nodes: Nodes, deployment: Deployment, command: Command) -> str:
-    printed = nodes.run(deployment.hang_commands(), HANG_SECONDS).values()
-    command.wait(0)  # for what the job wrote in the meantime
-    return b"".join(each.stdout + each.stderr for each in printed).decode(errors="replace")

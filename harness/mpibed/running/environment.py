@@ -26,14 +26,19 @@ def parse_passed(words: Iterable[str]) -> dict[str, str]:
     passed = {}
     for word in words:
         name, equals, value = word.partition("=")
-        if not _NAME.fullmatch(name):
-            raise UsageError("--env takes NAME or NAME=VALUE, where NAME has letters, digits and '_'")
-        if name in ("HOME", "BASH_ENV") or name.startswith("MPIBED_"):
-            raise UsageError(f"--env {name}: mpibed sets this itself. Set it in the case's script instead")
+        require_passable([name])
         if not equals and name not in os.environ:
             raise UsageError(f"--env {name}: you have no such variable. Export it, or write {name}=VALUE")
         passed[name] = value if equals else os.environ[name]
     return passed
+
+
+def require_passable(names: Iterable[str]) -> None:
+    for name in names:
+        if not _NAME.fullmatch(name):
+            raise UsageError("--env takes NAME or NAME=VALUE, where NAME has letters, digits and '_'")
+        if name in ("HOME", "BASH_ENV") or name.startswith("MPIBED_"):
+            raise UsageError(f"--env {name}: mpibed sets this itself. Set it in the script instead")
 
 
 def secrets_of(passed: Mapping[str, str]) -> tuple[str, ...]:

@@ -11,8 +11,8 @@ from mpibed.case.model import Case
 from mpibed.results import to_json
 from mpibed.support import limits
 from mpibed.support.errors import UsageError
+from mpibed.targets import default_targets
 from mpibed.targets.base import Target
-from mpibed.targets.python import default_targets
 
 Predicate = Callable[[str], bool]
 
@@ -27,7 +27,7 @@ class Planned(NamedTuple):
 
 
 def plan(cases: Iterable[Case], targets: Sequence[Target]) -> list[Planned]:
-    return [Planned(case, target) for case in cases for target in targets or default_targets(case)]
+    return [Planned(case, target) for case in cases for target in targets or default_targets(case.defect)]
 
 
 def plan_digest(planned: Iterable[Planned], *settings: str | None) -> str:
@@ -61,6 +61,7 @@ def parse_keywords(expression: str) -> Predicate:
 class _Keywords:
     def __init__(self, expression: str) -> None:
         self._expression = expression
+        # Reversed, so that the next token is the last one and can be popped.
         self.tokens = re.findall(r"[()]|[^\s()]+", expression.lower())[::-1]
 
     def either(self, depth: int) -> Predicate:
@@ -92,7 +93,10 @@ class _Keywords:
         return lambda label: word in label.lower()
 
     def _take(self, token: str) -> bool:
-        return self.tokens[-1:] == [token] and bool(self.tokens.pop())
+        if not self.tokens or self.tokens[-1] != token:
+            return False
+        self.tokens.pop()
+        return True
 
     def refusal(self, cause: str) -> UsageError:
         return UsageError(f"cannot read -k '{self._expression}': {cause}")

@@ -6,15 +6,12 @@ import shutil
 from collections.abc import Mapping
 from functools import cache
 from pathlib import Path, PurePosixPath
-from typing import NamedTuple
 
 from mpibed.backends.base import Backend, Environment, File, Nodes
-from mpibed.case.files import working_files
-from mpibed.case.model import Case
 from mpibed.running.environment import callers_environment, clean_environment
 from mpibed.running.shell_traps import missing_log
 from mpibed.support.tools import MPI_TOOLS
-from mpibed.targets.base import Deployment, Target
+from mpibed.targets.base import Deployment
 from mpibed_runtime import public as runtime
 
 # The user's value of one of these goes after ours, and does not replace it.
@@ -28,27 +25,21 @@ exit 127
 """
 
 
-class Stage(NamedTuple):
-    deployment: Deployment
-    environment: Environment  # what was set on the first node, without what came from the caller
-
-
 def stage(
-    case: Case,
-    target: Target,
+    deployment: Deployment,
     backend: Backend,
     nodes: Nodes,
     *,
     facts: bool,
     passed: Mapping[str, str] | None,
     path: tuple[PurePosixPath, ...] = (),
-) -> Stage:
-    """Deploy the target and set each node's environment. `path` goes on PATH before the target's own.
+) -> Environment:
+    """Set each node's environment, and return what was set on the first, less what came from the caller.
 
-    `passed` is added to a clean environment. With None, the caller's whole environment is kept.
+    `passed` is added to a clean environment. With None, the caller's whole environment is kept. `path` goes
+    on PATH before the target's own directories.
     """
     nodes.put(_hardware(nodes, backend))
-    deployment = target.deploy(case, nodes, facts=facts)
     inherited = callers_environment() if passed is None and backend.host_files else {}
     base = inherited or clean_environment(on_host=backend.host_files)
     passed = dict(passed or {})
@@ -63,15 +54,19 @@ def stage(
     own = {node.name: _own(node.name, nodes, deployment, facts=facts) for node in nodes.cluster.nodes}
     whole_path = {"PATH": ":".join(filter(None, [ours, users_path, system]))}
     nodes.configure({name: _combined(base, each, passed) | whole_path for name, each in own.items()})
-    return Stage(deployment, own[first] | {"PATH": f"{ours}:{system}"})
+    return own[first] | {"PATH": f"{ours}:{system}"}
 
 
-def case_files(case: Case, home: PurePosixPath) -> dict[PurePosixPath, File]:
+def working_directory(
+    sources: Mapping[PurePosixPath, str | bytes | Path], home: PurePosixPath
+) -> dict[PurePosixPath, File]:
     files = {}
-    for name, source in working_files(case).items():
-        data = source.read_bytes() if isinstance(source, Path) else source.encode()
-        executable = data.startswith(b"#!") or (isinstance(source, Path) and os.access(source, os.X_OK))
-        files[home / name] = File(data, executable)
+    for name, source in sources.items():
+        if isinstance(source, Path):
+            data, executable = source.read_bytes(), os.access(source, os.X_OK)
+        else:
+            data, executable = source.encode() if isinstance(source, str) else source, False
+        files[home / name] = File(data, executable or data.startswith(b"#!"))
     return files
 
 

@@ -47,7 +47,7 @@ class Suite:
 
     def run(self, workers: int) -> None:
         """Work through the plan. The calling thread is one of the workers."""
-        # Events, since a `join` that Ctrl-C interrupts takes the thread for ended.
+        # Wait on events. If Ctrl-C interrupts `Thread.join`, Python marks a running thread as finished.
         ended = [threading.Event() for _ in range(min(workers, len(self._waiting)) - 1)]
         try:
             for event in ended:
@@ -76,7 +76,7 @@ class Suite:
                     index, (case, target) = self._waiting.popleft()
                 except IndexError:
                     return
-                run = run_case(case, target, backends, self._predict, self._stop, env=self._env)
+                run = run_case(case, target, backends, predict=self._predict, env=self._env, stop=self._stop)
                 if self._stop.is_set():  # the interrupt may have spoilt it
                     return
                 with self._lock:

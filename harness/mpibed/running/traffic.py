@@ -5,10 +5,10 @@ of the target's, notes every node's counters, and hands over with its arguments 
 """
 
 import shlex
+from collections.abc import Collection
 from pathlib import PurePosixPath
 
 from mpibed.backends.base import File, Nodes
-from mpibed.case.model import Case
 from mpibed.support.errors import TestbedError
 
 Counts = dict[str, dict[str, int]]
@@ -40,17 +40,11 @@ PATH=${{PATH%%"$here":*}}${{PATH#*"$here":}} exec "${{0##*/}}" "$@"
 
 
 class Meter:
-    def __init__(self, case: Case, nodes: Nodes) -> None:
+    def __init__(self, nodes: Nodes, watched: Collection[str]) -> None:
         self._nodes = nodes
         self._folder = nodes.root / "traffic"
         self._at_start: Counts = {}
         self.path: tuple[PurePosixPath, ...] = ()
-        watched = {
-            node
-            for checks in (case.expect, case.symptom or case.expect)
-            for node, nics in checks.nics.items()
-            if any(check.used is not None for check in nics.values())
-        }
         if watched and nodes.sent() is not None:
             self._install(sorted(watched))
 

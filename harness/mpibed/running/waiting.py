@@ -4,7 +4,7 @@ import threading
 import time
 from collections.abc import Callable
 
-from mpibed.backends.base import Command
+from mpibed.backends.base import RunningCommand
 from mpibed.support.errors import TestbedError
 
 _STOP_POLL_SECONDS = 0.1
@@ -20,13 +20,14 @@ class Slow(TestbedError):
 
 
 def wait_for_script(
-    command: Command, timeout: float, progressed: Callable[[], bool], stop: threading.Event
+    command: RunningCommand, timeout: float, progressed: Callable[[], bool], stop: threading.Event | None
 ) -> int | None:
     """Return the script's status, or None if it hangs, or raise `Slow`.
 
     `progressed` says whether anything has happened since it was last called. A hang is a quiet period of half
     the timeout, or 10 s if that is less. If the job got stuck late, that period runs past the timeout.
     """
+    stop = stop or threading.Event()
     quiet = min(timeout / 2, _LONGEST_QUIET_SECONDS)
     if (status := _wait(command, timeout - quiet, stop)) is not None:
         return status
@@ -38,7 +39,7 @@ def wait_for_script(
     return None
 
 
-def _wait(command: Command, seconds: float, stop: threading.Event) -> int | None:
+def _wait(command: RunningCommand, seconds: float, stop: threading.Event) -> int | None:
     deadline = time.monotonic() + seconds
     while not stop.is_set():
         left = deadline - time.monotonic()

@@ -1,29 +1,38 @@
-"""Targets by name. The real releases are imported only when one is asked for."""
+"""Targets: the MPI installations that a script can run on.
+
+`base` has the interfaces `Target` and `Deployment`. Every other module here sets `TARGETS` to its classes of
+target, and `resolve` asks each class whether a name is one of its own.
+"""
 
 from __future__ import annotations
 
 import importlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING
 
 from mpibed.support.errors import UsageError
+from mpibed.support.extensions import extension_names
 
 if TYPE_CHECKING:
     from mpibed.targets.base import Target
 
-FORMS = "python, python@SERIES, python@RELEASE, python+DEFECT, openmpi@RELEASE, openmpi:PREFIX, system"
+DEFAULT = "python"
+EVERY_RELEASE = "openmpi@>=4"  # what `affected` speaks of, and so what `bisect` and `--record` search
+
+
+def kinds(likely: str = "") -> Iterator[type[Target]]:
+    """Yield the classes of target. A module is imported only when its turn comes, so `likely` goes first."""
+    for module in sorted(extension_names(__path__), key=lambda module: not likely.startswith(module)):
+        yield from importlib.import_module(f"{__name__}.{module}").TARGETS
 
 
 def resolve(name: str) -> list[Target]:
     """Return the targets that a name stands for: several for a range of releases."""
-    if name.startswith("python"):
-        module = "python"
-    elif name.startswith("openmpi") or name == "system":
-        module = "openmpi"
-    else:
-        raise UsageError(f"unknown target '{name}'. Valid forms: {FORMS}. `mpibed targets` lists them")
-    targets: list[Target] = importlib.import_module(f"{__name__}.{module}").resolve(name)
-    return targets
+    for kind in kinds(name):
+        if (targets := kind.parse(name)) is not None:
+            return targets
+    forms = ", ".join(form for kind in kinds(DEFAULT) for form in kind.forms)
+    raise UsageError(f"unknown target '{name}'. Valid forms: {forms}. `mpibed targets` lists the releases")
 
 
 def resolve_all(names: Iterable[str]) -> list[Target]:
@@ -37,3 +46,9 @@ def resolve_one(name: str) -> Target:
     if len(targets) != 1:
         raise UsageError(f"'{name}' stands for {len(targets)} targets, and this command takes one")
     return targets[0]
+
+
+def default_targets(defect: str | None) -> list[Target]:
+    """Return the green target of a case and, if it has a defect, the red one."""
+    green = resolve_one(DEFAULT)
+    return [green, green.with_defect(defect)] if defect else [green]

@@ -1,49 +1,86 @@
 """What a target is: an MPI installation that can be put on the nodes' PATH.
 
-For each run the harness asks `refusal`, chooses a back end with `backend_refusal`, and then for each attempt:
+A `Testbed` asks `refusal`, chooses a back end with `backend_refusal`, and then for each script:
 
-    deployment = target.deploy(case, nodes, facts=True)
+    deployment = target.deploy(needs, nodes, facts=True)
     ... the script runs; if it passes its timeout, deployment.hang_commands() run before the kill ...
-    evidence = deployment.collect(evidence)
+    findings = deployment.findings(stdout, stderr)
 
-Any step may raise `Skip` or `TestbedError`. A target is shared by all workers, which may be threads:
-what belongs to one attempt goes in its `Deployment`.
+A target knows nothing of cases: `Needs` is all that it learns of one. Any step may raise `Skip` or
+`TestbedError`. A target is shared by all workers, which may be threads, so what belongs to one script goes in
+its `Deployment`.
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
-from pathlib import PurePosixPath
-from typing import ClassVar, Literal
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path, PurePosixPath
+from typing import ClassVar
 
 from packaging.version import Version
 
 from mpibed.backends.base import Backend, Environment, Nodes
-from mpibed.case.model import Case
 from mpibed.cluster import Cluster
-from mpibed.results import Prediction
-from mpibed.results.evidence import Evidence
-from mpibed.support.releases import in_ranges
-from mpibed.support.sections import listed
+from mpibed.results import TargetKind
+from mpibed.results.evidence import Findings
+from mpibed.support.errors import UsageError
+from mpibed.support.extensions import Diagnosis
 
 HANG_SECONDS = 15
 SLOW_JOB = "the job was still making progress at mpirun's time limit, so it does not hang. Raise the limit"
 KILLED_LAUNCHER = "mpirun was killed before its job ended"
 
 
+# A built-in defect's name, or the file of one of the user's own.
+DefectName = str | Path
+
+
+@dataclass(frozen=True)
+class Needs:
+    """What a script asks of its target and back end. A script that is not a case's has the defaults."""
+
+    series: str = "5.0"  # for a target that may be of any
+    components: tuple[str, ...] = ()  # such as "coll/han"
+    file_names: frozenset[str] = frozenset()  # of the script's files, among which may be plug-ins
+    real_network: bool = False
+    defect: str | None = None  # as the case spells it
+    directory: Path = Path()  # that a defect's file is relative to
+    affected: tuple[str, ...] = ()  # the ranges of releases that have that defect
+
+    @property
+    def own_defect(self) -> DefectName | None:
+        return locate_defect(self.defect, self.directory) if self.defect else None
+
+
+def locate_defect(spelling: str, directory: Path) -> DefectName:
+    return (directory / spelling).resolve() if spelling.endswith(".py") else spelling
+
+
+@dataclass(frozen=True)
+class Traits:
+    """What predictions, `requires` and `--record` ask of a target."""
+
+    kind: TargetKind
+    release: Version  # that it counts as, for `requires.release`
+    # It stands for that very release, bugs included, so `affected` predicts it. If not, `defects` do.
+    counts_as_release: bool = True
+    defects: tuple[DefectName, ...] = ()
+
+
 class Deployment(ABC):
-    """A target on the nodes of one attempt."""
+    """A target on the nodes of one script."""
 
     # Directories that go on PATH, before the back end's own.
     path: Sequence[PurePosixPath]
     # Variables through which the case may break every job. A trial of the target itself goes without them.
     case_variables: Sequence[str] = ()
 
-    @abstractmethod
     def environment(self, node: str) -> Environment:
         """Return the target's variables for a node. They beat the back end's and the harness's.
 
         The harness has already set HWLOC_XMLFILE, MPIBED_NODE and MPIBED_TRACE.
         """
+        return {}
 
     def progressed(self) -> bool:
         """Say whether a job has got further since the last call. Spinning in MPI is no progress."""
@@ -52,42 +89,49 @@ class Deployment(ABC):
     def hang_commands(self) -> Mapping[str, Sequence[str]]:
         """Return, by node, a command to run just before a timeout's kill.
 
-        What they print is added to `Evidence.hang_report`. They get `HANG_SECONDS` between them.
+        What they print is added to the hang report. They get `HANG_SECONDS` between them.
         """
         return {}
 
     @abstractmethod
-    def collect(self, evidence: Evidence) -> Evidence:
-        """Complete the evidence from what the jobs left in `nodes.trace`, just before the kill.
+    def findings(self, stdout: str, stderr: str) -> Findings:
+        """Tell what the script's jobs did, from what they left in `nodes.trace`. The nodes still run.
 
-        It arrives with the exit status, output and byte counts. Return it (see `dataclasses.replace`) with
-        `launches`, `job`, `signals`, `unseen` and, after a deadlock, `hang` and `hang_report`.
+        A script that launches a job gets a verdict only if `Findings.launches` shows that job.
         """
 
 
 class Target(ABC):
     """An MPI installation. `mpibed.targets.resolve(target.name)` gives the same target again."""
 
+    # The spellings of this class's names, each with its meaning, for messages and `mpibed targets`.
+    forms: ClassVar[Mapping[str, str]]
     name: str
-    kind: ClassVar[Literal["real", "python"]]
+
+    @classmethod
+    @abstractmethod
+    def parse(cls, name: str) -> "list[Target] | None":
+        """Return the targets that a name stands for, or None if it is another class's name."""
+
+    @classmethod
+    def listing(cls) -> Mapping[str, str]:
+        """Return the rows of `mpibed targets`: the forms, and any names that are worth spelling out."""
+        return cls.forms
+
+    @classmethod
+    def doctor(cls) -> Iterable[Diagnosis]:
+        """Check what these targets need of the host, for `mpibed doctor`."""
+        return []
 
     @abstractmethod
-    def release(self, case: Case) -> Version:
-        """Return the release that it counts as for `requires.release` and `affected`."""
+    def traits(self, needs: Needs) -> Traits: ...
 
-    def predict(self, case: Case) -> Prediction:
-        return "reproduced" if in_ranges(self.release(case), case.affected) else "fixed"
+    def with_defect(self, defect: str | None) -> "Target":
+        """Return the same series with this defect alone, or with none."""
+        raise UsageError(f"the target {self.name} takes no defect")
 
-    def refusal(self, case: Case) -> str | None:
-        """Say why it cannot run the case, as far as that is known without installing anything."""
-        if case.requires.target not in (None, self.kind):
-            return "needs a real Open MPI" if self.kind == "python" else "needs the Python runtime"
-        if case.requires.release and not in_ranges(self.release(case), case.requires.release):
-            return f"needs a release {' or '.join(listed(case.requires.release))}, not {self.release(case)}"
-        return None
-
-    def unmodelled_bug(self, case: Case) -> str | None:
-        """Say why a run that does not show the bug proves nothing, as where a model may lack it."""
+    def refusal(self, needs: Needs) -> str | None:
+        """Say why it cannot meet the needs, as far as that is known without installing anything."""
         return None
 
     def backend_refusal(self, backend: Backend, cluster: Cluster) -> str | None:
@@ -95,8 +139,8 @@ class Target(ABC):
         return None
 
     @abstractmethod
-    def deploy(self, case: Case, nodes: Nodes, *, facts: bool) -> Deployment:
-        """Install what is missing and put it on the nodes. Raise `Skip` if `requires.components` is unmet.
+    def deploy(self, needs: Needs, nodes: Nodes, *, facts: bool) -> Deployment:
+        """Install what is missing and put it on the nodes. Raise `Skip` if a needed component is lacking.
 
-        `facts` is false only for `exec` without `--json`, where nobody will read them.
+        `facts` is false only for `exec` without `--json`, where nobody will ask for the findings.
         """

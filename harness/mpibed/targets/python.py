@@ -5,9 +5,8 @@ import os
 import re
 import site
 import tempfile
-from abc import abstractmethod
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cache
 from pathlib import Path, PurePosixPath
 
@@ -15,115 +14,106 @@ from packaging.version import Version
 
 import mpibed_runtime
 from mpibed.backends.base import HOST_PYTHON, Environment, File, Nodes
-from mpibed.case.files import working_files
-from mpibed.case.model import Case
-from mpibed.results import Prediction
-from mpibed.results.evidence import CRASHED, Evidence, Launch, Site
+from mpibed.results.evidence import CRASHED, Findings, Launch, Site
 from mpibed.support.errors import TestbedError, UsageError, offer
 from mpibed.support.releases import in_ranges
-from mpibed.targets import FORMS
-from mpibed.targets.base import HANG_SECONDS, KILLED_LAUNCHER, SLOW_JOB, Deployment, Target
+from mpibed.targets.base import (
+    HANG_SECONDS,
+    KILLED_LAUNCHER,
+    SLOW_JOB,
+    DefectName,
+    Deployment,
+    Needs,
+    Target,
+    Traits,
+    locate_defect,
+)
 from mpibed_runtime import public as runtime
 
 _NAME = re.compile(r"python(?:@(?P<version>[^+]+))?(?:\+(?P<defect>.+))?")
 _RELEASE = re.compile(r"(?P<series>[0-9]+\.[0-9]+)\.[0-9]{1,4}(?:rc[0-9]{1,4})?")
 _LOAD_DEFECT = "import sys; from mpibed_runtime.public import load_defect; load_defect(sys.argv[1])"
 _LOAD_SECONDS = 60
-
-
-def resolve(name: str) -> list[Target]:
-    match = _NAME.fullmatch(name)
-    if not match:
-        raise UsageError(f"unknown target '{name}'. Valid forms: {FORMS}")
-    version, defect = match.groups()
-    if defect and not defect.endswith(".py") and defect not in runtime.defect_names():
-        raise UsageError(f"unknown defect in the target '{name}'; {offer(defect, runtime.defect_names())}")
-    if version is None or version in runtime.SERIES:
-        return [SeriesTarget(name, version, defect)]
-    release = _RELEASE.fullmatch(version)
-    series = runtime.SERIES.get(release["series"]) if release else None
-    if not series or Version(version) > Version(series.release):
-        known = ", ".join(f"{each.name} (up to {each.release})" for each in runtime.SERIES.values())
-        raise UsageError(f"unknown target '{name}': the runtime models the series {known} and their releases")
-    if defect:
-        raise UsageError(f"'{name}': a release has its own defects; write python@{series.name}+{defect}")
-    return [ReleaseTarget(name, series.name, Version(version))]
-
-
-def default_targets(case: Case) -> list[Target]:
-    """Return the green target and, if the case has a defect, the red one."""
-    red = [SeriesTarget(f"python+{case.defect}", None, case.defect)] if case.defect else []
-    return [SeriesTarget("python", None, None), *red]
+_FORMS = {
+    "python": "the Python runtime in the case's series, with no defect",
+    "python@SERIES": f"the same in {' or '.join(runtime.SERIES)}",
+    "python@RELEASE": "with the modelled defects of a release, such as 5.0.3 or 5.0.0rc6",
+    "python+DEFECT": "with one of the defects below, or ./my_defect.py",
+}
 
 
 @dataclass
-class _PythonTarget(Target):
-    kind = "python"
+class PythonTarget(Target):
+    """With a `release`, it has every modelled defect of that release. Without, it has `defect` or none."""
+
+    forms = _FORMS
 
     name: str
-    series: str | None
+    series: str | None = None
+    defect: str | None = None
+    release: Version | None = None
 
-    @abstractmethod
-    def defects(self, case: Case) -> list[str | Path]:
-        """Return the names of built-in defects, and the files of the user's own."""
+    @classmethod
+    def parse(cls, name: str) -> list[Target] | None:
+        match = _NAME.fullmatch(name)
+        if not match:
+            return None
+        version, defect = match.groups()
+        if defect and not defect.endswith(".py") and defect not in runtime.defect_names():
+            raise UsageError(
+                f"unknown defect in the target '{name}'; {offer(defect, runtime.defect_names())}"
+            )
+        if version is None or version in runtime.SERIES:
+            return [cls(name, version, defect)]
+        release = _RELEASE.fullmatch(version)
+        series = runtime.SERIES.get(release["series"]) if release else None
+        if not series or Version(version) > Version(series.release):
+            known = ", ".join(f"{each.name} (up to {each.release})" for each in runtime.SERIES.values())
+            raise UsageError(f"unknown target '{name}': the runtime models {known} and their releases")
+        if defect:
+            raise UsageError(f"'{name}': a release has its own defects; write python@{series.name}+{defect}")
+        return [cls(name, series.name, release=Version(version))]
 
-    def refusal(self, case: Case) -> str | None:
-        series = self.series or case.series
-        for component in case.requires.components:
+    @classmethod
+    def listing(cls) -> Mapping[str, str]:
+        defects = {name: runtime.load_defect(name) for name in runtime.defect_names()}
+        return _FORMS | {
+            f"python+{name}": f"{defect.summary} [{' or '.join(defect.affected) or 'in no release'}]"
+            for name, defect in defects.items()
+        }
+
+    def traits(self, needs: Needs) -> Traits:
+        defects: list[DefectName] = []
+        if self.release:
+            defects += _defects_of(self.release)
+            if isinstance(needs.own_defect, Path) and in_ranges(self.release, list(needs.affected)):
+                defects.append(needs.own_defect)
+        elif self.defect:
+            # A file is spelled as the case spells it, or else from the current directory.
+            defects.append(
+                locate_defect(self.defect, needs.directory if self.defect == needs.defect else Path())
+            )
+        release = self.release or Version(runtime.SERIES[self.series or needs.series].release)
+        return Traits("python", release, counts_as_release=bool(self.release), defects=tuple(defects))
+
+    def with_defect(self, defect: str | None) -> Target:
+        plain = f"python@{self.series}" if self.series else "python"
+        return PythonTarget(f"{plain}+{defect}" if defect else plain, self.series, defect)
+
+    def refusal(self, needs: Needs) -> str | None:
+        series = self.series or needs.series
+        for component in needs.components:
             plug_in = f"mca_{component.replace('/', '_')}.py"
-            if component not in runtime.components(series) and all(
-                path.name != plug_in for path in working_files(case)
-            ):
-                return super().refusal(case) or f"needs {component}, which the runtime lacks in {series}"
-        return super().refusal(case)
-
-    def deploy(self, case: Case, nodes: Nodes, *, facts: bool) -> Deployment:
-        return _PythonDeployment(nodes, self.release(case), self.defects(case))
-
-
-@dataclass
-class SeriesTarget(_PythonTarget):
-    """The newest release of a series, with one defect or none."""
-
-    defect: str | None
-
-    def release(self, case: Case) -> Version:
-        return Version(runtime.SERIES[self.series or case.series].release)
-
-    def predict(self, case: Case) -> Prediction:
-        return "reproduced" if self.defect else "fixed"
-
-    def refusal(self, case: Case) -> str | None:
-        if self.defect and self.defects(case) != _own_defect(case):
-            return f"the case does not name the defect {self.defect}"
-        return super().refusal(case)
-
-    def defects(self, case: Case) -> list[str | Path]:
-        # A file is spelled as the case spells it, or else from the current directory.
-        if self.defect == case.defect:
-            return _own_defect(case)
-        return _located(self.defect, Path())
-
-
-@dataclass
-class ReleaseTarget(_PythonTarget):
-    """A series with every modelled defect that one release had."""
-
-    version: Version
-
-    def release(self, case: Case) -> Version:
-        return self.version
-
-    def unmodelled_bug(self, case: Case) -> str | None:
-        own = _own_defect(case)
-        if self.predict(case) == "reproduced" and not (own and own[0] in self.defects(case)):
-            return f"{self.version} has this bug, and no defect of it shows it; try openmpi@{self.version}"
+            if component not in runtime.components(series) and plug_in not in needs.file_names:
+                return f"needs {component}, which the runtime lacks in {series}"
         return None
 
-    def defects(self, case: Case) -> list[str | Path]:
-        affected = self.predict(case) == "reproduced"
-        own = [defect for defect in _own_defect(case) if affected and isinstance(defect, Path)]
-        return [*_defects_of(self.version), *own]
+    def deploy(self, needs: Needs, nodes: Nodes, *, facts: bool) -> Deployment:
+        traits = self.traits(needs)
+        return _PythonDeployment(nodes, traits.release, traits.defects)
+
+
+TARGETS = [PythonTarget]
 
 
 @cache
@@ -132,20 +122,10 @@ def _defects_of(release: Version) -> list[str]:
     return [name for name in names if in_ranges(release, list(runtime.load_defect(name).affected))]
 
 
-def _own_defect(case: Case) -> list[str | Path]:
-    return _located(case.defect, case.directory)
-
-
-def _located(defect: str | None, directory: Path) -> list[str | Path]:
-    if defect is None:
-        return []
-    return [(directory / defect).resolve() if defect.endswith(".py") else defect]
-
-
 class _PythonDeployment(Deployment):
     case_variables = (runtime.DEFECTS_VARIABLE,)
 
-    def __init__(self, nodes: Nodes, release: Version, defects: list[str | Path]) -> None:
+    def __init__(self, nodes: Nodes, release: Version, defects: Sequence[DefectName]) -> None:
         self._nodes = nodes
         self._first = nodes.cluster.nodes[0].name
         self._progress: list[bytes] = []
@@ -184,16 +164,13 @@ class _PythonDeployment(Deployment):
     def hang_commands(self) -> Mapping[str, Sequence[str]]:
         return {self._first: ["mpibed-show-ranks"]}
 
-    def collect(self, evidence: Evidence) -> Evidence:
+    def findings(self, stdout: str, stderr: str) -> Findings:
         jobs = self._jobs()
         reports = [job.hang for job in jobs if job.hang is not None]
-        hang = evidence.hang or bool(reports)
         faults = [fault for job in jobs for fault in job.faults] + [SLOW_JOB for job in jobs if job.slow]
-        return replace(
-            evidence,
-            exit=None if hang else evidence.exit,
-            hang=hang,
-            hang_report="\n".join(filter(None, [*reports, evidence.hang_report])),
+        return Findings(
+            job_hung=bool(reports),
+            hang_report="\n".join(filter(None, reports)),
             launches=tuple(Launch(Site.parse(job.site), job.status, bool(job.ranks)) for job in jobs),
             job=jobs[-1] if jobs else None,
             signals=frozenset(name for job in jobs for name in job.signals.values()),

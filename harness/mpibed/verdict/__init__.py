@@ -2,6 +2,10 @@
 
 Checks that hold are not enough for a verdict. `reproduced` and `fixed` also need a script that was set up
 properly, jobs that started, and a target that works.
+
+`checks` compares a case's checks with the evidence. `setup_failures` and `jobs` look for what would make a
+verdict false, with `shell_script` to tell what the script meant, and `naming` to tell whether the case is
+about that.
 """
 
 from collections.abc import Callable
@@ -31,17 +35,16 @@ class Verdict(NamedTuple):
     expect: list[CheckResult]
 
 
-def _require_sound(evidence: Evidence) -> None:
-    """Raise `TestbedError` or `Skip` if the attempt says nothing about the bug, whatever the checks are."""
-    if evidence.faults:
-        raise TestbedError("; ".join(evidence.faults))
-    if evidence.unmodelled:
-        raise Skip(f"the runtime does not model {'; '.join(evidence.unmodelled)}")
+def require_tools(script: str, evidence: Evidence) -> None:
+    """Raise `Skip` if a script failed for lack of a tool or a feature on this target."""
+    first = next(setup_failures(Script(script, {}), evidence), None)
+    if first and first.lacking and evidence.exit != 0:
+        raise Skip(first.reason)
 
 
 def require_observable(case: Case, evidence: Evidence) -> None:
     """For a case with no checks yet: raise at a failure of the set-up, unless it is a compile error."""
-    _require_sound(evidence)
+    evidence.require_sound()
     failures = list(setup_failures(Script(case.run, _shell_files(case)), evidence))
     if failures and failures[0].lacking:
         raise Skip(failures[0].reason)
@@ -56,7 +59,7 @@ def judge(case: Case, evidence: Evidence, try_target: Callable[[], str | None] =
     try:
         if not evidence.faults and (kill := unexplained_kill(case, evidence)):
             raise TestbedError(kill)
-        _require_sound(evidence)
+        evidence.require_sound()
         symptom = evaluate(case.symptom, evidence) if case.symptom else []
         expect = evaluate(with_implied(case.expect), evidence)
         outcome, reason = _confirmed(case, evidence, *_outcome(symptom, expect), try_target)

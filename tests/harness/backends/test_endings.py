@@ -82,7 +82,7 @@ def kill_second_node(backend, harness, chains):
                 container.kill()
 
 
-@pytest.mark.parametrize("backend", backends.NAMES)
+@pytest.mark.parametrize("backend", backends.names())
 @pytest.mark.parametrize(
     ("how", "phase"), [(signal.SIGINT, "message"), *((signal.SIGKILL, phase) for phase in PHASES)]
 )

@@ -4,7 +4,7 @@ from contextlib import closing
 
 import pytest
 
-from mpibed.backends import NAMES, Backends
+from mpibed.backends import Backends, names
 from mpibed.case.loading import load_case
 from mpibed.reports.terminal import details
 from mpibed.running.cases import run_case
@@ -31,7 +31,7 @@ def wrong_verdicts(directory, backend, target, trials):
     return "\n\n".join(wrong)
 
 
-@pytest.mark.parametrize("backend", NAMES)
+@pytest.mark.parametrize("backend", names())
 def test_a_kill_in_any_phase_is_an_error(backend, tmp_path):
     # In half of the phases the script hides mpirun's status, so that the run would otherwise be `fixed`.
     endings = dict(zip(PHASES, ["", HIDDEN_STATUS] * 2, strict=True))

@@ -88,7 +88,7 @@ def test_auto_moves_on_and_doctor_says_why(cases, no_engine):
 
 
 def test_doctor_with_no_back_end_at_all(no_engine, monkeypatch):
-    for name in backends.NAMES:
+    for name in backends.names():
         monkeypatch.setattr(type(backends.create(name)), "unavailable", lambda self: "forbidden")
     monkeypatch.setenv("DOCKER_HOST", no_engine["DOCKER_HOST"])
     assert invoke("doctor").output.endswith("No back end works here.\n")

@@ -3,9 +3,9 @@
 import pytest
 
 from mpibed.reports.terminal import details
+from mpibed.running.expectations import needs_of, prediction, refusal, unmodelled_bug
 from mpibed.support.errors import UsageError
-from mpibed.targets import resolve_all, resolve_one
-from mpibed.targets.python import default_targets
+from mpibed.targets import default_targets, resolve_all, resolve_one
 from tests.harness.support import WRAPPED_KILL, case_of, run_of
 
 DEFECT = "comm-info-dropped"
@@ -44,7 +44,10 @@ DEFECT = Defect(summary="the same, under another name", replaces=known.replaces)
 )
 def test_predictions_and_skips(name, text, answer):
     target, case = resolve_one(name), case_of(text)
-    assert answer in (target.refusal(case) or target.unmodelled_bug(case) or target.predict(case))
+    needs = needs_of(case)
+    traits = target.traits(needs)
+    reason = refusal(case, needs, traits) or target.refusal(needs) or unmodelled_bug(case, needs, traits)
+    assert answer in (reason or prediction(case, traits))
 
 
 @pytest.mark.parametrize(
@@ -66,8 +69,8 @@ def test_unknown_targets_are_refused(name):
 
 
 def test_default_targets_are_green_and_red():
-    assert [target.name for target in default_targets(case_of(MODELLED))] == ["python", f"python+{DEFECT}"]
-    assert [target.name for target in default_targets(case_of(BUG))] == ["python"]
+    assert [target.name for target in default_targets(DEFECT)] == ["python", f"python+{DEFECT}"]
+    assert [target.name for target in default_targets(None)] == ["python"]
     assert len(resolve_all(["python", "python"])) == 1
 
 
@@ -168,4 +171,4 @@ def test_a_release_is_skipped_only_after_its_defects_have_failed_to_show_the_bug
     text = f"affected: '>=5.0.3'\nrun: |\n  mpirun -n 1 python -c '{code}'\n{checks}"
     assert run_of(text, target="python@5.0.5").outcome == "reproduced"
     unmodelled = run_of(text, target="python@5.0.3")
-    assert (unmodelled.outcome, "try openmpi@5.0.3" in unmodelled.reason) == ("skipped", True)
+    assert (unmodelled.outcome, "try the real release" in unmodelled.reason) == ("skipped", True)

@@ -10,6 +10,8 @@ One attempt at a case goes like this:
         nodes.sent(), nodes.fault(), nodes.get(nodes.trace)
         nodes.kill()
 
+The other modules here are what back ends share: `agent` runs inside a node, and `agent_nodes` talks to it.
+
 A back end knows nothing of cases or targets. Whatever goes wrong in it is a `TestbedError`. An instance
 belongs to one worker (a thread or a process) and serves one cluster at a time, so it may keep things warm
 between attempts; several instances may be at work in one process. Nothing that it started may outlive the
@@ -30,6 +32,7 @@ from typing import ClassVar, Literal, NamedTuple
 from mpibed.backends.base.agent import SYSTEM_PATH
 from mpibed.cluster import Cluster
 from mpibed.support.errors import TestbedError
+from mpibed.support.extensions import Diagnosis
 
 Stream = Literal["stdout", "stderr"]
 Sink = Callable[[Stream, bytes], None]
@@ -61,7 +64,7 @@ class Completed(NamedTuple):
     stderr: bytes
 
 
-class Command(ABC):
+class RunningCommand(ABC):
     """A command that was started on a node."""
 
     @abstractmethod
@@ -120,7 +123,9 @@ class Nodes(ABC):
         """Let nodes that see the host's files see these too, even if they lie in the host's /tmp."""
 
     @abstractmethod
-    def start(self, node: str, argv: Sequence[str], sink: Sink | None, *, stdin: bool = False) -> Command:
+    def start(
+        self, node: str, argv: Sequence[str], sink: Sink | None, *, stdin: bool = False
+    ) -> RunningCommand:
         """Start a command in `home`. `argv[0]` is looked up on the node's PATH.
 
         With no sink, output goes straight to the harness's own standard output and error. With `stdin` the
@@ -180,11 +185,15 @@ class _Collector:
 class Backend(ABC):
     """A way to make nodes. Creating one is cheap and cannot fail."""
 
-    name: ClassVar[str]
+    name: ClassVar[str]  # that of its module
+    # `auto` tries the lowest first. By default a back end comes after the built-in ones.
+    auto_order: ClassVar[int] = 100
     # Nodes have host names and interfaces of their own, as real releases need when there are several.
     real_network: ClassVar[bool]
     # Nodes see the host's files at their own paths, and so can use its programs and environment.
     host_files: ClassVar[bool]
+    # Set by `unavailable` if what it needs is there but fails, which `auto` then tells the user of.
+    found = False
 
     def unavailable(self) -> str | None:
         """Say why it does not work on this machine and how to get it. It is asked once per instance."""
@@ -201,6 +210,16 @@ class Backend(ABC):
         `home` is the user's own directory to work in, for `exec`. A back end without `host_files` copies
         it in, and back at the end.
         """
+
+    def doctor(self) -> Diagnosis:
+        """Say whether it works, for `mpibed doctor`. This must pull and build nothing."""
+        problem = self.unavailable()
+        uses = "every target" if self.real_network else "the Python runtime, and real releases on one node"
+        return Diagnosis(self.name, not problem, problem or f"runs {uses}")
+
+    def clean(self, keep_caches: bool) -> Iterable[str]:
+        """Remove what killed runs left, and unless `keep_caches` its caches. Name each thing removed."""
+        return []
 
     def close(self) -> None:  # noqa: B027
         """Release whatever was kept warm."""

@@ -10,7 +10,7 @@ import tty
 from collections.abc import Sequence
 from contextlib import suppress
 
-from mpibed.backends.base import Command, Sink, Stream
+from mpibed.backends.base import RunningCommand, Sink, Stream
 from mpibed.backends.base.agent.wire import Message
 from mpibed.backends.base.link import Links
 from mpibed.support.errors import TestbedError
@@ -28,7 +28,7 @@ def _read_interrupts_as_input() -> None:
     termios.tcsetattr(0, termios.TCSADRAIN, modes)
 
 
-class AgentCommand(Command):
+class AgentCommand(RunningCommand):
     def __init__(self, links: Links, node: str, argv: Sequence[str], sink: Sink | None, stdin: bool) -> None:
         self._links, self._link = links, links[node]
         self._sink = sink or self._pass_through

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from ipaddress import IPv4Network
 from pathlib import PurePosixPath
 
-from mpibed.backends.base import Command, Environment, Nodes, Sink, agent
+from mpibed.backends.base import Environment, Nodes, RunningCommand, Sink, agent
 from mpibed.backends.base.agent.wire import Message
 from mpibed.backends.base.agent_command import AgentCommand
 from mpibed.backends.base.link import Links
@@ -64,7 +64,9 @@ class AgentNodes(Nodes):
         fields = {node: {"environment": each, "home": str(self.home)} for node, each in environments.items()}
         self.links.ask_each("configure", fields)
 
-    def start(self, node: str, argv: Sequence[str], sink: Sink | None, *, stdin: bool = False) -> Command:
+    def start(
+        self, node: str, argv: Sequence[str], sink: Sink | None, *, stdin: bool = False
+    ) -> RunningCommand:
         self._commands.append(AgentCommand(self.links, node, argv, sink, stdin))
         return self._commands[-1]
 

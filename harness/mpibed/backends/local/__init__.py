@@ -12,10 +12,10 @@ from pathlib import Path, PurePosixPath
 from mpibed.backends.base import (
     HOST_PYTHON,
     Backend,
-    Command,
     Environment,
     File,
     Nodes,
+    RunningCommand,
     Sink,
     host_path,
     write_files,
@@ -26,13 +26,12 @@ from mpibed.backends.local.stand_ins import HOST_VARIABLE, logins, stand_ins
 from mpibed.cluster import Cluster
 from mpibed.support.errors import TestbedError
 
-__all__ = ["LocalBackend", "sweep"]
-
 _FULL_BYTES = 64 * 1024
 
 
 class LocalBackend(Backend):
     name = "local"
+    auto_order = 30
     real_network = False
     host_files = True
 
@@ -59,6 +58,9 @@ class LocalBackend(Backend):
                     sweep()
                 self._keeper = None
             nodes.close()
+
+    def clean(self, keep_caches: bool) -> list[str]:
+        return sweep()
 
     def close(self) -> None:
         if self._keeper:
@@ -113,7 +115,9 @@ class LocalNodes(Nodes):
     def share(self, directory: Path) -> PurePosixPath:
         return PurePosixPath(directory.absolute())
 
-    def start(self, node: str, argv: Sequence[str], sink: Sink | None, *, stdin: bool = False) -> Command:
+    def start(
+        self, node: str, argv: Sequence[str], sink: Sink | None, *, stdin: bool = False
+    ) -> RunningCommand:
         command = LocalCommand(
             self._keeper, argv, str(self.home), self._environments[node], sink, stdin, self.fault
         )
@@ -136,3 +140,6 @@ class LocalNodes(Nodes):
     def close(self) -> None:
         for command in self._commands:
             command.close()
+
+
+BACKEND = LocalBackend

@@ -12,7 +12,7 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
-from mpibed.backends.base import Command, Environment, Sink, Stream
+from mpibed.backends.base import Environment, RunningCommand, Sink, Stream
 from mpibed.support.errors import TestbedError
 
 _LOST = "the process that keeps the local nodes was killed"
@@ -59,7 +59,7 @@ class KeeperLink:
         return self._process.wait() == 0
 
 
-class LocalCommand(Command):
+class LocalCommand(RunningCommand):
     def __init__(
         self,
         keeper: KeeperLink,

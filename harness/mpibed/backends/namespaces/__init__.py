@@ -112,6 +112,7 @@ class _NamespaceNodes(agent_nodes.AgentNodes):
 
 class NamespacesBackend(Backend):
     name = "namespaces"
+    auto_order = 10
     real_network = True
     host_files = True
 
@@ -138,3 +139,6 @@ class NamespacesBackend(Backend):
                 yield running
             finally:
                 running.release()
+
+
+BACKEND = NamespacesBackend

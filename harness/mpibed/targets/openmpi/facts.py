@@ -2,11 +2,11 @@
 
 import re
 from pathlib import Path
-from typing import NamedTuple
 
 from packaging.version import Version
 
 from mpibed.cluster import Cluster
+from mpibed.results.evidence import Findings
 from mpibed.support.errors import TestbedError
 from mpibed.targets.openmpi.records import RankLog, read_deaths, read_ranks, read_starts
 from mpibed.targets.openmpi.selections import Selections
@@ -19,24 +19,18 @@ _SETTING = re.compile(r"(\w+)=(.*) \((environment|command line|file)\b.*\)")
 _LAUNCHERS_OWN = ("orte_", "ess", "pmix", "shmem_RUNTIME_", "mpi_oversubscribe")
 
 
-class Findings(NamedTuple):
-    job: Job | None  # the last one
-    signals: frozenset[str]  # of every job
-    unseen: frozenset[str]
-
-
 def read_trace(trace: Path, cluster: Cluster, release: Version) -> Findings:
     """Read a trace directory. Raise `TestbedError` if a rank ran with another library than `release`."""
     logs = read_ranks(trace)
     if not logs:
-        return Findings(None, frozenset(), frozenset())
+        return Findings()
     for log in logs:
         _verify_library(log, release)
     deaths = read_deaths(trace)
     died = [(log, deaths[log.host, pid]) for log in logs for pid in log.pids if (log.host, pid) in deaths]
     signals = frozenset(name for _, name in died)
     if any(started > logs[-1].started for started in read_starts(trace, "launcher").values()):
-        return Findings(Job(), signals, frozenset())  # the last mpirun started no rank
+        return Findings(job=Job(), signals=signals)  # the last mpirun started no rank
     last = list(dict.fromkeys(log.job for log in logs))[-1]
 
     job = Job(signals={log.rank: name for log, name in died if log.job == last})
@@ -51,7 +45,7 @@ def read_trace(trace: Path, cluster: Cluster, release: Version) -> Findings:
             facts["cpus"] = cpus
         else:
             unseen.add("cpus")
-    return Findings(job, signals, frozenset(unseen))
+    return Findings(job=job, signals=signals, unseen=frozenset(unseen))
 
 
 def _verify_library(log: RankLog, release: Version) -> None:

@@ -9,7 +9,7 @@ from pathlib import Path
 from packaging.version import Version
 
 from mpibed.backends.base import Nodes
-from mpibed.results.evidence import Evidence, Launch, Site
+from mpibed.results.evidence import Findings, Launch, Site
 from mpibed.targets.base import KILLED_LAUNCHER, SLOW_JOB, Deployment
 from mpibed.targets.openmpi.facts import read_trace
 from mpibed.targets.openmpi.progress import Sample, take_sample, was_busy_at
@@ -54,25 +54,20 @@ class ProbedDeployment(Deployment):
             commands[host] = ["sh", "-c", _STACKS, "sh", *pairs]
         return commands
 
-    def collect(self, evidence: Evidence) -> Evidence:
+    def findings(self, stdout: str, stderr: str) -> Findings:
         trace = self._nodes.get(self._nodes.trace)
         found = read_trace(trace, self._nodes.cluster, self._version)
         killed = self._nodes.killed() | {
             process for process, signal in read_deaths(trace).items() if signal == "SIGKILL"
         }
         faults = [KILLED_LAUNCHER] if killed & read_starts(trace, "launcher").keys() else []
-        limit = _TIME_LIMIT.search(evidence.stdout + evidence.stderr)
+        limit = _TIME_LIMIT.search(stdout + stderr)
         if limit and limit["seconds"] and was_busy_at(trace, int(limit["seconds"])):
             faults.append(SLOW_JOB)
-        hang = evidence.hang or bool(limit)
         return replace(
-            evidence,
-            exit=None if hang else evidence.exit,
-            hang=hang,
+            found,
+            job_hung=bool(limit),
             launches=_launches(trace),
-            job=found.job,
-            signals=found.signals,
-            unseen=found.unseen,
             faults=tuple(faults),
             killed_daemons=frozenset(host for host, _ in killed & read_starts(trace, "daemon").keys()),
         )

@@ -1,0 +1,235 @@
+"""`Testbed`: a cluster and a target, on which scripts run. Every command runs its scripts through one.
+
+It applies no rule about cases and gives no verdict. Each script gets fresh nodes. The back ends may be
+borrowed, so that a worker's containers stay warm from one testbed to the next.
+"""
+
+import os
+import signal
+import sys
+import threading
+import time
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from contextlib import closing, contextmanager
+from dataclasses import replace
+from functools import cached_property, partial
+from pathlib import Path, PurePosixPath
+from typing import Any, NamedTuple, Self
+
+from mpibed import targets
+from mpibed.backends import Backends
+from mpibed.backends.base import Backend, Environment, Nodes, RunningCommand, Stream
+from mpibed.case.files import named_files
+from mpibed.case.loading import cluster_of
+from mpibed.cluster import Cluster
+from mpibed.results import Observation
+from mpibed.results.evidence import Evidence
+from mpibed.results.script import Result
+from mpibed.running.capture import Capture, TooMuchOutput
+from mpibed.running.environment import require_passable, secrets_of
+from mpibed.running.observation import observed
+from mpibed.running.shell_traps import script_command, script_files, with_logs
+from mpibed.running.staging import stage, working_directory
+from mpibed.running.traffic import Meter
+from mpibed.running.waiting import Slow, wait_for_script
+from mpibed.support import limits
+from mpibed.support.errors import Skip, TestbedError, UsageError
+from mpibed.targets.base import HANG_SECONDS, Deployment, Needs, Target
+from mpibed.verdict import require_tools
+
+_WAIT_SECONDS = 1
+
+
+class Attempt(NamedTuple):
+    """A script that has ended, on nodes that are still there with nothing running."""
+
+    evidence: Evidence
+    observation: Observation
+    nodes: Nodes
+    deployment: Deployment
+
+
+class Testbed:
+    """Emulated nodes with an MPI on their PATH.
+
+        with Testbed(cluster={"nodes": 2}, target="openmpi@5.0.10") as bed:
+            result = bed.run("mpirun --host n1,n2 hostname")
+
+    `cluster` has the keys of a case's `cluster:`. `target`, `backend` and `env` are as `--target`,
+    `--backend` and `--env`. A mistake in one of them raises `UsageError`.
+    """
+
+    __test__ = False  # pytest would take the name for a test class
+
+    def __init__(
+        self,
+        cluster: Mapping[str, Any] | Cluster | None = None,
+        target: str | Target = targets.DEFAULT,
+        backend: str | Backends = "auto",
+        *,
+        env: Mapping[str, str] | None = None,
+        needs: Needs | None = None,
+    ) -> None:
+        self.cluster = cluster if isinstance(cluster, Cluster) else cluster_of(cluster or {})
+        self.target = targets.resolve_one(target) if isinstance(target, str) else target
+        self._backends = Backends(backend) if isinstance(backend, str) else backend
+        self._owns_backends = isinstance(backend, str)
+        self._env = dict(env or {})
+        require_passable(self._env)
+        self._needs = needs or Needs()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        """Release the nodes that were kept warm, unless the back ends are borrowed."""
+        if self._owns_backends:
+            self._backends.close()
+
+    @cached_property
+    def backend(self) -> Backend:
+        """The back end that makes the nodes. Choosing it raises `Skip` if none can run this target here."""
+        if reason := self.target.refusal(self._needs):
+            raise Skip(reason)
+        return self._backends.choose(self._backend_refusal)
+
+    def _backend_refusal(self, backend: Backend) -> str | None:
+        if self._needs.real_network and not backend.real_network:
+            return f"needs real network interfaces, which the back end {backend.name} lacks"
+        return self.target.backend_refusal(backend, self.cluster) or backend.refusal(self.cluster)
+
+    def run(
+        self, script: str, *, files: Mapping[str, str | bytes | Path] | None = None, timeout: float = 30
+    ) -> Result:
+        """Run a bash script on the first of a fresh set of nodes, and return how it went.
+
+        `files` go into its working directory: each is a text, bytes, or the path of a file to copy. A script
+        that fails or hangs is a result like any other. `Skip` is raised if the target lacks something that
+        the script uses, and `TestbedError` if the nodes fail or the script is only slow.
+        """
+        if not 0 < timeout <= limits.TIMEOUT:
+            raise UsageError(f"timeout must be above 0 and at most {limits.TIMEOUT:,} seconds, not {timeout}")
+        with self.attempt(script, files=named_files(files or {}), timeout=timeout) as attempt:
+            attempt.evidence.require_sound()
+            require_tools(script, attempt.evidence)
+            return Result.of(attempt.observation)
+
+    @contextmanager
+    def attempt(
+        self,
+        script: str,
+        *,
+        files: Mapping[PurePosixPath, str | bytes | Path],
+        timeout: float,
+        metered: Collection[str] = (),
+        prepare: Callable[[Nodes], None] | None = None,
+        stop: threading.Event | None = None,
+    ) -> Iterator[Attempt]:
+        """Run a script, and keep its nodes and its whole output until the context is left.
+
+        On the `metered` nodes, the NICs' counts are those of the last job alone. `prepare` is called just
+        before the script starts. Setting `stop` has the effect of Ctrl-C.
+        """
+        with self.backend.start(self.cluster) as nodes, closing(Capture()) as capture:
+            nodes.put(working_directory(files, nodes.home) | script_files(nodes, script))
+            meter = Meter(nodes, metered)
+            deployment = self.target.deploy(self._needs, nodes, facts=True)
+            environment = stage(
+                deployment, self.backend, nodes, facts=True, passed=self._env, path=meter.path
+            )
+            if prepare:
+                prepare(nodes)
+            command = nodes.start(self.cluster.nodes[0].name, script_command(nodes), capture)
+            status, cut_short = None, None
+            try:
+                status = wait_for_script(command, timeout, _progress_check(capture, deployment), stop)
+            except (Slow, TooMuchOutput) as error:
+                cut_short = str(error)
+            report = _hang_report(nodes, deployment, command) if status is None and not cut_short else ""
+            evidence = replace(
+                capture.evidence(status), hang_report=report, sent=meter.sent(), secrets=secrets_of(self._env)
+            )
+            evidence = _with_findings(with_logs(evidence, nodes), nodes, deployment)
+            if cut_short:
+                evidence = replace(evidence, hang=False, faults=evidence.faults or (cut_short,))
+            nodes.kill()
+            yield Attempt(evidence, self._observed(evidence, environment), nodes, deployment)
+
+    def attach(self, argv: Sequence[str], home: Path, *, facts: bool) -> tuple[int, Observation | None]:
+        """Run a command in the user's own directory and environment, with live streams and no timeout.
+
+        Return its status and, if `facts` are wanted, what was seen.
+        """
+        began = time.monotonic()
+        capture = Capture(bounded=False)
+        with self.backend.start(self.cluster, home) as nodes:
+            deployment = self.target.deploy(self._needs, nodes, facts=facts)
+            environment = stage(deployment, self.backend, nodes, facts=facts, passed=None)
+            sink = partial(_tee, capture) if facts else None
+            command = nodes.start(self.cluster.nodes[0].name, argv, sink, stdin=True)
+            with _terminal_interrupts_only_the_command():
+                while (status := command.wait(_WAIT_SECONDS)) is None:
+                    pass
+            if not facts:
+                return status, None
+            evidence = _with_findings(replace(capture.evidence(status), sent=nodes.sent()), nodes, deployment)
+        if evidence.faults:
+            raise TestbedError("; ".join(evidence.faults))
+        seen = self._observed(evidence, environment)
+        seen.seconds = round(time.monotonic() - began, 3)
+        return status, seen
+
+    def _observed(self, evidence: Evidence, environment: Environment) -> Observation:
+        kind = self.target.traits(self._needs).kind
+        blank = Observation(
+            case="", target=self.target.name, target_kind=kind, backend=self.backend.name, attempts=1
+        )
+        return observed(blank, self.cluster, evidence, environment)
+
+
+def _with_findings(evidence: Evidence, nodes: Nodes, deployment: Deployment) -> Evidence:
+    """Complete the evidence before the kill, which must not count as a signal or as a lost daemon."""
+    if fault := nodes.fault():
+        return replace(evidence, faults=(fault,))
+    return evidence.with_findings(deployment.findings(evidence.stdout, evidence.stderr))
+
+
+def _progress_check(capture: Capture, deployment: Deployment) -> Callable[[], bool]:
+    """Return a function that says whether there has been output, or progress in MPI, since its last call."""
+    last_size = 0
+
+    def progressed() -> bool:
+        nonlocal last_size
+        in_mpi = deployment.progressed()
+        printed, last_size = capture.size != last_size, capture.size
+        return in_mpi or printed
+
+    return progressed
+
+
+def _hang_report(nodes: Nodes, deployment: Deployment, command: RunningCommand) -> str:
+    printed = nodes.run(deployment.hang_commands(), HANG_SECONDS).values()
+    command.wait(0)  # for what the job wrote in the meantime
+    return b"".join(each.stdout + each.stderr for each in printed).decode(errors="replace")
+
+
+def _tee(capture: Capture, stream: Stream, data: bytes) -> None:
+    capture(stream, data)
+    file = getattr(sys, stream).buffer
+    file.write(data)
+    file.flush()
+
+
+@contextmanager
+def _terminal_interrupts_only_the_command() -> Iterator[None]:
+    """At a terminal the command gets Ctrl-C itself, and decides whether that ends it."""
+    previous = signal.getsignal(signal.SIGINT)
+    if os.isatty(0) and os.isatty(1):
+        signal.signal(signal.SIGINT, lambda *_: None)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, previous)
