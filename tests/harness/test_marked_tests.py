@@ -1,4 +1,4 @@
-"""`@pytest.mark.mpibed` and the fixture `testbed`, from a project with a conftest and a package of its own."""
+"""`@pytest.mark.mpibed` and the fixture `testbed`, from a project with its own conftest and package."""
 
 import re
 from textwrap import dedent

@@ -102,7 +102,7 @@ def _read_reports(attempt: Attempt) -> Reports:
 
 
 def _conclude(attempt: Attempt, reports: Reports, ranks: int) -> None:
-    """Fail, skip or return. The test passes only if it ran to its end on every rank, and the job ended well."""
+    """Fail, skip or return. A pass needs every rank to finish the test, and the job to end well."""
     seen = attempt.observation
     if failures := list(reports["failed"].items()):
         everyone = name_ranks(rank for _, who in failures for rank in who)

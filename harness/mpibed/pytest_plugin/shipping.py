@@ -88,7 +88,7 @@ def _project_paths(root: Path) -> Iterator[Path]:
             if count > limits.COPY_FILES or size > limits.COPY_BYTES:
                 raise UsageError(
                     f"{root} is too large to copy to the nodes: the limit is {limits.COPY_FILES:,} files and "
-                    f"{limits.COPY_BYTES // limits.MIB} MiB. Use --mpi-backend namespaces, or a smaller --rootdir"
+                    f"{limits.COPY_BYTES // limits.MIB} MiB. Use the back end namespaces, or --rootdir"
                 )
             yield path
 
@@ -99,7 +99,7 @@ def _project_files(root: Path) -> Iterator[tuple[Path, File]]:
 
 
 def _packages(config: pytest.Config) -> Path:
-    """Return a folder with copies of pytest, its plugins, what the project imports, and their dependencies."""
+    """Copy pytest, its plugins, what the project imports, and their dependencies into one folder."""
     if _PACKAGES not in config.stash:
         scratch = tempfile.TemporaryDirectory(prefix="mpibed-")
         config.add_cleanup(scratch.cleanup)

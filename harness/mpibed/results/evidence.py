@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from signal import Signals
 from typing import BinaryIO, NamedTuple
 
 from mpibed.support.errors import Skip, TestbedError
@@ -62,6 +63,8 @@ class Evidence(Findings):
     timed_out: bool = False  # it was the script that passed its timeout
     failed_commands: tuple[tuple[Site, int], ...] = ()  # whose status the script did not test
     missing_commands: tuple[str, ...] = ()
+    logs: str = ""  # the ends of the text files that the script wrote, where a failure may be told
+    stopped_by_timeout: bool = False  # a command ended with 124, as under `timeout`
     secrets: tuple[str, ...] = ()  # what `--env` passed, which no report may show
 
     def with_findings(self, findings: Findings) -> "Evidence":
@@ -69,7 +72,16 @@ class Evidence(Findings):
         hang = self.hang or findings.job_hung
         report = "\n".join(filter(None, [findings.hang_report, self.hang_report]))
         merged = replace(self, **vars(findings))
-        return replace(merged, exit=None if hang else self.exit, hang=hang, hang_report=report)
+        signals = merged.signals | merged._signals_of_singletons()
+        return replace(
+            merged, exit=None if hang else self.exit, hang=hang, hang_report=report, signals=signals
+        )
+
+    def _signals_of_singletons(self) -> set[str]:
+        """No launcher sees such a rank die, but bash gives its status as 128 and the signal's number."""
+        crashed = {launch.site for launch in self.launches if launch.status == CRASHED}
+        statuses = {status for site, status in self.failed_commands if site in crashed}
+        return {each.name for each in Signals if 128 + each in statuses}
 
     def require_sound(self) -> None:
         """Raise `TestbedError` or `Skip` if the attempt says nothing about the bug, whatever it printed."""

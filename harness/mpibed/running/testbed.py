@@ -31,13 +31,17 @@ from mpibed.running.observation import observed
 from mpibed.running.shell_traps import script_command, script_files, with_logs
 from mpibed.running.staging import stage, working_directory
 from mpibed.running.traffic import Meter
-from mpibed.running.waiting import Slow, wait_for_script
+from mpibed.running.waiting import Slow, Wait
 from mpibed.support import limits
 from mpibed.support.errors import Skip, TestbedError, UsageError
 from mpibed.targets.base import HANG_SECONDS, Deployment, Needs, Target
 from mpibed.verdict import require_tools
+from mpibed.verdict.shell_script import Script
 
 _WAIT_SECONDS = 1
+_STOPPED_WHILE_BUSY = (
+    "`timeout` ended a job that was still making progress, so it does not hang. Raise its limit"
+)
 
 
 class Attempt(NamedTuple):
@@ -143,16 +147,20 @@ class Testbed:
             if prepare:
                 prepare(nodes)
             command = nodes.start(self.cluster.nodes[0].name, script_command(nodes), capture)
+            own_limit = Script(script, {}).shortest_time_limit if "timeout" in script else None
+            wait = Wait(command, _progress_check(capture, deployment), own_limit, stop)
             status, cut_short = None, None
             try:
-                status = wait_for_script(command, timeout, _progress_check(capture, deployment), stop)
+                status = wait.status(timeout)
             except (Slow, TooMuchOutput) as error:
                 cut_short = str(error)
             report = _hang_report(nodes, deployment, command) if status is None and not cut_short else ""
             evidence = replace(
                 capture.evidence(status), hang_report=report, sent=meter.sent(), secrets=secrets_of(self._env)
             )
-            evidence = _with_findings(with_logs(evidence, nodes), nodes, deployment)
+            evidence = _with_findings(with_logs(evidence, nodes, script), nodes, deployment)
+            if evidence.stopped_by_timeout and wait.never_stalled and not evidence.hang:
+                cut_short = cut_short or _STOPPED_WHILE_BUSY
             if cut_short:
                 evidence = replace(evidence, hang=False, faults=evidence.faults or (cut_short,))
             nodes.kill()

@@ -19,31 +19,69 @@ class Slow(TestbedError):
         )
 
 
-def wait_for_script(
-    command: RunningCommand, timeout: float, progressed: Callable[[], bool], stop: threading.Event | None
-) -> int | None:
-    """Return the script's status, or None if it hangs, or raise `Slow`.
+class Wait:
+    """`progressed` says whether anything has happened since it was last called.
 
-    `progressed` says whether anything has happened since it was last called. A hang is a quiet period of half
-    the timeout, or 10 s if that is less. If the job got stuck late, that period runs past the timeout.
+    `own_limit` is the time that the script itself allows a job, with the command `timeout`. Such a job may be
+    ended at any moment, so progress is then sampled all along.
     """
-    stop = stop or threading.Event()
-    quiet = min(timeout / 2, _LONGEST_QUIET_SECONDS)
-    if (status := _wait(command, timeout - quiet, stop)) is not None:
-        return status
-    progressed()
-    if (status := _wait(command, quiet, stop)) is not None:
-        return status
-    if progressed() and (_wait(command, quiet, stop) is not None or progressed()):
-        raise Slow(timeout)
-    return None
 
+    def __init__(
+        self,
+        command: RunningCommand,
+        progressed: Callable[[], bool],
+        own_limit: float | None,
+        stop: threading.Event | None,
+    ) -> None:
+        self._command = command
+        self._progressed = progressed
+        self._own_quiet = min(own_limit / 4, _LONGEST_QUIET_SECONDS) if own_limit else None
+        self._stop = stop or threading.Event()
+        self._sampled_at = self._progress_at = time.monotonic()
+        self._longest_quiet = 0.0
 
-def _wait(command: RunningCommand, seconds: float, stop: threading.Event) -> int | None:
-    deadline = time.monotonic() + seconds
-    while not stop.is_set():
-        left = deadline - time.monotonic()
-        status = command.wait(max(0, min(left, _STOP_POLL_SECONDS)))
-        if status is not None or left <= 0:
+    def status(self, timeout: float) -> int | None:
+        """Return the script's status, or None if it hangs, or raise `Slow`.
+
+        A hang is a quiet period of half the timeout, or 10 s if that is less. If the job got stuck late, that
+        period runs past the timeout.
+        """
+        quiet = min(timeout / 2, _LONGEST_QUIET_SECONDS)
+        if (status := self._wait(timeout - quiet)) is not None:
             return status
-    raise KeyboardInterrupt
+        since = self._sample()
+        if (status := self._wait(quiet)) is not None:
+            return status
+        at_timeout = self._sample()
+        if self._progress_at <= since:
+            return None
+        ended = self._wait(quiet) is not None
+        self._sample()
+        if ended or self._progress_at > at_timeout:
+            raise Slow(timeout)
+        return None
+
+    @property
+    def never_stalled(self) -> bool:
+        """Whether the script has its own limit, and no job was quiet for long enough to have hung by it."""
+        return self._own_quiet is not None and self._longest_quiet < self._own_quiet
+
+    def _sample(self) -> float:
+        """Note whether there has been progress, and return the time."""
+        progressed = self._progressed()
+        self._sampled_at = time.monotonic()
+        if progressed:
+            self._progress_at = self._sampled_at
+        self._longest_quiet = max(self._longest_quiet, self._sampled_at - self._progress_at)
+        return self._sampled_at
+
+    def _wait(self, seconds: float) -> int | None:
+        deadline = time.monotonic() + seconds
+        while not self._stop.is_set():
+            left = deadline - time.monotonic()
+            status = self._command.wait(max(0, min(left, _STOP_POLL_SECONDS)))
+            if status is not None or left <= 0:
+                return status
+            if self._own_quiet and time.monotonic() - self._sampled_at > self._own_quiet / 2:
+                self._sample()
+        raise KeyboardInterrupt

@@ -8,6 +8,7 @@ verdict false, with `shell_script` to tell what the script meant, and `naming` t
 about that.
 """
 
+import re
 from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
@@ -25,6 +26,7 @@ from mpibed.verdict.setup_failures import NOT_COMPILED, setup_failures
 from mpibed.verdict.shell_script import Script
 
 _IF_MEANT = "If that is what the case is about, check for the text of the message"
+_IMPORTS_MPI = re.compile(r"^from mpi4py import MPI\b", re.MULTILINE)
 _LONGEST_SCRIPT = 1 << 16
 
 
@@ -45,7 +47,7 @@ def require_tools(script: str, evidence: Evidence) -> None:
 def require_observable(case: Case, evidence: Evidence) -> None:
     """For a case with no checks yet: raise at a failure of the set-up, unless it is a compile error."""
     evidence.require_sound()
-    failures = list(setup_failures(Script(case.run, _shell_files(case)), evidence))
+    failures = list(setup_failures(script_of(case), evidence))
     if failures and failures[0].lacking:
         raise Skip(failures[0].reason)
     if failures and not any(failure.reason.startswith(NOT_COMPILED) for failure in failures):
@@ -89,8 +91,11 @@ def _confirmed(
     if outcome in ("skipped", "error"):
         return outcome, reason
     holding = {"reproduced": case.symptom, "fixed": case.expect}.get(outcome)
-    script, wording = Script(case.run, _shell_files(case)), Wording(holding, evidence, case.run)
+    script = script_of(case)
+    wording = Wording(holding, evidence, script.echoed)
     named = _require_set_up(script, evidence, holding, wording)
+    if not (named or evidence.launches or wording.quotes_a_program) and (program := _unrun_program(case)):
+        raise TestbedError(f"no MPI job ran, though the case has the program {program}. {_IF_MEANT}")
     if outcome == "fixed":
         if failure := hidden_failure(script, evidence, case.expect, wording):
             return "unexpected", f"`expect` holds, but {failure}"
@@ -119,8 +124,14 @@ def _require_set_up(script: Script, evidence: Evidence, holding: Checks | None, 
     return False
 
 
-def _shell_files(case: Case) -> dict[str, str]:
-    """Return the text of each of the case's files that may be a shell script, by its name."""
+def _unrun_program(case: Case) -> str | None:
+    """Name a Python file of the case that starts MPI as soon as it runs, if the script runs Python."""
+    starts_mpi = (name for name, text in case.files.items() if _IMPORTS_MPI.search(text))
+    return next(starts_mpi, None) if "python" in case.run else None
+
+
+def script_of(case: Case) -> Script:
+    """Read the case's script, with those of its files that may be shell scripts or Makefiles."""
     texts = {}
     for path, source in working_files(case).items():
         if path.suffix in ("", ".sh", ".bash"):
@@ -129,7 +140,7 @@ def _shell_files(case: Case) -> dict[str, str]:
                     source = file.read(_LONGEST_SCRIPT)
             if "\0" not in source and "python" not in source.partition("\n")[0]:
                 texts[path.name] = source
-    return texts
+    return Script(case.run, texts)
 
 
 def status_of(outcome: Outcome, predicted: Prediction | None) -> Status:

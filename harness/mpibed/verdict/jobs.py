@@ -13,6 +13,8 @@ from mpibed.verdict.shell_script import Script
 _CRASHES = {CRASHED} | {128 + each for each in (signal.SIGSEGV, signal.SIGABRT, signal.SIGFPE, signal.SIGILL)}
 _CLOSED_PIPE = 128 + signal.SIGPIPE  # as after `| head`
 _COMMON_STATUSES = (0, 1, 2, 126, 127)  # any mistake may give one of these
+_ABORTED = "MPI_ABORT was invoked"
+_FRAMED = re.compile(r"^-{20,}$(.*?)^-{20,}$", re.MULTILINE | re.DOTALL)  # as Open MPI prints its messages
 _FAILURE_LINE = re.compile(
     r"MPI_ERR_|MPI_ABORT|An error occurred|exited on signal|Signal: |Segmentation fault|Aborted|Assertion"
     r"|non-zero (status|exit)|[Ee]xit code|exiting improperly|\w(Error|Exception)\b|Traceback|time limit"
@@ -21,8 +23,6 @@ _FAILURE_LINE = re.compile(
 
 def never_started(script: Script, evidence: Evidence, checks: Checks | None, wording: Wording) -> str | None:
     """Say so if a launch never got as far as its ranks, and `checks`, which hold, are not about that."""
-    if wording.quotes_a_program:
-        return None
     if not evidence.launches:
         if not script.launches:
             return None
@@ -31,9 +31,19 @@ def never_started(script: Script, evidence: Evidence, checks: Checks | None, wor
         if launch.started_ranks or not launch.status or launch.status in _CRASHES:
             continue
         named_by_status = checks and checks.exit == launch.status and launch.status not in _COMMON_STATUSES
-        if not named_by_status and not (wording.any and script.tests_job(launch.site)):
+        # If the launcher's message was thrown away, nothing shows that the cause was not a mistake.
+        allowed = wording.any and script.tests_job(launch.site) and (evidence.stderr or evidence.logs)
+        if not (named_by_status or allowed or _quotes_a_refusal(evidence, wording)):
             return f"{_describe(launch, evidence)} ended with status {launch.status} before any rank started"
     return None
+
+
+def _quotes_a_refusal(evidence: Evidence, wording: Wording) -> bool:
+    """Where other jobs ran, what the checks quote may be their output, and not the launcher's."""
+    if any(launch.started_ranks for launch in evidence.launches):
+        framed = _FRAMED.findall(evidence.stdout)
+        return wording.names("\n".join([evidence.stderr, *framed]).splitlines())
+    return wording.quotes_a_program
 
 
 def no_job_hangs(script: Script, evidence: Evidence) -> bool:
@@ -44,19 +54,50 @@ def no_job_hangs(script: Script, evidence: Evidence) -> bool:
 
 def hidden_failure(script: Script, evidence: Evidence, expect: Checks, wording: Wording) -> str | None:
     """Name a job that failed although `expect` holds, if neither the case nor the script allows for it."""
-    if expect.hang or wording.names(_failure_lines(evidence)):
-        return None
+    output = f"{evidence.stdout}\n{evidence.stderr}\n{evidence.logs}"
     failed = [launch for launch in evidence.launches if launch.status not in (None, 0, _CLOSED_PIPE)]
+    aborted = _ABORTED in output and not failed
+    told = (
+        list(filter(_FAILURE_LINE.search, output.splitlines()))
+        if failed or aborted or evidence.signals
+        else []
+    )
+    if expect.hang or wording.names(told):
+        return None
+    if aborted:
+        return "a rank called MPI_Abort with the code 0, which ends the job with status 0"
     signals = evidence.signals - {signal.Signals[name].name for name in listed(expect.signal)}
     # Where the script itself fails, as the case expects, that is the failure of its last failed job.
     expected = evidence.exit != 0 or (expect.signal and not signals)
     for launch in failed[:-1] if expected else failed:
-        refusal_is_quoted = not launch.started_ranks and wording.quotes_a_program
-        if not (script.tests_job(launch.site) or refusal_is_quoted or _was_stopped(script, evidence, launch)):
+        excuses = (
+            _is_tested(script, evidence, launch),
+            not launch.started_ranks and _quotes_a_refusal(evidence, wording),
+            # A job that was stopped might have gone on to print what the checks want absent.
+            wording.any and _was_stopped(script, evidence, launch),
+            not told and launch.status == 1 and _feeds_head(script, launch),
+        )
+        if not any(excuses):
             return f"{_describe(launch, evidence)} {_ending(launch)}, and the script hid that"
     if signals and not failed:
         return f"a rank died of {min(signals)}, which the job's status hid"
     return None
+
+
+def _is_tested(script: Script, evidence: Evidence, launch: Launch) -> bool:
+    """A driver, such as a Python program, may lose its job's status before the script reads the driver's."""
+    if script.reads_status_of_driver(launch.site):
+        return any(site == launch.site for site, _ in evidence.failed_commands)
+    return script.tests_job(launch.site)
+
+
+def _feeds_head(script: Script, launch: Launch) -> bool:
+    """When `head` closes its pipe, 5.0's mpirun exits with 1. A true failure would show on standard error."""
+    return any(
+        "2>&1" not in command.statement and "|&" not in command.statement and other.words[0] == "head"
+        for command in script.at(launch.site)
+        for other in script.piped_with(command)
+    )
 
 
 def unfinished_job(evidence: Evidence, expect: Checks) -> str | None:
@@ -74,12 +115,6 @@ def _was_stopped(script: Script, evidence: Evidence, launch: Launch) -> bool:
     in_background = commands and all(map(script.is_in_background, commands))
     kills = any(command.words[0] == "kill" for command in script.commands)
     return bool(in_background and kills and not evidence.signals - {"SIGTERM", "SIGINT"})
-
-
-def _failure_lines(evidence: Evidence) -> list[str]:
-    if not evidence.signals and not any(launch.status for launch in evidence.launches):
-        return []
-    return list(filter(_FAILURE_LINE.search, f"{evidence.stdout}\n{evidence.stderr}".splitlines()))
 
 
 def _ending(launch: Launch) -> str:

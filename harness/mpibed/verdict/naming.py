@@ -1,5 +1,6 @@
 """Decides whether a case's checks name a failure by its text, and so are about that failure."""
 
+import re
 from dataclasses import replace
 from functools import cached_property
 
@@ -8,36 +9,55 @@ from mpibed.results.evidence import Evidence
 from mpibed.support.sections import listed
 from mpibed.verdict.patterns import Output
 
+# Texts such as "rank 1" and "Error" occur in the messages of all kinds of failure, and name none of them.
+_GENERIC = re.compile(r"(?:\W|\d|rank|node|process|errors?|fail(?:ed|ure)?)*+", re.IGNORECASE)
+# A symptom that names an MPI function means its failure at run time, or else that the function is lacking.
+_FUNCTION = re.compile(r"\W*p?mpix?_\w+\W*", re.IGNORECASE)
+_MISUSE = re.compile(
+    r"(error|warning|note): .*(too (few|many) arg|incompatible|argument \d|expected|convers)"
+)
+
 
 class Wording:
     """The texts that some checks look for. What they only want absent does not name anything."""
 
-    def __init__(self, checks: Checks | None, evidence: Evidence, script: str) -> None:
+    def __init__(self, checks: Checks | None, evidence: Evidence, echoed: str) -> None:
+        """`echoed` is what the script itself may print."""
         streams = [each for each in (checks.stdout, checks.stderr, checks.output) if each] if checks else []
-        lines = [
-            line for each in streams for text in listed(each.lines) for line in text.splitlines() if line
-        ]
-        self._texts = [text for each in streams for text in listed(each.contains)] + lines
+        lines = [line for each in streams for text in listed(each.lines) for line in text.splitlines()]
+        self._texts = [text for each in streams for text in listed(each.contains)] + list(filter(None, lines))
         self._patterns = [pattern for each in streams for pattern in listed(each.matches)]
         self._evidence = replace(evidence, secrets=())
-        self._script = script
+        self._echoed = echoed
 
     @property
     def any(self) -> bool:
         return bool(self._texts or self._patterns)
 
     def names(self, lines: list[str]) -> bool:
-        """Say whether a check looks for something in these lines of output."""
-        if any(line.strip() in text for line in lines for text in self._texts if "\n" in text):
-            return True
-        return bool(lines and self._finds(Output(Evidence(0, False, "\n".join(lines), ""), "stdout")))
+        """Say whether a check looks for something that is particular to these lines of output."""
+        for text in self._texts:
+            candidates = [line for line in lines if not (_FUNCTION.fullmatch(text) and _MISUSE.search(line))]
+            spans_a_line = "\n" in text and any(line.strip() in text for line in candidates)
+            if not _GENERIC.fullmatch(text) and (spans_a_line or any(text in line for line in candidates)):
+                return True
+        output = _output_of("\n".join(lines))
+        return bool(lines) and any(
+            output.search(each) is not None for each in self._patterns if not _GENERIC.fullmatch(each)
+        )
 
     @cached_property
     def quotes_a_program(self) -> bool:
-        """Whether a check looks for a line that a program printed, and that the script did not just echo."""
-        found = (line for name in ("stdout", "stderr") for line in self._finds(Output(self._evidence, name)))
-        return any(line.strip() not in self._script for line in found)
+        """Whether a check looks for something that a program printed, and the script did not just echo."""
+        outputs = [Output(self._evidence, name) for name in ("stdout", "stderr")]
+        found = [each.find(text) for each in outputs for text in self._texts if text not in self._echoed]
+        found += [each.search(pattern) for each in outputs for pattern in self._patterns]
+        return any(line is not None and not self._is_echoed(line) for line in found)
 
-    def _finds(self, output: Output) -> list[str]:
-        found = [*map(output.find, self._texts), *map(output.search, self._patterns)]
-        return [line for line in found if line is not None]
+    def _is_echoed(self, line: str) -> bool:
+        """A number in the line may have been a variable in the script, as in `echo "status $?"`."""
+        return all(part.strip() in self._echoed for part in re.split(r"\d+", line))
+
+
+def _output_of(text: str) -> Output:
+    return Output(Evidence(0, False, text, ""), "stdout")

@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
+from mpibed.case.component_names import COMPONENTS
 from mpibed.results.evidence import SCRIPT_NAME, Evidence
 from mpibed.support.text import masked, shortened
 from mpibed.support.tools import COMPILERS, MPI_TOOLS
@@ -21,7 +22,7 @@ _SEARCHED_END = 1 << 18  # set-up fails at the start of a long output, or ends i
 
 # The status of these is an answer, or commonly fails without harm.
 _QUESTIONS = {"grep", "egrep", "fgrep", "test", "[", "diff", "cmp", "false", "read", "let", "expr", "rm"}
-_QUESTIONS |= {"which", "command", "type", "hash", "kill", "pkill", "pgrep", "wait", "exit", "return"}
+_QUESTIONS |= {"which", "command", "type", "hash", "kill", "pkill", "pgrep", "wait", "exit", "return", "ls"}
 
 # How bash, dash, `env` and `timeout` say it.
 _NOT_FOUND = re.compile(
@@ -36,6 +37,7 @@ _SHELL_COMPLAINT = re.compile(
 
 # Each cause, and what its lines look like.
 NOT_COMPILED = "the program did not compile"
+_PYTHON_MISTAKE = "the Python program has a mistake, or lacks something"
 _SIGNS = {
     NOT_COMPILED: (
         r"^\S+:\d+(:\d+)?: (fatal )?error: |^(Fatal )?Error: .*\(1\)|^Fatal Error: |undefined reference to"
@@ -43,10 +45,20 @@ _SIGNS = {
     ),
     "a program or a library is missing": (
         r"unable to (find the specified executable|launch the specified application)"
-        r"|could not (access|find|execute)\b.* executable|can't open file '|: No module named \S+$"
+        r"|could not (access|find|execute)\b.* executable|can't open file '|python\S*: No module named"
         r"|error while loading shared libraries|: bad interpreter|cannot execute binary file"
+        r"|CalledProcessError: .* exit status (2|126|127)\b"
     ),
-    "the Python program has a mistake, or lacks something": (
+    "a program lacks an argument, an input or a variable": (
+        r"^\S+: error: (the following arguments|unrecognized arguments|argument )"
+        r"|Fortran runtime error: (Cannot open file|End of file)|: (unbound variable|parameter not set)$"
+        rf"|^(?!.*/{re.escape(SCRIPT_NAME)}: ).*: cd: (can't cd to|.*: No such file)"
+    ),
+    "the launch was refused for a mistake in it": (
+        r"There are not enough slots available|ssh: Could not resolve hostname"
+        r"|(unrecognized|unknown) option|unable to open the hostfile"
+    ),
+    _PYTHON_MISTAKE: (
         r"\b(ModuleNotFound|Import|Syntax|Indentation|Tab|Name|UnboundLocal|Attribute|Type|FileNotFound"
         r"|Permission)Error: "
     ),
@@ -57,6 +69,12 @@ _SIGNS = {
         r"|system limit on (the )?number of|limit on open files is too low|OpenBLAS.* (failed|error)"
     ),
 }
+# A traceback that ends in a lookup of an argument or of an environment variable.
+_MISSING_INPUT = re.compile(
+    r"(?:argv\[.*\n(?:[ ~^]*\n)?|<frozen os>.*\n(?: .*\n)*)((?:Index|Key)Error: .*)", re.MULTILINE
+)
+_SELECTION = re.compile(r"(?:-mca[ =]+|OMPI_MCA_)(btl|pml|mtl|osc|coll|smsc|io)[ =]+[\"']?(\w[\w,]*)")
+_NO_COMPONENT = re.compile(r"(?s)A requested component was not found.*?Framework: +(\w+)\s+Component: +(\w+)")
 _LIMIT_SIGNALS = {"SIGXCPU", "SIGXFSZ"}
 _NOT_IMPLEMENTED = re.compile(r"\bNotImplementedError\b")  # mpi4py's word for what the library lacks
 
@@ -73,9 +91,16 @@ def setup_failures(script: Script, evidence: Evidence) -> Iterator[SetupFailure]
     yield from _lacking(output, evidence)
     yield from _not_found(output, evidence)
     if _something_failed(evidence):
+        yield from _missing_components(script, output)
+        if lines := _MISSING_INPUT.findall(output.text):
+            yield SetupFailure(
+                f"the program lacks an argument or a variable: {output.quoted(lines[0])}", lines
+            )
         for cause, pattern in _SIGNS.items():
             if cause == NOT_COMPILED and _compiled_another_way(script, evidence):
                 continue
+            if cause == _PYTHON_MISTAKE and evidence.signals and "Traceback" not in output.text:
+                continue  # the program printed an exception that it caught, and died of something else
             if lines := output.matching(re.compile(pattern)):
                 yield SetupFailure(f"{cause}: {output.quoted(lines[0])}", lines)
     for signal in evidence.signals & _LIMIT_SIGNALS:
@@ -87,9 +112,10 @@ def setup_failures(script: Script, evidence: Evidence) -> Iterator[SetupFailure]
 class _Output:
     def __init__(self, evidence: Evidence) -> None:
         self._secrets = evidence.secrets
-        self.text = f"{evidence.stderr}\n{evidence.stdout}"
+        streams = (evidence.stderr, evidence.stdout, evidence.logs)
+        self.text = "\n".join(map(_ends, streams))
         self.stderr = evidence.stderr
-        self._lines = [*_telling_lines(evidence.stderr), *_telling_lines(evidence.stdout)]
+        self._lines = _telling_lines(self.text)
 
     def matching(self, pattern: re.Pattern[str]) -> list[str]:
         return [line for line in self._lines if pattern.search(line)][:_MOST_LINES]
@@ -101,10 +127,12 @@ class _Output:
         return f"'{shortened(masked(line, self._secrets).strip().rpartition(f'{SCRIPT_NAME}: ')[2], 200)}'"
 
 
+def _ends(text: str) -> str:
+    return f"{text[:_SEARCHED_END]}\n{text[-_SEARCHED_END:]}" if len(text) > 2 * _SEARCHED_END else text
+
+
 def _telling_lines(text: str) -> list[str]:
     """Return the distinct lines, less the source that a compiler or Python quotes under its message."""
-    if len(text) > 2 * _SEARCHED_END:
-        text = f"{text[:_SEARCHED_END]}\n{text[-_SEARCHED_END:]}"
     return [line[:_LONGEST_LINE] for line in dict.fromkeys(text.splitlines()) if not line.startswith("  ")]
 
 
@@ -127,6 +155,21 @@ def _lacking(output: _Output, evidence: Evidence) -> Iterator[SetupFailure]:
         yield SetupFailure(reason, compiler[0].splitlines(), lacking=True)
     if _something_failed(evidence) and (lines := output.matching(_NOT_IMPLEMENTED)):
         yield SetupFailure(f"this target lacks a feature: {output.quoted(lines[0])}", lines, lacking=True)
+
+
+def _missing_components(script: Script, output: _Output) -> Iterator[SetupFailure]:
+    """Real releases often lose the message about a component, so the script is read too."""
+    reported = _NO_COMPONENT.findall(output.text)
+    selected = [
+        (framework, name) for framework, names in _SELECTION.findall(script.text) for name in names.split(",")
+    ]
+    for framework, name in [*reported, *selected]:
+        lines = output.about("A requested component") + output.about(name)
+        is_known = name in COMPONENTS.get(framework, "").split()
+        if is_known and (framework, name) in reported:
+            yield SetupFailure(f"this target lacks {framework}/{name}", lines, lacking=True)
+        elif name and not is_known and ((framework, name) in reported or "component_path" not in script.text):
+            yield SetupFailure(f"no Open MPI has the component {framework}/{name}", lines)
 
 
 def _not_found(output: _Output, evidence: Evidence) -> Iterator[SetupFailure]:
@@ -162,14 +205,17 @@ def _shell_complaints(script: Script, output: _Output) -> Iterator[SetupFailure]
 def _failed_commands(script: Script, output: _Output, evidence: Evidence) -> Iterator[SetupFailure]:
     """Yield the failures, untested by the script, of what a job depends on."""
     job_sites = [launch.site for launch in evidence.launches if launch.site]
-    first_job = min([site.line for site in job_sites] or [each.line for each in script.launches], default=0)
+    jobs = [command for site in job_sites for command in script.at(site)]
+    first_job = min(map(script.first_run_at, jobs or script.launches), default=0)
     for site, status in evidence.failed_commands:
         commands = script.at(site)
         if not commands or any(map(script.tests, commands)):
             continue
         command = commands[-1]
-        is_job = command in script.launches or any(each.command == site.command for each in job_sites)
-        prepares = site.line <= first_job and not is_job and _QUESTIONS.isdisjoint(command.programs)
+        # Under `pipefail`, bash names the last command of a pipeline, whichever one failed.
+        is_job = any(each in script.launches or each in jobs for each in script.piped_with(command))
+        is_early = script.first_run_at(command) <= first_job
+        prepares = is_early and not is_job and _QUESTIONS.isdisjoint(command.programs)
         compiles = not is_job and not COMPILERS.isdisjoint(command.programs)
         if prepares or compiles or (status in _CANNOT_RUN and not is_job):
             reason = (

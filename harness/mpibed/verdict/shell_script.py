@@ -1,7 +1,9 @@
 """Reads a bash script, to tell which of its commands launch jobs and whose status it tests.
 
-A script tests a status with `if`, `while`, `until`, `!`, `||` or `$?`. A pipe loses the status of every
-command but its last, unless the script sets `pipefail` or reads `PIPESTATUS`.
+A script tests a status with `if`, `while`, `until`, `!`, `||` or `$?`. `|| exit` is no test: it only passes
+the failure on. A pipe loses the status of every command but its last, unless the script has set `pipefail` or
+reads `PIPESTATUS`. The case's other scripts, and the recipes of its Makefile, are read where the script runs
+them.
 """
 
 import re
@@ -25,6 +27,15 @@ _CONDITIONALS = ("if_statement", "elif_clause", "while_statement")
 _SEQUENCES = ("program", "compound_statement", "subshell", "do_group", "else_clause", "case_item")
 _READS_STATUS = re.compile(r"\$\{?\?|PIPESTATUS")
 _DEEPEST = 3  # scripts within scripts
+_PASSES_ON = re.compile(r"\b(exit|return)\b(?! +0\b)|^false$")
+_SECONDS = {"": 1, "s": 1, "m": 60, "h": 3600}
+_MAKEFILES = ("GNUmakefile", "makefile", "Makefile")
+# As in `MPIRUN=mpirun`, `MPIEXEC ?= mpiexec` and `RUN="${RUN:-mpirun -n 2}"`.
+_LAUNCHER_VARIABLE = re.compile(
+    r"^[ \t]*(?:export +)?(\w+) *[?:]?= *[\"']?(?:\$\{\w+:?-|\$\(which )?(?:\S*/)?"
+    rf"({'|'.join(sorted(LAUNCHERS))})\b",
+    re.MULTILINE,
+)
 
 
 class ShellCommand(NamedTuple):
@@ -51,13 +62,18 @@ class ShellCommand(NamedTuple):
     def line(self) -> int:
         return self.node.start_point.row + 1
 
+    @property
+    def statement(self) -> str:
+        """The text of the whole statement that it is part of."""
+        return _text(_statement(self.node))
+
     def is_on(self, line: int) -> bool:
         return self.line <= line <= self.node.end_point.row + 1
 
 
 class Script:
     def __init__(self, text: str, files: Mapping[str, str], depth: int = 0) -> None:
-        """`files` has the text of each script that this one may run, by its name without a folder."""
+        """`files` has the text of each script or Makefile that this one may run, by its bare name."""
         self.text = text
         self._files = files
         self._depth = depth
@@ -66,13 +82,18 @@ class Script:
     def commands(self) -> list[ShellCommand]:
         """Every simple command, in the order of the text."""
         pending = [Parser(Language(tree_sitter_bash.language())).parse(self.text.encode()).root_node]
+        launchers = dict(_LAUNCHER_VARIABLE.findall(self.text))
         found = []
         while pending:
             node = pending.pop()
             pending += reversed(node.named_children)
             if node.type == "command" and (name := node.child_by_field_name("name")):
+                words = map(_text, [name, *node.children_by_field_name("argument")])
                 found.append(
-                    ShellCommand(node, list(map(_text, [name, *node.children_by_field_name("argument")])))
+                    ShellCommand(
+                        node,
+                        [launchers.get(word.strip('"${}'), word) if "$" in word else word for word in words],
+                    )
                 )
         return found
 
@@ -102,8 +123,56 @@ class Script:
         candidates = self.at(site) or self.launches
         return bool(candidates) and all(map(self._tests_launch, candidates))
 
+    def reads_status_of_driver(self, site: Site | None) -> bool:
+        """Say whether `$?` is read after a command whose way of launching jobs cannot be read here."""
+        return any(
+            each not in self.launches and _READS_STATUS.search(_text(_following(_statement(each.node))))
+            for each in self.at(site)
+        )
+
     def tests(self, command: ShellCommand) -> bool:
         return self._is_tested(command.node, at_end=False)
+
+    def piped_with(self, command: ShellCommand) -> list[ShellCommand]:
+        """Return the commands of the pipeline that a command is in, itself included."""
+        whole = node = command.node
+        while node.parent and node.parent.type in ("pipeline", "redirected_statement"):
+            whole = node = node.parent
+        return [each for each in self.commands if whole.start_byte <= each.node.start_byte < whole.end_byte]
+
+    def first_run_at(self, command: ShellCommand, calls: int = 0) -> int:
+        """Return the line from which a command first runs: in a function, that of the first call."""
+        node: Node | None = command.node
+        while node and node.type != "function_definition":
+            node = node.parent
+        callers = self._callers(node) if node and calls < _DEEPEST else []
+        return min((self.first_run_at(each, calls + 1) for each in callers), default=command.line)
+
+    @cached_property
+    def echoed(self) -> str:
+        """What the script itself may print."""
+        return "\n".join(_text(each.node) for each in self.commands if each.words[0] in ("echo", "printf"))
+
+    @cached_property
+    def shortest_time_limit(self) -> float | None:
+        """The least of the limits, in seconds, that `timeout` puts on a launch."""
+        limits = (
+            re.search(r"\btimeout(?: -[ks] \S+| -\S+)* (\d*\.?\d+)([smh]?) ", " ".join(each.words))
+            for each in self.launches
+        )
+        return min((float(each[1]) * _SECONDS[each[2]] for each in limits if each), default=None)
+
+    def _callers(self, function: Node) -> list[ShellCommand]:
+        name = _text(function.child_by_field_name("name"))
+        return [command for command in self.commands if command.words[0] == name]
+
+    def _has_pipefail_at(self, node: Node) -> bool:
+        settings = [
+            not any(word.startswith("+") for word in each.words)
+            for each in self.commands
+            if each.words[0] == "set" and "pipefail" in each.words and each.node.start_byte < node.start_byte
+        ]
+        return bool(settings) and settings[-1]
 
     def is_in_background(self, command: ShellCommand) -> bool:
         return _is_in_background(command.node)
@@ -118,6 +187,10 @@ class Script:
         """Yield the scripts that a command runs: a file of the case's, or the text after `bash -c`."""
         if self._depth >= _DEEPEST or command.launches:
             return
+        if "make" in command.programs:
+            for name in _MAKEFILES:
+                yield Script(_recipes(self._files.get(name, "")), self._files, self._depth + 1)
+            return
         is_shell = not _SHELLS.isdisjoint(command.programs) or command.words[0] in (".", "source")
         for word in command.words if is_shell else command.programs:
             quoted = is_shell and word[:1] in ("'", '"')
@@ -129,24 +202,24 @@ class Script:
         """Follow a failure outward from `node`, until something tests it or loses it."""
         while parent := node.parent:
             operator = node.next_sibling.type if node.next_sibling else None
+            if operator == "||" and _PASSES_ON.search(_text(node.next_named_sibling)):
+                return at_end
             if parent.type == "negated_command" or operator == "||" or _after_heredoc(node) == "||":
                 return True
             if operator in ("|", "|&") or _after_heredoc(node) == "pipeline":
-                if "pipefail" not in self.text:
+                if not self._has_pipefail_at(node):
                     return "PIPESTATUS" in _text(_following(_statement(node)))
             elif operator == "&":
                 return self._tests_background(at_end)
             elif parent.type == "function_definition":
-                name = _text(parent.child_by_field_name("name"))
-                callers = [command.node for command in self.commands if command.words[0] == name]
+                callers = [command.node for command in self._callers(parent)]
                 return calls < _DEEPEST and all(self._is_tested(each, at_end, calls + 1) for each in callers)
             elif parent.type in (*_SEQUENCES, *_CONDITIONALS):
                 if parent.type in _CONDITIONALS and _is_condition(node):
                     return True
                 if following := _following(node):
-                    return bool(_READS_STATUS.search(_text(following).partition("\n")[0])) or (
-                        self._exits_on_error() and at_end
-                    )
+                    first_command = re.split(r"\n|\|\||&&", _text(following))[0]
+                    return bool(_READS_STATUS.search(first_command)) or (self._exits_on_error() and at_end)
                 if parent.type == "do_group":  # a later round hides it
                     return False
             elif parent.type in ("command", "declaration_command", "test_command"):
@@ -163,6 +236,18 @@ class Script:
         return any(
             each.words[0] == "set" and re.match(r"-\w*e", "".join(each.words[1:2])) for each in self.commands
         )
+
+
+def _recipes(makefile: str) -> str:
+    """Turn a Makefile into a script that, like make, stops at the first line that fails."""
+    lines = ["set -e"]
+    for line in makefile.splitlines():
+        if line.startswith("\t"):
+            recipe = re.sub(r"\$\((\w+)\)", r"${\1}", line.lstrip("\t @"))
+            lines.append(f"{recipe[1:]} || true" if recipe.startswith("-") else recipe)
+        elif variable := _LAUNCHER_VARIABLE.match(line):
+            lines.append(f"{variable[1]}={variable[2]}")
+    return "\n".join(lines)
 
 
 def _text(node: Node | None) -> str:

@@ -25,6 +25,13 @@ FILES = {
     "tests.sh": "#!/bin/sh\nmpirun -n 2 python crash.py || echo refused",
     "misspelt.sh": "#!/bin/sh\nmpirum -n 2 true\necho end",
     "bad.c": "#include <mpi.h>\nint main() { MPI_Barrier(MPI_COMM_WORLD); return MPI_NO_SUCH_NAME; }",
+    "Makefile": "RUN = mpirun\nhides:\n\t$(RUN) -n 2 python crash.py | cat\n",
+    "variable.sh": "#!/bin/sh\nRUN=mpirun\n$RUN -n 2 python crash.py\necho end",
+    "drives.py": "import os; os.system('mpirun -n 2 python crash.py')",
+    "silently.py": "import subprocess; subprocess.run('mpirum true', shell=True, capture_output=True)",
+    "abort0.py": MPI + "w.rank and w.Abort(); w.Barrier()",
+    "optional.py": "try: import cupy\nexcept ImportError as e: print(repr(e), flush=True)\nimport crash",
+    "misuse.c": "#include <mpi.h>\nint main() { return MPI_Barrier(); }",
     "fine.c": "int main() { return 0; }",
 }
 CRASH, FINE = "mpirun -n 2 python crash.py", "mpirun -n 2 python fine.py"
@@ -51,7 +58,7 @@ def expect(run, outcome, reason=""):
         f"{CRASH}\necho end",
         f"{CRASH} && echo good\necho end",
         f"{CRASH} | cat || echo refused",
-        f"if {CRASH} | grep -q sum; then echo seen; fi",
+        f"if {CRASH} | grep sum; then echo seen; fi",
         f"{CRASH} &\nwait",
         f'echo "$({CRASH})"',
         "for n in crash fine; do mpirun -n 2 python $n.py; done",
@@ -62,6 +69,19 @@ def expect(run, outcome, reason=""):
         "python crash.py | cat",
         "python abort.py; true",
         "mpirun --no-such-option -n 2 true; true",
+        "make || exit 1",
+        "./variable.sh || exit 1",
+        'python drives.py\necho "driver: $?"',
+        f"# set -o pipefail\n{CRASH} | cat || true",
+        f"set -o pipefail\nset +o pipefail\n{CRASH} | cat || true",
+        f'{CRASH}; grep -c x none || echo "grep gave $?"',
+        "mpirun -n 2 python abort0.py",
+        "mpirun -n 2 python polls.py &\n(sleep 1; kill $!) &\nwait",
+        "mpirun --hots n1 true 2>/dev/null || true",
+        "mpirun -n 2 python module.py >log 2>&1 || echo ended",
+        "python module.py >log 2>&1\necho end",
+        "python silently.py",
+        "RUN=mpirun\nfor each in $NOTHING; do $RUN true; done",
     ],
 )
 def test_a_failure_that_the_script_hides_is_not_fixed(script):
@@ -86,7 +106,7 @@ def test_a_failure_that_the_script_hides_is_not_fixed(script):
         f"mpirun -n 2 \\\n  python crash.py \\\n  || true\n{FINE}\necho end",
         "./tests.sh",
         "mpirun -n 1 yes | head -n 1",
-        "mpirun -n 1 sh -c 'touch up; sleep 600' &\nuntil [ -e up ]; do sleep 0.01; done\nkill $!; wait",
+        'python crash.py\necho "status $?"',
         f"rm old.log; grep -q x fine.py; cp none other || true; cd none || true\n{FINE}",
         "mpirun --version",
     ],
@@ -101,6 +121,7 @@ def test_a_failure_that_the_script_tests_or_causes_is_no_fault(script):
         ("expect: {signal: SIGSEGV}", "fixed"),
         ("expect: {stdout: {contains: exited on signal 11}}", "fixed"),
         ("expect: {stdout: {contains: sum 10}}", "unexpected"),
+        ("expect: {stdout: {contains: rank 1}}", "unexpected"),
     ],
 )
 def test_a_hidden_failure_is_fixed_only_if_the_case_expects_it(checks, outcome):
@@ -135,8 +156,15 @@ def test_a_script_that_did_not_do_its_work_is_not_fixed(script, reason):
         ("mpirun -n 2 python syntax.py", "SyntaxError"),
         ("mpirun -n 2 python none.py", "missing"),
         ("mpirun -n 2 ./a.otu", "set-up failed"),
-        ("mpirun --hots n1 true", "before any rank started"),
-        ("mpirun -n 999 true", "before any rank started"),
+        ("mpirun --hots n1 true", ""),
+        ("mpirun -n 999 true", ""),
+        ("mpirun --map-by ppr:2:nothing true", "before any rank started"),
+        ("mpirun -n 2 python module.py >log 2>&1", "No module named 'h5pyy'"),
+        ("echo 'import sys\nsys.argv[1]' >p.py; mpirun -n 1 python p.py", "lacks an argument"),
+        ("""mpirun -n 1 python -c 'import os; os.environ["SCRATCH"]'""", "SCRATCH"),
+        ("mpirun -n 1 sh -c 'cd /scratch/me && true'", "/scratch/me"),
+        (f"job() {{ {CRASH}; }}\ncp none other\njob", "cp none other"),
+        ("mpirun --mca btl tpc,self -n 2 python fine.py", "component btl/tpc"),
         (f"{FINE}\nif true; then", "syntax error"),
         (f"ulimit -v 20000\n{FINE}", ""),
         ("mpirun -n 1 sh -c 'ulimit -f 0; echo x > file'", "limit"),
@@ -147,9 +175,27 @@ def test_a_mistake_in_the_set_up_is_not_the_symptom(script, reason, target):
 
 
 def test_a_mistake_is_not_the_failure_that_a_case_expects():
-    expect(run_script("mpirun --hots n1 true", "expect: {exit: nonzero}"), "error", "before any rank")
+    expect(run_script("mpirun --hots n1 true", "expect: {exit: nonzero}"), "error", "refused")
     echoed = "symptom: {exit: nonzero, stdout: {contains: starting}}"
-    expect(run_script("echo starting; mpirun --hots n1 true", echoed), "error", "before any rank")
+    expect(run_script("echo starting; mpirun --hots n1 true", echoed), "error", "refused")
+    failing = "symptom: {stdout: {contains: FAIL}}\nexpect: {stdout: {contains: PASS}}"
+    expect(run_script("if mpirun -n 999 true; then echo PASS; else echo FAIL; fi", failing), "error", "slots")
+    expect(
+        run_script("mpirun -n 1 python module.py", "symptom: {stderr: {contains: Error}}"), "error", "h5pyy"
+    )
+
+
+def test_the_output_of_something_else_does_not_excuse_a_launch_that_never_started():
+    for script in (
+        f"{FINE}\nmpirun --map-by ppr:2:nothing true | cat",
+        f"false && {FINE}\nseq -f 'sum %g' 10",
+    ):
+        expect(run_script(script, "expect: {stdout: {contains: sum 10}}"), "error", "started")
+
+
+def test_a_job_that_the_script_stops_is_no_fault_if_the_checks_show_what_it_did():
+    script = "mpirun -n 1 sh -c 'echo up | tee up; sleep 600' >out &\nuntil [ -s out ]; do sleep 0.01; done"
+    expect(run_script(f"{script}\nkill $!; wait; cat out", "expect: {stdout: {contains: up}}"), "fixed")
 
 
 @pytest.mark.parametrize(
@@ -160,6 +206,10 @@ def test_a_mistake_is_not_the_failure_that_a_case_expects():
         ("mpirun --map-by ppr:2:nothing true", "{exit: 213}"),
         ("orted", "{stderr: {matches: 'orted: .*not found'}}"),
         (CRASH, "{exit: nonzero}"),
+        (f"set -o pipefail\n{CRASH} 2>&1 | sort | tee log", "{signal: SIGSEGV}"),
+        (f"ls core*\n{CRASH}", "{signal: SIGSEGV}"),
+        ("python crash.py", "{signal: SIGSEGV}"),
+        ("mpirun -n 2 python optional.py", "{signal: SIGSEGV}"),
         ("mpirun -n 2 python abort.py", "{exit: nonzero}"),
         (f"{FINE} | grep -q 'sum 11'", "{exit: nonzero}"),
     ],
@@ -177,6 +227,8 @@ def test_a_true_failure_or_one_that_the_symptom_names_is_reproduced(script, symp
         ("mpicc -c bad.c || exit 1", "{exit: nonzero}", "error"),
         (f"{FINE}\nmpicc bad.c && mpirun -n 2 ./a.out", "{exit: nonzero}", "error"),
         ("mpicc -c bad.c", "{stderr: {contains: MPI_Barrier}}", "error"),
+        ("mpicc misuse.c\nmpirun -n 2 ./a.out", "{stderr: {contains: MPI_Barrier}}", "error"),
+        ("mpicc bad.c >log 2>&1 || echo FAIL on $(hostname)", "{stdout: {contains: FAIL}}", "error"),
         ("mpicc bad.c\nmpirun -n 2 ./a.out", "{stderr: {contains: MPI_NO_SUCH_NAME}}", "reproduced"),
         (f"mpicc bad.c || mpicc fine.c\nmpirun -n 1 ./a.out\n{CRASH}", "{signal: SIGSEGV}", "reproduced"),
     ],
@@ -196,7 +248,7 @@ def test_a_target_on_which_every_job_fails_reproduces_nothing(tmp_path):
     (tmp_path / "sitecustomize.py").write_text("import os, sys\nif 'mpirun' in sys.orig_argv[1]: os.abort()")
     run = run_script("mpirun -n 2 python crash.py", NONZERO, env={"PYTHONPATH": str(tmp_path)})
     expect(run, "error")
-    run = run_script("mpirun -n 2 python crash.py", NONZERO, env={"OMPI_MCA_pml": "none-such"})
+    run = run_script("mpirun -n 2 python crash.py", NONZERO, env={"OMPI_MCA_pml": "cm"})
     expect(run, "error", "even a trivial job fails")
 
 
@@ -225,9 +277,17 @@ def test_a_job_that_is_busy_at_mpirun_s_time_limit_is_no_hang(target):
     expect(run, "error", "still making progress")
 
 
+@pytest.mark.parametrize("target", ["python", REAL])
+def test_a_job_that_the_script_s_own_timeout_ends_hangs_only_if_it_had_stalled(target):
+    slow = run_script("timeout 6 mpirun -n 2 python silent.py", "symptom: {exit: 124}", target)
+    expect(slow, "error", "still making progress")
+    expect(run_script("timeout 8 mpirun -n 2 python polls.py", "symptom: {exit: 124}", target), "reproduced")
+
+
 def test_a_timeout_outside_every_job_is_no_hang_of_mpi():
     expect(run_script(f"sleep 600\n{FINE}", HANG.replace("4", "0.5")), "error", "never started")
     expect(run_script("mpirun -n 1 true\nsleep 600", HANG), "error", "every MPI job had ended")
+    expect(run_script("RUN=mpirun\n$RUN -n 1 true\nsleep 600", HANG), "error", "every MPI job had ended")
 
 
 @pytest.mark.parametrize("backend", ["namespaces", "docker"])
