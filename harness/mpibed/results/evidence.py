@@ -9,6 +9,7 @@ from mpibed.support.errors import Skip, TestbedError
 from mpibed_runtime.public import Job
 
 SCRIPT_NAME = "run.sh"  # as bash's messages name the script
+CLOSED_PIPE = 128 + Signals.SIGPIPE  # the status of a command whose reader has gone, as `head` does
 CRASHED = -1  # the status of a job that died without saying how
 
 

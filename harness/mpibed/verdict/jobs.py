@@ -4,14 +4,13 @@ import re
 import signal
 
 from mpibed.case.model import Checks
-from mpibed.results.evidence import CRASHED, Evidence, Launch
+from mpibed.results.evidence import CLOSED_PIPE, CRASHED, Evidence, Launch
 from mpibed.support.sections import listed
 from mpibed.support.text import masked, shortened
 from mpibed.verdict.naming import Wording
 from mpibed.verdict.shell_script import Script
 
 _CRASHES = {CRASHED} | {128 + each for each in (signal.SIGSEGV, signal.SIGABRT, signal.SIGFPE, signal.SIGILL)}
-_CLOSED_PIPE = 128 + signal.SIGPIPE  # as after `| head`
 _COMMON_STATUSES = (0, 1, 2, 126, 127)  # any mistake may give one of these
 _ABORTED = "MPI_ABORT was invoked"
 _FRAMED = re.compile(r"^-{20,}$(.*?)^-{20,}$", re.MULTILINE | re.DOTALL)  # as Open MPI prints its messages
@@ -55,7 +54,7 @@ def no_job_hangs(script: Script, evidence: Evidence) -> bool:
 def hidden_failure(script: Script, evidence: Evidence, expect: Checks, wording: Wording) -> str | None:
     """Name a job that failed although `expect` holds, if neither the case nor the script allows for it."""
     output = f"{evidence.stdout}\n{evidence.stderr}\n{evidence.logs}"
-    failed = [launch for launch in evidence.launches if launch.status not in (None, 0, _CLOSED_PIPE)]
+    failed = [launch for launch in evidence.launches if launch.status not in (None, 0, CLOSED_PIPE)]
     aborted = _ABORTED in output and not failed
     told = (
         list(filter(_FAILURE_LINE.search, output.splitlines()))

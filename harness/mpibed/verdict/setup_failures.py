@@ -10,7 +10,7 @@ from pathlib import PurePosixPath
 from typing import NamedTuple
 
 from mpibed.case.component_names import COMPONENTS
-from mpibed.results.evidence import SCRIPT_NAME, Evidence
+from mpibed.results.evidence import CLOSED_PIPE, SCRIPT_NAME, Evidence
 from mpibed.support.text import masked, shortened
 from mpibed.support.tools import COMPILERS, MPI_TOOLS
 from mpibed.verdict.shell_script import Script, ShellCommand
@@ -107,6 +107,7 @@ def setup_failures(script: Script, evidence: Evidence) -> Iterator[SetupFailure]
         yield SetupFailure(f"a limit of the host was reached: a rank got {signal}", output.about("limit"))
     yield from _shell_complaints(script, output)
     yield from _failed_commands(script, output, evidence)
+    yield from _accidental_status(output, evidence)
 
 
 class _Output:
@@ -223,6 +224,20 @@ def _failed_commands(script: Script, output: _Output, evidence: Evidence) -> Ite
                 f"failed with status {status}. If that does no harm, add `|| true`"
             )
             yield SetupFailure(reason, _told_by(command, output, compiles))
+
+
+def _accidental_status(output: _Output, evidence: Evidence) -> Iterator[SetupFailure]:
+    """Yield an accident that gave the script its status, such as a misspelt name of a log."""
+    site, status = evidence.failed_commands[-1] if evidence.failed_commands else (None, 0)
+    if not site or status != evidence.exit or evidence.signals:
+        return
+    if status == CLOSED_PIPE:
+        reason = f"a closed pipe, as after `head` or `grep -q`, ended line {site.line} of the script"
+        yield SetupFailure(reason, output.about("Broken pipe"))
+    elif all(launch.status == 0 for launch in evidence.launches):
+        program = re.escape(site.command.partition(" ")[0])
+        if lines := output.matching(re.compile(rf"^{program}: .*No such file")):
+            yield SetupFailure(f"the script's status comes from {output.quoted(lines[0])}", lines)
 
 
 def _told_by(command: ShellCommand, output: _Output, compiles: bool) -> list[str]:

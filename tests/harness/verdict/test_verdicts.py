@@ -164,6 +164,8 @@ def test_a_script_that_did_not_do_its_work_is_not_fixed(script, reason):
         ("""mpirun -n 1 python -c 'import os; os.environ["SCRATCH"]'""", "SCRATCH"),
         ("mpirun -n 1 sh -c 'cd /scratch/me && true'", "/scratch/me"),
         (f"job() {{ {CRASH}; }}\ncp none other\njob", "cp none other"),
+        (f"{FINE} >log\ngrep sum lgo", "lgo"),
+        ("set -o pipefail\nmpirun -n 1 true\nyes | head -n 1", "closed pipe"),
         ("mpirun --mca btl tpc,self -n 2 python fine.py", "component btl/tpc"),
         (f"{FINE}\nif true; then", "syntax error"),
         (f"ulimit -v 20000\n{FINE}", ""),
