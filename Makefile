@@ -8,7 +8,7 @@ READY := .venv/ready
 # Tests start thousands of interpreters, each of which would compile the sources again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: run test coverage soak test-releases lint matrix fidelity conformance bench base-image
+.PHONY: run test coverage soak test-releases lint matrix fidelity conformance bench tables base-image
 
 run: $(READY)
 	$(BIN)/mpibed run $(ARGS)
@@ -32,6 +32,9 @@ lint: $(READY)
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+tables: $(READY)
+	$(BIN)/python -m tests.tables
+
 base-image:
 	images/base-image.sh
 
@@ -49,10 +52,10 @@ fidelity: $(READY)
 	$(BIN)/python -m tests.fidelity.coll_selection
 
 conformance: $(READY)
-	$(BIN)/python tests/conformance/suite.py $(ARGS)
+	$(BIN)/python -m tests.conformance.suite $(ARGS)
 
 bench: $(READY)
-	$(BIN)/python tests/benchmarks/compare.py $(ARGS)
+	$(BIN)/python -m tests.benchmarks.compare $(ARGS)
 
 $(READY): pyproject.toml constraints.txt
 	@$(or $(PYTHON),false) $(IS_NEW_ENOUGH) || \

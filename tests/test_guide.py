@@ -8,7 +8,7 @@ import pytest
 
 from mpibed.case.loading import load_case
 
-GUIDE = (Path(__file__).parents[1] / "docs/guide.md").read_text()
+GUIDE = (Path(__file__).parents[1] / "docs/use/guide.md").read_text()
 
 
 @pytest.mark.parametrize("mpi", ["python@", pytest.param("openmpi@", marks=pytest.mark.releases)])

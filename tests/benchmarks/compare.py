@@ -1,6 +1,6 @@
 """Compares the runtime with real Open MPI, then measures its scale and the harness's cost per case.
 
-Run it on an idle machine: python tests/benchmarks/compare.py [--rounds N] [speed] [scale] [harness]
+Run it on an idle machine: python -m tests.benchmarks.compare [--rounds N] [speed] [scale] [harness]
 It prints Markdown tables, and exits with 1 if a figure misses its goal. `speed` installs two real releases.
 """
 
@@ -13,6 +13,8 @@ import sys
 import tempfile
 import time
 from pathlib import Path
+
+from tests import tables
 
 HERE = Path(__file__).parent
 MPIBED = [sys.executable, "-m", "mpibed"]
@@ -46,13 +48,11 @@ def timed(command, directory):
     return time.perf_counter() - start, done.stdout
 
 
-def report(headings, rows):
-    """Print rows that end with a figure and its goal, and say whether all goals are met."""
-    print(f"\n| {' | '.join(headings)} | Goal, at most | |\n{'|---' * (len(headings) + 2)}|")
+def report(name, headings, rows):
+    """Save rows that end with a figure and its goal, and say whether all goals are met."""
     met = [goal is None or figure <= goal for *_, figure, goal in rows]
-    for (title, *figures, goal), good in zip(rows, met, strict=True):
-        cells = " | ".join(f"{figure:,.0f}" if figure >= 100 else f"{figure:.3g}" for figure in figures)
-        print(f"| {title} | {cells} | {goal or ''} | {'' if good else 'missed'} |", flush=True)
+    marked = [(*row, "" if good else "missed") for row, good in zip(rows, met, strict=True)]
+    tables.save(name, [*headings, "Goal, at most", ""], marked)
     return all(met)
 
 
@@ -70,8 +70,9 @@ def speed(rounds):
         repeats = rounds * (MESSAGE_REPEATS if name.endswith("_us") else 1)
         samples = [[measure(target, name) for target in ("python", *RELEASES)] for _ in range(repeats)]
         ours, *theirs = (min(column) for column in zip(*samples, strict=True))
-        rows.append((title, ours, *theirs, ours / min(theirs), goal))
-    return report(["Figure", "Runtime", *RELEASES, "Ratio"], rows)
+        spread = max(sample[0] for sample in samples) / ours
+        rows.append((title, ours, spread, *theirs, ours / min(theirs), goal))
+    return report("speed", ["Figure", "Runtime", "Spread", *RELEASES, "Ratio"], rows)
 
 
 def big_job(nodes, folder):
@@ -96,7 +97,7 @@ def scale(rounds):
         ("their memory (GiB)", memory, 3),
         ("1,024 ranks over 128", large / small, 12),
     ]
-    return report(["Figure", "Runtime"], rows)
+    return report("scale", ["Figure", "Runtime"], rows)
 
 
 def trivial_runs(count, rounds):
@@ -126,7 +127,7 @@ def harness(rounds):
         ("case over test", case / test, 10),
         ("1,000 cases over 100", many_cases / few_cases, 11),
     ]
-    return report(["Figure", "Harness"], rows)
+    return report("harness", ["Figure", "Harness"], rows)
 
 
 def main():

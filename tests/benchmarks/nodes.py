@@ -1,6 +1,6 @@
 """Measures what nodes cost: a cluster's start on namespaces, and a case on warm Docker against namespaces.
 
-Run it on an idle machine, with a base image for Docker: python tests/benchmarks/nodes.py [ROUNDS]
+Run it on an idle machine, with a base image for Docker: python -m tests.benchmarks.nodes [ROUNDS]
 """
 
 import statistics
@@ -13,6 +13,7 @@ from mpibed import backends, targets
 from mpibed.case.loading import parse_case
 from mpibed.cluster import resolve
 from mpibed.running.cases import run_case
+from tests import tables
 
 START_GOAL_SECONDS = 0.3
 RATIO_GOAL = 2
@@ -49,12 +50,14 @@ def main(rounds=15):
     with closing(backends.Backends("namespaces")) as first, closing(backends.Backends("docker")) as second:
         cold, *warm = [(case_seconds(case, first), case_seconds(case, second)) for _ in range(rounds + 1)]
     namespaces, docker = map(statistics.median, zip(*warm, strict=True))
-    print(f"Medians of {rounds} rounds; the back ends alternate.")
-    print(f"start of 2 nodes x 2 NICs on namespaces  {start:6.3f} s  (goal: {START_GOAL_SECONDS} s)")
-    print(f"a 4-rank case on namespaces              {namespaces:6.3f} s")
-    print(f"the same on warm Docker                  {docker:6.3f} s")
-    print(f"ratio                                    {docker / namespaces:6.2f}    (goal: {RATIO_GOAL})")
-    print(f"the worker's first case on Docker        {cold[1]:6.3f} s  (one run)")
+    rows = [
+        ("start of 2 nodes with 2 NICs each, on `namespaces` (s)", start, START_GOAL_SECONDS),
+        ("a 4-rank case on `namespaces` (s)", namespaces, None),
+        ("the same on a warm Docker cluster (s)", docker, None),
+        ("Docker over `namespaces`", docker / namespaces, RATIO_GOAL),
+        ("a worker's first case on Docker (s, one run)", cold[1], None),
+    ]
+    tables.save("nodes", ["Figure", "Measured", "Goal, at most"], rows)
 
 
 if __name__ == "__main__":

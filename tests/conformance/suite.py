@@ -20,6 +20,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from mpibed.support.store import cached
+from tests import tables
 
 HERE = Path(__file__).resolve().parent
 MPIBED = Path(sys.executable).with_name("mpibed")
@@ -103,6 +104,7 @@ def score(setup, modules, suite, out, args):
     out.mkdir(parents=True, exist_ok=True)
     beyond = set(json.loads((HERE / "beyond.json").read_text()))
     total = problems = 0
+    by_group = {}
     with ThreadPoolExecutor(args.jobs) as pool:
         outcomes = pool.map(lambda module: run_module(setup, suite, module, out, args.timeout), modules)
         for (module, (group, reference)), outcome in zip(modules.items(), outcomes, strict=True):
@@ -115,9 +117,22 @@ def score(setup, modules, suite, out, args):
             for test, why in outcome.problems.items():
                 print(f"    {test}: {why}")
             sys.stdout.flush()
+            passed, possible = by_group.get(group, (0, 0))
+            by_group[group] = passed + counted, possible + reference
             total, problems = total + counted, problems + len(outcome.problems)
     print(f"{total} of {sum(reference for _, reference in modules.values())}; reports are in {out}")
+    if args.only == ["all"] and args.target == "python" and not args.matrix:
+        save_table(by_group)
     return total, problems
+
+
+def save_table(by_group):
+    def row(title, groups):
+        return title, *(sum(by_group[group][column] for group in groups) for column in (0, 1))
+
+    others = [row(group, [group]) for group in by_group if group not in CORE]
+    rows = [row("the eight core groups", CORE), *others, row("all", by_group)]
+    tables.save("conformance", ["Tests", "The runtime passes", "Open MPI 5.0.10 passes"], rows)
 
 
 def parse_arguments():

@@ -2,8 +2,8 @@
 
     python -m tests.fidelity.cases [--releases RANGE] [CASE_OR_FOLDER...]
 
-A difference is a fault in the runtime, unless a rule in `explain` gives its cause. docs/releases.md lists
-those causes. The exit status is 1 if a difference has none, or if a run was an error.
+A difference is a fault in the runtime, unless a rule in `explain` gives its cause. The manual's page on
+fidelity lists those causes. The exit status is 1 if a difference has none, or if a run was an error.
 """
 
 import sys
@@ -22,6 +22,7 @@ from mpibed.running.cases import run_case
 from mpibed.support.paths import bundled
 from mpibed.targets import resolve, resolve_one
 from mpibed_runtime.public import SERIES
+from tests import tables
 
 ABSENT = "(absent)"
 
@@ -113,7 +114,8 @@ def main(paths, releases, backend):
         for case in load_cases(paths or [bundled("cases")]):
             for target in modelled:
                 compare(case, target, backends, tally)
-    click.echo("\n" + "\n".join(f"{count:5} {what}" for what, count in tally.most_common()))
+    compared = ", ".join(str(target.version) for target in modelled)
+    tables.save("fidelity", [f"Pairs of runs on {compared}", "Number"], tally.most_common())
     sys.exit(1 if tally["DIFFERENT"] or not tally else 0)
 
 

@@ -17,6 +17,8 @@ from pathlib import Path
 
 import yaml
 
+from tests import tables
+
 PROGRAM = """\
 import json, sys
 from array import array
@@ -139,7 +141,6 @@ def compare(folder, release):
         if difference := not_run or first_difference(*pair):
             differing += 1
             print(f"{release} {case}: {difference}")
-    print(f"{release}: {len(cases) - differing} of {len(cases)} agree", flush=True)
     return differing
 
 
@@ -156,7 +157,12 @@ def main():
         folder.mkdir()
         for number in range(arguments.count):
             (folder / f"job-{number:03}.yaml").write_text(yaml.safe_dump(generate(draw)))
-        return int(sum(compare(folder, release) for release in arguments.releases) > 0)
+        differing = {release: compare(folder, release) for release in arguments.releases}
+    rows = [
+        (release, arguments.seed, arguments.count, arguments.count - n) for release, n in differing.items()
+    ]
+    tables.save("coll-selection", ["Release", "Seed", "Jobs", "Agree"], rows)
+    return int(any(differing.values()))
 
 
 if __name__ == "__main__":

@@ -20,6 +20,7 @@ from pathlib import Path
 
 from mpibed_runtime.mca.help import HelpError
 from mpibed_runtime.topology import format_cpu_list, load, parse_cpu_list
+from tests import tables
 from tests.fidelity import layouts
 from tests.runtime.launch.rmaps.placing import place
 
@@ -113,7 +114,7 @@ def summary(observed, with_reports):
 
 
 def compare(release, seed, count, directory):
-    """Print each difference, and return the share of jobs that agree."""
+    """Print each difference, and return how many jobs agree, and how many of those are refusals."""
     agreed = placed = 0
     for topologies, jobs in layouts.batches(seed, release[:3], count):
         for job, real in zip(jobs, kept(directory, release, topologies, jobs), strict=True):
@@ -127,8 +128,7 @@ def compare(release, seed, count, directory):
                 f"  real:    {summary(real, only_reports)}\n  runtime: {summary(ours, only_reports)}",
                 flush=True,
             )
-    print(f"{release}: {agreed} of {count} agree ({placed} placed, {agreed - placed} refused)", flush=True)
-    return agreed / count
+    return agreed, agreed - placed
 
 
 def main():
@@ -140,8 +140,10 @@ def main():
     parser.add_argument("--count", type=int, default=200, help="jobs for each release")
     parser.add_argument("--keep", type=Path, help="keep the real releases' answers here, and reuse them")
     given = parser.parse_args()
-    shares = [compare(release, given.seed, given.count, given.keep) for release in given.releases]
-    return int(min(shares) < REQUIRED)
+    counts = {release: compare(release, given.seed, given.count, given.keep) for release in given.releases}
+    rows = [(release, given.seed, given.count, *each) for release, each in counts.items()]
+    tables.save("placement", ["Release", "Seed", "Jobs", "Agree", "Of those, refusals"], rows)
+    return int(any(agreed < REQUIRED * given.count for agreed, _ in counts.values()))
 
 
 if __name__ == "__main__":

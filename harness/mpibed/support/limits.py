@@ -1,4 +1,4 @@
-"""The largest input that mpibed accepts. Each limit is far above real use; docs/cases.md lists them."""
+"""The largest input that mpibed accepts. Each limit is far above real use; the manual lists them."""
 
 MIB = 1024 * 1024
 

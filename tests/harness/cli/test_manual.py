@@ -6,7 +6,7 @@ import click
 from mpibed.cli import mpibed as cli
 from mpibed.support import limits
 
-DOCS = Path(__file__).parents[3] / "docs"
+DOCS = Path(__file__).parents[3] / "docs/use"
 
 
 def test_the_manual_lists_every_command():
