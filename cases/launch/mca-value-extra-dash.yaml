@@ -2,6 +2,7 @@
 title: An MCA value that starts with a dash gains another
 issue: https://github.com/open-mpi/ompi/issues/11229
 affected: ">=5.0.0,<5.0.2"
+defect: dash-added-to-values
 requires:
   release: ">=5.0"
 

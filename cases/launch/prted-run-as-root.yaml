@@ -2,6 +2,7 @@
 title: root cannot launch on a second node
 issue: https://github.com/openpmix/prrte/commit/17627f5a21
 affected: ">=5.0.0,<5.0.3"
+defect: daemon-lacks-root-option
 
 cluster:
   nodes: 2

@@ -2,6 +2,7 @@
 title: plm_rsh_agent is ignored
 issue: https://github.com/openpmix/prrte/pull/1850
 affected: ">=5.0.0,<5.0.2"
+defect: plm-rsh-not-translated
 
 cluster:
   nodes: 2

@@ -1,7 +1,8 @@
-# The check of the CPU list allowed single numbers only (PRRTE fix 8bd181af08).
+# The hyphen of the range was taken for part of the name pe-list (PRRTE fix 8bd181af08).
 title: --cpu-set does not accept a range
 issue: https://github.com/open-mpi/ompi/issues/12235
 affected: ">=5.0.0,<5.0.3"
+defect: mapper-matched-with-value
 requires:
   release: ">=5.0"
 

@@ -2,6 +2,7 @@
 title: --host NAME:0 still runs ranks there
 issue: https://github.com/open-mpi/ompi/pull/9234
 affected: "<4.1.2"
+defect: zero-slots-not-given
 series: "4.1"
 requires:
   release: "<5.0"  # every 5.0 release refuses this command

@@ -2,6 +2,7 @@
 title: Only the first --map-by modifier counts
 issue: https://github.com/open-mpi/ompi/issues/12967
 affected: ">=5.0.0,<5.0.7"
+defect: map-by-one-modifier
 requires:
   release: ">=5.0"
 

@@ -2,6 +2,7 @@
 title: PE=n is refused in the default mapping policy
 issue: https://github.com/open-mpi/ompi/issues/13586
 affected: ">=5.0.0,<5.0.10"
+defect: default-policy-lacks-pe
 requires:
   release: ">=5.0"
 

@@ -2,6 +2,7 @@
 title: A ppr policy in mca-params.conf maps nothing
 issue: https://github.com/open-mpi/ompi/issues/12140
 affected: ">=5.0.0,<5.0.2"
+defect: default-ppr-read-too-late
 requires:
   release: ">=5.0"
 

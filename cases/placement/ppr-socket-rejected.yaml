@@ -2,6 +2,7 @@
 title: --map-by ppr:N:socket is rejected
 issue: https://github.com/open-mpi/ompi/issues/12852
 affected: ">=5.0.0,<5.0.6"
+defect: ppr-lacks-socket
 requires:
   release: ">=5.0"
 

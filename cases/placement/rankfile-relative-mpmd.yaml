@@ -2,6 +2,7 @@
 title: Relative hosts in a rankfile break with two programs
 issue: https://github.com/open-mpi/ompi/issues/12446
 affected: ">=5.0.0,<5.0.6"
+defect: rankfile-skips-full-nodes
 requires:
   release: ">=5.0"
 

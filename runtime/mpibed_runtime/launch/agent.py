@@ -13,6 +13,7 @@ from typing import NoReturn
 
 from mpibed_runtime.mca.help import HelpError
 from mpibed_runtime.mca.parameter import Parameter
+from mpibed_runtime.mca.step import step
 from mpibed_runtime.mca.variables import Source, Variables
 from mpibed_runtime.pmix.loop import Link, Loop
 from mpibed_runtime.pmix.wire import Message, write_all
@@ -33,11 +34,11 @@ _ARGUMENTS = {name: Parameter(f"plm_{name}_args", "", _ARGS_HELP) for name in _A
 
 def agent_command(variables: Variables) -> list[str]:
     """Give the words that go before the host's name."""
-    parameter = _strongest(_AGENTS, variables)
+    parameter = parameter_in_force(_AGENTS, variables)
     for name, *words in filter(None, map(str.split, variables.get(parameter).split(":"))):
         if path := find_executable(name, os.environ.get("PATH", os.defpath)):
             no_x11 = ["-x"] if os.path.basename(name) == "ssh" and not {"-x", "-X"} & set(words) else []
-            return [path, *words, *no_x11, *variables.get(_strongest(_ARGUMENTS, variables)).split()]
+            return [path, *words, *no_x11, *variables.get(parameter_in_force(_ARGUMENTS, variables)).split()]
     raise HelpError(
         "agent-not-found",
         "The launch agent, which starts daemons on other nodes, could not be found:\n\n"
@@ -46,7 +47,9 @@ def agent_command(variables: Variables) -> list[str]:
     )
 
 
-def _strongest(parameters: dict[str, Parameter[str]], variables: Variables) -> Parameter[str]:
+@step
+def parameter_in_force(parameters: dict[str, Parameter[str]], variables: Variables) -> Parameter[str]:
+    """Choose between the plm_rsh and the plm_ssh name of a variable: the one with the stronger source."""
     known = [parameters[name] for name in variables.series.launch.agent_components]
     return max(known, key=lambda parameter: list(Source).index(variables.source(parameter)))
 
@@ -114,13 +117,13 @@ class DaemonLink(Link):
             write_all(1, output)
 
 
-def start_remote(command: list[str], host: str, source: int, sink: int) -> int:
+def start_remote(command: list[str], host: str, daemon_options: list[str], source: int, sink: int) -> int:
     # The agent hands its arguments to a shell on the other node.
     daemon = "'" + installed(DAEMON).replace("'", "'\\''") + "'"
     try:
         return os.posix_spawn(
             command[0],
-            [*command, host, daemon],
+            [*command, host, daemon, *daemon_options],
             os.environ,
             file_actions=[(os.POSIX_SPAWN_DUP2, source, 0), (os.POSIX_SPAWN_DUP2, sink, 1)],
             setpgroup=0,

@@ -13,11 +13,13 @@ from typing import Any, NamedTuple, NoReturn
 
 from mpibed_runtime.launch.hangs import activity
 from mpibed_runtime.mca.help import HelpError
+from mpibed_runtime.mca.step import step
 from mpibed_runtime.pmix.connection import RANK_VARIABLE, server_environment
 from mpibed_runtime.pmix.loop import Loop, Outlet, read_some
 from mpibed_runtime.pmix.server import Server
 from mpibed_runtime.pmix.wire import Decoder, Message, encode, write_all
-from mpibed_runtime.series import series_of
+from mpibed_runtime.series import Series, series_of
+from mpibed_runtime.series.launch import LaunchProfile
 from mpibed_runtime.topology import Topology
 from mpibed_runtime.topology.node import Node
 from mpibed_runtime.trace import Trace, add_milestone
@@ -30,8 +32,35 @@ from .processes import DESCRIBE_SIGNAL, allow_descriptors
 from .ranks import Command, Order, Started
 from .session import Session
 
+ALLOW_ROOT = "--allow-run-as-root"
+
 _SECONDS_FROM_TERM_TO_KILL = 0.5
 _DESCRIPTORS_PER_RANK = 3
+
+
+def options_for_daemons(mpirun_node: Node, profile: LaunchProfile) -> list[str]:
+    """Return the options for the daemons that mpirun starts. If it is root, it has been allowed to be."""
+    return [ALLOW_ROOT] if mpirun_node.root and profile.daemon_refuses_root else []
+
+
+@step
+def known_options() -> set[str]:
+    """Return the options that a daemon takes."""
+    return {ALLOW_ROOT}
+
+
+def check_command_line(argv: list[str], node: Node, series: Series) -> None:
+    """Refuse an option that a daemon does not know, and a run as root that mpirun has not allowed."""
+    for word in argv:
+        if word not in known_options():
+            text = f"An unrecognized option was included on the daemon's command line on {node.name}: {word}."
+            raise HelpError("unregistered-option", text, series.placement.usage_status)
+    if node.root and series.launch.daemon_refuses_root and ALLOW_ROOT not in argv:
+        raise HelpError(
+            "run-as-root",
+            f"The daemon on {node.name} has detected an attempt to run as root, and refuses.\n"
+            "Have the launch agent log in as an ordinary user.",
+        )
 
 
 class Services(NamedTuple):

@@ -50,6 +50,7 @@ class Request(NamedTuple):
     timeout: int | None
     place: Callable[[dict[str, Topology]], JobMap]
     local_daemon: DaemonProcess
+    daemon_options: list[str]  # for the command line of each daemon on another node
     review: Message  # asks a daemon, which has the components loaded, about variables that mpirun lacks
 
 
@@ -106,7 +107,7 @@ class Launcher:
         for host in request.hosts:
             process = request.local_daemon
             if host != request.local_host:
-                process = DaemonProcess(partial(agent.start_remote, command, host))
+                process = DaemonProcess(partial(agent.start_remote, command, host, request.daemon_options))
             self._links[host] = DaemonLink(self._loop, host, process, self._on_message, self._on_lost)
             self._links[host].send(("setup", request.name, environment.forwarded(os.environ)))
 

@@ -6,6 +6,7 @@ import signal
 from mpibed_runtime.defects.registry import apply_defects
 from mpibed_runtime.launch import endings, environment, rmaps
 from mpibed_runtime.launch.agent import DaemonProcess
+from mpibed_runtime.launch.daemon import options_for_daemons
 from mpibed_runtime.launch.launcher import Launcher, Request
 from mpibed_runtime.launch.options import NotModelledError, Options, parse
 from mpibed_runtime.launch.output import say
@@ -93,7 +94,8 @@ def _carry_out(options: Options, name: str, trace: Trace, local_daemon: DaemonPr
         return 0
     local = next((host.name for host in hosts if host.is_local), None)
     review = _review(options, variables, trace)
-    request = Request(name, names, local, _timeout(options), place, local_daemon, review)
+    daemon_options = options_for_daemons(node, series.launch)
+    request = Request(name, names, local, _timeout(options), place, local_daemon, daemon_options, review)
     trace.launcher(node.name)
     return Launcher(options, variables, trace).run(request)
 

@@ -21,7 +21,7 @@ from . import daemon
 
 def main(argv: list[str]) -> NoReturn:
     open_standard_streams()
-    local_daemon = DaemonProcess(partial(start_local, partial(daemon.main, argv)))
+    local_daemon = DaemonProcess(partial(start_local, partial(daemon.serve_forked, argv)))
     try:
         from .command_line import run
 

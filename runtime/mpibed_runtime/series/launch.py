@@ -8,6 +8,8 @@ class LaunchProfile(NamedTuple):
     variable_prefixes: tuple[str, ...]
     #: The plm components whose `agent` and `args` variables are read. The first one wins a tie.
     agent_components: tuple[str, ...]
+    #: Whether a daemon runs as root only if mpirun passes --allow-run-as-root on to it.
+    daemon_refuses_root: bool
     #: Whether -x and mca_base_env_list may be used together.
     mixes_exports: bool
     #: Further names of OMPI_COMM_WORLD_SIZE and OMPI_COMM_WORLD_LOCAL_SIZE.
@@ -24,6 +26,7 @@ class LaunchProfile(NamedTuple):
 V41 = LaunchProfile(
     variable_prefixes=("OMPI_MCA_",),
     agent_components=("rsh",),
+    daemon_refuses_root=False,
     mixes_exports=False,
     has_world_aliases=False,
     output_tag="<{stream}>:",
@@ -37,6 +40,7 @@ V41 = LaunchProfile(
 V50 = LaunchProfile(
     variable_prefixes=("OMPI_MCA_", "PRTE_MCA_"),
     agent_components=("ssh", "rsh"),
+    daemon_refuses_root=True,
     mixes_exports=True,
     has_world_aliases=True,
     output_tag="<{stream}>: ",

@@ -57,3 +57,10 @@ def test_an_agent_that_never_answers_ends_with_the_time_limit(bed):
     assert bed.run("mpirun --mca plm_rsh_agent ./agent --timeout 1 --host n1,n2 true").returncode == 241
     assert bed.job.hang
     bed.assert_nothing_is_left()
+
+
+@pytest.mark.parametrize(("series", "refuses"), [("4.1", False), ("5.0", True)])
+def test_a_daemon_of_5_0_is_root_only_if_mpirun_is(bed, series, refuses):
+    bed.describe_node(2, root=True)
+    done = bed.run("mpirun --host n2 true", MPIBED_SERIES=series)
+    assert (done.returncode, "attempt to run as root" in done.stderr) == (int(refuses), refuses)

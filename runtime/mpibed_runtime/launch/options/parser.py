@@ -11,6 +11,7 @@ from mpibed_runtime.launch.options.scanner import Option, Segment, scan
 from mpibed_runtime.launch.options.words import completed
 from mpibed_runtime.launch.textfile import read_lines
 from mpibed_runtime.mca.help import HelpError
+from mpibed_runtime.mca.step import step
 
 if TYPE_CHECKING:
     from mpibed_runtime.series import Series
@@ -55,15 +56,12 @@ def parse(argv: Sequence[str], series: Series) -> Options:
     """Read the words after `mpirun`."""
     profile = series.placement
     argv = _with_appfile(argv, profile)
-    segments = scan(argv, profile)
-    given = [
-        each for segment in segments for option in segment.options for each in _checked(option, argv, profile)
-    ]
+    given = read_options(argv, profile)
     last = {option.name: "".join(option.values) for option in given}
     asks_about_mpirun = "help" in last or "version" in last
     timeout = _number("timeout", last["timeout"], profile) if "timeout" in last else 0
     return Options(
-        programs=() if asks_about_mpirun else _programs(argv, segments, profile),
+        programs=() if asks_about_mpirun else _programs(argv, profile),
         given=tuple(given),
         mca=_variables(given, "mca", profile),
         launcher_mca=_variables(given, "prtemca", profile),
@@ -82,6 +80,16 @@ def parse(argv: Sequence[str], series: Series) -> Options:
         do_not_launch="do-not-launch" in last,
         displays=displays_among(last),
     )
+
+
+@step
+def read_options(argv: Sequence[str], profile: PlacementProfile) -> list[Option]:
+    """Check every option of the command line, and return them in order, with their values as typed."""
+    given = []
+    for segment in scan(argv, profile):
+        for option in segment.options:
+            given += _checked(option, argv, profile)
+    return given
 
 
 def _with_appfile(argv: Sequence[str], profile: PlacementProfile) -> Sequence[str]:
@@ -126,8 +134,8 @@ def _as_older_option(option: Option, directive: str, profile: PlacementProfile) 
     return [] if value in ("0", "false") else [option._replace(name=older, values=(value,) if value else ())]
 
 
-def _programs(argv: Sequence[str], segments: list[Segment], profile: PlacementProfile) -> tuple[Program, ...]:
-    segments = [segment for segment in segments if segment.options or segment.start < segment.stop]
+def _programs(argv: Sequence[str], profile: PlacementProfile) -> tuple[Program, ...]:
+    segments = [segment for segment in scan(argv, profile) if segment.options or segment.start < segment.stop]
     if not segments or any(segment.start == segment.stop for segment in segments):
         text = "No executable was specified on the mpirun command line. Name a program after the options."
         raise HelpError("executable-not-specified", text, profile.no_program_status)

@@ -12,6 +12,7 @@ from mpibed_runtime.launch.rmaps.hostfile import Entry, read_hostfile, relative_
 from mpibed_runtime.launch.rmaps.policy import Mapper, Policy
 from mpibed_runtime.launch.rmaps.rankfile import read_rankfile
 from mpibed_runtime.mca.help import HelpError
+from mpibed_runtime.mca.step import step
 from mpibed_runtime.series.placement import PlacementProfile
 
 MAX_HOSTS = 4096
@@ -58,17 +59,29 @@ def _entries(
         profile.rankfile_allocates or not any(each.hosts or each.hostfile for each in programs)
     ):
         return _file_entries(policy.file, policy, profile)
-    entries: list[Entry] = []
-    for program in programs:
-        named = [Entry(name, slots) for name, slots in named_hosts(program.hosts).items()]
-        if not profile.adds_slots_of_programs:
-            again = {canonical(entry.name) for entry in named}
-            entries = [each._replace(slots=0) if canonical(each.name) in again else each for each in entries]
-        entries += named
+    entries = dash_host_entries(programs, profile, canonical)
     if any(relative_index(entry.name, status) is None for entry in entries):
         return entries
     paths = [program.hostfile for program in programs if program.hostfile] or [policy.default_hostfile or ""]
     return [entry for path in dict.fromkeys(paths) if path for entry in read_hostfile(path, status)]
+
+
+@step
+def dash_host_entries(
+    programs: Sequence[Program], profile: PlacementProfile, canonical: Callable[[str], str]
+) -> list[Entry]:
+    """Return the hosts and slots that the programs' --host options give. One host's entries add up."""
+    entries: list[Entry] = []
+    for program in programs:
+        named = [Entry(name, slots) for name, slots in named_hosts(program.hosts).items()]
+        if not profile.adds_slots_of_programs:
+            # The last count stands. An earlier entry stays, with no slots, to keep the order of the hosts.
+            named_again = {canonical(entry.name) for entry in named}
+            for position, earlier in enumerate(entries):
+                if canonical(earlier.name) in named_again:
+                    entries[position] = earlier._replace(slots=0)
+        entries += named
+    return entries
 
 
 def _file_entries(path: str, policy: Policy, profile: PlacementProfile) -> list[Entry]:

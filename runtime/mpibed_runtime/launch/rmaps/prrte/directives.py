@@ -13,6 +13,7 @@ from mpibed_runtime.launch.rmaps.policy import NOT_BOUND, Mapper, Policy, Rankin
 from mpibed_runtime.launch.rmaps.prrte.statuses import BAD_DIRECTIVE, NO_RANKFILE, REFUSED
 from mpibed_runtime.mca.help import HelpError
 from mpibed_runtime.mca.parameter import Parameter
+from mpibed_runtime.mca.step import step
 from mpibed_runtime.mca.variables import Variables
 from mpibed_runtime.topology import Level, TopologyError, parse_cpu_list
 
@@ -57,7 +58,7 @@ _LEVELS = {
     "hwthread": Level.PU,
     "socket": Level.PACKAGE,
 }
-_MAPPERS = {
+MAPPERS_BY_NAME = {
     "slot": Mapper.SLOT,
     "node": Mapper.NODE,
     "seq": Mapper.SEQUENTIAL,
@@ -66,7 +67,6 @@ _MAPPERS = {
     "pe-list": Mapper.CPU_LIST,
     "ppr": Mapper.PPR,
 }
-_PATTERN_LEVELS = {"node": Level.MACHINE, **_LEVELS, "skt": Level.PACKAGE}
 _MODIFIERS = (
     *("span", "oversubscribe", "nooversubscribe", "nolocal", "ordered", "pe"),
     *("inherit", "noinherit", "hwtcpus", "corecpus", "file"),
@@ -87,7 +87,7 @@ def read_policy(options: Options, variables: Variables) -> Policy:
     ranking = _directive(options, "rank-by", {}) or variables.get(RANKING)
     policy = _read_mapping(mapping)
     names_cpus = policy.cpus_per_rank or policy.cpu_list
-    policy = _with_defaults(policy, _read_mapping(variables.get(MAPPING)))
+    policy = with_defaults(policy, read_default_mapping(variables.get(MAPPING)))
     if variables.get(MAPPERS) == "seq":
         policy.mapper = policy.mapper or Mapper.SEQUENTIAL
     if ranking:
@@ -125,8 +125,19 @@ def _directive(options: Options, name: str, older: dict[str, str]) -> str:
     return value
 
 
-def _with_defaults(policy: Policy, default: Policy) -> Policy:
-    """A default that names a mapper replaces the command line's bare modifiers, but for PE and HWTCPUS."""
+@step
+def read_default_mapping(text: str) -> Policy:
+    """Read the value of rmaps_default_mapping_policy, which takes whatever --map-by takes."""
+    return _read_mapping(text)
+
+
+@step
+def with_defaults(policy: Policy, default: Policy) -> Policy:
+    """Combine the command line's mapping policy with the default one.
+
+    If only the default names a mapper, the default is used, and of the command line's modifiers only PE and
+    HWTCPUS survive. Otherwise the command line is used, and the default supplies some modifiers.
+    """
     default.hwthreads |= policy.hwthreads
     if default.mapper and not policy.mapper:
         default.cpus_per_rank = default.cpus_per_rank or policy.cpus_per_rank
@@ -138,21 +149,43 @@ def _with_defaults(policy: Policy, default: Policy) -> Policy:
     return policy
 
 
+@step
+def mapper_name(directive: str) -> str:
+    """Spell out the mapper that a directive such as `pack` or `pe-list=0-3` names."""
+    name = completed(directive.partition("=")[0], MAPPERS_BY_NAME)
+    if name is None:
+        raise errors.unrecognized("mapping directive", directive, MAPPERS_BY_NAME, REFUSED)
+    return name
+
+
+@step
+def pattern_levels() -> dict[str, Level]:
+    """Return the resources that `ppr:COUNT:RESOURCE` takes."""
+    return {"node": Level.MACHINE, **_LEVELS, "skt": Level.PACKAGE}
+
+
+@step
+def modifiers_to_read(mapper: Mapper | None, fields: list[str]) -> list[str]:
+    """Pick the modifiers from the fields that follow a mapper, or that follow a leading colon."""
+    return [field for field in fields if field]
+
+
 def _read_mapping(text: str) -> Policy:
+    """Read `[MAPPER][:MODIFIER...]`. The mapper ppr has two fields of its own before the modifiers."""
     policy = Policy()
-    head, *modifiers = text.split(":")
-    if head:
-        name, _, value = head.partition("=")
-        if not (choice := completed(name, _MAPPERS)):
-            raise errors.unrecognized("mapping directive", head, _MAPPERS, REFUSED)
-        policy.mapper, policy.level = _MAPPERS[choice], _LEVELS.get(choice, Level.MACHINE)
-        policy.mapping_given, policy.hwthreads = True, policy.level is Level.PU
+    directive, *fields = text.split(":")
+    if directive:
+        name = mapper_name(directive)
+        policy.mapper = MAPPERS_BY_NAME[name]
+        policy.mapping_given = True
+        policy.level = _LEVELS.get(name, Level.MACHINE)
+        policy.hwthreads = policy.level is Level.PU
         if policy.mapper is Mapper.PPR:
-            count, resource, *modifiers = [*modifiers, "", ""]
-            policy.per_object, policy.level = read_pattern(text, count, resource, _PATTERN_LEVELS, REFUSED)
+            count, resource, *fields = [*fields, "", ""]  # a missing field reads as empty, and is refused
+            policy.per_object, policy.level = read_pattern(text, count, resource, pattern_levels(), REFUSED)
         elif policy.mapper is Mapper.CPU_LIST:
-            policy.cpu_list = _checked_cpu_list(value)
-    _read_modifiers(policy, [word for word in modifiers if word])
+            policy.cpu_list = _checked_cpu_list(directive.partition("=")[2])
+    _read_modifiers(policy, modifiers_to_read(policy.mapper, fields))
     if policy.mapper is Mapper.RANKFILE and not policy.file:
         raise HelpError(
             "rankfile-no-filename", "Name the rankfile: --map-by rankfile:file=PATH.", NO_RANKFILE

@@ -9,6 +9,7 @@ from mpibed_runtime.launch.rmaps.prrte.binding import Binder
 from mpibed_runtime.launch.rmaps.prrte.statuses import BAD_PARAMETER, OUT_OF_RESOURCE, REFUSED, RESOURCE_BUSY
 from mpibed_runtime.launch.rmaps.rankfile import read_rankfile, slot_list_cpus
 from mpibed_runtime.mca.help import HelpError
+from mpibed_runtime.mca.step import step
 
 Slots = dict[Node, int]
 """The nodes that one program may use, with the slots that each offers it."""
@@ -24,7 +25,7 @@ def count_ranks(layout: Layout, program: Program) -> int:
             "multi-apps-and-zero-np", "With several programs, give each its own -n.", BAD_PARAMETER
         )
     slots = _slots(layout, program)
-    if policy.mapper is Mapper.PPR:
+    if policy.per_object:
         return layout.pattern_size(slots)
     if policy.cpu_list:
         return len(policy.cpu_list.split(","))
@@ -150,10 +151,19 @@ def _map_sequence(binder: Binder, counts: list[int]) -> None:
         node.processes[-1].rank = rank
 
 
+@step
+def rankfile_nodes(layout: Layout, program: Program) -> list[Node]:
+    """Return the nodes that a rankfile's `+n0`, `+n1`, ... count through.
+
+    Full nodes stay in the list, so that an index means the same node for every program.
+    """
+    return list(layout.nodes_for(program))
+
+
 def _map_rankfile(binder: Binder, index: int, ranks: int) -> None:
     layout, policy = binder.layout, binder.policy
     lines = read_rankfile(policy.file or "", REFUSED)
-    nodes = list(layout.nodes_for(layout.programs[index]))
+    nodes = rankfile_nodes(layout, layout.programs[index])
     for _ in range(ranks or max(1, len(lines))):
         node, rank = rankfile_node(layout, lines, nodes, REFUSED, BAD_PARAMETER), layout.size
         if not binder.admits(node, node.machine, 1, binder.level):

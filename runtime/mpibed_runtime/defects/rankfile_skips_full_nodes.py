@@ -1,0 +1,28 @@
+"""The rankfile mapper got each program's nodes as the other mappers do, without those at their max_slots.
+
+Once an earlier program has filled a node, every `+nN` after it means a later node, or none. Fixed by PRRTE
+commit 00bbb69533.
+"""
+
+from mpibed_runtime.defects.registry import Defect
+from mpibed_runtime.launch.options import Program
+from mpibed_runtime.launch.rmaps import errors
+from mpibed_runtime.launch.rmaps.layout import Layout, Node
+from mpibed_runtime.launch.rmaps.prrte.mapping import rankfile_nodes
+from mpibed_runtime.launch.rmaps.prrte.statuses import REFUSED
+
+
+def nodes_with_room(layout: Layout, program: Program) -> list[Node]:
+    nodes = [node for node in layout.nodes_for(program) if not node.at_max_slots]
+    if not nodes:
+        raise errors.no_nodes(program, REFUSED)
+    return nodes
+
+
+DEFECT = Defect(
+    summary="Full nodes leave the list that a rankfile's relative hosts count through",
+    issue="https://github.com/open-mpi/ompi/issues/12446",
+    affected=(">=5.0.0,<5.0.6",),
+    replaces=rankfile_nodes,
+    by=nodes_with_room,
+)
