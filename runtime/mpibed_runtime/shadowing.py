@@ -1,6 +1,7 @@
 """Keeps a program's modules and the runtime's apart where they have the same name, such as `json.py`.
 
-A real MPI is written in C, so a program may name its files after any part of the standard library.
+A real MPI is written in C and imports no Python module. So a program that works there may have a file named
+after any part of the standard library, and the runtime must not import that file by mistake.
 """
 
 import os
@@ -29,6 +30,7 @@ def _is_module(path: str) -> bool:
 def leave_out_shadowing_folders() -> dict[str, str]:
     """Take the folders that hide a standard module off `sys.path`, and return what they hid."""
     standard = os.path.dirname(os.__file__)
+    # Only a folder that comes before the standard library can hide anything.
     ahead = sys.path[: sys.path.index(standard)] if standard in sys.path else []
     hidden = shadowed_names(ahead)
     sys.path[:] = [folder for folder in sys.path if folder not in hidden.values()]
@@ -43,9 +45,12 @@ def import_runtime_apart() -> None:
         return
 
     def take_hidden() -> dict[str, object]:
+        """Remove the modules with a contested name from `sys.modules`, and return them."""
         names = [name for name in sys.modules if name.partition(".")[0] in hidden]
         return {name: sys.modules.pop(name) for name in names}
 
+    # Put the program's modules of those names aside, import the runtime, and then swap them back. The
+    # runtime's modules keep their own references to the standard ones.
     programs = take_hidden()
     try:
         import importlib

@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, ClassVar
 from mpibed_runtime.core.selection import Declined, process_name
 from mpibed_runtime.mca.component import ComponentNotFound, Framework
 from mpibed_runtime.mca.help import HelpError
-from mpibed_runtime.topology.cpulist import format_cpu_list
+from mpibed_runtime.topology.model import format_cpu_list
 from mpibed_runtime.trace import Bid
 
 if TYPE_CHECKING:

@@ -7,9 +7,9 @@ commit 1a32b55da8, which gave the defaults a field for it.
 from collections.abc import Callable
 
 from mpibed_runtime.defects.registry import Defect
+from mpibed_runtime.launch.rmaps.errors import REFUSED
 from mpibed_runtime.launch.rmaps.policy import Policy
 from mpibed_runtime.launch.rmaps.prrte.directives import read_default_mapping
-from mpibed_runtime.launch.rmaps.prrte.statuses import REFUSED
 from mpibed_runtime.mca.help import HelpError
 
 

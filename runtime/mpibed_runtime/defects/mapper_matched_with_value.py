@@ -8,8 +8,8 @@ from collections.abc import Callable
 
 from mpibed_runtime.defects.registry import Defect
 from mpibed_runtime.launch.rmaps import errors
+from mpibed_runtime.launch.rmaps.errors import BAD_DIRECTIVE
 from mpibed_runtime.launch.rmaps.prrte.directives import MAPPERS_BY_NAME, mapper_name
-from mpibed_runtime.launch.rmaps.prrte.statuses import BAD_DIRECTIVE
 
 
 def match_whole_directive(inner: Callable[[str], str], directive: str) -> str:

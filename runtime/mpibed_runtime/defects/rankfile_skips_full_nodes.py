@@ -7,13 +7,13 @@ commit 00bbb69533.
 from mpibed_runtime.defects.registry import Defect
 from mpibed_runtime.launch.options import Program
 from mpibed_runtime.launch.rmaps import errors
-from mpibed_runtime.launch.rmaps.layout import Layout, Node
+from mpibed_runtime.launch.rmaps.errors import REFUSED
+from mpibed_runtime.launch.rmaps.placement import JobNode, Placement
 from mpibed_runtime.launch.rmaps.prrte.mapping import rankfile_nodes
-from mpibed_runtime.launch.rmaps.prrte.statuses import REFUSED
 
 
-def nodes_with_room(layout: Layout, program: Program) -> list[Node]:
-    nodes = [node for node in layout.nodes_for(program) if not node.at_max_slots]
+def nodes_with_room(placement: Placement, program: Program) -> list[JobNode]:
+    nodes = [node for node in placement.nodes_for(program) if not node.at_max_slots]
     if not nodes:
         raise errors.no_nodes(program, REFUSED)
     return nodes

@@ -9,13 +9,13 @@ from collections.abc import Callable, Sequence
 from mpibed_runtime.defects.registry import Defect
 from mpibed_runtime.launch.options import Program
 from mpibed_runtime.launch.rmaps.allocation import dash_host_entries
-from mpibed_runtime.launch.rmaps.hostfile import Entry
+from mpibed_runtime.launch.rmaps.hostfile import HostEntry
 from mpibed_runtime.series.placement import PlacementProfile
 
 
 def only_positive_counts(
     programs: Sequence[Program], profile: PlacementProfile, canonical: Callable[[str], str]
-) -> list[Entry]:
+) -> list[HostEntry]:
     entries = dash_host_entries.correct(programs, profile, canonical)
     marked = {canonical(entry.name) for entry in entries if entry.slots}
     return [entry if canonical(entry.name) in marked else entry._replace(slots=None) for entry in entries]

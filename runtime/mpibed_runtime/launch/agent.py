@@ -1,7 +1,8 @@
 """Starts a daemon: on another node through the launch agent, or on this one by forking.
 
-The agent's standard input and output are the link, so mpirun listens on no port and a lost daemon is an end
-of file. The daemon opens with `GREETING`; whatever a login script prints before that is ordinary output.
+mpirun talks to the daemon over the agent's standard input and output. So it listens on no port, and it sees
+a lost daemon as an end of file. The daemon first writes `GREETING`. Anything before that comes from a login
+script, and is passed on as ordinary output.
 """
 
 import os
@@ -15,11 +16,10 @@ from mpibed_runtime.mca.help import HelpError
 from mpibed_runtime.mca.parameter import Parameter
 from mpibed_runtime.mca.step import step
 from mpibed_runtime.mca.variables import Source, Variables
-from mpibed_runtime.pmix.loop import Link, Loop
+from mpibed_runtime.pmix.loop import Loop, MessageLink
 from mpibed_runtime.pmix.wire import Message, write_all
 
-from .prefix import DAEMON, find_executable, installed
-from .processes import close_other_descriptors
+from .processes import DAEMON, close_other_descriptors, find_executable, installed
 
 GREETING = b"\0mpibed daemon\0"
 
@@ -33,12 +33,20 @@ _ARGUMENTS = {name: Parameter(f"plm_{name}_args", "", _ARGS_HELP) for name in _A
 
 
 def agent_command(variables: Variables) -> list[str]:
-    """Give the words that go before the host's name."""
+    """Return the launch agent and its arguments: the words that go before the host's name."""
     parameter = parameter_in_force(_AGENTS, variables)
-    for name, *words in filter(None, map(str.split, variables.get(parameter).split(":"))):
-        if path := find_executable(name, os.environ.get("PATH", os.defpath)):
-            no_x11 = ["-x"] if os.path.basename(name) == "ssh" and not {"-x", "-X"} & set(words) else []
-            return [path, *words, *no_x11, *variables.get(parameter_in_force(_ARGUMENTS, variables)).split()]
+    for alternative in variables.get(parameter).split(":"):
+        if not alternative.strip():
+            continue
+        name, *words = alternative.split()
+        path = find_executable(name, os.environ.get("PATH", os.defpath))
+        if path is None:
+            continue
+        # Like Open MPI, turn ssh's X11 forwarding off unless the user has chosen.
+        if os.path.basename(name) == "ssh" and "-x" not in words and "-X" not in words:
+            words.append("-x")
+        arguments = variables.get(parameter_in_force(_ARGUMENTS, variables))
+        return [path, *words, *arguments.split()]
     raise HelpError(
         "agent-not-found",
         "The launch agent, which starts daemons on other nodes, could not be found:\n\n"
@@ -51,11 +59,15 @@ def agent_command(variables: Variables) -> list[str]:
 def parameter_in_force(parameters: dict[str, Parameter[str]], variables: Variables) -> Parameter[str]:
     """Choose between the plm_rsh and the plm_ssh name of a variable: the one with the stronger source."""
     known = [parameters[name] for name in variables.series.launch.agent_components]
-    return max(known, key=lambda parameter: list(Source).index(variables.source(parameter)))
+    weakest_first = list(Source)
+    return max(known, key=lambda parameter: weakest_first.index(variables.source(parameter)))
 
 
 class DaemonProcess:
-    """A launch agent or a forked daemon, in a process group of its own, and our pipes to it."""
+    """A launch agent or a forked daemon, in a process group of its own, and our pipes to it.
+
+    `start(source, sink)` starts the process with these as its standard input and output, and returns its id.
+    """
 
     def __init__(self, start: Callable[[int, int], int]) -> None:
         their_source, self.sink = os.pipe()
@@ -66,21 +78,23 @@ class DaemonProcess:
         self.status: int | None = None
 
     def reaped(self) -> bool:
-        """Collect the exit status, negative for a signal, if there is one yet."""
+        """Return whether the process has ended. If so, `status` is set; it is negative for a signal."""
         if self.status is None:
             pid, status = os.waitpid(self._pid, os.WNOHANG)
-            self.status = os.waitstatus_to_exitcode(status) if pid else None
+            if pid:
+                self.status = os.waitstatus_to_exitcode(status)
         return self.status is not None
 
     def kill(self) -> None:
         if not self.reaped():
             with suppress(ProcessLookupError, PermissionError):
                 os.killpg(self._pid, signal.SIGKILL)
-            self.status = os.waitstatus_to_exitcode(os.waitpid(self._pid, 0)[1])
+            _, status = os.waitpid(self._pid, 0)
+            self.status = os.waitstatus_to_exitcode(status)
 
 
-class DaemonLink(Link):
-    """mpirun's hold on one daemon."""
+class DaemonLink(MessageLink):
+    """mpirun's link to one daemon. `greeted` says whether the daemon itself has been heard from."""
 
     def __init__(
         self,
@@ -106,9 +120,10 @@ class DaemonLink(Link):
         if not self.greeted:
             before, greeting, data = (self._before_greeting + data).partition(GREETING)
             self.greeted = bool(greeting)
-            whole = len(before) if greeting else before.rfind(b"\n") + 1
-            self._pass_on(before[:whole])
-            self._before_greeting = before[whole:]
+            # An unfinished line is held back, because it may end in the first bytes of the greeting.
+            complete = len(before) if greeting else before.rfind(b"\n") + 1
+            self._pass_on(before[:complete])
+            self._before_greeting = before[complete:]
         super()._received(data)
 
     def _pass_on(self, output: bytes) -> None:
@@ -118,7 +133,7 @@ class DaemonLink(Link):
 
 
 def start_remote(command: list[str], host: str, daemon_options: list[str], source: int, sink: int) -> int:
-    # The agent hands its arguments to a shell on the other node.
+    # The path is quoted because the agent hands its arguments to a shell on the other node.
     daemon = "'" + installed(DAEMON).replace("'", "'\\''") + "'"
     try:
         return os.posix_spawn(
@@ -127,7 +142,7 @@ def start_remote(command: list[str], host: str, daemon_options: list[str], sourc
             os.environ,
             file_actions=[(os.POSIX_SPAWN_DUP2, source, 0), (os.POSIX_SPAWN_DUP2, sink, 1)],
             setpgroup=0,
-            setsigdef=[signal.SIGPIPE],
+            setsigdef=[signal.SIGPIPE],  # Python ignores it, and the agent would inherit that
         )
     except OSError as error:
         text = f"The launch agent {command[0]} could not be run: {error.strerror}."
@@ -135,12 +150,14 @@ def start_remote(command: list[str], host: str, daemon_options: list[str], sourc
 
 
 def start_local(serve: Callable[[], NoReturn], source: int, sink: int) -> int:
-    if not (pid := os.fork()):
+    pid = os.fork()
+    if pid == 0:
         os.setpgid(0, 0)
         os.dup2(source, 0)
         os.dup2(sink, 1)
         close_other_descriptors()
         serve()
-    with suppress(OSError):  # the child does the same, so that neither has to wait for the other
+    # Parent and child both set the group, so that it exists whichever of them runs first.
+    with suppress(OSError):
         os.setpgid(pid, pid)
     return pid

@@ -1,6 +1,7 @@
 """The daemon of one node: starts its ranks, serves their modex, and reports to mpirun.
 
-It decides nothing about the job. When mpirun says so, or is gone, it ends its ranks and removes their files.
+mpirun makes every decision about the job. When mpirun says to end, or has died, the daemon ends its ranks and
+removes their files.
 """
 
 import os
@@ -17,7 +18,7 @@ from mpibed_runtime.mca.step import step
 from mpibed_runtime.pmix.connection import RANK_VARIABLE, server_environment
 from mpibed_runtime.pmix.loop import Loop, Outlet, read_some
 from mpibed_runtime.pmix.server import Server
-from mpibed_runtime.pmix.wire import Decoder, Message, encode, write_all
+from mpibed_runtime.pmix.wire import Message, MessageDecoder, encode, write_all
 from mpibed_runtime.series import Series, series_of
 from mpibed_runtime.series.launch import LaunchProfile
 from mpibed_runtime.topology import Topology
@@ -27,10 +28,10 @@ from mpibed_runtime.trace import Trace, add_milestone
 from .agent import GREETING
 from .environment import for_rank
 from .interpreter import PythonProgram
-from .output import LineReader, say
 from .processes import DESCRIBE_SIGNAL, allow_descriptors
-from .ranks import Command, Order, Started
+from .ranks import ProgramSettings, RankProcess, RankProgram
 from .session import Session
+from .streams import LineReader, say
 
 ALLOW_ROOT = "--allow-run-as-root"
 
@@ -66,29 +67,34 @@ def check_command_line(argv: list[str], node: Node, series: Series) -> None:
 class Services(NamedTuple):
     """What the daemon needs from the layers above it."""
 
-    prepare: Callable[[], tuple[Node, Topology]]  # called once mpirun's environment has arrived
-    warm_up: Callable[[list[Command]], None]  # given the command of each rank that will be forked
-    run: Callable[[PythonProgram], NoReturn]  # called in a forked rank
-    review: Callable[[list[str], dict[str, str]], None]  # given MCA variables, and the ranks' environment
+    #: Describes this node. It is called once mpirun's environment has arrived.
+    prepare: Callable[[], tuple[Node, Topology]]
+    #: Loads what the ranks will share. It gets the program of each rank that is about to be forked.
+    warm_up: Callable[[list[RankProgram]], None]
+    #: Runs the program, in a forked rank.
+    run: Callable[[PythonProgram], NoReturn]
+    #: Warns of MCA variables that are not modelled. It gets their names, and the ranks' environment.
+    review: Callable[[list[str], dict[str, str]], None]
 
 
 class Daemon:
     def __init__(self, services: Services) -> None:
         self._services = services
-        # Nothing that this process or its children print may end up in the link.
+        # Standard input and output are the link to mpirun. Move it to other descriptors, so that a stray
+        # print of this process or of a child cannot corrupt it.
         self._source, self._sink = os.dup(0), os.dup(1)
         os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
         os.dup2(2, 1)
         self._loop = Loop()
-        self._decoder = Decoder()
+        self._decoder = MessageDecoder()
         self._host = os.uname().nodename
         self._trace: Trace | None = None
         self._session: Session | None = None
         self._server: Server
         self._running: dict[int, int] = {}  # pid -> rank
-        self._readers: dict[int, list[LineReader]] = {}
-        self._feeds: list[Outlet] = []
-        self._sample = activity.Sample(time.monotonic(), {}, {}, {})
+        self._readers: dict[int, list[LineReader]] = {}  # rank -> its standard output and error
+        self._feeds: list[Outlet] = []  # the standard input of each rank that gets mpirun's
+        self._sample = activity.ActivitySample(time.monotonic(), {}, {}, {})
         self._ending = False
 
     def serve(self) -> None:
@@ -96,7 +102,7 @@ class Daemon:
         self._loop.on_readable(self._source, self._read)
         self._loop.on_signals([signal.SIGCHLD], lambda _: self._reap())
         try:
-            self._loop.run_until(lambda: self._ending or (self._readers and self._is_idle()))
+            self._loop.run_until(lambda: self._ending or self._is_idle())
             self._send(("idle",))
             self._loop.run_until(lambda: self._ending)
         except HelpError as error:
@@ -107,7 +113,14 @@ class Daemon:
             self._end_ranks()
 
     def _is_idle(self) -> bool:
-        return not self._running and not any(each.open for pair in self._readers.values() for each in pair)
+        """Return whether the ranks were started, have all exited, and have no more output to come."""
+        if not self._readers or self._running:
+            return False
+        # A rank's background process may outlive it and still write to its pipes.
+        return not any(reader.open for reader in self._all_readers())
+
+    def _all_readers(self) -> list[LineReader]:
+        return [reader for readers in self._readers.values() for reader in readers]
 
     def _read(self) -> None:
         data = read_some(self._source)
@@ -122,8 +135,8 @@ class Daemon:
         match message:
             case ("setup", job_name, environment):
                 self._set_up(job_name, environment)
-            case ("launch", job, orders, ranks, whole_lines):
-                self._launch(job, orders, ranks, whole_lines)
+            case ("launch", job, settings, ranks, whole_lines):
+                self._launch(job, settings, ranks, whole_lines)
             case ("review", names, environment):
                 self._services.review(names, environment)
             case ("fenced", records):
@@ -142,12 +155,19 @@ class Daemon:
                 now = activity.sample([self._session.directory])
                 self._send(("compared", activity.progressed(self._sample, now)))
             case ("stdin", data):
-                for feed in self._feeds:
-                    feed.write(data) if data else feed.close_when_drained()
+                self._feed(data)
             case ("signal", number) if self._session:
                 self._session.signal(number)
             case ("end",):
                 self._ending = True
+
+    def _feed(self, data: bytes) -> None:
+        """Pass mpirun's standard input on to the ranks that read it. No bytes mean its end."""
+        for feed in self._feeds:
+            if data:
+                feed.write(data)
+            else:
+                feed.close_when_drained()
 
     def _set_up(self, job_name: str, environment: dict[str, str]) -> None:
         os.environ.update(environment)
@@ -157,8 +177,9 @@ class Daemon:
         self._send(("ready", node.name, topology.encode()))
 
     def _launch(
-        self, job: dict[str, Any], orders: dict[int, Message], ranks: list[Message], whole_lines: bool
+        self, job: dict[str, Any], settings: dict[int, Message], ranks: list[Message], whole_lines: bool
     ) -> None:
+        """Start this node's ranks. `plan.LaunchPlan.messages` makes the arguments."""
         if not allow_descriptors(_DESCRIPTORS_PER_RANK * len(ranks)):
             raise HelpError(
                 "sys-limit-files",
@@ -166,23 +187,28 @@ class Daemon:
                 f"{_DESCRIPTORS_PER_RANK} each.\nRaise it with `ulimit -n`, or use more nodes.",
             )
         series = series_of(os.environ)
-        commands = {
-            index: Command(Order(*order), self._host, series.launch) for index, order in orders.items()
+        programs = {
+            index: RankProgram(ProgramSettings(*fields), self._host, series.launch)
+            for index, fields in settings.items()
         }
         self._session = Session(os.environ)
         activity.name_daemon(self._session.directory)
         add_milestone(os.environ, self._host)
         self._server = Server(self._loop, {**job, "shm_dir": self._session.directory}, self._send)
         shared = server_environment(self._server.port, job["secret"]) | {"PMIX_HOSTNAME": self._host}
-        planned = list(zip(ranks, (commands[index] for index in job["app_of"]), strict=True))
-        self._services.warm_up([command for (rank, _, _), command in planned if command.is_forked(rank)])
-        for (rank, local_rank, reads), command in planned:
+        program_of = {
+            rank: programs[index] for rank, index in zip(job["local_peers"], job["app_of"], strict=True)
+        }
+        self._services.warm_up([program for rank, program in program_of.items() if program.is_forked(rank)])
+        for rank, local_rank, reads_stdin in ranks:
             environment = shared | for_rank(rank, local_rank, len(ranks), series) | {RANK_VARIABLE: str(rank)}
-            started = command.start(rank, environment, reads, self._session.group, self._services.run)
+            started = program_of[rank].start(
+                rank, environment, reads_stdin, self._session.group, self._services.run
+            )
             self._adopt(rank, started, whole_lines)
         self._send(("started",))
 
-    def _adopt(self, rank: int, started: Started, whole_lines: bool) -> None:
+    def _adopt(self, rank: int, started: RankProcess, whole_lines: bool) -> None:
         self._running[started.pid] = rank
         self._readers[rank] = [
             LineReader(self._loop, fd, whole_lines, partial(self._send_output, rank, number))
@@ -199,6 +225,7 @@ class Daemon:
             reaped, status = os.waitpid(pid, os.WNOHANG)
             if reaped:
                 rank = self._running.pop(pid)
+                # mpirun must get the rank's last output and messages before it hears of the exit.
                 for reader in self._readers[rank]:
                     reader.drain()
                 self._server.drain(rank)
@@ -207,15 +234,15 @@ class Daemon:
                     self._send(("exited", rank, pid, os.waitstatus_to_exitcode(status)))
 
     def _describe(self) -> None:
+        """Ask each rank that is inside MPI where it is. A signal reaches it even while it computes."""
         self._flush_output()
         for pid in self._server.active.values():
             with suppress(ProcessLookupError):
                 os.kill(pid, DESCRIBE_SIGNAL)
 
     def _flush_output(self) -> None:
-        for pair in self._readers.values():
-            for reader in pair:
-                reader.flush()
+        for reader in self._all_readers():
+            reader.flush()
 
     def _end_ranks(self) -> None:
         self._ending = True
@@ -224,7 +251,8 @@ class Daemon:
         if self._running:
             self._session.signal(signal.SIGTERM)
             self._loop.run_until(lambda: not self._running, _SECONDS_FROM_TERM_TO_KILL)
-        for pid in self._running:  # by pid, as a rank may have left the group
+        # A rank may have left the session's process group, so each is killed by its own id.
+        for pid in self._running:
             os.kill(pid, signal.SIGKILL)
             os.waitpid(pid, 0)
         self._session.close()

@@ -9,7 +9,10 @@ DEADLOCK_STATUS = 110
 
 
 class Ending(NamedTuple):
-    """`patience` is how many seconds the other ranks get to print what they have, unless all are blocked."""
+    """Why a job ends: mpirun's exit status and message.
+
+    The other ranks get `patience` seconds to print their last output. The wait ends early if all are blocked.
+    """
 
     status: int
     text: str
@@ -21,7 +24,7 @@ def signalled(rank: int, pid: int, host: str, number: int) -> Ending:
         128 + number,
         f"mpirun noticed that process rank {rank} with PID {pid} on node {host} "
         f"exited on signal {number} ({signal.strsignal(number)}).",
-        0.25,
+        patience=0.25,
     )
 
 
@@ -30,13 +33,13 @@ def nonzero(rank: int, host: str, status: int) -> Ending:
         status,
         f"A process exited with non-zero status, which ends the job. The first was:\n\n"
         f"  Rank:      {rank}\n  Node:      {host}\n  Exit code: {status}",
-        1,
+        patience=1,
     )
 
 
 def raised(rank: int, host: str) -> Ending:
     text = f"Rank {rank} on node {host} died of an uncaught exception, which ends the job."
-    return Ending(1, f"{text}\nIts traceback is above.", 2)
+    return Ending(1, f"{text}\nIts traceback is above.", patience=2)
 
 
 def improper(rank: int, host: str, missing: str) -> Ending:
@@ -45,17 +48,18 @@ def improper(rank: int, host: str, missing: str) -> Ending:
         f"The job has ended due to process rank {rank} on node {host} exiting improperly:\n"
         f"it exited without calling {missing}. Once one rank calls MPI_Init, every rank must\n"
         "call both MPI_Init and MPI_Finalize.",
-        1,
+        patience=1,
     )
 
 
 def aborted(rank: int, status: int, reason: str) -> Ending:
+    """A `reason` means that the runtime gave up. Without one, the program called MPI_Abort."""
     if reason:
-        return Ending(status & 0xFF, reason, 1)
+        return Ending(status & 0xFF, reason, patience=1)
     text = (
         f"MPI_ABORT was invoked on rank {rank} with errorcode {status}.\nThis ends every process of the job."
     )
-    return Ending(status & 0xFF, text, 0.25)
+    return Ending(status & 0xFF, text, patience=0.25)
 
 
 def timed_out(seconds: int, status: int) -> Ending:
@@ -72,8 +76,14 @@ def interrupted(number: int) -> Ending:
 
 def no_daemon(host: str, status: int) -> Ending:
     """`status` is the launch agent's, and is negative for a signal."""
+    if status < 0:
+        exit_status = 128 - status  # as a shell reports a signal
+    elif status == 0:
+        exit_status = 1  # the agent saw no failure, but the job has failed
+    else:
+        exit_status = status
     return Ending(
-        128 - status if status < 0 else status or 1,
+        exit_status,
         "mpirun was unable to reliably start one or more daemons: a daemon failed to report back.\n\n"
         f"  Remote host:  {host}\n  Launch agent: {how_it_ended(status)}\n\n"
         "Check that the host exists, and that the agent runs a command there and passes on its\n"
@@ -82,6 +92,7 @@ def no_daemon(host: str, status: int) -> Ending:
 
 
 def fault(cause: str) -> Ending:
+    """End for a failure of the testbed, which is not the program's doing."""
     return Ending(1, f"The job was ended: {cause}.")
 
 

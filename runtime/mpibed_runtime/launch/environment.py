@@ -23,15 +23,20 @@ if TYPE_CHECKING:
 ENV_LIST = Parameter("mca_base_env_list", "", "Variables for the ranks' environment: NAME=VALUE or NAME")
 ENV_LIST_DELIMITER = Parameter("mca_base_env_list_delimiter", ";", "What separates the items of that list")
 
-_FORWARDED = (
-    *("OMPI_", "PRTE_MCA_", "PMIX_MCA_"),
-    *("MPIBED_SERIES", "MPIBED_RELEASE", "MPIBED_DEFECTS", "MPIBED_TRACE"),
+_FORWARDED_PREFIXES = (
+    "OMPI_",
+    "PRTE_MCA_",
+    "PMIX_MCA_",
+    "MPIBED_SERIES",
+    "MPIBED_RELEASE",
+    "MPIBED_DEFECTS",
+    "MPIBED_TRACE",
 )
 
 
 def forwarded(environ: Mapping[str, str]) -> dict[str, str]:
     """Pick what reaches the other nodes without -x."""
-    return {name: value for name, value in environ.items() if name.startswith(_FORWARDED)}
+    return {name: value for name, value in environ.items() if name.startswith(_FORWARDED_PREFIXES)}
 
 
 def from_options(options: Options) -> dict[str, str]:
@@ -45,39 +50,42 @@ def from_options(options: Options) -> dict[str, str]:
 
 
 def for_launcher(options: Options, series: Series) -> dict[str, str]:
-    """Give the environment from which mpirun reads its own variables. Any option beats any prefix."""
+    """Return the environment from which mpirun reads its own variables.
+
+    The options are repeated under the strongest prefix, so that --mca beats even a PRTE_MCA_ variable.
+    """
     given = {**options.mca, **options.launcher_mca}
     strongest = series.launch.variable_prefixes[-1]
     return {**os.environ, **from_options(options), **command_line_environment(given, strongest)}
 
 
 def for_programs(options: Options, variables: Variables, job: JobMap) -> list[dict[str, str]]:
-    """Give each program's additions. The first program's -x options hold for all of them."""
+    """Return what to add to each program's environment."""
     shared = _describe_job(options, variables.series, job) | exports(options, variables)
-    return [
-        shared | _describe_program(program) | (_resolve(program.exports, variables) if index else {})
-        for index, program in enumerate(options.programs)
-    ]
+    environments = []
+    for index, program in enumerate(options.programs):
+        added = shared | _describe_program(program)
+        if index > 0:  # the first program's -x options hold for all programs, and are in `shared`
+            added |= _resolve(program.exports, variables)
+        environments.append(added)
+    return environments
 
 
 def exports(options: Options, variables: Variables) -> dict[str, str]:
-    """Give what the whole job was asked to have: by mca_base_env_list, then --tune, -x and --mca."""
+    """Return the variables for every rank. Weakest first: mca_base_env_list, --tune, -x, --mca."""
     listed = variables.get(ENV_LIST)
-    if (
-        listed
-        and any(each.exports for each in options.programs)
-        and not variables.series.launch.mixes_exports
-    ):
+    uses_dash_x = any(program.exports for program in options.programs)
+    if listed and uses_dash_x and not variables.series.launch.mixes_exports:
         raise HelpError(
             "conflict-env-set",
             'Variables were exported with both the "-x" method and mca_base_env_list.\n'
             "This series does not support mixing these two methods. Use one of them.",
         )
     items = listed.split(variables.get(ENV_LIST_DELIMITER) or ";")
-    tuned = [
-        item for path in options.tune if os.path.isfile(path) for item in read_parameter_file(path).exports
-    ]
-    return _resolve((*items, *tuned, *options.programs[0].exports), variables) | from_options(options)
+    for path in options.tune:
+        if os.path.isfile(path):
+            items += read_parameter_file(path).exports
+    return _resolve((*items, *options.programs[0].exports), variables) | from_options(options)
 
 
 def for_rank(rank: int, local_rank: int, local_size: int, series: Series) -> dict[str, str]:
@@ -107,7 +115,8 @@ def _describe_program(program: Program) -> dict[str, str]:
 def _resolve(items: tuple[str, ...], variables: Variables) -> dict[str, str]:
     """Read items of the forms NAME=VALUE, NAME and PREFIX*."""
     values = {}
-    for name, equals, value in (item.partition("=") for item in items if item):
+    for item in filter(None, items):
+        name, equals, value = item.partition("=")
         if not name:
             raise HelpError("bad-export", f"The variable to export has no name: ={value}. Write NAME=VALUE.")
         if equals:

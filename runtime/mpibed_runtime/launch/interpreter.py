@@ -1,8 +1,8 @@
 """Runs a Python program in a forked rank, as a fresh interpreter would.
 
-The daemon is the warm parent. Whatever it cannot imitate exactly, such as an interpreter option or another
-PYTHONPATH, `parse` turns down, and the command is then executed like any other. `source` does the same for
-what it finds in the program's text.
+The daemon has the runtime imported already, so forking it is much quicker than starting Python. But a fork
+cannot imitate everything, such as an interpreter option or another PYTHONPATH. `parse` returns None for such
+a command, which is then executed like any other. `source` looks for further reasons in the program's text.
 """
 
 import atexit
@@ -18,13 +18,13 @@ from contextlib import redirect_stderr, suppress
 from importlib.machinery import SourceFileLoader
 from itertools import islice
 from types import CodeType, ModuleType, TracebackType
-from typing import NamedTuple, NoReturn, TextIO
+from typing import BinaryIO, NamedTuple, NoReturn, TextIO
 
 from mpibed_runtime.pmix.client import flush_streams
 
-from .prefix import PYTHONS, installed
+from .processes import PYTHONS, installed
 
-# Variables that act once, when a process starts.
+# Prefixes of the variables that are read only when a process starts, so that a fork cannot change them.
 _READ_AT_START = ("PYTHON", "LD_", "DYLD_", "LC_", "LANG", "TZ", "MALLOC_", "MPIBED_DEFECTS")
 _SHEBANGS = [f"#!/usr/bin/env {name}\n".encode() for name in PYTHONS]
 
@@ -44,9 +44,11 @@ def parse(
 ) -> PythonProgram | None:
     """Describe a command that this process can run by forking. `find` looks a command up on the PATH."""
     with suppress(OSError), open(executable, "rb") as file:
-        if (first_line := file.readline(64)) in _SHEBANGS:
+        first_line = file.readline(64)
+        if first_line in _SHEBANGS:  # treat `./prog.py` as `python3 ./prog.py`
             arguments = [executable, *arguments]
-            executable = find(first_line.split()[1].decode()) or ""
+            _, python = first_line.decode().split()
+            executable = find(python) or ""
     if not _is_this_python(executable) or _start_settings(environ) != _start_settings(os.environ):
         return None
     unbuffered = bool(environ.get("PYTHONUNBUFFERED"))
@@ -69,7 +71,10 @@ def _start_settings(environ: Mapping[str, str]) -> dict[str, str]:
 
 
 def precompiled(program: PythonProgram) -> PythonProgram:
-    """Compile a program once for all ranks. If that draws any complaint, each rank must meet it itself."""
+    """Compile a program once for all ranks.
+
+    After any error or warning it is left uncompiled, so that each rank prints the message, as Python would.
+    """
     if program.mode == "-m":
         return program
     with warnings.catch_warnings(action="error"), suppress(Exception):
@@ -85,17 +90,17 @@ def _compile(program: PythonProgram) -> CodeType:
 
 
 def run(program: PythonProgram, on_exit: Callable[[int], None]) -> NoReturn:
-    """Be the program, from a new `__main__` to the exit. `on_exit` learns the status before `atexit` runs."""
+    """Run the program in a new `__main__`, and exit. `on_exit` gets the status before `atexit` runs."""
     inherited = len(sys.modules)
-    sys.dont_write_bytecode = bool(sys.flags.dont_write_bytecode)
+    sys.dont_write_bytecode = bool(sys.flags.dont_write_bytecode)  # the daemon's entry point overrode this
     _open_streams(program.unbuffered)
     if numpy_random := sys.modules.get("numpy.random"):
-        numpy_random.seed()
+        numpy_random.seed()  # or all ranks would draw the same numbers; `random` reseeds itself at a fork
     status = _status_of(program)
     try:
         on_exit(status)
         _shut_down(inherited)
-        if status == -signal.SIGINT:
+        if status == -signal.SIGINT:  # after an uncaught KeyboardInterrupt, Python dies of the signal
             signal.signal(signal.SIGINT, signal.SIG_DFL)
             signal.raise_signal(signal.SIGINT)
     finally:
@@ -103,7 +108,11 @@ def run(program: PythonProgram, on_exit: Callable[[int], None]) -> NoReturn:
 
 
 def exception_hook() -> Callable[[type[BaseException], BaseException, TracebackType | None], object]:
-    """Give the hook in force. The default one is made to write once, so that ranks' tracebacks do not mix."""
+    """Return the function that shows an uncaught exception.
+
+    Python's default writes a traceback in pieces, which would mix with those of other ranks. It is replaced
+    with one that writes the whole text at once. A hook that the program has set is left alone.
+    """
     return _show_traceback if sys.excepthook is sys.__excepthook__ else sys.excepthook
 
 
@@ -115,39 +124,52 @@ def _show_traceback(kind: type[BaseException], error: BaseException, traceback: 
 
 def _open_streams(unbuffered: bool) -> None:
     """Open the standard streams anew. Output is line buffered, as on the terminal that Open MPI gives it."""
-
-    def reopen(fd: int, name: str, like: TextIO) -> TextIO:
-        raw = io.FileIO(fd, "w" if fd else "r", closefd=False)
-        raw.name = name
-        buffer = io.BufferedReader(raw) if fd == 0 else raw if unbuffered else io.BufferedWriter(raw)
-        stream = io.TextIOWrapper(buffer, like.encoding, like.errors, "\n", fd > 0, unbuffered)
-        stream.mode = "w" if fd else "r"  # type: ignore[misc]
-        return stream
-
     for fd, name in enumerate(("stdin", "stdout", "stderr")):
-        stream = reopen(fd, f"<{name}>", getattr(sys, name) or sys.stderr)
+        stream = _reopen(fd, f"<{name}>", getattr(sys, name) or sys.stderr, unbuffered)
         setattr(sys, name, stream)
         setattr(sys, f"__{name}__", stream)
 
 
+def _reopen(fd: int, name: str, like: TextIO, unbuffered: bool) -> TextIO:
+    is_output = fd != 0
+    mode = "w" if is_output else "r"
+    raw = io.FileIO(fd, mode, closefd=False)
+    raw.name = name
+    buffer: BinaryIO
+    if not is_output:
+        buffer = io.BufferedReader(raw)
+    elif unbuffered:
+        buffer = raw
+    else:
+        buffer = io.BufferedWriter(raw)
+    stream = io.TextIOWrapper(
+        buffer, like.encoding, like.errors, newline="\n", line_buffering=is_output, write_through=unbuffered
+    )
+    stream.mode = mode  # type: ignore[misc]
+    return stream
+
+
 def _status_of(program: PythonProgram) -> int:
+    """Run the program, show any uncaught exception as Python would, and return the exit status."""
     try:
         _execute(program)
     except SystemExit as stop:
         return _exit_status(stop)
     except BaseException as error:
+        # Leave this module's frames out of the traceback.
         traceback = error.__traceback__
         while traceback and traceback.tb_frame.f_globals is globals():
             traceback = traceback.tb_next
         uncaught = error.with_traceback(traceback)
     else:
         return 0
+    # The hook is called outside the `except` block, where Python too has no exception in progress.
     sys.last_type, sys.last_value, sys.last_traceback = type(uncaught), uncaught, traceback
     try:
         exception_hook()(type(uncaught), uncaught, traceback)
     except SystemExit as stop:
         return _exit_status(stop)
-    except BaseException as error:
+    except BaseException as error:  # the program's own hook has failed
         error.__context__ = uncaught
         sys.__excepthook__(type(error), error, error.__traceback__)
     return -signal.SIGINT if isinstance(uncaught, KeyboardInterrupt) else 1
@@ -161,15 +183,17 @@ def _exit_status(stop: SystemExit) -> int:
 
 
 def _execute(program: PythonProgram) -> None:
-    mode, target, arguments = program[:3]
+    """Set up `__main__`, `sys.argv` and `sys.path` as Python does for the mode, and run the code."""
+    mode, target, arguments = program.mode, program.target, program.arguments
     main = sys.modules["__main__"] = ModuleType("__main__")
     vars(main).update(__builtins__=builtins, __loader__=builtins.__spec__.loader)
     if sys.version_info < (3, 14):
         vars(main).update(__annotations__={})
     sys.argv = [mode or target, *arguments]
-    sys.orig_argv = [sys.executable, *filter(None, [mode]), target, *arguments]
+    options = [mode] if mode else []
+    sys.orig_argv = [sys.executable, *options, target, *arguments]
     if not sys.flags.safe_path:
-        sys.path[0] = {"-c": "", "-m": os.getcwd()}.get(mode, os.path.dirname(os.path.realpath(target)))
+        sys.path[0] = _first_on_path(program)
     if mode == "-m":
         import runpy
 
@@ -183,23 +207,41 @@ def _execute(program: PythonProgram) -> None:
     exec(program.code or _compile(program), vars(main))
 
 
+def _first_on_path(program: PythonProgram) -> str:
+    if program.mode == "-c":
+        return ""
+    if program.mode == "-m":
+        return os.getcwd()
+    return os.path.dirname(os.path.realpath(program.target))
+
+
 def _shut_down(inherited: int) -> None:
-    """Do what a program can see of an interpreter's exit. Tearing down inherited modules is slow."""
+    """Do the parts of an interpreter's exit that a program can see.
+
+    The first `inherited` entries of `sys.modules` came from the daemon. They stay, as removing them is slow.
+    """
     if threading := sys.modules.get("threading"):
-        threading._shutdown()
+        threading._shutdown()  # waits for the threads that are not daemons
     atexit._run_exitfuncs()
     flush_streams()
-    # The collector does not see the parent's objects, which are frozen, so this is quick.
-    for each in gc.get_objects():
-        if issubclass(type(each), io.TextIOWrapper | io.BufferedWriter | io.BufferedRandom):
-            with suppress(OSError, ValueError):
-                each.flush()
-    each = sys.last_value = sys.last_traceback = None
-    for name in ["__main__", *islice(reversed(sys.modules), max(0, len(sys.modules) - inherited))]:
+    _flush_open_files()
+    # Drop the references to the program's objects, so that their `__del__` methods run.
+    sys.last_value = sys.last_traceback = None
+    imported_since = list(islice(reversed(sys.modules), max(0, len(sys.modules) - inherited)))
+    for name in ["__main__", *imported_since]:
         if name == "__main__" or not _is_library(sys.modules[name]):
             sys.modules.pop(name, None)
     gc.collect()
     flush_streams()
+
+
+def _flush_open_files() -> None:
+    # This is quick, because the daemon's objects are frozen and the collector does not list them.
+    for each in gc.get_objects():
+        # Unlike `isinstance`, this runs no code of the object's, such as a proxy's `__class__`.
+        if issubclass(type(each), io.TextIOWrapper | io.BufferedWriter | io.BufferedRandom):
+            with suppress(OSError, ValueError):
+                each.flush()
 
 
 def _is_library(module: ModuleType) -> bool:

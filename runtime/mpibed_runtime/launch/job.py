@@ -4,24 +4,24 @@ import signal
 from collections.abc import Callable
 
 from mpibed_runtime.launch.hangs.deadlock import Detector
-from mpibed_runtime.launch.hangs.report import DEADLOCK_HEADLINE, TIME_LIMIT_HEADLINE, Call, draw
+from mpibed_runtime.launch.hangs.report import DEADLOCK_HEADLINE, TIME_LIMIT_HEADLINE, ThreadState, draw
 from mpibed_runtime.mca.help import framed
-from mpibed_runtime.pmix.loop import Link
+from mpibed_runtime.pmix.loop import MessageLink
 from mpibed_runtime.pmix.wire import Message, encode
 from mpibed_runtime.trace import Trace
 
 from . import endings
 from .endings import Ending
-from .output import say
-from .plan import Plan
+from .plan import LaunchPlan
 from .processes import signal_name
+from .streams import say
 
 
-class Job:
+class RunningJob:
     """Handles what the daemons say of their ranks. `links` are in the order of `plan.hosts`."""
 
     def __init__(
-        self, plan: Plan, links: list[Link], trace: Trace, on_help: Callable[[str, str], None]
+        self, plan: LaunchPlan, links: list[MessageLink], trace: Trace, on_help: Callable[[str, str], None]
     ) -> None:
         self.plan = plan
         self.ending: Ending | None = None
@@ -30,14 +30,14 @@ class Job:
         self._links = links
         self._trace = trace
         self._on_help = on_help
-        self._records: dict[int, bytes] = {}
-        self._fences: set[int] = set()
-        self._active: set[int] = set()
+        self._records: dict[int, bytes] = {}  # rank -> the modex record that the current fence collects
+        self._nodes_in_fence: set[int] = set()
+        self._active: set[int] = set()  # the ranks between MPI_Init and MPI_Finalize
         self._initialized: dict[int, int] = {}  # rank -> the process that called MPI_Init
-        self._exited: dict[int, int] = {}
-        self._exiting: dict[int, int] = {}
-        self._described: dict[int, list[Call]] = {}
-        self._compared = 0
+        self._exited: dict[int, int] = {}  # rank -> its exit status, negative for a signal
+        self._exiting: dict[int, int] = {}  # rank -> the status of a program that failed, and has yet to exit
+        self._described: dict[int, list[ThreadState]] = {}  # the answers to `ask_where`
+        self._compared = 0  # how many daemons have answered `ask_whether_moving`
         self._signalled = False
 
     def broadcast(self, message: Message) -> None:
@@ -50,6 +50,7 @@ class Job:
             case ("initialized", rank, pid):
                 self._initialized[rank] = pid
                 self._active.add(rank)
+                # Only now is it known to be an MPI job, which a rank may not leave without MPI_Init.
                 if len(self._initialized) == 1 and self._exited:
                     self._end_improper(min(self._exited), "MPI_Init")
             case ("finalized", rank):
@@ -67,7 +68,7 @@ class Job:
             case ("resumed", rank):
                 self.detector.resumed(rank)
             case ("described", rank, calls):
-                self._described[rank] = list(map(Call.of, calls))
+                self._described[rank] = list(map(ThreadState.from_plain, calls))
             case ("compared", progressed):
                 self._compared += 1
                 if progressed:
@@ -86,15 +87,20 @@ class Job:
                 self.busy_nodes -= 1
 
     def end_deadlock(self) -> None:
-        """End a job that is stuck, blaming a rank whose program has already failed if there is one."""
-        calls = {rank: list(map(Call.of, each)) for rank, each in (self.detector.stuck or {}).items()}
+        """End a job that is stuck.
+
+        A rank whose program has failed waits in MPI_Finalize for the others, which may wait for it in turn.
+        Its failure is then the cause, and is reported in place of the deadlock.
+        """
         if self._exiting:
             rank, status = next(iter(self._exiting.items()))
             self._end(endings.nonzero(rank, self.plan.host_of(rank), status))
         else:
-            picture = self._draw(DEADLOCK_HEADLINE, calls)
-            self._trace.hang(picture)
-            self._end(Ending(endings.DEADLOCK_STATUS, picture))
+            answers = self.detector.stuck or {}
+            calls = {rank: list(map(ThreadState.from_plain, threads)) for rank, threads in answers.items()}
+            report = self._draw(DEADLOCK_HEADLINE, calls)
+            self._trace.hang(report)
+            self._end(Ending(endings.DEADLOCK_STATUS, report))
 
     def ask_whether_moving(self) -> None:
         """Have each daemon compare its ranks with its last sample of them."""
@@ -112,11 +118,11 @@ class Job:
 
     def show_where(self) -> None:
         """Print and record the answers to `ask_where`."""
-        picture = self._draw(TIME_LIMIT_HEADLINE, self._described)
-        self._trace.hang(picture)
-        say(framed(picture))
+        report = self._draw(TIME_LIMIT_HEADLINE, self._described)
+        self._trace.hang(report)
+        say(framed(report))
 
-    def _draw(self, headline: str, calls: dict[int, list[Call]]) -> str:
+    def _draw(self, headline: str, calls: dict[int, list[ThreadState]]) -> str:
         others = {rank: self._fate(rank) for rank in range(self.plan.size) if rank not in calls}
         return draw(headline, calls, others, self.plan.host_of)
 
@@ -125,16 +131,18 @@ class Job:
             return f"ended, {endings.how_it_ended(self._exited[rank])}"
         if rank in self._active:
             return "running, and too busy to say where"
-        return "running, after MPI_Finalize" if rank in self._initialized else "running, before MPI_Init"
+        if rank in self._initialized:
+            return "running, after MPI_Finalize"
+        return "running, before MPI_Init"
 
     def _fence(self, node: int, records: dict[int, bytes]) -> None:
         self._records |= records
-        self._fences.add(node)
-        if len(self._fences) == len(self._links):
+        self._nodes_in_fence.add(node)
+        if len(self._nodes_in_fence) == len(self._links):
             self.detector.released()
             self.broadcast(("fenced", self._records))
             self._records = {}
-            self._fences.clear()
+            self._nodes_in_fence.clear()
 
     def _record_started(self, node: int) -> None:
         for placement in self.plan.placements[self.plan.hosts[node]]:
@@ -147,12 +155,15 @@ class Job:
         host = self.plan.host_of(rank)
         if status < 0:
             self._trace.signal(rank, signal_name(-status))
-            # A peer may complain of the broken connection before the death itself is reported.
+            # The first signal replaces any earlier ending. That may be a peer's complaint of a broken
+            # connection, which can arrive before the news of the death that broke it.
             if not self._signalled:
-                self._signalled, self.ending = True, endings.signalled(rank, pid, host, -status)
+                self._signalled = True
+                self.ending = endings.signalled(rank, pid, host, -status)
         elif status:
-            # A wrapper script reports the death of its MPI program as a shell does.
-            if self._initialized.get(rank, pid) != pid and status - 128 in signal.valid_signals():
+            # If the rank is a wrapper script, it exits with 128 plus the signal that killed its MPI program.
+            is_wrapper = self._initialized.get(rank, pid) != pid
+            if is_wrapper and status - 128 in signal.valid_signals():
                 self._trace.signal(rank, signal_name(status - 128))
             self._end(endings.nonzero(rank, host, status))
         elif rank in self._active:
@@ -165,4 +176,5 @@ class Job:
         self._end(endings.improper(rank, self.plan.host_of(rank), missing))
 
     def _end(self, ending: Ending) -> None:
+        """Keep the first ending: later ones are usually its consequences."""
         self.ending = self.ending or ending

@@ -12,21 +12,20 @@ from mpibed_runtime.launch.hangs import inspection
 from mpibed_runtime.mca.help import HelpError, framed
 from mpibed_runtime.mca.parameter import Parameter
 from mpibed_runtime.mca.variables import Variables
-from mpibed_runtime.pmix.loop import Link, Loop
+from mpibed_runtime.pmix.loop import Loop, MessageLink
 from mpibed_runtime.pmix.wire import Message
 from mpibed_runtime.topology import Topology
 from mpibed_runtime.trace import Trace
 
 from .agent import DaemonLink, DaemonProcess
 from .endings import Ending
-from .job import Job
+from .job import RunningJob
 from .options import Options
-from .output import Writer, say
-from .plan import Plan
+from .plan import LaunchPlan
 from .processes import FORWARDED_SIGNALS, allow_descriptors
 from .rmaps import JobMap
 from .session import Session
-from .stdin import InputForwarder
+from .streams import InputForwarder, Writer, say
 
 AGGREGATE_HELP = Parameter(
     "orte_base_help_aggregate",
@@ -41,20 +40,23 @@ _SECONDS_TO_END = 5
 _MAX_SECONDS_OF_SAMPLE = 1
 
 
-class Request(NamedTuple):
-    """A job to run. `place` is given each host's topology."""
+class JobRequest(NamedTuple):
+    """A job to run."""
 
     name: str
     hosts: list[str]
     local_host: str | None  # which of `hosts` is mpirun's own node
     timeout: int | None
-    place: Callable[[dict[str, Topology]], JobMap]
+    place: Callable[[dict[str, Topology]], JobMap]  # places the ranks, given each host's topology
     local_daemon: DaemonProcess
     daemon_options: list[str]  # for the command line of each daemon on another node
-    review: Message  # asks a daemon, which has the components loaded, about variables that mpirun lacks
+    #: The MCA variables that mpirun does not know. A daemon checks them, as it has the components loaded.
+    review: Message
 
 
 class Launcher:
+    """Runs one job. Callbacks of the loop only note what has happened; `run` and `_supervise` act on it."""
+
     def __init__(self, options: Options, variables: Variables, trace: Trace) -> None:
         self._options = options
         self._variables = variables
@@ -62,20 +64,20 @@ class Launcher:
         self._loop = Loop()
         self._writer = Writer(options, variables.series.launch)
         self._links: dict[str, DaemonLink] = {}
-        self._names: dict[str, str] = {}
+        self._names: dict[str, str] = {}  # a host as the user wrote it -> the node's own name
         self._topologies: dict[str, Topology] = {}
-        self._decoded: dict[str, Topology] = {}
-        self._node_of: dict[str, int] = {}
-        self._job: Job | None = None
+        self._decoded: dict[str, Topology] = {}  # by encoded text, as most nodes have the same topology
+        self._node_of: dict[str, int] = {}  # a host that has ranks -> its index in the plan
+        self._job: RunningJob | None = None
         self._stdin: InputForwarder | None = None
-        self._help: Counter[str] = Counter()
-        self._ending: Ending | None = None  # one that does not come from a rank
+        self._help: Counter[str] = Counter()  # how often each help topic was sent
+        self._ending: Ending | None = None  # one that no rank caused; the ranks' is `RunningJob.ending`
         self._lost: DaemonLink | None = None
         self._timed_out = False
-        self._asked = False
+        self._asked = False  # whether `mpibed-show-ranks` has asked where the ranks are
         self._closing = False
 
-    def run(self, request: Request) -> int:
+    def run(self, request: JobRequest) -> int:
         """Run a job to its end, and return mpirun's exit status."""
         session = None
         try:
@@ -97,54 +99,64 @@ class Launcher:
                 session.close()
         return self._report(ending or self._lost_daemon())
 
-    def _start_daemons(self, request: Request) -> None:
+    def _start_daemons(self, request: JobRequest) -> None:
         if not allow_descriptors(2 * len(request.hosts)):
             text = f"The limit on open files is too low for {len(request.hosts)} nodes. See `ulimit -n`."
             raise HelpError("sys-limit-files", text)
-        command = [] if request.hosts == [request.local_host] else agent.agent_command(self._variables)
-        if not request.local_host:
+        # A job on this node alone must work even where there is no launch agent.
+        only_local = request.hosts == [request.local_host]
+        command = [] if only_local else agent.agent_command(self._variables)
+        if not request.local_host:  # it was forked before the hosts were known
             request.local_daemon.kill()
         for host in request.hosts:
-            process = request.local_daemon
-            if host != request.local_host:
+            if host == request.local_host:
+                process = request.local_daemon
+            else:
                 process = DaemonProcess(partial(agent.start_remote, command, host, request.daemon_options))
             self._links[host] = DaemonLink(self._loop, host, process, self._on_message, self._on_lost)
             self._links[host].send(("setup", request.name, environment.forwarded(os.environ)))
 
     def _watch_signals_and_time(self, timeout: int | None) -> None:
+        # A signal that the caller ignores, as nohup does with SIGHUP, stays ignored.
         heeded = [each for each in _ENDING_SIGNALS if signal.getsignal(each) != signal.SIG_IGN]
+        # SIGCHLD needs no action. It wakes the loop, which may be waiting for a daemon to exit.
         self._loop.on_signals([*heeded, *FORWARDED_SIGNALS, signal.SIGCHLD], self._on_signal)
         if timeout:
-            self._loop.after(timeout, lambda: setattr(self, "_timed_out", True))
+            self._loop.after(timeout, self._on_timeout)
+            # A sample shortly before the limit, and another at it, tell a slow job from a stuck one.
             self._loop.after(timeout - min(_MAX_SECONDS_OF_SAMPLE, timeout / 4), self._sample)
+
+    def _on_timeout(self) -> None:
+        self._timed_out = True
 
     def _sample(self) -> None:
         if self._job:
             self._job.broadcast(("sample",))
 
-    def _launch(self, request: Request) -> Job:
-        plan = Plan(
-            self._options, self._variables, request.place(self._topologies), self._names, self._topologies
-        )
-        links: list[Link] = [self._links[host] for host in plan.hosts]
+    def _launch(self, request: JobRequest) -> RunningJob:
+        job_map = request.place(self._topologies)
+        plan = LaunchPlan(self._options, self._variables, job_map, self._names, self._topologies)
+        links: list[MessageLink] = [self._links[host] for host in plan.hosts]
         self._node_of = {host: index for index, host in enumerate(plan.hosts)}
-        self._job = Job(plan, links, self._trace, self._on_help)
+        self._job = RunningJob(plan, links, self._trace, self._on_help)
         for link, message in zip(links, plan.messages(request.name), strict=True):
             link.send(message)
         links[0].send(request.review)
-        self._stdin = InputForwarder(
-            self._loop, [links[node] for node in {plan.node_of[r] for r in plan.readers}]
-        )
+        reading_nodes = {plan.node_of[rank] for rank in plan.readers}
+        self._stdin = InputForwarder(self._loop, [links[node] for node in reading_nodes])
         return self._job
 
-    def _supervise(self, job: Job, requests: int) -> None:
+    def _supervise(self, job: RunningJob, requests: int) -> None:
+        """Wait until the job finishes, fails or hangs. `requests` is the pipe of `mpibed-show-ranks`."""
+
         def settled() -> bool:
+            """Return whether nothing more will happen: all ranks have exited, or none can move."""
             return not job.busy_nodes or bool(job.detector.stuck)
 
         self._wait(lambda: settled() or job.ending or self._asked)
         if self._asked:
             self._show_ranks(job)
-            self._loop.close(requests)
+            self._loop.close(requests)  # this tells the asker that the report is written
             self._wait(lambda: settled() or job.ending)
         if job.ending:
             self._wait(settled, job.ending.patience)
@@ -155,7 +167,7 @@ class Launcher:
             self._loop.run_until(job.all_compared, _SECONDS_TO_DESCRIBE)
             self._show_ranks(job)
 
-    def _show_ranks(self, job: Job) -> None:
+    def _show_ranks(self, job: RunningJob) -> None:
         job.ask_where()
         self._loop.run_until(job.all_described, _SECONDS_TO_DESCRIBE)
         job.show_where()
@@ -166,15 +178,16 @@ class Launcher:
     def _interrupted(self) -> bool:
         return bool(self._ending or self._lost or self._timed_out)
 
-    def _reason(self, request: Request) -> Ending | None:
+    def _reason(self, request: JobRequest) -> Ending | None:
         """Say why the job ends. A lost daemon is described later, when its exit status is known."""
         if self._lost:
             return None
-        if self._timed_out and request.timeout and not (self._job and self._job.ending):
+        from_rank = self._job.ending if self._job else None
+        if self._timed_out and request.timeout and not from_rank:
             if not self._job:
                 self._trace.hang("The time limit passed before every daemon had reported back.")
             return endings.timed_out(request.timeout, self._variables.series.launch.timeout_status)
-        return self._ending or (self._job.ending if self._job else None)
+        return self._ending or from_rank
 
     def _on_message(self, link: DaemonLink, message: Message) -> None:
         match message:
@@ -202,7 +215,8 @@ class Launcher:
             self._fault(f"mpirun could not write the ranks' output: {error.strerror}")
 
     def _on_help(self, topic: str, text: str) -> None:
-        if not self._help[topic] or not self._variables.get(AGGREGATE_HELP):
+        is_first = self._help[topic] == 0
+        if is_first or not self._variables.get(AGGREGATE_HELP):
             say(framed(text))
         self._help[topic] += 1
 
@@ -230,22 +244,26 @@ class Launcher:
         links = list(self._links.values())
         for link in links:
             link.send(("end",))
-        # An agent that has not got through has started nothing, and might never answer.
+        # Do not wait for an agent that is still connecting. It has started nothing, and may never answer.
         awaited = [link for link in links if link.greeted or not link.open]
-        self._loop.run_until(
-            lambda: all(not link.open and link.process.reaped() for link in awaited), _SECONDS_TO_END
-        )
+
+        def all_gone() -> bool:
+            return all(not link.open and link.process.reaped() for link in awaited)
+
+        self._loop.run_until(all_gone, _SECONDS_TO_END)
         for link in links:
             link.process.kill()
 
     def _lost_daemon(self) -> Ending | None:
+        """Explain a lost daemon. One that never started is the user's error; any other is the testbed's."""
         if self._lost is None:
             return None
         host, status = self._lost.host, self._lost.process.status or 0
+        # A forked daemon's signal shows as a negative status, and one behind a shell as 128 plus the signal.
         killed = status in (-signal.SIGKILL, 128 + signal.SIGKILL, -signal.SIGTERM, 128 + signal.SIGTERM)
         if host not in self._topologies and not killed:
             return endings.no_daemon(host, status)
-        self._ending = None
+        self._ending = None  # the lost daemon outranks any other ending
         self._fault(
             f"mpirun has lost communication with the daemon on {host} ({endings.how_it_ended(status)})"
         )

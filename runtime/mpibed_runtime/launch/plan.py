@@ -15,8 +15,8 @@ from mpibed_runtime.topology import Level, Topology, locality_string
 
 from . import environment
 from .options import Options
-from .ranks import Order
-from .rmaps import JobMap, Placement
+from .ranks import ProgramSettings
+from .rmaps import JobMap, RankPlacement
 
 FRESH_INTERPRETERS = Parameter(
     "mpibed_fresh_interpreters", False, "Start each Python rank as a new interpreter, instead of forking it"
@@ -26,8 +26,12 @@ SUPPLY_PACKAGE_RANK = Parameter(
 )
 
 
-class Plan:
-    """`hosts` are those that have ranks, as the command spells them; `names` gives each node's own name."""
+class LaunchPlan:
+    """A placed job, arranged by node.
+
+    `hosts` are the nodes that have ranks, as the user wrote them, and `names` are what they call themselves.
+    `node_of` gives each rank's index into both. `readers` are the ranks that get mpirun's standard input.
+    """
 
     def __init__(
         self,
@@ -39,7 +43,7 @@ class Plan:
     ) -> None:
         self.job = job
         self.size = len(job.placements)
-        self.placements: dict[str, list[Placement]] = {}
+        self.placements: dict[str, list[RankPlacement]] = {}
         for placement in job.placements:
             self.placements.setdefault(placement.host, []).append(placement)
         self.hosts = list(self.placements)
@@ -54,12 +58,12 @@ class Plan:
     def host_of(self, rank: int) -> str:
         return self.names[self.node_of[rank]]
 
-    def cpus_of(self, placement: Placement) -> list[int]:
+    def cpus_of(self, placement: RankPlacement) -> list[int]:
         return sorted(placement.cpus or self._topologies[placement.host].cpus)
 
     def messages(self, job_name: str) -> Iterator[Message]:
         """Yield the launch message for each of `hosts`."""
-        orders = self._orders()
+        all_settings = self._program_settings()
         common = new_identity() | {
             "name": job_name,
             "singleton": False,
@@ -77,28 +81,30 @@ class Plan:
                 "supplied": self._supplied(placements, self._topologies[host]),
             }
             ranks = [(each.rank, each.local_rank, each.rank in self.readers) for each in placements]
-            yield (
-                "launch",
-                job,
-                {each.program: orders[each.program] for each in placements},
-                ranks,
-                whole_lines,
-            )
+            settings_here = {each.program: all_settings[each.program] for each in placements}
+            yield "launch", job, settings_here, ranks, whole_lines
 
-    def _orders(self) -> list[Message]:
+    def _program_settings(self) -> list[Message]:
         environments = environment.for_programs(self._options, self._variables, self.job)
         may_fork = not self._variables.get(FRESH_INTERPRETERS)
-        orders = []
+        all_settings = []
         for program, added in zip(self._options.programs, environments, strict=True):
             directory = os.path.abspath(program.directory or ".")
-            order = Order(
-                list(program.argv), added, directory, bool(program.directory), program.path, may_fork
+            settings = ProgramSettings(
+                argv=list(program.argv),
+                environment=added,
+                directory=directory,
+                must_enter=bool(program.directory),
+                search_first=program.path,
+                may_fork=may_fork,
             )
-            orders.append(tuple(order))
-        return orders
+            all_settings.append(tuple(settings))  # a message can hold only plain tuples
+        return all_settings
 
-    def _supplied(self, placements: list[Placement], topology: Topology) -> dict[str, list[Any]]:
-        localities = {cpus: locality_string(topology, cpus) for cpus in {each.cpus for each in placements}}
+    def _supplied(self, placements: list[RankPlacement], topology: Topology) -> dict[str, list[Any]]:
+        """Return the PMIx keys that the launcher supplies, each with a value for every rank of one node."""
+        bindings = {each.cpus for each in placements}
+        localities = {cpus: locality_string(topology, cpus) for cpus in bindings}
         supplied: dict[str, list[Any]] = {
             CPUSET: [each.cpus and tuple(sorted(each.cpus)) for each in placements],
             LOCALITY: [localities[each.cpus] for each in placements],
@@ -108,7 +114,8 @@ class Plan:
         return supplied
 
 
-def _package_ranks(placements: list[Placement], topology: Topology) -> Iterator[int]:
+def _package_ranks(placements: list[RankPlacement], topology: Topology) -> Iterator[int]:
+    """Number each rank among those whose bindings touch the same packages."""
     counts: Counter[tuple[int, ...]] = Counter()
     for placement in placements:
         packages = tuple(each.logical for each in topology.touching(Level.PACKAGE, placement.cpus or ()))
@@ -117,8 +124,10 @@ def _package_ranks(placements: list[Placement], topology: Topology) -> Iterator[
 
 
 def _stdin_readers(choice: str, size: int) -> range:
-    if choice in ("all", "none"):
-        return range(size if choice == "all" else 0)
+    if choice == "all":
+        return range(size)
+    if choice == "none":
+        return range(0)
     if choice.isdecimal() and int(choice) < size:
         return range(int(choice), int(choice) + 1)
     raise HelpError(

@@ -11,70 +11,81 @@ from mpibed_runtime.series.launch import LaunchProfile
 
 from . import interpreter
 from .interpreter import PythonProgram
-from .prefix import find_executable
-from .processes import close_other_descriptors
+from .processes import close_other_descriptors, find_executable
 from .source import read_source
 
-# A new interpreter costs ten times what a fork does, and this many seeds show any dependence on them.
+# A program that depends on the hash seed gets a new interpreter, with a seed of its own, for only this many
+# ranks. That is enough to show the dependence, and a new interpreter costs ten times as much as a fork.
 _RANKS_WITH_OWN_SEED = 64
 
 
-class Order(NamedTuple):
-    """What mpirun says of one program. Without `must_enter`, a missing directory gives way to HOME."""
+class ProgramSettings(NamedTuple):
+    """What mpirun tells a daemon about one program."""
 
     argv: list[str]
-    environment: dict[str, str]
+    environment: dict[str, str]  # to add to the daemon's own
     directory: str
-    must_enter: bool
-    search_first: str | None
+    must_enter: bool  # if not, a rank starts in HOME on a node that lacks the directory
+    search_first: str | None  # --path
     may_fork: bool
 
 
-class Started(NamedTuple):
+class RankProcess(NamedTuple):
     pid: int
     outputs: dict[int, int]  # the daemon's end of the rank's descriptors 1 and 2
-    input: int | None
+    input: int | None  # the daemon's end of its standard input, if it reads mpirun's
 
 
-class Command:
-    """One program, resolved on this node."""
+class RankProgram:
+    """One program of the job, with its directory and executable found on this node.
 
-    def __init__(self, order: Order, host: str, profile: LaunchProfile) -> None:
-        self._order = order
+    `python` and `source` are set if it is a Python program that this process could run by forking.
+    """
+
+    def __init__(self, settings: ProgramSettings, host: str, profile: LaunchProfile) -> None:
+        self._settings = settings
         self._host = host
         self._profile = profile
         self.directory = self._enter_directory()
-        self._environ = {**os.environ, **order.environment, "PWD": self.directory}
-        self._executable = self._find(order.argv[0]) or self._not_found()
+        self._environ = {**os.environ, **settings.environment, "PWD": self.directory}
+        executable = self._find(settings.argv[0])
+        if executable is None:
+            raise self._not_found()
+        self._executable = executable
         self.python: PythonProgram | None = None
-        if order.may_fork:
-            self.python = interpreter.parse(self._executable, order.argv[1:], self._environ, self._find)
+        if settings.may_fork:
+            self.python = interpreter.parse(self._executable, settings.argv[1:], self._environ, self._find)
         self.source = read_source(self.python) if self.python else None
 
     def is_forked(self, rank: int) -> bool:
         if self.source is None or self.source.needs_new_interpreter:
             return False
         seeds_differ = self._environ.get("PYTHONHASHSEED", "random") in ("random", "")
-        return not (self.source.depends_on_hashes and seeds_differ and rank < _RANKS_WITH_OWN_SEED)
+        needs_own_seed = self.source.depends_on_hashes and seeds_differ and rank < _RANKS_WITH_OWN_SEED
+        return not needs_own_seed
 
     def start(
         self,
         rank: int,
         environment: dict[str, str],
-        reads: bool,
+        reads_stdin: bool,
         group: int,
         run: Callable[[PythonProgram], NoReturn],
-    ) -> Started:
-        """Start one rank in a process group. Unless it `reads`, its standard input is empty."""
+    ) -> RankProcess:
+        """Start one rank in a process group. Without `reads_stdin`, its standard input is empty."""
         os.chdir(self.directory)
         python = self.python if self.is_forked(rank) else None
-        stdin, feed = os.pipe() if reads else (os.open(os.devnull, os.O_RDONLY), None)
+        if reads_stdin:
+            stdin, feed = os.pipe()
+        else:
+            stdin, feed = os.open(os.devnull, os.O_RDONLY), None
+        # A forked rank sets line buffering itself, so only an executed one needs a terminal.
         from_stdout, stdout = os.pipe() if python else _terminal()
         from_stderr, stderr = os.pipe()
         streams = (stdin, stdout, stderr)
         if python is None:
             pid = self._execute(self._environ | environment, streams, group)
-        elif not (pid := os.fork()):
+        elif (pid := os.fork()) == 0:
             try:
                 self._become_rank(environment, streams, group)
                 run(python)
@@ -82,7 +93,7 @@ class Command:
                 os._exit(1)  # whatever went wrong, a child must not return into the daemon's code
         for fd in streams:
             os.close(fd)
-        return Started(pid, {1: from_stdout, 2: from_stderr}, feed)
+        return RankProcess(pid, {1: from_stdout, 2: from_stderr}, feed)
 
     def _become_rank(self, environment: dict[str, str], streams: tuple[int, ...], group: int) -> None:
         os.setpgid(0, group)
@@ -90,30 +101,30 @@ class Command:
             os.dup2(fd, number)
         close_other_descriptors()
         signal.signal(signal.SIGCHLD, signal.SIG_DFL)
-        os.environ.update(self._order.environment, PWD=self.directory, **environment)
+        os.environ.update(self._settings.environment, PWD=self.directory, **environment)
 
     def _execute(self, environ: dict[str, str], streams: tuple[int, ...], group: int) -> int:
         try:
             return os.posix_spawn(
                 self._executable,
-                self._order.argv,
+                self._settings.argv,
                 environ,
                 file_actions=[(os.POSIX_SPAWN_DUP2, fd, number) for number, fd in enumerate(streams)],
                 setpgroup=group,
-                setsigdef=[signal.SIGPIPE, signal.SIGXFSZ],
+                setsigdef=[signal.SIGPIPE, signal.SIGXFSZ],  # Python ignores these; the program must not
             )
-        except BlockingIOError:  # no more processes: the node's failure, and not the program's
+        except BlockingIOError:  # the node is out of processes, which is not the program's fault
             raise
         except OSError as error:
             raise self._cannot_execute(f"{error.strerror}. A script must open with a valid #! line") from None
 
     def _enter_directory(self) -> str:
-        order = self._order
-        for directory in (order.directory, os.environ.get("HOME", "/"), "/"):
+        settings = self._settings
+        for directory in (settings.directory, os.environ.get("HOME", "/"), "/"):
             try:
                 os.chdir(directory)
             except OSError as error:
-                if order.must_enter:
+                if settings.must_enter:
                     raise HelpError(
                         "wdir-not-found",
                         f"mpirun could not change to the specified working directory: {error.strerror}.\n\n"
@@ -126,14 +137,14 @@ class Command:
 
     def _find(self, name: str) -> str | None:
         # Open MPI looks in the working directory last.
-        places = (self._order.search_first, self._environ.get("PATH", os.defpath), ".")
+        places = (self._settings.search_first, self._environ.get("PATH", os.defpath), ".")
         return find_executable(name, ":".join(filter(None, places)))
 
-    def _not_found(self) -> NoReturn:
-        name = self._order.argv[0]
+    def _not_found(self) -> HelpError:
+        name = self._settings.argv[0]
         if "/" in name:
-            raise self._cannot_execute("it is not executable" if os.path.exists(name) else "no such file")
-        raise HelpError(
+            return self._cannot_execute("it is not executable" if os.path.exists(name) else "no such file")
+        return HelpError(
             "exe-not-found",
             "mpirun was unable to find the specified executable file, and did not launch the job.\n"
             "Check the PATH on that node. The first word that is not an option counts as the program.\n\n"
@@ -145,7 +156,7 @@ class Command:
         return HelpError(
             "exe-not-accessible",
             "mpirun was unable to launch the specified application as it could not access\n"
-            f"or execute it: {cause}.\n\n  Executable: {self._order.argv[0]}\n  Node: {self._host}",
+            f"or execute it: {cause}.\n\n  Executable: {self._settings.argv[0]}\n  Node: {self._host}",
             self._profile.not_executable_status,
         )
 
@@ -161,6 +172,6 @@ def _terminal() -> tuple[int, int]:
     except OSError:
         return os.pipe()
     settings = termios.tcgetattr(theirs)
-    settings[1] &= ~termios.OPOST
+    settings[1] &= ~termios.OPOST  # the output flags: do not turn "\n" into "\r\n"
     termios.tcsetattr(theirs, termios.TCSANOW, settings)
     return ours, theirs

@@ -1,4 +1,4 @@
-"""What a job leaves on a node, and the keeper that removes it even if the daemon is killed."""
+"""A job's directory and process group on one node, and their removal even if the daemon is killed."""
 
 import os
 import signal
@@ -8,7 +8,9 @@ from contextlib import suppress
 SHM_VARIABLE = "MPIBED_SHM"
 SESSION_PREFIX = "mpibed-job."
 
-# The shell reads an end of file when the daemon dies, however it dies. It leads the ranks' process group.
+# The keeper is a shell that leads the ranks' process group. It waits on a pipe that only the daemon holds
+# open, so `read` returns when the daemon dies, however it dies. The keeper then signals its own group (0) and
+# removes the directory. It ignores the signals that are meant for the ranks.
 _KEEPER = "trap '' HUP INT TERM USR1 USR2; read _; kill -s TERM 0; rm -rf -- \"$1\"; kill -s KILL 0"
 
 
@@ -32,7 +34,10 @@ def remove_tree(path: str) -> None:
     with suppress(OSError):
         for entry in list(os.scandir(path)):
             with suppress(OSError):
-                (remove_tree if entry.is_dir(follow_symlinks=False) else os.unlink)(entry.path)
+                if entry.is_dir(follow_symlinks=False):
+                    remove_tree(entry.path)
+                else:
+                    os.unlink(entry.path)
         os.rmdir(path)
 
 
@@ -54,11 +59,16 @@ class Session:
         os.mkdir(self.directory, 0o700)
 
     def signal(self, number: int) -> None:
-        """Signal every process. The keeper is reaped only in `close`, so the group's id is still ours."""
+        """Signal every process of the group.
+
+        The group's id is the keeper's. No other process can get that id until `close` has reaped the keeper.
+        """
         with suppress(ProcessLookupError, PermissionError):
             os.killpg(self.group, number)
 
     def close(self) -> None:
+        # The directory goes first, while the keeper could still take over should this process die. It is
+        # removed again at the end, because a rank may have made a file in between.
         remove_tree(self.directory)
         self.signal(signal.SIGKILL)
         os.waitpid(self.group, 0)

@@ -1,1 +1,5 @@
-"""Entry points of mpirun, the daemon and the rank, which wire the layers together."""
+"""The commands of an installation, which wire the layers below together.
+
+`install` writes the commands. Each runs a function of this package: `mpirun` (continued in `command_line`),
+`daemon`, `ompi_info`, and in `hangs` the two commands by which the harness looks into a running job.
+"""

@@ -7,13 +7,13 @@ from mpibed_runtime.defects.registry import apply_defects
 from mpibed_runtime.launch import endings, environment, rmaps
 from mpibed_runtime.launch.agent import DaemonProcess
 from mpibed_runtime.launch.daemon import options_for_daemons
-from mpibed_runtime.launch.launcher import Launcher, Request
+from mpibed_runtime.launch.launcher import JobRequest, Launcher
 from mpibed_runtime.launch.options import NotModelledError, Options, parse
-from mpibed_runtime.launch.output import say
+from mpibed_runtime.launch.streams import say
 from mpibed_runtime.mca.help import Console, HelpError, framed
 from mpibed_runtime.mca.variables import Variables
 from mpibed_runtime.pmix.wire import Message
-from mpibed_runtime.rank.machine import this_machine
+from mpibed_runtime.rank.process import this_machine
 from mpibed_runtime.series import series_of
 from mpibed_runtime.topology import Topology
 from mpibed_runtime.topology.node import Node
@@ -38,7 +38,8 @@ def run(argv: list[str], local_daemon: DaemonProcess) -> int:
     """Return mpirun's exit status."""
     name = new_job_name()
     trace = Trace(os.environ, name, "mpirun")
-    status: int | None = 1  # as Python exits after a traceback
+    # The status to record. It stays 1 after a crash, and is None for --help or --version, which run no job.
+    status: int | None = 1
     try:
         apply_defects(os.environ)
         options = parse(argv, series_of(os.environ))
@@ -56,8 +57,9 @@ def run(argv: list[str], local_daemon: DaemonProcess) -> int:
         say(framed(error.text))
     except KeyboardInterrupt:
         trace.began()
-        status, text, _ = endings.interrupted(signal.SIGINT)
-        say(framed(text))
+        ending = endings.interrupted(signal.SIGINT)
+        status = ending.status
+        say(framed(ending.text))
     finally:
         if status is not None:
             trace.ended(status)
@@ -67,7 +69,7 @@ def run(argv: list[str], local_daemon: DaemonProcess) -> int:
 def _introduce(options: Options) -> None:
     series = series_of(os.environ)
     version = f"mpirun (Open MPI) {series.release}\n\nModelled by the Python runtime of mpibed.\n"
-    say(_USAGE.format(series=series.name) if options.help else version, 1)
+    say(_USAGE.format(series=series.name) if options.help else version, fd=1)
 
 
 def _carry_out(options: Options, name: str, trace: Trace, local_daemon: DaemonProcess) -> int:
@@ -83,7 +85,7 @@ def _carry_out(options: Options, name: str, trace: Trace, local_daemon: DaemonPr
     def place(topologies: dict[str, Topology]) -> rmaps.JobMap:
         job = rmaps.place(options, variables, hosts, topologies)
         trace.decision("rmaps", "", [], [], job.reason)
-        say(job.display, 1)
+        say(job.display, fd=1)
         say("".join(f"[{host}:{os.getpid():05}] {line}\n" for host, line in job.binding_reports))
         return job
 
@@ -95,14 +97,18 @@ def _carry_out(options: Options, name: str, trace: Trace, local_daemon: DaemonPr
     local = next((host.name for host in hosts if host.is_local), None)
     review = _review(options, variables, trace)
     daemon_options = options_for_daemons(node, series.launch)
-    request = Request(name, names, local, _timeout(options), place, local_daemon, daemon_options, review)
+    request = JobRequest(name, names, local, _timeout(options), place, local_daemon, daemon_options, review)
     trace.launcher(node.name)
     return Launcher(options, variables, trace).run(request)
 
 
 def _review(options: Options, variables: Variables, trace: Trace) -> Message:
-    """Record the variables as the ranks see them, -x included, and list those that mpirun does not know."""
-    series, exports = variables.series, environment.exports(options, variables)
+    """Record the MCA variables as the ranks will see them, including any set through -x.
+
+    Return the message that has a daemon check the variables that mpirun itself does not know.
+    """
+    series = variables.series
+    exports = environment.exports(options, variables)
     prefixes = ("PMIX_MCA_", *series.launch.variable_prefixes)
     seen = Variables({**os.environ, **exports}, series, variables.console, prefixes)
     seen.record(trace)
@@ -110,13 +116,17 @@ def _review(options: Options, variables: Variables, trace: Trace) -> Message:
 
 
 def _timeout(options: Options) -> int | None:
+    if options.timeout:
+        return options.timeout
     text = os.environ.get("MPIEXEC_TIMEOUT", "")
-    return options.timeout or (int(text) if text.isdecimal() else None)
+    return int(text) if text.isdecimal() else None
 
 
 def _refuse_root(node: Node, options: Options) -> None:
-    # The testbed says who the user is: on the `local` back end an ordinary user may really be root.
-    confirmed = all(os.environ.get(f"OMPI_ALLOW_RUN_AS_ROOT{suffix}") == "1" for suffix in ("", "_CONFIRM"))
+    # The node's description decides who is root, not the user id. On the `local` back end, a case that asks
+    # for an ordinary user runs as whoever started the harness, and that may be root.
+    confirmations = ("OMPI_ALLOW_RUN_AS_ROOT", "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM")
+    confirmed = all(os.environ.get(name) == "1" for name in confirmations)
     if node.root and not options.allow_run_as_root and not confirmed:
         raise HelpError(
             "run-as-root",

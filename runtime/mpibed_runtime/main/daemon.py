@@ -8,10 +8,9 @@ from typing import NoReturn
 from mpibed_runtime.defects.registry import apply_defects
 from mpibed_runtime.launch import interpreter
 from mpibed_runtime.launch.daemon import Daemon, Services, check_command_line
-from mpibed_runtime.launch.prefix import PYTHONS
-from mpibed_runtime.rank.machine import this_machine
-from mpibed_runtime.rank.process import note_exit
-from mpibed_runtime.rank.settings import warn_of_unmodelled
+from mpibed_runtime.launch.processes import PYTHONS
+from mpibed_runtime.rank.catalogue import warn_of_unmodelled
+from mpibed_runtime.rank.process import note_exit, this_machine
 from mpibed_runtime.rank.warm import load_runtime, warm_up
 from mpibed_runtime.series import series_of
 from mpibed_runtime.topology import Topology

@@ -6,24 +6,30 @@ Python. They find their own prefix, so the directory may be copied to another no
 
 import os
 import shlex
+import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-from ..launch.prefix import DAEMON, PYTHONS
+from mpibed_runtime.launch.options import NotModelledError
+from mpibed_runtime.launch.processes import DAEMON, PYTHONS
+from mpibed_runtime.launch.streams import say
+from mpibed_runtime.mca.help import framed
+from mpibed_runtime.trace import Trace, new_job_name
 
 COMPILERS = ("mpicc", "mpicxx", "mpic++", "mpiCC", "mpifort", "mpif90", "mpif77")
 
-# Each command, and the module of this package whose `main` it runs.
+# Each command, and the module of this package and the function in it that the command runs.
 _COMMANDS = {
-    "mpirun": "mpirun",
-    "mpiexec": "mpirun",
-    "ompi_info": "ompi_info",
-    **dict.fromkeys(COMPILERS, "mpicc"),
-    "mpibed-show-ranks": "show_ranks",
-    "mpibed-progress": "progress",
-    DAEMON: "daemon",
+    "mpirun": ("mpirun", "main"),
+    "mpiexec": ("mpirun", "main"),
+    "ompi_info": ("ompi_info", "main"),
+    **dict.fromkeys(COMPILERS, ("install", "refuse_to_compile")),
+    "mpibed-show-ranks": ("hangs", "show_ranks"),
+    "mpibed-progress": ("hangs", "progress"),
+    DAEMON: ("daemon", "main"),
 }
 
+# A file of bin/. It adds the modules to PYTHONPATH only once, however deeply these commands call each other.
 _SCRIPT = """\
 #!/bin/sh
 modules={modules}
@@ -35,6 +41,7 @@ export PYTHONPATH
 exec {command} "$@"
 """
 
+# A file of libexec/: the Python script that the file of the same name in bin/ starts.
 _ENTRY = """\
 import gc
 import sys
@@ -46,9 +53,9 @@ from mpibed_runtime.shadowing import leave_out_shadowing_folders
 
 leave_out_shadowing_folders()
 
-from mpibed_runtime.main.{module} import main
+from mpibed_runtime.main.{module} import {function}
 
-sys.exit(main(sys.argv[1:]))
+sys.exit({function}(sys.argv[1:]))
 """
 
 
@@ -68,10 +75,18 @@ def install(
     interpreter = shlex.quote(os.fspath(python))
     for name in PYTHONS:
         _write(Path(prefix, "bin", name), _SCRIPT.format(modules=modules, command=interpreter))
-    for name, module in _COMMANDS.items():
+    for name, (module, function) in _COMMANDS.items():
         command = f'{interpreter} "${{0%/*}}/../libexec/{name}"'
         _write(Path(prefix, "bin", name), _SCRIPT.format(modules=modules, command=command))
-        _write(Path(prefix, "libexec", name), _ENTRY.format(module=module))
+        _write(Path(prefix, "libexec", name), _ENTRY.format(module=module, function=function))
+
+
+def refuse_to_compile(argv: list[str]) -> int:
+    """Stand in for a wrapper compiler. The refusal is recorded, so that the harness skips the run."""
+    error = NotModelledError(f"compiled programs ({os.path.basename(sys.argv[0])})")
+    Trace(os.environ, new_job_name(), "mpicc").unmodelled(error.what)
+    say(framed(error.text))
+    return error.status
 
 
 def _write(path: Path, text: str) -> None:

@@ -12,8 +12,8 @@ from typing import NoReturn
 
 from mpibed_runtime.launch import endings
 from mpibed_runtime.launch.agent import DaemonProcess, start_local
-from mpibed_runtime.launch.output import say
 from mpibed_runtime.launch.processes import open_standard_streams
+from mpibed_runtime.launch.streams import say
 from mpibed_runtime.mca.help import framed
 
 from . import daemon
@@ -21,16 +21,19 @@ from . import daemon
 
 def main(argv: list[str]) -> NoReturn:
     open_standard_streams()
-    local_daemon = DaemonProcess(partial(start_local, partial(daemon.serve_forked, argv)))
+    serve = partial(daemon.serve_forked, argv)
+    local_daemon = DaemonProcess(partial(start_local, serve))
     try:
-        from .command_line import run
+        from .command_line import run  # only now, so that the daemon starts as early as it can
 
+        # The entry script turned the collector off for the imports. It need never visit their objects.
         gc.freeze()
         gc.enable()
         status = run(argv, local_daemon)
     except KeyboardInterrupt:
-        status, text, _ = endings.interrupted(signal.SIGINT)
-        say(framed(text))
+        ending = endings.interrupted(signal.SIGINT)
+        status = ending.status
+        say(framed(ending.text))
     finally:
         local_daemon.kill()
     os._exit(status)  # tearing the interpreter down would take as long as a small job

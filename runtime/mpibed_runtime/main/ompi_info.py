@@ -20,6 +20,8 @@ _TYPES = {bool: "bool", int: "int", str: "string"}
 
 
 class _Entry(NamedTuple):
+    """One name of a variable, and the framework and component that it is listed under."""
+
     framework: str
     component: str
     name: str
@@ -50,7 +52,9 @@ def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser("ompi_info", description="List components and MCA variables.")
     parser.add_argument("-a", "--all", "-all", action="store_true", help="show every component and variable")
     parser.add_argument(
-        *("--param", "--params", "-param"),
+        "--param",
+        "--params",
+        "-param",
         nargs=2,
         action="append",
         default=[],
@@ -81,21 +85,28 @@ def _lines(options: argparse.Namespace, variables: Variables) -> Iterator[str]:
             )
 
     def shown(framework: str, component: str) -> bool:
-        return any(f in ("all", framework) and {"all", component} & set(c.split(",")) for f, c in wanted)
+        for wanted_framework, listed in wanted:
+            components = listed.split(",")
+            if wanted_framework in ("all", framework) and ("all" in components or component in components):
+                return True
+        return False
 
     if not options.param:
         yield "package:mpibed runtime" if options.parsable else _row("Package", "mpibed runtime")
         yield f"ompi:version:full:{release}" if options.parsable else _row("Open MPI", release)
     for name, framework in sorted(frameworks.items()):
         for component in framework.available(variables):
-            if shown(name, component) and options.parsable:
+            if not shown(name, component):
+                continue
+            if options.parsable:
                 yield f'mca:{name}:{component}:version:"component:{release}"'
-            elif shown(name, component):
+            else:
                 yield _row(f"MCA {name}", f"{component} (Component v{release})")
     if options.all or options.param:
+        describe = _parsable if options.parsable else _pretty
         for entry in entries:
             if shown(entry.framework, entry.component):
-                yield from (_parsable if options.parsable else _pretty)(entry, variables)
+                yield from describe(entry, variables)
 
 
 def _entries(variables: Variables) -> list[_Entry]:
@@ -103,12 +114,16 @@ def _entries(variables: Variables) -> list[_Entry]:
     entries = []
     for name, parameter in declared.items():
         framework, _, rest = name.partition("_")
-        known = framework in frameworks
-        component = rest.partition("_")[0] if known and rest else "base"
-        present = component == "base" or component in frameworks[framework].available(variables)
-        if present and parameter.exists(variables.series) and (known or name == parameter.name):
+        if framework in frameworks:
+            component = rest.partition("_")[0] if rest else "base"
+            listed = component == "base" or component in frameworks[framework].available(variables)
+        else:
+            # A prefix such as rmaps or plm has no components here. Its variables go under their main names.
+            component = "base"
+            listed = name == parameter.name
+        if listed and parameter.exists(variables.series):
             entries.append(_Entry(framework, component, name, parameter))
-    return sorted(entries, key=lambda entry: entry[:3])
+    return sorted(entries, key=lambda entry: (entry.framework, entry.component, entry.name))
 
 
 def _described(parameter: Parameter[Any], variables: Variables) -> dict[str, str]:
@@ -129,7 +144,7 @@ def _pretty(entry: _Entry, variables: Variables) -> Iterator[str]:
         f'parameter "{entry.name}" (current value: "{fields["value"]}", data source: {fields["source"]}, '
         f"level: 9 dev/all, type: {fields['type']}{also})",
     )
-    yield " " * 26 + fields["help"]
+    yield " " * 26 + fields["help"]  # in line with the text of `_row`
 
 
 def _parsable(entry: _Entry, variables: Variables) -> Iterator[str]:

@@ -39,7 +39,7 @@ class Framework(Generic[C]):
     """A framework's variables and components.
 
     `builtin` gives the components that a series has, in discovery order, and `aliases` their other names.
-    `modules` gives the module of a component that is not in one of its own name.
+    A component's module has the component's name, unless `modules` gives another.
     """
 
     def __init__(
@@ -67,12 +67,15 @@ class Framework(Generic[C]):
 
     def available(self, variables: Variables) -> list[str]:
         """Name every component, in discovery order, whatever the filter says."""
-        found = dict.fromkeys([*self._builtin(variables.series), *self._plug_ins(variables)])
+        found = [*self._builtin(variables.series), *self._plug_ins(variables)]
         first = [name for name in self._names(variables.get(self.order), variables) if name in found]
-        return list(dict.fromkeys([*first, *found]))
+        return list(dict.fromkeys([*first, *found]))  # each name once, where it first appears
 
     def find(self, variables: Variables) -> tuple[dict[str, type[C]], list[Bid]]:
-        """Load the components that pass the filter, in discovery order. The rest get a bid each."""
+        """Load the components that pass the filter, in discovery order.
+
+        Also return a bid for each of the others, so that the trace can say why it was left out.
+        """
         available = self.available(variables)
         wanted = self._filtered(available, variables)
         reason = f"left out by {self.name}={variables.get(self.filter)}"
@@ -97,6 +100,7 @@ class Framework(Generic[C]):
         return component
 
     def _plug_ins(self, variables: Variables) -> dict[str, str]:
+        """Return the file of each plug-in, by its component's name. The first directory wins."""
         if not (directories := variables.get(COMPONENT_PATH)):
             return {}
         prefix = f"mca_{self.name}_"
@@ -104,7 +108,8 @@ class Framework(Generic[C]):
         for directory in filter(os.path.isdir, directories.split(os.pathsep)):
             for file in sorted(os.listdir(directory)):
                 if file.startswith(prefix) and file.endswith(".py"):
-                    found.setdefault(file[len(prefix) : -len(".py")], os.path.join(directory, file))
+                    name = file.removeprefix(prefix).removesuffix(".py")
+                    found.setdefault(name, os.path.join(directory, file))
         return found
 
     def _names(self, listed: str, variables: Variables) -> list[str]:
@@ -113,6 +118,7 @@ class Framework(Generic[C]):
 
     def _filtered(self, available: list[str], variables: Variables) -> list[str]:
         value = variables.get(self.filter)
+        excludes = value.startswith("^")
         listed = value.lstrip("^")
         if "^" in listed:
             raise HelpError(
@@ -121,7 +127,7 @@ class Framework(Generic[C]):
                 f"Write ^a,b to leave out both a and b.\n\n  Framework: {self.name}\n  Value:     {value}",
             )
         names = self._names(listed, variables)
-        if listed != value or not names:
+        if excludes or not names:
             return [name for name in available if name not in names]
         for name in names:
             if name not in available:
@@ -147,6 +153,7 @@ def _import_plug_in(path: str) -> ModuleType:
     except Exception as error:
         import traceback
 
+        # Start the traceback in the plug-in, past the frames of the import machinery.
         frames = error.__traceback__
         while frames and frames.tb_frame.f_code.co_filename != os.path.abspath(path):
             frames = frames.tb_next

@@ -1,7 +1,7 @@
 """Parameter files, including those given to `--tune`.
 
 A line is `name = value`, or any number of `--mca name value` and `-x NAME[=value]`. A line that starts with
-`#` is a comment. After `=` it is part of the value, as in Open MPI.
+`#` is a comment. As in Open MPI, a `#` after `name =` is part of the value.
 """
 
 from typing import NamedTuple
@@ -34,6 +34,7 @@ def read_parameter_file(path: str) -> ParameterFile:
 
 
 def _read_line(line: str, result: ParameterFile) -> None:
+    """Add what a line sets to `result`. Raises ValueError if the line is malformed."""
     if not line or line.startswith(("#", "//")):
         return
     if line.startswith("-"):
@@ -47,10 +48,11 @@ def _read_line(line: str, result: ParameterFile) -> None:
 
 
 def _read_options(line: str, result: ParameterFile) -> None:
-    import shlex
+    import shlex  # few files have such lines, so keep this import out of a rank's start-up
 
     words = shlex.split(line, comments=True)
     while words:
+        # If an option lacks its values, the unpacking raises ValueError.
         if words[0].lstrip("-") in _MCA_OPTIONS:
             _, name, value, *words = words
             result.values[name] = value

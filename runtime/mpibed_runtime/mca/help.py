@@ -12,7 +12,10 @@ def framed(text: str) -> str:
 
 
 class HelpError(Exception):
-    """A failure that the user can mend. The entry point shows `text` and exits, with no traceback."""
+    """A failure that the user can fix. The entry point shows `text` and exits with `status`.
+
+    There is no traceback. `topic` names the message, as the topics of Open MPI's help files do.
+    """
 
     def __init__(self, topic: str, text: str, status: int = 1) -> None:
         super().__init__(text)
@@ -24,7 +27,8 @@ class HelpError(Exception):
 class Console:
     """One process's standard error.
 
-    `forward(topic, text)` takes help messages instead, so that mpirun can show each topic once per job.
+    With `forward`, help messages go to `forward(topic, text)` and are not printed. A rank uses this to send
+    them to mpirun, which shows each topic once for the whole job.
     """
 
     def __init__(self, host: str, forward: Callable[[str, str], None] | None = None) -> None:

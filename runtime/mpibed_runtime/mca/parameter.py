@@ -20,7 +20,9 @@ T = TypeVar("T", bool, int, str)
 declared: dict[str, Parameter[bool] | Parameter[int] | Parameter[str]] = {}
 """Every parameter of the modules imported so far, under each of its names."""
 
+# The groups are the sign, the digits (hexadecimal, octal or decimal), and a suffix.
 _INTEGER = r"\s*([+-]?)(0x[0-9a-f]+|0[0-7]*|[1-9][0-9]*)([kmg]?)"
+_MULTIPLIERS = {"": 1, "k": 1 << 10, "m": 1 << 20, "g": 1 << 30}
 _TRUE = ("true", "t", "enabled", "yes", "y")
 _FALSE = ("false", "f", "disabled", "no", "n")
 _LEVELS = {
@@ -39,7 +41,8 @@ class Parameter(Generic[T]):
     """A variable's name, default and help. The default's type is the variable's type.
 
     `synonyms` and `deprecated` are further names for the same value; the latter also show a warning.
-    `parse` raises ValueError, saying what is valid. `exists` says which series have it; `ompi_info` asks.
+    `parse` turns text into a value, or raises a ValueError that says what is valid. `exists` tells whether a
+    series has the variable, so that `ompi_info` can leave it out of the other.
     """
 
     def __init__(
@@ -87,8 +90,13 @@ def parse_integer(text: str) -> int:
     if not match:
         return 0
     sign, digits, suffix = match.groups()
-    base = 16 if digits.startswith("0x") else 8 if digits.startswith("0") else 10
-    return int(sign + digits, base) << 10 * ("", "k", "m", "g").index(suffix)
+    if digits.startswith("0x"):
+        base = 16
+    elif digits.startswith("0"):
+        base = 8
+    else:
+        base = 10
+    return int(sign + digits, base) * _MULTIPLIERS[suffix]
 
 
 def parse_boolean(text: str) -> bool:

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from mpibed_runtime.trace import Trace
 
 PREFIX = "OMPI_MCA_"
+# OMPI_MCA_SOURCE_<name> tells a rank that OMPI_MCA_<name> came from mpirun's command line.
 _SOURCE_MARK = "SOURCE_"
 
 PARAM_FILES = Parameter(
@@ -33,6 +34,8 @@ TUNE_FILES = Parameter("mca_base_envar_file_prefix", "", "The files given to --t
 
 
 class Source(StrEnum):
+    """Where a value came from, from weakest to strongest. SET is a value that the runtime itself has set."""
+
     DEFAULT = "default"
     FILE = "file"
     ENVIRONMENT = "environment"
@@ -42,6 +45,8 @@ class Source(StrEnum):
 
 
 class Setting(NamedTuple):
+    """The text that a variable was given, before it is parsed."""
+
     text: str
     source: Source
     file: str | None = None
@@ -58,7 +63,10 @@ def command_line_environment(values: Mapping[str, str], prefix: str = PREFIX) ->
 
 
 class Variables:
-    """Resolves parameters against an environment and the files that it names. The last prefix wins."""
+    """Finds the values of parameters, in an environment and in the files that it names.
+
+    A variable may be in the environment under any of `prefixes`. If it is under several, the last one wins.
+    """
 
     def __init__(
         self,
@@ -69,7 +77,7 @@ class Variables:
     ) -> None:
         self.series = series
         self.console = console
-        self._values: dict[str, tuple[Any, Setting | None]] = {}
+        self._values: dict[str, tuple[Any, Setting | None]] = {}  # a cache, by the parameter's main name
         self._overrides: dict[str, Setting] = {}
         self.settings: dict[str, Setting] = {}
         for prefix in prefixes:
@@ -77,7 +85,9 @@ class Variables:
         self._read_files(environ)
 
     def get(self, parameter: Parameter[T]) -> T:
-        value: T = (self._values.get(parameter.name) or self._resolved(parameter))[0]
+        # Look in the cache here too, which saves a call once the value is known.
+        resolved = self._values.get(parameter.name) or self._resolved(parameter)
+        value: T = resolved[0]
         return value
 
     def setting(self, parameter: Parameter[T]) -> Setting | None:
@@ -108,7 +118,7 @@ class Variables:
         return self._values[parameter.name]
 
     def _strongest(self, parameter: Parameter[T]) -> Setting | None:
-        # Synonyms are resolved after the main name, so they win even from a weaker source.
+        # Open MPI looks synonyms up after the main name, so they win even if their source is weaker.
         given = [self.settings[name] for name in parameter.names if name in self.settings]
         forced = [self._overrides[name] for name in parameter.names if name in self._overrides]
         for name in parameter.deprecated:
@@ -120,7 +130,8 @@ class Variables:
                 "An MCA variable is fixed by the site's override file, so your value is ignored.\n\n"
                 f"  Variable:      {parameter.name}\n  Override file: {forced[-1].file}",
             )
-        return (forced or given)[-1] if forced or given else None
+        settings = forced or given
+        return settings[-1] if settings else None
 
     def _warn_deprecated(self, name: str, current: str) -> None:
         setting = self.settings[name]
@@ -159,6 +170,7 @@ class Variables:
                 raise HelpError(
                     "missing-param-file", f"The --tune file {path} does not exist. Check its path."
                 )
+        # The files are in order of strength, so what is already set wins over each further file.
         for path in tuned + (_paths(listed) or usual):
             self.settings = _from_file(path, Source.FILE) | self.settings
 
@@ -169,11 +181,12 @@ def _paths(listed: str) -> list[str]:
 
 def _from_environment(environ: Mapping[str, str], prefix: str) -> dict[str, Setting]:
     values = {key.removeprefix(prefix): environ[key] for key in environ if key.startswith(prefix)}
-    return {
-        name: Setting(text, Source.COMMAND_LINE if _SOURCE_MARK + name in values else Source.ENVIRONMENT)
-        for name, text in values.items()
-        if not name.startswith(_SOURCE_MARK)
-    }
+    settings = {}
+    for name, text in values.items():
+        if not name.startswith(_SOURCE_MARK):
+            source = Source.COMMAND_LINE if _SOURCE_MARK + name in values else Source.ENVIRONMENT
+            settings[name] = Setting(text, source)
+    return settings
 
 
 def _from_file(path: str, source: Source) -> dict[str, Setting]:

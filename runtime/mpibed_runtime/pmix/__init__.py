@@ -1,4 +1,5 @@
-"""What a rank learns from its launcher, and the modex: put, commit, fence and get.
+"""What a rank learns from its launcher, and the modex, by which ranks publish values such as their addresses.
 
-`client` is the rank's side and `server` the daemon's. They talk through `wire`.
+A rank has a `client.Client`, which `connection` connects to the `server.Server` in its node's daemon. `modex`
+is the exchange at start-up. Messages are encoded by `wire`. The daemon and mpirun both run a `loop.Loop`.
 """

@@ -38,7 +38,7 @@ class Lookup(Enum):
     OPTIONAL = "optional"  # only what the launcher, a collecting fence or an earlier get delivered
 
 
-class Connection(Protocol):
+class ServerConnection(Protocol):
     """The way to the node's server."""
 
     def fileno(self) -> int | None: ...
@@ -51,12 +51,12 @@ class Connection(Protocol):
 class Client:
     """One rank's session with the launcher. Any thread may use it."""
 
-    def __init__(self, connection: Connection, rank: int, job: dict[str, Any]) -> None:
+    def __init__(self, connection: ServerConnection, rank: int, job: dict[str, Any]) -> None:
         self.rank = rank
         self.job_name: str = job["name"]
         self.job_id: int = job["id"]
         self.singleton: bool = job["singleton"]
-        #: Known to this job alone. A peer proves it before anything that it sends is decoded.
+        #: Known to this job alone. A peer must send it first, before any of its messages is decoded.
         self.secret: bytes = job["secret"]
         #: For shared memory: private to the user, on this node, and removed however the job ends.
         self.shm_dir: str = job["shm_dir"]
@@ -73,16 +73,16 @@ class Client:
         self.app_index: int = job["app_of"][self.local_rank]
         self.universe_size: int = job["universe_size"]
         self.oversubscribed: bool = job["oversubscribed"]
-        #: Waits until a condition holds. `main` replaces it with one that drives progress.
+        #: Waits until a condition holds. `rank.process` replaces it with one that drives progress.
         self.wait_until: Callable[[Callable[[], bool]], None] = self._read_until
         #: Called with each message that is not the answer to a request.
         self.on_notice: Callable[[Message], None] = lambda message: None
         self._connection = connection
         self._lock = RLock()
-        self._supplied: dict[str, list[Any]] = job["supplied"]
+        self._supplied: dict[str, list[Any]] = job["supplied"]  # key -> a value for each local peer
         self._own: dict[str, Any] = {}
-        self._staged: list[tuple[str, str, Any]] = []
-        self._records: dict[int, bytes] = {}
+        self._staged: list[tuple[str, str, Any]] = []  # the key, scope and value of every put so far
+        self._records: dict[int, bytes] = {}  # rank -> its `_staged` as it committed it, still encoded
         self._answered = False
         self._fencing = False
 
@@ -116,7 +116,7 @@ class Client:
         self.wait_until(lambda: not self._fencing)
         self._fencing = True
         self.notify(("fence", collect))
-        self.poll()
+        self.poll()  # a singleton has its answer at once, and no descriptor that would announce it
         if wait:
             self.wait_until(lambda: not self._fencing)
 
@@ -129,10 +129,7 @@ class Client:
             return self._own.get(key)
         value = self._cached(rank, key, local)
         if value is None:
-            with self._lock:
-                self._answered = False
-                self._connection.send(("get", rank, lookup.value))
-                self._read_until(lambda: self._answered)
+            self._ask(("get", rank, lookup.value))
             value = self._cached(rank, key, local)
         return value
 
@@ -147,12 +144,10 @@ class Client:
 
     def finalize(self) -> None:
         """Tell the launcher that this rank may exit. Call it after the last fence."""
-        with self._lock:
-            self._answered = False
-            self._connection.send(("finalize",))
-            self._read_until(lambda: self._answered)
+        self._ask(("finalize",))
 
     def notify(self, message: Message) -> None:
+        """Send a message that has no answer."""
         with self._lock:
             self._connection.send(message)
 
@@ -164,10 +159,18 @@ class Client:
         """Handle whatever the server has sent, without waiting."""
         self._read(block=False)
 
+    def _ask(self, request: Message) -> None:
+        """Send a request and wait for its answer. The lock keeps two threads' answers apart."""
+        with self._lock:
+            self._answered = False
+            self._connection.send(request)
+            self._read_until(lambda: self._answered)
+
     def _cached(self, rank: int, key: str, local: bool) -> Any:
         if rank not in self._records:
             return None
         hidden = Scope.REMOTE.value if local else Scope.LOCAL.value
+        # Search from the end, because the last put of a key wins.
         for name, scope, value in reversed(marshal.loads(self._records[rank])):
             if name == key and scope != hidden:
                 return value

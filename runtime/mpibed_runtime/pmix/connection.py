@@ -1,6 +1,6 @@
 """How a process finds the server of its node, from what the daemon put in its environment."""
 
-import _socket
+import _socket  # `socket` takes several times as long to import, and every rank imports this module
 import os
 from collections.abc import Mapping
 from contextlib import suppress
@@ -9,7 +9,7 @@ from typing import NoReturn
 from mpibed_runtime.mca.help import HelpError
 
 from .client import Client
-from .wire import READ_BYTES, Decoder, Message, encode
+from .wire import READ_BYTES, Message, MessageDecoder, encode
 
 SERVER_VARIABLE = "MPIBED_PMIX_SERVER"
 RANK_VARIABLE = "PMIX_RANK"
@@ -23,7 +23,7 @@ def connect(environ: Mapping[str, str]) -> Client:
     port, secret = environ[SERVER_VARIABLE].split(":")
     rank = int(environ[RANK_VARIABLE])
     try:
-        connection = _ServerConnection(int(port), bytes.fromhex(secret))
+        connection = _SocketConnection(int(port), bytes.fromhex(secret))
     except OSError as error:
         raise HelpError(
             "no-server",
@@ -41,15 +41,15 @@ def connect(environ: Mapping[str, str]) -> Client:
     return Client(connection, rank, answer[1])
 
 
-class _ServerConnection:
+class _SocketConnection:
     def __init__(self, port: int, secret: bytes) -> None:
         self._socket = _socket.socket()
         self._socket.setblocking(True)  # whatever default timeout the program has set
         self._socket.setsockopt(_socket.IPPROTO_TCP, _socket.TCP_NODELAY, 1)
         self._socket.connect(("127.0.0.1", port))
         self._socket.sendall(secret)
-        self._decoder = Decoder()
-        self._early: list[Message] = []
+        self._decoder = MessageDecoder()
+        self._early: list[Message] = []  # those that arrived together with the greeting
 
     def fileno(self) -> int:
         return self._socket.fileno()
@@ -61,8 +61,10 @@ class _ServerConnection:
             _orphaned()
 
     def greeting(self) -> Message:
-        while not (messages := self.receive(block=True)):
-            pass
+        """Wait for the server's first message."""
+        messages: list[Message] = []
+        while not messages:
+            messages = self.receive(block=True)
         first, *self._early = messages
         return first
 
@@ -76,7 +78,9 @@ class _ServerConnection:
             return []
         except ConnectionError:
             data = b""
-        return self._decoder.feed(data) if data else _orphaned()
+        if not data:
+            _orphaned()
+        return self._decoder.feed(data)
 
 
 def _orphaned() -> NoReturn:

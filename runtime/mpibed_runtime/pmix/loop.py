@@ -6,9 +6,11 @@ import signal
 import time
 from collections.abc import Callable, Iterable
 
-from .wire import READ_BYTES, Decoder, Message, encode
+from .wire import READ_BYTES, Message, MessageDecoder, encode
 
 Callback = Callable[[], object]
+
+_MAX_POLL_SECONDS = 3600  # poll takes milliseconds as a C int, which a distant deadline would overflow
 
 
 class Loop:
@@ -32,15 +34,20 @@ class Loop:
         self._deadlines.sort(key=lambda deadline: deadline[0])
 
     def on_signals(self, numbers: Iterable[int], callback: Callable[[int], object]) -> None:
-        """Handle signals between other callbacks. A process has only one such handler."""
+        """Call back for these signals, from the loop. Only one loop of a process can do this."""
+        # Python writes the number of each signal to the wake-up pipe, but only if the signal has a handler.
         read_end, write_end = os.pipe()
         os.set_blocking(write_end, False)
         signal.set_wakeup_fd(write_end, warn_on_full_buffer=False)
         for number in numbers:
             signal.signal(number, lambda number, frame: None)
-        self.on_readable(
-            read_end, lambda: [callback(number) for number in dict.fromkeys(os.read(read_end, READ_BYTES))]
-        )
+
+        def deliver() -> None:
+            arrived = os.read(read_end, READ_BYTES)
+            for number in dict.fromkeys(arrived):  # once for each signal, however often it came
+                callback(number)
+
+        self.on_readable(read_end, deliver)
 
     def close(self, fd: int) -> None:
         self.on_readable(fd, None)
@@ -49,37 +56,60 @@ class Loop:
 
     def run_until(self, done: Callable[[], object], seconds: float | None = None) -> None:
         """Run until a condition holds, or for at most so long."""
-        expired: list[bool] = []
+        expired = False
+
+        def expire() -> None:
+            nonlocal expired
+            expired = True
+
         if seconds is not None:
-            self.after(seconds, lambda: expired.append(True))
+            self.after(seconds, expire)
         while not done() and not expired:
             self._turn()
 
     def _turn(self) -> None:
-        wait = max(0, self._deadlines[0][0] - time.monotonic()) if self._deadlines else None
-        events = self._poll.poll(None if wait is None else min(wait, 3600) * 1000)
-        # A callback may close a descriptor that is further down the list, and its number may be reused.
+        events = self._poll.poll(self._milliseconds_to_wait())
+        # An error or a hang-up sets other bits of the mask, and goes to both the writer and the reader.
         ready = [(self._writers, fd, self._writers.get(fd)) for fd, mask in events if mask != select.POLLIN]
         ready += [(self._readers, fd, self._readers.get(fd)) for fd, mask in events if mask != select.POLLOUT]
         for table, fd, callback in ready:
+            # An earlier callback may have closed this descriptor, and its number may be in use again.
             if callback and table.get(fd) is callback:
                 callback()
         while self._deadlines and self._deadlines[0][0] <= time.monotonic():
-            self._deadlines.pop(0)[1]()
+            _, due = self._deadlines.pop(0)
+            due()
+
+    def _milliseconds_to_wait(self) -> float | None:
+        if not self._deadlines:
+            return None
+        deadline, _ = self._deadlines[0]
+        seconds = max(0, deadline - time.monotonic())
+        return min(seconds, _MAX_POLL_SECONDS) * 1000
 
     def _watch(self, table: dict[int, Callback], fd: int, callback: Callback | None) -> None:
         if callback:
             table[fd] = callback
-        elif table.pop(fd, None) is None:
+        elif fd in table:
+            del table[fd]
+        else:
             return
-        if mask := select.POLLIN * (fd in self._readers) | select.POLLOUT * (fd in self._writers):
+        mask = 0
+        if fd in self._readers:
+            mask |= select.POLLIN
+        if fd in self._writers:
+            mask |= select.POLLOUT
+        if mask:
             self._poll.register(fd, mask)
         else:
             self._poll.unregister(fd)
 
 
 class Outlet:
-    """Writes to a descriptor without ever waiting. What a vanished reader cannot take is dropped."""
+    """Writes to a descriptor without ever waiting, by queueing what does not fit.
+
+    `on_drained` is called whenever the queue has been written out. If the reader is gone, data is dropped.
+    """
 
     def __init__(self, loop: Loop, fd: int, on_drained: Callback = lambda: None) -> None:
         os.set_blocking(fd, False)
@@ -105,7 +135,8 @@ class Outlet:
 
     def _flush(self) -> None:
         try:
-            del self._queued[: os.write(self._fd, self._queued)]
+            written = os.write(self._fd, self._queued)
+            del self._queued[:written]
         except BlockingIOError:
             pass
         except OSError:
@@ -117,8 +148,8 @@ class Outlet:
             self._on_drained()
 
 
-class Link:
-    """The upper end of a stream of messages: mpirun's to a daemon, or a daemon's to a rank.
+class MessageLink:
+    """A two-way stream of messages, as mpirun has to each daemon and a daemon to each rank.
 
     `source` and `sink` may be one socket. The link owns both.
     """
@@ -133,7 +164,7 @@ class Link:
         self._loop = loop
         self._source, self._sink = source, sink
         self._outlet = Outlet(loop, sink)
-        self._decoder = Decoder()
+        self._decoder = MessageDecoder()
         loop.on_readable(source, self.read)
 
     def send(self, message: Message) -> None:
@@ -143,7 +174,7 @@ class Link:
         self._outlet.write(data)
 
     def read(self) -> bool:
-        """Handle one helping of what has arrived, and say whether there was any."""
+        """Read once and handle the messages that this completes. Return whether there was any data."""
         data = read_some(self._source) if self.open else None
         if data == b"":
             self.close()

@@ -1,4 +1,9 @@
-"""The exchange of modex records during start-up (ompi/runtime/ompi_mpi_init.c)."""
+"""The exchange of modex records during start-up (ompi/runtime/ompi_mpi_init.c).
+
+A rank's record is all that its components have put, such as their addresses. By default one fence brings
+every record to every node. Two variables trade that for a quicker start, and records are then fetched as
+they are needed.
+"""
 
 from mpibed_runtime.mca.parameter import Parameter
 from mpibed_runtime.mca.variables import Variables
@@ -18,7 +23,10 @@ def collects(variables: Variables) -> bool:
 
 
 def exchange(pmix: Client, variables: Variables) -> None:
-    """Commit, then fence. An asynchronous modex fences in the background, and only in order to collect."""
+    """Commit this rank's record, then fence.
+
+    An asynchronous modex does not wait for the fence. If it does not collect either, it needs no fence.
+    """
     pmix.commit()
     wait = not variables.get(ASYNC_MODEX)
     if wait or collects(variables):

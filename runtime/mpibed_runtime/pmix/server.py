@@ -5,6 +5,7 @@ decoded. A record is all that one rank committed, and is opaque here. Messages t
 go on to mpirun, with the sender's rank as their second item.
 """
 
+# `socket` and `hmac` are slow to import, so this uses the C modules behind them.
 import _socket
 import os
 from _operator import _compare_digest
@@ -12,10 +13,12 @@ from collections.abc import Callable
 from typing import Any
 
 from .client import Lookup
-from .loop import Link, Loop
+from .loop import Loop, MessageLink
 from .wire import Message, encode
 
-_MAX_STRANGERS = 64  # beyond one for each rank
+# A stranger is a connection that has yet to send the secret. This many may wait, plus one for each rank that
+# has not connected. Past that the oldest is closed, so that idle connections cannot use up the descriptors.
+_MAX_STRANGERS = 64
 
 
 class Server:
@@ -24,21 +27,22 @@ class Server:
         self._secret: bytes = job["secret"]
         self._peers: frozenset[int] = frozenset(job["local_peers"])
         self._job = job
-        self._programs_run = dict.fromkeys(self._peers, 0)
-        self._send_up = send_up
+        self._programs_run = dict.fromkeys(self._peers, 0)  # how often each rank has called MPI_Init
+        self._send_up = send_up  # to mpirun
         self._listener = _socket.socket()
         self._listener.bind(("127.0.0.1", 0))
         self._listener.listen(_socket.SOMAXCONN)
         self._listener.setblocking(False)
         self.port: int = self._listener.getsockname()[1]
-        self._strangers: dict[int, bytes] = {}
-        self._links: dict[int, Link] = {}
+        self._strangers: dict[int, bytes] = {}  # descriptor -> what it has sent of the secret
+        self._links: dict[int, MessageLink] = {}
         #: The process behind each rank that has called MPI_Init and not yet MPI_Finalize.
         self.active: dict[int, int] = {}
-        self._committed: dict[int, bytes] = {}
-        self._uncollected: set[int] = set()
-        self._collected: dict[int, bytes] = {}
-        self._fencing: dict[int, bool] = {}
+        self._committed: dict[int, bytes] = {}  # the records of this node's ranks
+        self._uncollected: set[int] = set()  # the ranks that have committed since the last collecting fence
+        self._collected: dict[int, bytes] = {}  # the records that fences have brought, from any node
+        self._fencing: dict[int, bool] = {}  # rank in the current fence -> whether it wants to collect
+        # rank -> the answers to give once its record is here
         self._awaiting: dict[int, list[Callable[[dict[int, bytes]], None]]] = {}
         loop.on_readable(self._listener.fileno(), self._accept)
 
@@ -53,7 +57,11 @@ class Server:
             self._links[rank].send_encoded(data)
 
     def on_fenced(self, records: dict[int, bytes]) -> None:
-        """Release the ranks from a fence, with the records that most of them will want."""
+        """Release the ranks from a fence.
+
+        Sending every record to every rank would be slow in a large job. They get those that most ranks read,
+        which are rank 0's and their own node's, and they ask for any other.
+        """
         self._collected |= records
         self.broadcast(("fenced", {rank: records[rank] for rank in (0, *self._peers) if rank in records}))
 
@@ -70,8 +78,10 @@ class Server:
             fd, _ = self._listener._accept()  # type: ignore[attr-defined]
         except (BlockingIOError, ConnectionError):
             return
-        if len(self._strangers) >= len(self._peers) - len(self._links) + _MAX_STRANGERS:
-            self._dismiss(next(iter(self._strangers)))
+        ranks_to_come = len(self._peers) - len(self._links)
+        if len(self._strangers) >= ranks_to_come + _MAX_STRANGERS:
+            oldest = next(iter(self._strangers))
+            self._dismiss(oldest)
         os.set_blocking(fd, False)
         self._strangers[fd] = b""
         self._loop.on_readable(fd, lambda: self._check_secret(fd))
@@ -84,7 +94,8 @@ class Server:
             return
         except OSError:
             more = b""
-        proof = self._strangers[fd] = self._strangers[fd] + more
+        self._strangers[fd] += more
+        proof = self._strangers[fd]
         if _compare_digest(proof, self._secret):
             del self._strangers[fd]
             self._admit(fd)
@@ -96,16 +107,24 @@ class Server:
         self._loop.close(fd)
 
     def _admit(self, fd: int) -> None:
+        # The socket object is needed only to set the option. `detach` keeps it from closing the descriptor.
         connection = _socket.socket(fileno=fd)
         connection.setsockopt(_socket.IPPROTO_TCP, _socket.TCP_NODELAY, 1)
         connection.detach()
-        link: Link = Link(self._loop, fd, fd, lambda hello: self._greet(link, *hello[1:]), lambda: None)
 
-    def _greet(self, link: Link, rank: int, pid: int) -> None:
+        def on_hello(message: Message) -> None:
+            _, rank, pid = message
+            self._greet(link, rank, pid)
+
+        # A lost connection needs no action: the daemon learns of a rank's end by reaping it.
+        link = MessageLink(self._loop, fd, fd, on_hello, on_lost=lambda: None)
+
+    def _greet(self, link: MessageLink, rank: int, pid: int) -> None:
         if rank in self.active or rank not in self._peers:
             link.send(("refused",))
             return
-        # A wrapper script may run several MPI programs, one after the other. Each starts clean.
+        # A wrapper script may run several MPI programs, one after the other. Each gets a new directory for
+        # its shared memory, and must not inherit the record of the one before.
         self._programs_run[rank] += 1
         shm_dir = os.path.join(self._job["shm_dir"], str(self._programs_run[rank]))
         os.makedirs(shm_dir, 0o700, exist_ok=True)
@@ -141,13 +160,17 @@ class Server:
             self._send_up(("fence", {peer: self._committed[peer] for peer in fresh}))
 
     def _get(self, peer: int, lookup: Lookup, answer: Callable[[dict[int, bytes]], None]) -> None:
-        known = self._committed if peer in self._peers and lookup is not Lookup.OPTIONAL else self._collected
+        """Call `answer` with a peer's record, now or when it arrives, or with none if it cannot be had."""
+        # An optional lookup sees only what a fence has collected, even of a rank on this node.
+        sees_commits = peer in self._peers and lookup is not Lookup.OPTIONAL
+        known = self._committed if sees_commits else self._collected
         if peer in known:
             answer({peer: known[peer]})
         elif lookup is not Lookup.PLAIN:
             answer({})
         else:
-            if peer not in self._peers and peer not in self._awaiting:
+            already_fetching = peer in self._awaiting
+            if peer not in self._peers and not already_fetching:
                 self._send_up(("fetch", peer))
             self._when_committed(peer, answer)
 

@@ -1,7 +1,7 @@
-"""Messages between ranks, daemons and mpirun: tuples of plain data, each behind its length.
+"""Messages between ranks, daemons and mpirun: tuples of plain data, each sent after its length.
 
-The first item of a message names it. Messages travel up the tree (rank, daemon, mpirun) with
-blocking writes and down it through a queue, so two ends can never wait for each other.
+The first item of a message names it. A rank writing to its daemon, or a daemon to mpirun, waits if the pipe
+is full. Writes in the other direction are queued and never wait. So two ends cannot block each other.
 """
 
 import marshal
@@ -12,7 +12,7 @@ from typing import Any
 Message = tuple[Any, ...]
 
 READ_BYTES = 1 << 16
-_HEADER = 4
+_HEADER = 4  # bytes, for the length
 
 
 def encode(message: Message) -> bytes:
@@ -30,7 +30,7 @@ def write_all(fd: int, data: bytes) -> None:
             select.select([], [fd], [])
 
 
-class Decoder:
+class MessageDecoder:
     """Cuts a stream of bytes into messages."""
 
     def __init__(self) -> None:

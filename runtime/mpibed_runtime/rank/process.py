@@ -3,6 +3,7 @@
 import os
 import sys
 from contextlib import suppress
+from functools import cache
 from types import TracebackType
 
 from mpibed_runtime.api.state import state
@@ -11,17 +12,37 @@ from mpibed_runtime.core.progress import PROGRESS
 from mpibed_runtime.defects.registry import apply_defects
 from mpibed_runtime.launch.hangs.activity import share_counts
 from mpibed_runtime.launch.interpreter import exception_hook
-from mpibed_runtime.launch.output import say
+from mpibed_runtime.launch.streams import say
 from mpibed_runtime.mca.help import Console, HelpError, framed
 from mpibed_runtime.mca.variables import Variables
 from mpibed_runtime.pmix.client import Client
 from mpibed_runtime.pmix.connection import SERVER_VARIABLE, connect
-from mpibed_runtime.rank.machine import this_machine
-from mpibed_runtime.rank.watcher import Watcher
+from mpibed_runtime.rank.watcher import HangWatcher
 from mpibed_runtime.series import series_of
+from mpibed_runtime.topology import Topology, TopologyError, from_environment
+from mpibed_runtime.topology.node import NODE_VARIABLE, Node, this_node
 from mpibed_runtime.trace import Trace
 
-_joined: dict[int, Client] = {}  # by pid: a child that the program forks is not the rank
+_MACHINE_VARIABLES = (NODE_VARIABLE, "HWLOC_SYNTHETIC", "HWLOC_XMLFILE")
+
+# The key is a process id. A child that the program forks inherits this table, and must not speak as the rank.
+_joined: dict[int, Client] = {}
+
+
+def this_machine() -> tuple[Node, Topology]:
+    """Describe this node. The answer is cached, so that a forked rank inherits it from its daemon."""
+    # The variables are the cache's key, because -x may give a rank other values than its daemon had.
+    return _read_machine(tuple((name, os.environ[name]) for name in _MACHINE_VARIABLES if name in os.environ))
+
+
+@cache
+def _read_machine(settings: tuple[tuple[str, str], ...]) -> tuple[Node, Topology]:
+    environ = dict(settings)
+    node = this_node(environ)
+    try:
+        return node, from_environment(environ)
+    except TopologyError as error:
+        raise HelpError("bad-topology", f"The topology of {node.name} cannot be used: {error}.") from None
 
 
 def build_process() -> Process:
@@ -52,7 +73,7 @@ def build_process() -> Process:
 
 
 def note_exit(status: int) -> None:
-    """Say that the program has ended with a status, though MPI_Finalize may yet block."""
+    """Tell mpirun that the program has failed. The process cannot exit yet, as MPI_Finalize may block."""
     if status > 0 and (pmix := _joined.get(os.getpid())):
         pmix.notify(("exiting", status))
 
@@ -61,13 +82,16 @@ def note_end() -> None:
     """Tell a singleton's server that the exit handlers have run, and whether an exception was uncaught."""
     if (pmix := _joined.get(os.getpid())) and pmix.singleton:
         traceback = getattr(sys, "last_traceback", None)
-        pmix.notify(("ended", int(traceback is not None and traceback.tb_frame.f_back is None)))
+        # Tools such as pytest also set this. Only an uncaught exception has reached the outermost frame.
+        uncaught = traceback is not None and traceback.tb_frame.f_back is None
+        pmix.notify(("ended", 1 if uncaught else 0))
 
 
 def _drive_by_progress(pmix: Client) -> None:
-    with suppress(OSError):  # a full file system is for btl/sm to report
+    """Connect the PMIx client and the watch for hangs to the progress loop."""
+    with suppress(OSError):  # if the file system is full, btl/sm will say so with a better message
         PROGRESS.counts = share_counts(pmix.session)
-    PROGRESS.watcher = Watcher(pmix)
+    PROGRESS.watcher = HangWatcher(pmix)
     pmix.wait_until = PROGRESS.wait_until
     if (fd := pmix.fileno()) is not None:
         PROGRESS.add_reader(fd, pmix.poll)
@@ -79,6 +103,7 @@ def _report_uncaught_exceptions() -> None:
 
     def hook(kind: type[BaseException], error: BaseException, traceback: TracebackType | None) -> None:
         show(kind, error, traceback)
+        # A program may call the hook itself, to show an exception that it has caught.
         uncaught = getattr(sys, "last_value", None) is error
         # Under `python -m mpi4py` the rank is about to abort, with a status of its own.
         if uncaught and not state.abort_status and (pmix := _joined.get(os.getpid())):

@@ -6,15 +6,15 @@ from typing import Any
 
 from mpibed_runtime.launch import endings
 from mpibed_runtime.launch.hangs import inspection
-from mpibed_runtime.launch.hangs.report import DEADLOCK_HEADLINE, TIME_LIMIT_HEADLINE, Call, draw
-from mpibed_runtime.launch.output import say
+from mpibed_runtime.launch.hangs.report import DEADLOCK_HEADLINE, TIME_LIMIT_HEADLINE, ThreadState, draw
 from mpibed_runtime.launch.processes import DESCRIBE_SIGNAL
 from mpibed_runtime.launch.session import new_session_path, remove_tree
+from mpibed_runtime.launch.streams import say
 from mpibed_runtime.mca.help import Console, framed
 from mpibed_runtime.mca.variables import Variables
 from mpibed_runtime.pmix.client import CPUSET, LOCALITY, Client, flush_streams, new_identity
 from mpibed_runtime.pmix.wire import Message
-from mpibed_runtime.rank.settings import warn_of_unmodelled
+from mpibed_runtime.rank.catalogue import warn_of_unmodelled
 from mpibed_runtime.series import series_of
 from mpibed_runtime.topology import Topology
 from mpibed_runtime.topology.node import Node
@@ -39,7 +39,7 @@ def start_singleton(node: Node, topology: Topology) -> Client:
         "session": server.directory,
         "shm_dir": server.directory,
         "hosts": [node.name],
-        "node_of": bytes(4),
+        "node_of": bytes(4),  # an array of one 32-bit index: rank 0 is on node 0
         "local_peers": [0],
         "app_of": [0],
         "universe_size": 1,
@@ -50,7 +50,10 @@ def start_singleton(node: Node, topology: Topology) -> Client:
 
 
 def _open_requests(directory: str) -> int | None:
-    """Take requests for the picture as signals, since a busy program would never read the pipe."""
+    """Open the pipe of `mpibed-show-ranks`, and have the kernel send a signal when a request arrives in it.
+
+    A singleton has no mpirun to watch the pipe, and a program that is busy would never read it.
+    """
     if not hasattr(fcntl, "F_SETSIG"):  # Linux alone has it
         return None
     requests = inspection.open_requests(directory)
@@ -61,6 +64,8 @@ def _open_requests(directory: str) -> int | None:
 
 
 class _OwnServer:
+    """Takes the place of the connection to a daemon, and answers each message at once."""
+
     def __init__(self, host: str, trace: Trace) -> None:
         self._host = host
         self._trace = trace
@@ -88,6 +93,7 @@ class _OwnServer:
             case ("abort", status, reason):
                 self._end(endings.aborted(0, status, reason))
             case ("blocked", (sent, received), _, calls) if sent == received:
+                # With no peer and nothing in flight, nobody is left to wake this rank.
                 self._end(endings.Ending(endings.DEADLOCK_STATUS, self._record(DEADLOCK_HEADLINE, calls)))
             case ("described", calls) if self._requests is not None:
                 say(framed(self._record(TIME_LIMIT_HEADLINE, calls)))
@@ -99,9 +105,9 @@ class _OwnServer:
         return answers
 
     def _record(self, headline: str, calls: list[tuple[Any, ...]]) -> str:
-        picture = draw(headline, {0: list(map(Call.of, calls))}, {}, lambda _: self._host)
-        self._trace.hang(picture)
-        return picture
+        report = draw(headline, {0: list(map(ThreadState.from_plain, calls))}, {}, lambda _: self._host)
+        self._trace.hang(report)
+        return report
 
     def _end(self, ending: endings.Ending) -> None:
         flush_streams()
@@ -110,7 +116,7 @@ class _OwnServer:
         os._exit(ending.status)
 
     def _close(self, status: int) -> None:
-        if os.getpid() == self._pid:  # and not a child that the program forked
+        if os.getpid() == self._pid:  # a child that the program forked must not end its parent's job
             self._trace.ended(status)
             add_milestone(os.environ, self._host)
             remove_tree(self.directory)

@@ -1,4 +1,8 @@
-"""Reads from a rank's stacks what each thread is doing, for the picture of a hang."""
+"""Reads from a rank's stacks what each thread is doing, for the report of a hang.
+
+This costs nothing until a report is wanted. The price is that it knows the runtime's frames by the names of
+their files, functions and local variables. Lists of frames here run from the innermost outwards.
+"""
 
 import _thread
 import linecache
@@ -14,7 +18,7 @@ from mpibed_runtime.coll.base.slots import BLOCKING
 from mpibed_runtime.core.communicator import Communicator
 from mpibed_runtime.core.progress import PROGRESS
 from mpibed_runtime.core.request import ANY_SOURCE, ANY_TAG, Request
-from mpibed_runtime.launch.hangs.report import Call, Collective, Wait
+from mpibed_runtime.launch.hangs.report import Collective, ThreadState, Wait
 from mpibed_runtime.mpi.window import held_locks
 from mpibed_runtime.osc.base.module import COMPLETE_WAIT, LOCK_WAIT, POST_WAIT
 
@@ -22,6 +26,7 @@ _RUNTIME = os.path.dirname(mpibed_runtime.__file__) + os.sep
 _API = (f"{_RUNTIME}api{os.sep}", f"{_RUNTIME}site{os.sep}")
 _INTERPRETER = os.path.join(_RUNTIME, "launch", "interpreter.py")
 _STARTUP = os.path.join(_RUNTIME, "mpi", "startup.py")
+# A frame in any other file is the program's own.
 _LIBRARIES = (_RUNTIME, os.path.dirname(os.__file__) + os.sep, "<frozen ")
 _DIRECTIONS = {"send": "to", "receive": "from", "probe": "from", POST_WAIT: "from", COMPLETE_WAIT: "from"}
 _TAGGED = ("send", "receive", "probe")
@@ -29,7 +34,7 @@ _MAX_WAITS = 64
 _MAX_SOURCE = 100
 
 
-def describe_threads(own: FrameType | None) -> Iterator[Call]:
+def describe_threads(own: FrameType | None) -> Iterator[ThreadState]:
     """Describe the calling thread, which is at `own`, and each other one that waits in MPI."""
     waits, frames = dict(PROGRESS.waits), sys._current_frames()
     yield _describe(own, waits.pop(_thread.get_ident(), ()))
@@ -37,8 +42,8 @@ def describe_threads(own: FrameType | None) -> Iterator[Call]:
         yield _describe(frames.get(thread), requests)
 
 
-def _describe(innermost: FrameType | None, requests: Sequence[Request]) -> Call:
-    # Beyond the interpreter are the frames of the daemon that this rank was forked from.
+def _describe(innermost: FrameType | None, requests: Sequence[Request]) -> ThreadState:
+    # A forked rank still has the daemon's frames on its stack, beyond those of `launch.interpreter`.
     stack = list(takewhile(lambda frame: _file(frame) != _INTERPRETER, _outwards(innermost)))
     caller = next((frame for frame in stack if not _file(frame).startswith(_LIBRARIES)), None)
     inside = stack[: stack.index(caller)] if caller else stack
@@ -46,13 +51,8 @@ def _describe(innermost: FrameType | None, requests: Sequence[Request]) -> Call:
     pending = [request for request in requests if not request.done]
     blockers = (blocker for request in pending for blocker in request.blockers())
     waits = [_wait(blocker) for blocker in islice(blockers, _MAX_WAITS)]
-    return Call(
-        name,
-        *_place(caller, name in ("", "MPI_Finalize")),
-        waits,
-        _collective(name, inside, pending),
-        list(held_locks),
-    )
+    place, source = _place(caller, ending=name in ("", "MPI_Finalize"))
+    return ThreadState(name, place, source, waits, _collective(name, inside, pending), list(held_locks))
 
 
 def _outwards(frame: FrameType | None) -> Iterator[FrameType]:
@@ -70,54 +70,66 @@ def _in_api(frame: FrameType) -> bool:
 
 
 def _call_name(frames: list[FrameType]) -> str:
-    """Name the call as the program spelled it. MPI_Init and MPI_Finalize are usually implicit."""
+    """Name the MPI call that these frames are in, or return "" if there is none."""
+    # A program seldom calls MPI_Init or MPI_Finalize itself, so they are recognised by their module.
     for frame in reversed(frames):
         if _file(frame) == _STARTUP:
             return "MPI_Finalize" if "finalize" in frame.f_code.co_name else "MPI_Init"
     names = [frame.f_code.co_name for frame in frames if _in_api(frame)]
-    return next((name for name in reversed(names) if name[0] not in "_<"), "")
+    # The outermost public function is the one that the program called. `<` starts names such as <lambda>.
+    return next((name for name in reversed(names) if not name.startswith(("_", "<"))), "")
 
 
 def _place(caller: FrameType | None, ending: bool) -> tuple[str, str]:
+    """Return the program's `file:line`, and the text of that line."""
     if caller is None:
-        return "the end of the program" if ending else "a line outside the program", ""
+        place = "the end of the program" if ending else "a line outside the program"
+        return place, ""
     path = _file(caller)
     source = linecache.getline(path, caller.f_lineno).strip()[:_MAX_SOURCE]
-    return f"{path.removeprefix(os.environ.get('PWD', '.') + os.sep)}:{caller.f_lineno}", source
+    short_path = path.removeprefix(os.environ.get("PWD", ".") + os.sep)
+    return f"{short_path}:{caller.f_lineno}", source
 
 
 def _collective(name: str, frames: list[FrameType], pending: list[Request]) -> Collective | None:
-    """Say which collective a call is, in the program's terms: not the ones that it is made of."""
+    """Name the collective that the program called, and not an inner one that the runtime uses for it."""
+    # `call` is what coll is running: a blocking collective on the stack, or an awaited nonblocking one.
     started = (getattr(request, "call", None) for request in pending)
     call = collective_in(frames[0] if frames else None) or next(filter(None, started), None)
     if name.lower() in BLOCKING:
+        # The locals of the API's method have the communicator and the root as the program gave them.
         named = [frame.f_locals for frame in frames if frame.f_code.co_name == name and _in_api(frame)]
         root = call.root if call and call.operation == name.lower() else named[0].get("root")
         return _as_collective(named[-1]["self"]._target.core, name.lower(), root)
     if call and name.lower().startswith("wait"):
         return _as_collective(call.comm, call.operation, call.root)
-    return call and _as_collective(call.comm, name, None)
+    if call:  # a call such as Split, which is made of collectives
+        return _as_collective(call.comm, name, None)
+    return None
 
 
 def _as_collective(comm: Communicator, operation: str, root: int | None) -> Collective:
     rooted = "" if root is None or comm.is_inter else f" with root {root}"
-    size = comm.size + len(comm.peers) * comm.is_inter
-    return Collective(comm.context, _name(comm), size, operation + rooted)
+    remote_size = len(comm.peers) if comm.is_inter else 0
+    return Collective(comm.context, _name(comm), comm.size + remote_size, operation + rooted)
 
 
 def _wait(request: Request) -> Wait:
+    """Describe a pending request, as in "a receive from rank 0, tag 7, on MPI_COMM_WORLD"."""
     comm, peer, tag = request.comm, request.peer, request.tag
     direction = _DIRECTIONS.get(request.kind)
     if comm is None or peer is None or (peer == ANY_SOURCE and not direction):
         return Wait(f"a {request.kind}", None)
     world_peer = None if peer == ANY_SOURCE else comm.peers[peer]
-    text = f"a {request.kind} {direction or 'at'} " + ("any rank" if world_peer is None else f"rank {peer}")
+    whom = "any rank" if world_peer is None else f"rank {peer}"
+    text = f"a {request.kind} {direction or 'at'} {whom}"
     if world_peer not in (None, peer):
         text += f" (world rank {world_peer})"
     if request.kind not in _TAGGED:
         text += f", on {_name(comm)}"
     elif tag >= ANY_TAG:  # lower tags are the library's own
-        text += f", {'any tag' if tag == ANY_TAG else f'tag {tag}'}, on {_name(comm)}"
+        which = "any tag" if tag == ANY_TAG else f"tag {tag}"
+        text += f", {which}, on {_name(comm)}"
     if request.kind == LOCK_WAIT:
         return Wait(text, None, (comm.context, peer))
     return Wait(text, world_peer if direction else None)

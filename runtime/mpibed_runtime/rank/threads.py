@@ -1,8 +1,10 @@
 """Tells whether every thread of a rank waits, either in MPI or for another of its threads.
 
 `threading` has no way to ask this, so it is read from each thread's innermost frame. For a thread that C code
-started, it is read from the system call that the thread is in. A wait with a time limit does not count, nor
-does one that has been ended and whose thread has yet to run.
+started, it is read from the system call that the thread is in.
+
+A thread counts as "parked" only if it cannot go on by itself. So a wait with a time limit does not count.
+Nor does a wait whose condition is already met, where the thread has just not been scheduled yet.
 """
 
 import _thread
@@ -13,17 +15,22 @@ from collections.abc import Collection, Container
 from types import FrameType
 
 _TASKS = "/proc/self/task"
+# The number of the system call `futex` on each architecture.
 _FUTEX_CALLS = {"x86_64": "202", "aarch64": "98", "ppc64le": "221"}
 
 
 def all_threads_wait(in_mpi: Collection[int]) -> bool:
-    # A thread that has just started has no frame yet, and `_count` leaves out those that C code started.
+    """`in_mpi` holds the threads that wait in MPI."""
+    # Each count can be too low. `_count` leaves out the main thread and those that C code started, and a
+    # thread that has just started has no frame yet.
     threads = max(_thread._count() + 1, len(sys._current_frames()))
     if len(in_mpi) + count_parked(in_mpi) < threads:
         return False
     tasks = os.listdir(_TASKS) if os.path.isdir(_TASKS) else []
-    others = (task for task in tasks if int(task) != _thread.get_native_id())
-    return len(tasks) <= threads or all(map(_waits_for_a_lock, others))
+    if len(tasks) <= threads:
+        return True
+    # Some threads are unknown to Python. There is no telling which they are, so check all but this one.
+    return all(_waits_for_a_lock(task) for task in tasks if int(task) != _thread.get_native_id())
 
 
 def _waits_for_a_lock(task: str) -> bool:
@@ -33,7 +40,10 @@ def _waits_for_a_lock(task: str) -> bool:
             number, *arguments = file.read().split()
     except OSError:
         return False
-    return number == _FUTEX_CALLS.get(os.uname().machine) and arguments[3] == "0x0"
+    if number != _FUTEX_CALLS.get(os.uname().machine):
+        return False
+    timeout_pointer = arguments[3]
+    return timeout_pointer == "0x0"
 
 
 def count_parked(in_mpi: Container[int]) -> int:
@@ -50,8 +60,9 @@ def _is_parked(frame: FrameType, alive: Container[int | None]) -> bool:
             return unlimited and names["self"].ident in alive
         case "threading", "Condition.wait":  # events, semaphores, queues and futures wait here
             names = frame.f_locals
+            # `notify` takes the waiter off the list, and the thread is then about to wake.
             return names["timeout"] is None and names.get("waiter") in names["self"]._waiters
-        case "threading", "_shutdown":
+        case "threading", "_shutdown":  # the main thread has finished, and waits for the others
             import threading
 
             others = set(threading.enumerate()) - {threading.main_thread()}

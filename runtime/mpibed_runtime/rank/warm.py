@@ -6,30 +6,31 @@ import os
 from contextlib import suppress
 
 from mpibed_runtime.launch.interpreter import precompiled
-from mpibed_runtime.launch.ranks import Command
+from mpibed_runtime.launch.ranks import RankProgram
 from mpibed_runtime.mca.component import frameworks
 from mpibed_runtime.mca.help import Console
 from mpibed_runtime.mca.variables import Variables
 from mpibed_runtime.series import series_of
 
-# Modules that are slow to import, and whose state after a fork is as good as new.
+# Modules that are slow to import, and that work in a forked child as if it had imported them itself.
 _SHAREABLE = frozenset(
     {"numpy", "argparse", "dataclasses", "datetime", "decimal", "hashlib", "pathlib", "random", "shutil"}
     | {"socket", "statistics", "subprocess", "tempfile", "threading", "traceback", "unittest"}
 )
 
 
-def warm_up(commands: list[Command]) -> None:
-    """Prepare to fork a rank for each command. A lone rank has nobody to share with."""
-    if len(commands) > 1:
+def warm_up(programs: list[RankProgram]) -> None:
+    """Prepare to fork a rank for each item. A program appears once for each of its ranks."""
+    if len(programs) > 1:  # loading ahead saves nothing for a single rank
         load_runtime()
-        for command in set(commands):
-            assert command.python and command.source
-            os.chdir(command.directory)
-            command.python = precompiled(command.python)
-            for name in sorted(_SHAREABLE & command.source.libraries):
+        for program in set(programs):
+            assert program.python and program.source
+            os.chdir(program.directory)
+            program.python = precompiled(program.python)
+            for name in sorted(_SHAREABLE & program.source.libraries):
                 _preload(name)
-    # Were the collector to visit these objects, each rank would get its own copy of their pages.
+    # The collector writes to each object that it visits, which would make every rank copy the pages that it
+    # shares with the daemon. Frozen objects are never visited.
     gc.freeze()
     gc.enable()
 
@@ -44,10 +45,10 @@ def load_runtime() -> None:
 
 
 def _preload(name: str) -> None:
-    # With more than one thread, NumPy's OpenBLAS would start some in a process that is about to fork.
+    # NumPy's OpenBLAS starts its threads at import, and a process with threads cannot safely fork.
     before = os.environ.get("OPENBLAS_NUM_THREADS")
     os.environ["OPENBLAS_NUM_THREADS"] = "1"
-    with suppress(ImportError):  # the program will meet this itself
+    with suppress(ImportError):  # the ranks will report it when they import the module
         importlib.import_module(name)
     if before is None:
         del os.environ["OPENBLAS_NUM_THREADS"]

@@ -13,18 +13,19 @@ from mpibed_runtime.pmix.client import Client
 from mpibed_runtime.pmix.wire import Message
 
 
-class Watcher:
-    """Answers the probes of `launch.deadlock`. Nothing here runs until a wait has been idle for a while."""
+class HangWatcher:
+    """Reports to `launch.hangs.deadlock`. The progress loop calls it when a wait stays idle."""
 
     def __init__(self, pmix: Client) -> None:
         self._pmix = pmix
-        self._wave = 0
-        self._answered = False
+        self._wave = 0  # the number of a probe that has yet to be answered, or 0
+        self._answered = False  # whether the last report was the answer to a probe
         pmix.on_notice = self._on_probe
         with suppress(ValueError):  # only the main thread may set a handler
             signal.signal(DESCRIBE_SIGNAL, self._on_asked)
 
     def only_a_message_can_wake(self) -> bool:
+        """Return whether nothing inside this process, or sent to it by the user, could end the wait."""
         from mpibed_runtime.rank.threads import all_threads_wait
 
         return not _expects_a_signal() and not _has_a_child() and all_threads_wait(PROGRESS.waits)
@@ -32,11 +33,13 @@ class Watcher:
     def blocked(self) -> None:
         wave, self._wave = self._wave, 0
         self._answered = bool(wave)
+        # Reading the stacks is slow, so do it only where this report may prove a deadlock.
         calls = _calls(sys._getframe()) if wave or self._pmix.singleton else None
         self._pmix.notify(("blocked", (PROGRESS.sent, PROGRESS.received), wave, calls))
 
     def resumed(self) -> None:
-        # mpirun trusts only answers to a probe, and a newer probe replaces them anyway.
+        # Only an answer to a probe can make mpirun end the job, so only that must be taken back. If a newer
+        # probe has arrived, mpirun has dropped the answer already.
         if self._answered and not self._wave:
             self._pmix.notify(("resumed",))
         self._answered = False
@@ -49,16 +52,18 @@ class Watcher:
 
 
 def _expects_a_signal() -> bool:
-    """A timer will fire, or the program handles a signal that the script may send through mpirun."""
+    """Return whether a timer is set, or the program handles a signal that mpirun may forward to it."""
     handled = any(callable(signal.getsignal(number)) for number in FORWARDED_SIGNALS)
-    return handled or signal.getitimer(signal.ITIMER_REAL)[0] > 0
+    seconds_to_alarm, _ = signal.getitimer(signal.ITIMER_REAL)
+    return handled or seconds_to_alarm > 0
 
 
 def _has_a_child() -> bool:
-    """A child may signal its parent, or end it. `WNOWAIT` leaves one that has ended for the program."""
+    """Return whether this process has a child, which might wake it with a signal or kill it."""
     if not hasattr(os, "waitid"):  # macOS has it from Python 3.13
         return False
     try:
+        # With WNOWAIT this only looks: a child that has ended is left for the program to reap.
         os.waitid(os.P_ALL, 0, os.WEXITED | os.WNOHANG | os.WNOWAIT)
     except ChildProcessError:
         return False

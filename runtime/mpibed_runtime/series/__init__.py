@@ -1,4 +1,8 @@
-"""The profiles of the 4.1 and 5.0 series. Every difference between the two is a field of one."""
+"""How Open MPI's 4.1 and 5.0 series differ.
+
+A `Series` holds one profile for each area of the runtime, and every difference is a field of a profile. Other
+code reads those fields and never tests a version number. `series_of` gives the series that a process models.
+"""
 
 from collections.abc import Mapping
 from typing import NamedTuple
@@ -12,7 +16,7 @@ DEFAULT_SERIES = "5.0"
 
 class Series(NamedTuple):
     name: str
-    release: str  # what the runtime calls itself: by default the newest release, whose fixes it has
+    release: str  # the version that the runtime reports; by default the newest, as it has that one's fixes
     placement: placement.PlacementProfile
     launch: launch.LaunchProfile
     transport: transport.TransportProfile

@@ -6,16 +6,19 @@ from typing import NamedTuple
 class LaunchProfile(NamedTuple):
     #: The prefixes under which mpirun reads its own MCA variables. The last one wins.
     variable_prefixes: tuple[str, ...]
-    #: The plm components whose `agent` and `args` variables are read. The first one wins a tie.
+    #: The plm components whose `agent` and `args` variables are read. Between equally strong sources, the
+    #: first one wins.
     agent_components: tuple[str, ...]
     #: Whether a daemon runs as root only if mpirun passes --allow-run-as-root on to it.
     daemon_refuses_root: bool
     #: Whether -x and mca_base_env_list may be used together.
     mixes_exports: bool
-    #: Further names of OMPI_COMM_WORLD_SIZE and OMPI_COMM_WORLD_LOCAL_SIZE.
+    #: Whether a rank also gets OMPI_WORLD_SIZE and OMPI_WORLD_LOCAL_SIZE.
     has_world_aliases: bool
+    #: Templates for the start of each line under --tag-output and --timestamp-output.
     output_tag: str
     timestamp: str
+    #: mpirun's exit status for each of these failures.
     not_on_path_status: int
     not_executable_status: int
     bad_directory_status: int

@@ -4,15 +4,15 @@ from enum import StrEnum
 from typing import NamedTuple
 
 
-class Launcher(StrEnum):
-    """What stands behind mpirun. Each has its own options, and its own rules in `launch.rmaps`."""
+class LauncherKind(StrEnum):
+    """The run-time environment that mpirun belongs to. Each has its own options and `rmaps.Rules`."""
 
     ORTE = "orte"
     PRRTE = "prrte"
 
 
 class PlacementProfile(NamedTuple):
-    launcher: Launcher
+    launcher: LauncherKind
     uses_getopt: bool  # takes `--name=value` and unambiguous prefixes, and keeps the first of two `-n`
     refuses_repeated_mca: bool
     usage_status: int  # mpirun's exit status for a bad option
@@ -20,12 +20,12 @@ class PlacementProfile(NamedTuple):
     negative_count_status: int
     bad_hostfile_status: int
     bad_rankfile_status: int  # of a rankfile that allocates the hosts
-    adds_slots_of_programs: bool  # when two programs name one host; otherwise the last count stands
-    rankfile_allocates: bool  # its lines give the hosts and slots, even beside --host or a hostfile
+    adds_slots_of_programs: bool  # whether a host that two programs name gets the sum, or else the last count
+    rankfile_allocates: bool  # whether a rankfile gives the hosts and slots even with --host or a hostfile
 
 
 V41 = PlacementProfile(
-    launcher=Launcher.ORTE,
+    launcher=LauncherKind.ORTE,
     uses_getopt=False,
     refuses_repeated_mca=True,
     usage_status=1,
@@ -37,7 +37,7 @@ V41 = PlacementProfile(
     rankfile_allocates=True,
 )
 V50 = PlacementProfile(
-    launcher=Launcher.PRRTE,
+    launcher=LauncherKind.PRRTE,
     uses_getopt=True,
     refuses_repeated_mca=False,
     usage_status=213,

@@ -8,10 +8,21 @@ A set of CPUs is a `frozenset` of the operating system's PU indexes. Every other
 position in `Topology.objects`. Bad input raises `TopologyError`, whose text is fit to show to the user.
 """
 
-from .cpulist import format_cpu_list, parse_cpu_list
 from .loading import from_environment, load
 from .locality import device_distance, locality_string, shared_levels
-from .model import MAX_CPUS, MAX_DEVICES, Cpus, Device, Level, NicSpec, Object, Topology, TopologyError
+from .model import (
+    MAX_CPUS,
+    MAX_DEVICES,
+    Cpus,
+    Device,
+    Level,
+    NicSpec,
+    Object,
+    Topology,
+    TopologyError,
+    format_cpu_list,
+    parse_cpu_list,
+)
 from .synthetic import from_synthetic
 from .xml_reader import from_xml
 from .xml_writer import to_xml

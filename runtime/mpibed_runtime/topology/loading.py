@@ -11,6 +11,7 @@ from .xml_reader import MAX_XML_BYTES, from_xml
 def load(source: str, directory: str | os.PathLike[str] = ".") -> Topology:
     """Read hwloc synthetic text, or the lstopo XML file that `source` names, relative to `directory`."""
     path = os.path.join(directory, os.path.expanduser(source))
+    # Text that looks like a path is read as one, so that a missing file is not reported as bad syntax.
     if os.path.isfile(path) or "/" in source or source.lower().endswith(".xml"):
         return _from_file(path)
     return from_synthetic(source)
@@ -31,6 +32,7 @@ def from_environment(environment: Mapping[str, str] = os.environ) -> Topology:
 def _from_file(path: str) -> Topology:
     try:
         with open(path, "rb") as file:
+            # One byte past the limit is enough for `from_xml` to refuse a file that is too large.
             return from_xml(file.read(MAX_XML_BYTES + 1))
     except OSError as error:
         raise TopologyError(f"cannot read the topology file {path}: {error.strerror}") from None

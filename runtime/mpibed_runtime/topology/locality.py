@@ -2,8 +2,7 @@
 
 from collections.abc import Iterable
 
-from .cpulist import format_cpu_list, parse_cpu_list
-from .model import Cpus, Device, Level, Topology
+from .model import Cpus, Device, Level, Topology, format_cpu_list, parse_cpu_list
 
 # In the order of the fields of a locality string under hwloc 2.
 _TAGS = {
@@ -22,14 +21,15 @@ def locality_string(topology: Topology, cpus: Iterable[int] | None) -> str | Non
     if cpus is None:
         return None
     binding = frozenset(cpus)
-    touched = {tag: topology.touching(level, binding) for tag, level in _TAGS.items()}
-    return ":".join(
-        tag + format_cpu_list(each.logical for each in objects) for tag, objects in touched.items() if objects
-    )
+    fields = []
+    for tag, level in _TAGS.items():
+        if objects := topology.touching(level, binding):
+            fields.append(tag + format_cpu_list(each.logical for each in objects))
+    return ":".join(fields)
 
 
 def shared_levels(first: str | None, second: str | None) -> frozenset[Level]:
-    """Return the levels at which two processes of one node meet. The machine is always among them.
+    """Return the levels at which two processes of one node share an object. They always share the machine.
 
     A missing string, or a field with no known tag, adds nothing.
     """
@@ -46,14 +46,22 @@ def _fields(locality: str | None) -> dict[Level, Cpus]:
 def device_distance(topology: Topology, cpus: Iterable[int], device: Device) -> int | None:
     """Return PMIx's distance from a binding to a device; smaller is nearer.
 
-    It is None for a binding that only the whole machine covers. Models pmix_hwloc_compute_distances.
+    It is None if no object below the machine covers the binding. This models pmix_hwloc_compute_distances.
     """
     binding = frozenset(cpus)
-    around = [(depth, each) for depth, each in topology.tree if binding <= each.cpus]
-    if len(around) < 2:
+    # The objects that contain the whole binding, from the machine (depth 0) inwards.
+    covering = [(depth, each) for depth, each in topology.tree if binding <= each.cpus]
+    if len(covering) < 2:
         return None
     height = 1 + max(depth for depth, _ in topology.tree)
-    anchor = device.cpus or topology.cpus
-    hangs_at = next(depth for depth, each in topology.tree if each.cpus == anchor)
-    common = max(depth for depth, each in around if depth <= hangs_at and anchor <= each.cpus)
-    return height - common if common else height + around[-1][0]
+    # A device is attached to the outermost object that has exactly its CPUs.
+    device_cpus = device.cpus or topology.cpus
+    device_depth = next(depth for depth, each in topology.tree if each.cpus == device_cpus)
+    common_depth = max(
+        depth for depth, each in covering if depth <= device_depth and device_cpus <= each.cpus
+    )
+    if common_depth > 0:
+        return height - common_depth
+    # Only the machine holds both. PMIx then makes the distance larger than any within a package.
+    binding_depth, _ = covering[-1]
+    return height + binding_depth

@@ -1,4 +1,4 @@
-"""A node's processors, memory and network devices.
+"""A node's processors, memory and network devices, and lists of CPUs as people write them.
 
 hwloc's tree is kept flat, as one list of objects per level: an object lies inside another when its CPUs do.
 """
@@ -14,6 +14,7 @@ from typing import NamedTuple
 MAX_CPUS = 8192
 MAX_DEVICES = 1024
 
+# For the PCI addresses that `with_nics` makes up.
 _FIRST_BUS = 0x10
 _BUSES_PER_DOMAIN = 0x100 - _FIRST_BUS
 
@@ -68,7 +69,7 @@ class NicSpec(NamedTuple):
 class Topology:
     """One node. It has at least one PU and one NUMA node; any other level may be absent."""
 
-    # Not a dataclass: importing that module would take a tenth of each daemon's start.
+    # This is not a dataclass, because importing `dataclasses` would add a tenth to a daemon's start-up.
     def __init__(self, levels: Mapping[Level, tuple[Object, ...]], devices: tuple[Device, ...] = ()) -> None:
         self.levels = levels
         self.devices = devices
@@ -78,7 +79,10 @@ class Topology:
 
     @classmethod
     def build(cls, parts: Iterable[tuple[Level, int, Cpus]], devices: Iterable[Device] = ()) -> Topology:
-        """Number (level, OS index, CPUs) triples in the order given; add the machine around them."""
+        """Make a topology from (level, OS index, CPUs) triples, whose order gives the logical indexes.
+
+        The machine is added. So is one NUMA node, if there is none.
+        """
         found: dict[Level, list[Object]] = {level: [] for level in Level}
         for level, os_index, cpus in parts:
             found[level].append(Object(level, len(found[level]), os_index, cpus))
@@ -148,25 +152,33 @@ class Topology:
     def tree(self) -> list[tuple[int, Object]]:
         """The objects that nest (all but NUMA nodes) as (depth, object), each followed by those inside it.
 
-        As in hwloc, a group appears wherever a NUMA node or a device has no object to hang from.
+        hwloc attaches a NUMA node or a device to the object that has the same CPUs. Where there is no such
+        object, it adds a group, and so does this.
         """
-        solid = [level for level in Level if level not in (Level.GROUP, Level.NUMA)]
-        nesting = [each for level in solid for each in self.levels[level]]
-        covered = {each.cpus for each in nesting if each.level is not Level.PU}
-        anchors = [each.cpus for each in self.levels[Level.GROUP] + self.numa_nodes]
-        for cpus in dict.fromkeys(anchors + [device.cpus for device in self.devices]):
-            if cpus and cpus not in covered:
+        levels = [level for level in Level if level not in (Level.GROUP, Level.NUMA)]
+        nesting = [each for level in levels for each in self.levels[level]]
+        existing = {each.cpus for each in nesting if each.level is not Level.PU}  # nothing attaches to a PU
+        needed = [each.cpus for each in self.levels[Level.GROUP] + self.numa_nodes]
+        needed += [device.cpus for device in self.devices]
+        for cpus in dict.fromkeys(needed):
+            if cpus and cpus not in existing:
                 nesting.append(Object(Level.GROUP, 0, 0, cpus))
-        position = {pu.os_index: pu.logical for pu in self.pus}
-        order = list(Level)
-        nesting.sort(key=lambda o: (min(position[cpu] for cpu in o.cpus), -len(o.cpus), order.index(o.level)))
+        logical_of = {pu.os_index: pu.logical for pu in self.pus}
+        outermost_first = list(Level)
+
+        def depth_first(each: Object) -> tuple[int, int, int]:
+            """Order by first PU. Of the objects that start at one PU, the larger and outer come first."""
+            first_pu = min(logical_of[cpu] for cpu in each.cpus)
+            return first_pu, -len(each.cpus), outermost_first.index(each.level)
+
+        nesting.sort(key=depth_first)
         tree: list[tuple[int, Object]] = []
-        around: list[Object] = []
+        ancestors: list[Object] = []  # from the machine down to the last object
         for each in nesting:
-            while around and not each.cpus <= around[-1].cpus:
-                around.pop()
-            tree.append((len(around), each))
-            around.append(each)
+            while ancestors and not each.cpus <= ancestors[-1].cpus:
+                ancestors.pop()
+            tree.append((len(ancestors), each))
+            ancestors.append(each)
         return tree
 
     def encode(self) -> str:
@@ -182,3 +194,32 @@ class Topology:
             ((Level(level), os_index, frozenset(cpus)) for level, os_index, cpus in parts),
             (Device(name, kind, frozenset(cpus), pci, mac) for name, kind, cpus, pci, mac in devices),
         )
+
+
+def parse_cpu_list(text: str) -> Cpus:
+    """Read a list such as `0-3,8`. Empty text is the empty set."""
+    if not text.strip():
+        return frozenset()
+    cpus: set[int] = set()
+    for item in dict.fromkeys(text.split(",")):  # a repeated range is expanded only once
+        ends = [end.strip() for end in item.split("-")]
+        if len(ends) > 2 or not all(end.isascii() and end.isdigit() for end in ends):
+            raise TopologyError(f"{text!r} is not a CPU list; write numbers and ranges, such as 0-3,8")
+        if any(len(end) > 9 or int(end) >= MAX_CPUS for end in ends):
+            raise TopologyError(f"{item.strip()!r} is past the highest CPU index, {MAX_CPUS - 1}")
+        first, last = int(ends[0]), int(ends[-1])
+        if last < first:
+            raise TopologyError(f"the range {item.strip()!r} runs backwards; write {last}-{first}")
+        cpus.update(range(first, last + 1))
+    return frozenset(cpus)
+
+
+def format_cpu_list(cpus: Iterable[int]) -> str:
+    """Write indexes in order, with neighbours joined into ranges."""
+    runs: list[list[int]] = []  # each is [first, last]
+    for cpu in sorted(set(cpus)):
+        if runs and runs[-1][1] == cpu - 1:
+            runs[-1][1] = cpu
+        else:
+            runs.append([cpu, cpu])
+    return ",".join(str(first) if first == last else f"{first}-{last}" for first, last in runs)

@@ -22,7 +22,11 @@ class Nic(NamedTuple):
 
 
 class Node(NamedTuple):
-    """`nics` are in device order, without `lo`. With `loopback` they are no real interfaces."""
+    """A node as the testbed describes it.
+
+    `nics` are in device order, without `lo`. If `loopback` is set, the kernel does not have these interfaces,
+    and their traffic goes over loopback.
+    """
 
     name: str
     nics: tuple[Nic, ...] = ()

@@ -1,4 +1,9 @@
-"""Read hwloc's synthetic descriptions, such as `package:2 numa:1 core:4 pu:2`."""
+"""Read hwloc's synthetic descriptions, such as `package:2 numa:1 core:4 pu:2`.
+
+A description is a list of tiers, from the outermost in. Each says how many objects of its type lie in one
+object of the tier before. `[numa]` attaches a NUMA node to each object of the tier before it, and an
+`indexes=` attribute renumbers a tier's objects.
+"""
 
 import re
 from itertools import accumulate
@@ -12,6 +17,8 @@ _EXAMPLE = "package:2 numa:1 core:4 pu:1"
 
 _ATTRIBUTES = r"(?:\s*\(([^()]*)\))?"
 _COUNT = r"0x[0-9a-f]{1,8}|\d{1,9}(?!\d)"
+# One of `[TYPE(ATTRIBUTES)]`, `TYPE:COUNT(ATTRIBUTES)` or the machine's `(ATTRIBUTES)`. Attributes are
+# optional, and so is `TYPE:`.
 _ITEM = rf"\s*(?:\[(\w+){_ATTRIBUTES}\]|(?:([a-z]\w*)\s*:\s*)?({_COUNT}){_ATTRIBUTES}|\([^()]*\))"
 
 # hwloc takes any prefix of a type's name that has two letters or more.
@@ -32,13 +39,13 @@ _LEVELS = {
     "pu": Level.PU,
 }
 
-# The types that hwloc gives to bare numbers: in the order in which it uses them up, and in which they nest.
+# For N bare numbers, hwloc takes the first N types of _GUESSES, and nests them as in _NESTING.
 _GUESSES = ("pu", "numanode", "package", "core", "l2", "l1", "l3", "l1i")
 _NESTING = ("package", "numanode", "l3", "l2", "l1", "l1i", "core", "pu")
 
 
-class _Step:
-    """One level of a description. `name` is its type as typed, and is empty for a bare number."""
+class _Tier:
+    """One `TYPE:COUNT` of a description. `name` is empty for a bare number, and `arity` is the count."""
 
     def __init__(self, name: str, arity: int, attributes: str = "") -> None:
         self.name = name
@@ -53,16 +60,16 @@ class _Step:
 
 def from_synthetic(text: str) -> Topology:
     try:
-        steps = _steps(text.strip().lower())
-        _check(steps)
-        return Topology.build(_parts(steps))
+        tiers = _tiers(text.strip().lower())
+        _check(tiers)
+        return Topology.build(_parts(tiers))
     except TopologyError as error:
         shown = text if len(text) <= 100 else text[:100] + "..."
         raise TopologyError(f"bad topology {shown!r}: {error}. An example is {_EXAMPLE!r}") from None
 
 
-def _steps(text: str) -> list[_Step]:
-    steps, position = [_Step("machine", 1)], 0
+def _tiers(text: str) -> list[_Tier]:
+    tiers, position = [_Tier("machine", 1)], 0
     item = re.compile(_ITEM, re.ASCII)
     for _ in range(_MAX_LEVELS + 1):
         if position == len(text):
@@ -74,48 +81,59 @@ def _steps(text: str) -> list[_Step]:
         if memory:
             if _type(memory) != "numanode":
                 raise TopologyError(f"only numa may stand in brackets, not {memory!r}")
-            steps[-1].attached.append(memory_attributes)
+            tiers[-1].attached.append(memory_attributes)
         elif count:
-            steps.append(_Step(name, _number(count), attributes))
+            tiers.append(_Tier(name, _number(count), attributes))
     else:
         raise TopologyError(f"it has more than {_MAX_LEVELS} levels")
-    names = [step.name for step in steps[1:]]
-    if names and not any(names[:-1]) and (not names[-1] or steps[-1].level is Level.PU):
-        _guess_types(steps)
-    elif not all(names[:-1]):
+    # The last tier is always the PUs, so it may leave its type out whatever the others do.
+    upper_names = [tier.name for tier in tiers[1:-1]]
+    if len(tiers) > 1 and not any(upper_names) and (not tiers[-1].name or tiers[-1].level is Level.PU):
+        _guess_types(tiers)
+    elif not all(upper_names):
         raise TopologyError("give every level a type, or none")
-    steps[-1].name = steps[-1].name or "pu"
-    return steps
+    tiers[-1].name = tiers[-1].name or "pu"
+    return tiers
 
 
 def _number(text: str) -> int:
     """Read a count as C does, where 0x starts a hexadecimal one and 0 an octal one."""
-    return int(text, 16 if text.startswith("0x") else 8 if re.fullmatch("0[0-7]+", text) else 10)
+    if text.startswith("0x"):
+        return int(text, 16)
+    if re.fullmatch("0[0-7]+", text):
+        return int(text, 8)
+    return int(text)
 
 
 def _type(name: str) -> str:
     """Spell out a type's name. Data and unified caches are alike here."""
-    if (cache := re.fullmatch(r"(l[1-5])(?:(i)|[du])?(.*)", name)) and "cache".startswith(cache[3]):
-        return cache[1] + (cache[2] or "")
+    if cache := re.fullmatch(r"(l[1-5])(?:(i)|[du])?(.*)", name):
+        level, instruction, rest = cache.groups("")
+        if "cache".startswith(rest):
+            return level + instruction
+    stem = name.rstrip("0123456789") or name  # a group may be numbered, as in group0
     for known in (*_TYPES, *_ALIASES):
-        if len(name) > 1 and known.startswith(name.rstrip("0123456789") or name):
+        if len(name) > 1 and known.startswith(stem):
             return _ALIASES.get(known, known)
     raise TopologyError(f"unknown type {name!r}; use package, die, group, numa, l3, l2, l1, core or pu")
 
 
-def _guess_types(steps: list[_Step]) -> None:
-    has_memory = any(step.attached for step in steps)
-    guesses = [name for name in _GUESSES if not (has_memory and name == "numanode")][: len(steps) - 1]
-    names = ["group"] * (len(steps) - 1 - len(guesses)) + [name for name in _NESTING if name in guesses]
-    for step, name in zip(steps[1:], names, strict=True):
-        step.name = name
+def _guess_types(tiers: list[_Tier]) -> None:
+    has_memory = any(tier.attached for tier in tiers)
+    candidates = [name for name in _GUESSES if not (has_memory and name == "numanode")]
+    untyped = len(tiers) - 1  # all but the machine
+    guesses = candidates[:untyped]
+    groups = ["group"] * (untyped - len(guesses))  # with more tiers than types, the outermost are groups
+    names = groups + [name for name in _NESTING if name in guesses]
+    for tier, name in zip(tiers[1:], names, strict=True):
+        tier.name = name
 
 
-def _check(steps: list[_Step]) -> None:
-    levels = [step.level for step in steps]
+def _check(tiers: list[_Tier]) -> None:
+    levels = [tier.level for tier in tiers]
     if levels[-1] is not Level.PU:
         raise TopologyError("the last level must be pu")
-    if any(step.arity == 0 for step in steps):
+    if any(tier.arity == 0 for tier in tiers):
         raise TopologyError("a count is 0")
     for level in set(levels) - {None, Level.GROUP}:
         if levels.count(level) > 1:
@@ -123,42 +141,54 @@ def _check(steps: list[_Step]) -> None:
     nested = [level for level in levels if level in (Level.PACKAGE, Level.CORE)]
     if nested == [Level.CORE, Level.PACKAGE]:
         raise TopologyError("list the levels from the outermost to the innermost")
-    if Level.NUMA in levels and any(step.attached for step in steps):
+    if Level.NUMA in levels and any(tier.attached for tier in tiers):
         raise TopologyError("it has both a numa level and [numa]")
-    if (count := prod(step.arity for step in steps)) > MAX_CPUS:
+    if (count := prod(tier.arity for tier in tiers)) > MAX_CPUS:
         raise TopologyError(f"it has {count} CPUs, and the limit is {MAX_CPUS}")
 
 
-def _parts(steps: list[_Step]) -> list[tuple[Level, int, Cpus]]:
-    cpus = _indexes(steps[-1].attributes, prod(step.arity for step in steps), steps, unique=True)
+def _parts(tiers: list[_Tier]) -> list[tuple[Level, int, Cpus]]:
+    """Return the (level, OS index, CPUs) of every object, in hwloc's logical order."""
+    cpus = _indexes(tiers[-1].attributes, prod(tier.arity for tier in tiers), tiers, unique=True)
     parts: list[tuple[Level, int, Cpus]] = []
-    memory: list[tuple[int, int, Cpus]] = []
+    memory: list[tuple[int, int, Cpus]] = []  # for each NUMA node: its end in `cpus`, its width, its CPUs
     memory_attributes = ""
+    # For each CPU, the lowest CPU of each object that it lies in, from the machine inwards.
     paths: dict[int, list[int]] = {cpu: [] for cpu in cpus}
-    count = 1
-    for step in steps:
-        count *= step.arity
+    count = 1  # of the objects of the current tier
+    for tier in tiers:
+        count *= tier.arity
         width = len(cpus) // count
-        nodes = [step.attributes] if step.level is Level.NUMA else step.attached
-        memory_attributes += " ".join(["", *nodes])
-        level = step.level
-        for position, os_index in enumerate(_indexes(step.attributes, count, steps)):
-            inside = frozenset(cpus[position * width : (position + 1) * width])
+        level = tier.level
+        numa_nodes = [tier.attributes] if level is Level.NUMA else tier.attached
+        for attributes in numa_nodes:
+            memory_attributes += f" {attributes}"
+        for position, os_index in enumerate(_indexes(tier.attributes, count, tiers)):
+            end = (position + 1) * width
+            inside = frozenset(cpus[end - width : end])
             lowest = min(inside)
             for cpu in inside:
                 paths[cpu].append(lowest)
-            memory += [(position * width + width, width, inside)] * len(nodes)
+            memory += [(end, width, inside)] * len(numa_nodes)
             if level not in (None, Level.NUMA):
                 parts.append((level, os_index, inside))
+    # NUMA nodes get their OS indexes from left to right, with those inside an object before the object's own.
     memory.sort(key=lambda node: node[:2])
-    os_indexes = _indexes(memory_attributes, len(memory), steps, unique=True)
-    # The NUMA nodes of one object are in the order of their OS indexes.
-    parts += sorted((Level.NUMA, index, node[2]) for index, node in zip(os_indexes, memory, strict=True))
-    # hwloc orders siblings by their lowest CPU, and the memory inside an object before the object's own.
-    return sorted(parts, key=lambda part: (max(paths[cpu] for cpu in part[2]), len(part[2])))
+    os_indexes = _indexes(memory_attributes, len(memory), tiers, unique=True)
+    # This sort puts the NUMA nodes of one object in the order of their OS indexes. The next one keeps that.
+    parts += sorted(
+        (Level.NUMA, os_index, inside) for os_index, (_, _, inside) in zip(os_indexes, memory, strict=True)
+    )
+
+    def logical_order(part: tuple[Level, int, Cpus]) -> tuple[list[int], int]:
+        """hwloc orders siblings by their lowest CPU, and the memory inside an object before its own."""
+        _, _, inside = part
+        return max(paths[cpu] for cpu in inside), len(inside)
+
+    return sorted(parts, key=logical_order)
 
 
-def _indexes(attributes: str, count: int, steps: list[_Step], unique: bool = False) -> list[int]:
+def _indexes(attributes: str, count: int, tiers: list[_Tier], unique: bool = False) -> list[int]:
     """Return a level's OS indexes: in order, listed (`0,2,1,3`) or interleaved (`2*2:1*2`, `numa:core`).
 
     Those of CPUs and NUMA nodes must be `unique`. Those of cores may start again in each package.
@@ -170,11 +200,14 @@ def _indexes(attributes: str, count: int, steps: list[_Step], unique: bool = Fal
     if re.fullmatch(r"\d{1,9}(,\d{1,9})*", text, re.ASCII):
         indexes = [int(index) for index in text.split(",")][:count]
     elif re.fullmatch(r"([1-9]\d{0,4}\*[1-9]\d{0,4}(:|$)){1,32}", text, re.ASCII):
-        loops = [(int(step), int(size)) for step, size in re.findall(r"(\d+)\*(\d+)", text)]
+        loops = [(int(stride), int(size)) for stride, size in re.findall(r"(\d+)\*(\d+)", text)]
         indexes = _interleaved(loops, count)
     elif re.fullmatch(r"([a-z]\w*(:|$)){1,32}", text, re.ASCII):
-        indexes = _interleaved(_loops_by_type(text.split(":"), count, steps), count)
-    if len(indexes) != count or (unique and (len(set(indexes)) != count or max(indexes) >= MAX_CPUS)):
+        indexes = _interleaved(_loops_by_type(text.split(":"), count, tiers), count)
+    valid = len(indexes) == count
+    if valid and unique:
+        valid = len(set(indexes)) == count and max(indexes) < MAX_CPUS
+    if not valid:
         numbers = f"different numbers below {MAX_CPUS}" if unique else "numbers"
         raise TopologyError(
             f"indexes= must give {count} {numbers}, or STEP*COUNT loops, or types such as numa:core"
@@ -183,38 +216,51 @@ def _indexes(attributes: str, count: int, steps: list[_Step], unique: bool = Fal
 
 
 def _interleaved(loops: list[tuple[int, int]], count: int) -> list[int]:
-    """Count through each (step, size) loop in turn, the first fastest, and last through what they leave."""
-    indexes, scale = [0] * count, 1
-    for step, size in [*loops, (1, max(1, count // prod(size for _, size in loops)))]:
-        indexes = [index + position // step % size * scale for position, index in enumerate(indexes)]
-        scale *= size
+    """Number objects by nested (stride, size) loops.
+
+    Each loop gives one digit of an object's index, the first loop the lowest. The digit goes up by one every
+    `stride` objects, and wraps at `size`. So the loops (2, 2) and (1, 2) number four objects 0, 2, 1, 3.
+    """
+    # If the loops do not cover all the objects, a last one with stride 1 covers the rest.
+    remaining = max(1, count // prod(size for _, size in loops))
+    indexes, weight = [0] * count, 1
+    for stride, size in [*loops, (1, remaining)]:
+        for position in range(count):
+            digit = position // stride % size
+            indexes[position] += digit * weight
+        weight *= size
     return indexes
 
 
-def _loops_by_type(names: list[str], count: int, steps: list[_Step]) -> list[tuple[int, int]]:
-    """Each type loops over its objects within the nearest outer type that is named too."""
-    widths = list(accumulate((step.arity for step in steps), mul))
-    depths = [_depth(name, steps) for name in names]
+def _loops_by_type(names: list[str], count: int, tiers: list[_Tier]) -> list[tuple[int, int]]:
+    """Turn types such as `numa:core` into (stride, size) loops.
+
+    Each type loops over its objects within one object of the nearest outer type that is named too.
+    """
+    totals = list(accumulate((tier.arity for tier in tiers), mul))  # the number of objects in each tier
+    depths = [_depth(name, tiers) for name in names]
     loops = []
     for name, depth in zip(names, depths, strict=True):
-        if depth is None or widths[depth] > count:
+        if depth is None or totals[depth] > count:
             raise TopologyError(f"indexes= names {name}, which is no level above those objects")
         outer = max((each for each in depths if each is not None and each < depth), default=0)
-        loops.append((count // widths[depth], widths[depth] // widths[outer]))
+        loops.append((count // totals[depth], totals[depth] // totals[outer]))
     return loops
 
 
-def _depth(name: str, steps: list[_Step]) -> int | None:
+def _depth(name: str, tiers: list[_Tier]) -> int | None:
+    """Return the position of the tier that a type names, or None if there is none above the PUs."""
     wanted = _type(name)
-    depths = [depth for depth, step in enumerate(steps[:-1]) if _type(step.name) == wanted]
-    if wanted == "numanode" and not depths and not any(step.attached for step in steps):
-        return 0  # the one that hwloc adds to the machine
+    depths = [depth for depth, tier in enumerate(tiers[:-1]) if _type(tier.name) == wanted]
+    if wanted == "numanode" and not depths and not any(tier.attached for tier in tiers):
+        return 0  # without any NUMA node in the description, hwloc gives the machine one
     if wanted == "group" and (number := _suffix(name)):
         # hwloc counts down to 1 for the groups that the description does not number.
         unnumbered = map(str, range(len(depths), 0, -1))
-        depths = [depth for depth in depths if (_suffix(steps[depth].name) or next(unnumbered)) == number]
+        depths = [depth for depth in depths if (_suffix(tiers[depth].name) or next(unnumbered)) == number]
     return depths[0] if depths else None
 
 
 def _suffix(name: str) -> str:
+    """Return the digits at the end of a name."""
     return name[len(name.rstrip("0123456789")) :]

@@ -24,7 +24,10 @@ _LEVELS = {
     "Core": Level.CORE,
     "PU": Level.PU,
 }
-_INSTRUCTION_CACHE = "2"
+_INSTRUCTION_CACHE = "2"  # a cache_type
+# osdev_type is one number before version 3, and a set of bits from then on.
+_NETWORK, _FABRIC = 2, 3
+_NETWORK_BIT, _FABRIC_BIT = 16, 32
 
 
 def from_xml(data: bytes) -> Topology:
@@ -32,7 +35,7 @@ def from_xml(data: bytes) -> Topology:
 
     if len(data) > MAX_XML_BYTES:
         raise TopologyError(f"the file is larger than the limit of {MAX_XML_BYTES >> 20} MiB")
-    reader = _Reader()
+    reader = _XmlReader()
     parser = expat.ParserCreate()
     parser.StartElementHandler = reader.start
     parser.EndElementHandler = reader.end
@@ -47,6 +50,7 @@ def from_xml(data: bytes) -> Topology:
 
 
 def _refuse_entity(*_: object) -> None:
+    """hwloc writes no entities, and nested ones can expand to fill the memory."""
     raise TopologyError(f"XML entities are not allowed; {_ADVICE}")
 
 
@@ -55,10 +59,12 @@ class _Open(NamedTuple):
 
     cpus: Cpus
     pci: str | None
-    memory: list[tuple[Level, int, Cpus]]
+    memory: list[tuple[Level, int, Cpus]]  # its own NUMA nodes, which are numbered when it ends
 
 
-class _Reader:
+class _XmlReader:
+    """Takes the events of the XML parser, and gathers the arguments for `Topology.build`."""
+
     def __init__(self) -> None:
         self.version = 1
         self.open: list[_Open] = []
@@ -73,7 +79,7 @@ class _Reader:
             raise TopologyError(f"the limits are {_MAX_OBJECTS} objects, nested {_MAX_DEPTH} deep")
         elif tag == "object":
             self._start_object(attributes)
-        else:
+        else:  # such as <info>; it is tracked only so that its end can be matched
             self.open.append(self.open[-1]._replace(memory=[]))
 
     def end(self, _tag: str) -> None:
@@ -98,6 +104,7 @@ class _Reader:
         if len(self.open) == 1 and "allowed_nodeset" in attributes:
             self.allowed_nodes = _bitmap(attributes["allowed_nodeset"])
         self.open.append(_Open(cpus, attributes.get("pci_busid", parent.pci), []))
+        # Version 1 has one type for all caches, with the level in `depth`.
         if kind == "Cache" and attributes.get("cache_type") != _INSTRUCTION_CACHE:
             kind = f"L{attributes.get('depth')}Cache"
         if kind == "OSDev":
@@ -107,6 +114,7 @@ class _Reader:
             if os_index >= MAX_CPUS:
                 raise TopologyError(f"NUMA node {os_index} is past the highest index, {MAX_CPUS - 1}")
             if self.allowed_nodes is None or os_index in self.allowed_nodes:
+                # In version 1 a NUMA node contains other objects. Later it is a leaf attached to its parent.
                 holder = self.open[-1] if self.version == 1 else parent
                 holder.memory.append((Level.NUMA, os_index, cpus))
         elif kind in _LEVELS and cpus:
@@ -115,7 +123,10 @@ class _Reader:
 
     def _add_device(self, attributes: dict[str, str]) -> None:
         code = _number(attributes, "osdev_type")
-        network, fabric = (bool(code & 16), bool(code & 32)) if self.version == 3 else (code == 2, code == 3)
+        if self.version == 3:
+            network, fabric = bool(code & _NETWORK_BIT), bool(code & _FABRIC_BIT)
+        else:
+            network, fabric = code == _NETWORK, code == _FABRIC
         if (network or fabric) and "name" in attributes:
             if len(self.devices) == MAX_DEVICES:
                 raise TopologyError(f"there are more than {MAX_DEVICES} network devices")
@@ -129,11 +140,13 @@ class _Reader:
             raise TopologyError(f"it has no PU objects; {_ADVICE}")
         if len(present) != len(pus) or any(len(cpus) != 1 for cpus in pus):
             raise TopologyError(f"each PU must have one CPU of its own in its cpuset; {_ADVICE}")
-        parts = ((level, os_index, cpus & present) for level, os_index, cpus in self.parts)
-        return Topology.build(
-            (part for part in parts if part[2] or part[0] is Level.NUMA),
-            (device._replace(cpus=device.cpus & present) for device in self.devices),
-        )
+        parts = []
+        for level, os_index, cpus in self.parts:
+            # An object that has none of the PUs is dropped, but a NUMA node may be memory alone.
+            if cpus & present or level is Level.NUMA:
+                parts.append((level, os_index, cpus & present))
+        devices = [device._replace(cpus=device.cpus & present) for device in self.devices]
+        return Topology.build(parts, devices)
 
 
 def _number(attributes: dict[str, str], key: str) -> int:
@@ -144,7 +157,10 @@ def _number(attributes: dict[str, str], key: str) -> int:
 
 
 def _bitmap(text: str) -> Cpus:
-    """Read comma-separated 32-bit words, the highest first. A word may be empty, and `0xf...f` is endless."""
+    """Read hwloc's form of a set: 32-bit words with commas between them, the highest first.
+
+    An empty word is zero. `0xf...f` sets every bit from that word upwards.
+    """
     words = text.split(",")
     if len(words) > MAX_CPUS // 32:
         raise TopologyError(f"a cpuset is wider than the limit of {MAX_CPUS} CPUs")

@@ -48,32 +48,38 @@ def to_xml(topology: Topology) -> str:
 class _Writer:
     def __init__(self, topology: Topology) -> None:
         self.topology = topology
-        self.serials = count(1)
-        self.nodes_of: dict[int, list[int]] = {}
-        self.memory: dict[Cpus, list[Object]] = {}
+        self.serials = count(1)  # for gp_index, which must differ for every object
+        self.nodes_of: dict[int, list[int]] = {}  # a CPU -> the OS indexes of its NUMA nodes
+        self.memory: dict[Cpus, list[Object]] = {}  # the NUMA nodes that are yet to be written, by their CPUs
         for node in topology.numa_nodes:
             self.memory.setdefault(node.cpus, []).append(node)
             for cpu in node.cpus:
                 self.nodes_of.setdefault(cpu, []).append(node.os_index)
 
     def fill(self, document: Element) -> None:
-        around = [document]
+        ancestors = [document]  # `ancestors[depth]` is the parent of the next object of that depth
+        # NUMA nodes and devices are attached to the outermost element that has exactly their CPUs.
         outermost: dict[Cpus, Element] = {}
         for depth, each in self.topology.tree:
-            element = self._add_object(around[depth], each)
-            around[depth + 1 :] = [element]
+            element = self._add_object(ancestors[depth], each)
+            ancestors[depth + 1 :] = [element]
             outermost.setdefault(each.cpus, element)
             for node in self.memory.pop(each.cpus, ()):
                 self._add_object(element, node)
         machine = document[0]
+        # A NUMA node without CPUs gets an empty group to be attached to.
         for node in self.memory.pop(frozenset(), ()):
-            self._add_object(self._add_object(machine, node._replace(level=Level.GROUP)), node)
-        slots: dict[tuple[str, Cpus], Element] = {}
+            group = self._add_object(machine, node._replace(level=Level.GROUP))
+            self._add_object(group, node)
+        slots: dict[tuple[str, Cpus], Element] = {}  # devices with one PCI address share its element
         for device in self.topology.devices:
             parent = outermost.get(device.cpus, machine)
-            if device.pci and (device.pci, device.cpus) not in slots:
-                slots[device.pci, device.cpus] = self._add_slot(parent, device.pci)
-            self._add_device(slots[device.pci, device.cpus] if device.pci else parent, device)
+            if device.pci:
+                slot = device.pci, device.cpus
+                if slot not in slots:
+                    slots[slot] = self._add_slot(parent, device.pci)
+                parent = slots[slot]
+            self._add_device(parent, device)
 
     def _add(self, parent: Element, kind: str, attributes: dict[str, str]) -> Element:
         element = parent.makeelement(
@@ -83,7 +89,7 @@ class _Writer:
         return element
 
     def _add_object(self, parent: Element, each: Object) -> Element:
-        prefixes = ["", "complete_"]
+        prefixes = ["", "complete_"]  # hwloc wants each set under several names
         if each.level is Level.MACHINE:
             nodes = {node.os_index for node in self.topology.numa_nodes}
             prefixes.append("allowed_")
@@ -97,6 +103,7 @@ class _Writer:
         return self._add(parent, _TYPES[each.level], attributes | _DETAILS.get(each.level, {}))
 
     def _add_slot(self, parent: Element, pci: str) -> Element:
+        """Add a PCI device for an address such as `0000:10:00.0`, under a host bridge of its own."""
         domain, _, bus = pci.rpartition(":")[0].partition(":")
         host_bridge = {"bridge_type": "0-1", "depth": "0", "bridge_pci": f"{domain}:[{bus}-{bus}]"}
         bridge = self._add(parent, "Bridge", host_bridge)
@@ -109,6 +116,7 @@ class _Writer:
 
 
 def _bitmap(indexes: Iterable[int]) -> str:
+    """Write a set as hwloc does: 32-bit words with commas between them, the highest first."""
     mask = sum(1 << index for index in indexes)
     words = [mask >> shift & 0xFFFFFFFF for shift in range(0, max(1, mask.bit_length()), 32)]
     return ",".join(f"0x{word:08x}" for word in reversed(words))

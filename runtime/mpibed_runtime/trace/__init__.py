@@ -2,7 +2,7 @@
 
 `MPIBED_TRACE` names a directory that all nodes share. Each job has a folder in it, and each process appends
 JSON lines to a file of its own there: `<rank>.jsonl`, or for example `mpirun.jsonl`.
-`reading` puts them together again.
+A process writes through its `Trace`. `reading` puts the files together again, as one `Job` for each job.
 """
 
 from __future__ import annotations
@@ -15,8 +15,8 @@ from contextlib import suppress
 from typing import NamedTuple
 
 TRACE_VARIABLE = "MPIBED_TRACE"
-SITE_VARIABLE = "MPIBED_SITE"
-CUT_SUFFIX = ".cut"
+SITE_VARIABLE = "MPIBED_SITE"  # set by the harness, to say which part of its script started a job
+CUT_SUFFIX = ".cut"  # added to the name of a file that could not be written in full
 
 _to_json = json.JSONEncoder(separators=(",", ":")).encode
 
@@ -48,7 +48,10 @@ def new_job_name() -> str:
 
 
 def add_milestone(environ: Mapping[str, str], host: str) -> None:
-    """Count a start or an end of ranks on a node, which shows progress even after their job is gone."""
+    """Count a start or an end of ranks on a node, as one byte of a file.
+
+    A script that runs many short jobs is making progress, even if no sample ever catches one running.
+    """
     if directory := environ.get(TRACE_VARIABLE):
         with suppress(OSError), open(os.path.join(directory, f"milestones.{host}"), "ab") as file:
             file.write(b".")
@@ -92,6 +95,7 @@ class Trace:
         self._write("signal", rank, name)
 
     def began(self, singleton: bool = False) -> None:
+        """Note that a job was asked for, even if it is then refused."""
         self._write("began", self._site, singleton)
 
     def launcher(self, host: str) -> None:
@@ -105,8 +109,8 @@ class Trace:
         """Note that the job was still making progress at mpirun's time limit."""
         self._write("slow")
 
-    def hang(self, picture: str) -> None:
-        self._write("hang", picture)
+    def hang(self, report: str) -> None:
+        self._write("hang", report)
 
     def fault(self, cause: str) -> None:
         """Note a failure of the testbed, such as a lost daemon. The run is then an error."""
@@ -121,7 +125,8 @@ class Trace:
                 os.makedirs(os.path.dirname(self._path), mode=0o700, exist_ok=True)
                 self._file = os.open(self._path, os.O_WRONLY | os.O_APPEND | os.O_CREAT, 0o600)
             while line:
-                line = line[os.write(self._file, line) :]
+                written = os.write(self._file, line)
+                line = line[written:]
         except OSError:
             # A rename needs no room on a full disk, and tells the reader that records are missing.
             with suppress(OSError):

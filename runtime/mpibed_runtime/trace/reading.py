@@ -34,7 +34,8 @@ def read_jobs(directory: str | os.PathLike[str]) -> list[Job]:
 
 def _read_job(folder: str) -> Job:
     job = Job()
-    # The launcher's files come first, so that what a rank says of itself is the last word.
+    # The ranks' files, whose names are numbers, come last. So a fact that a rank has recorded about itself
+    # replaces what the launcher recorded about it.
     for name in sorted(os.listdir(folder), key=lambda name: (name[0].isdigit(), name)):
         if name.endswith(CUT_SUFFIX):
             job.faults.append("the job could not write its records; check that the disk is not full")
@@ -68,17 +69,19 @@ def _apply(job: Job, record: list[Any]) -> None:
             job.status, job.launcher = status, None
         case ["slow"]:
             job.slow = True
-        case ["hang", picture]:
-            job.hang = picture
+        case ["hang", report]:
+            job.hang = report
         case ["fault", cause]:
             job.faults.append(cause)
 
 
 def _set_fact(facts: Any, keys: list[str | int], value: object) -> None:
+    """Store a value in nested containers. A text key is for a dict, and a number is an index of a list."""
     key, *rest = keys
     if rest:
-        _set_fact(facts.setdefault(key, [] if isinstance(rest[0], int) else {}), rest, value)
+        empty: object = [] if isinstance(rest[0], int) else {}
+        _set_fact(facts.setdefault(key, empty), rest, value)
     elif isinstance(key, int):
-        facts[key : key + 1] = [value]
+        facts[key : key + 1] = [value]  # replaces the item, or appends it if the list is too short
     else:
         facts[key] = value

@@ -10,30 +10,35 @@ that is busy never answers, so it is never reported.
 from collections.abc import Callable
 from typing import Any
 
-Counts = tuple[int, int]
+Counts = tuple[int, int]  # fragments sent, and received
 
 
 class Detector:
+    """Follows the ranks' reports. It calls `probe(wave)` to have every rank asked again."""
+
     def __init__(self, size: int, probe: Callable[[int], None]) -> None:
         self._size = size
         self._probe = probe
         self._live = size
-        self._counts: dict[int, Counts] = {}
-        self._in_flight = 0
-        self._wave = 0
-        self._answers: dict[int, Any] | None = None
+        self._counts: dict[int, Counts] = {}  # the last report of each rank that may be blocked
+        self._in_flight = 0  # fragments sent but not received, according to those reports
+        self._wave = 0  # the number of the last probe
+        self._answers: dict[int, Any] | None = None  # to that probe; None if it is out of date
 
     @property
     def stuck(self) -> dict[int, Any] | None:
         """Each live rank's description of its wait, once none of them can move."""
-        return self._answers if self._answers and len(self._answers) == self._live else None
+        if self._answers and len(self._answers) == self._live:
+            return self._answers
+        return None
 
     def blocked(self, rank: int, counts: Counts, wave: int, description: Any) -> None:
         """Take a report. `wave` is the probe that it answers, or 0."""
         if self._counts.get(rank) != counts:
             self._forget(rank)
             self._counts[rank] = counts
-            self._in_flight += counts[0] - counts[1]
+            sent, received = counts
+            self._in_flight += sent - received
         elif self._answers is not None and wave == self._wave:
             self._answers[rank] = description
         self._consider()
@@ -59,9 +64,11 @@ class Detector:
         self._answers = None
 
     def _consider(self) -> None:
+        """Send a probe if all ranks seem blocked, nothing seems in flight, and no probe is under way."""
         # What was sent to a rank that has exited is never received, so then the counts need not balance.
         quiet = not self._in_flight or self._live < self._size
-        if self._answers is None and quiet and 0 < self._live == len(self._counts):
+        all_reported = self._live > 0 and len(self._counts) == self._live
+        if self._answers is None and quiet and all_reported:
             self._wave += 1
             self._answers = {}
             self._probe(self._wave)

@@ -1,7 +1,9 @@
 """Lets another process of the same user ask every mpirun on a node where its ranks are.
 
-Each mpirun, and each singleton, has a named pipe. A byte in it is the request, and the pipe's closing is the
-answer. Nothing is sent to a process id, so a leftover pipe can harm nobody.
+Each mpirun, and each singleton, has a named pipe in its job's directory. The asker writes a byte to it. The
+owner prints and records its report, and then closes the pipe to show that it is done.
+
+A signal would be simpler, but it needs a process id, which another process may have once the job is gone.
 """
 
 import os
@@ -17,9 +19,10 @@ _SECONDS_TO_ANSWER = 3
 
 
 def open_requests(directory: str) -> int:
+    """Make the pipe, and return the descriptor on which a request arrives."""
     path = os.path.join(directory, _PIPE)
     os.mkfifo(path, 0o600)
-    return os.open(path, os.O_RDWR)
+    return os.open(path, os.O_RDWR)  # opening it only to read would wait for a writer
 
 
 def ask_all(environ: Mapping[str, str]) -> None:
@@ -27,11 +30,11 @@ def ask_all(environ: Mapping[str, str]) -> None:
     deadline = time.monotonic() + _SECONDS_TO_ANSWER
     pipes = []
     for session in sessions(environ):
-        with suppress(OSError):
+        with suppress(OSError):  # a daemon's directory has no pipe, and an ended job's has no reader
             pipe = os.open(os.path.join(session, _PIPE), os.O_WRONLY | os.O_NONBLOCK)
             os.write(pipe, b"?")
             pipes.append(pipe)
     for pipe in pipes:
         closed = select.poll()
-        closed.register(pipe, 0)  # the reader's going is reported without being asked for
+        closed.register(pipe, 0)  # poll always reports that the reader has closed, even with no events set
         closed.poll(max(0, deadline - time.monotonic()) * 1000)

@@ -1,6 +1,7 @@
-"""The picture of a hang: where each rank is, and what that adds up to."""
+"""The report of a hang: where each rank is, and what follows from that, such as a wait cycle."""
 
 from collections.abc import Callable, Iterator, Mapping
+from itertools import chain
 from typing import Any, NamedTuple
 
 from mpibed_runtime.topology import format_cpu_list
@@ -11,7 +12,7 @@ TIME_LIMIT_HEADLINE = "The job has passed its time limit. This is where each ran
 _MAX_WAITS_SHOWN = 4
 _FENCES = ("MPI_Init", "MPI_Finalize")
 
-Lock = tuple[int, int]  # a window's context, and a target
+Lock = tuple[int, int]  # a one-sided lock: the window's context id, and the target rank
 
 
 class Wait(NamedTuple):
@@ -19,17 +20,19 @@ class Wait(NamedTuple):
 
     text: str
     peer: int | None
-    lock: Lock | None = None  # whoever holds it must act
+    lock: Lock | None = None  # set if the request waits for a lock; then the holder must act
 
 
 class Collective(NamedTuple):
+    """The collective operation that a thread is in."""
+
     context: int  # the same on every member of the communicator
     communicator: str
     size: int
     name: str  # with its root, if it has one
 
 
-class Call(NamedTuple):
+class ThreadState(NamedTuple):
     """Where one thread is. `name` is empty outside MPI; `place` is the program's file and line."""
 
     name: str
@@ -40,34 +43,41 @@ class Call(NamedTuple):
     locks: list[Lock]  # that the rank holds
 
     def plain(self) -> tuple[Any, ...]:
-        collective = self.collective and tuple(self.collective)
-        return *self[:3], list(map(tuple, self.waits)), collective, self.locks
+        """Convert to plain tuples, which a message can hold. `from_plain` converts back."""
+        waits = [tuple(wait) for wait in self.waits]
+        collective = tuple(self.collective) if self.collective else None
+        return self.name, self.place, self.source, waits, collective, self.locks
 
     @classmethod
-    def of(cls, plain: tuple[Any, ...]) -> "Call":
+    def from_plain(cls, plain: tuple[Any, ...]) -> "ThreadState":
         name, place, source, waits, collective, locks = plain
         waits = [Wait(*each) for each in waits]
-        return cls(name, place, source, waits, collective and Collective(*collective), locks)
+        return cls(name, place, source, waits, Collective(*collective) if collective else None, locks)
 
 
 def draw(
-    headline: str, calls: Mapping[int, list[Call]], others: Mapping[int, str], host_of: Callable[[int], str]
+    headline: str,
+    calls: Mapping[int, list[ThreadState]],
+    others: Mapping[int, str],
+    host_of: Callable[[int], str],
 ) -> str:
     """Describe a job. `others` says what became of each rank that has no `calls`."""
     lines = [headline, ""]
     for rank in sorted({*calls, *others}):
         title = f"  rank {rank} on {host_of(rank)}: "
         if rank in calls:
-            lines += [line for call in calls[rank] for line in _call_lines(title, call)]
+            for call in calls[rank]:
+                lines += _call_lines(title, call)
         else:
             lines.append(title + others[rank])
-    findings = [*_collectives(calls), *_cycle(calls), *_finalized(calls)]
+    findings = [*_collectives(calls), *_cycle(calls), *_in_fences(calls)]
     return "\n".join([*lines, "", *findings]).rstrip()
 
 
-def _call_lines(title: str, call: Call) -> Iterator[str]:
+def _call_lines(title: str, call: ThreadState) -> Iterator[str]:
     on = f" on {call.collective.communicator}" if call.collective else ""
-    yield title + (f"in {call.name}{on}" if call.name else "running, outside MPI") + f", at {call.place}"
+    doing = f"in {call.name}{on}" if call.name else "running, outside MPI"
+    yield f"{title}{doing}, at {call.place}"
     if call.source:
         yield f"      {call.source}"
     for wait in call.waits[:_MAX_WAITS_SHOWN]:
@@ -76,13 +86,16 @@ def _call_lines(title: str, call: Call) -> Iterator[str]:
         yield f"    and for {len(call.waits) - _MAX_WAITS_SHOWN} more"
 
 
-def _collectives(calls: Mapping[int, list[Call]]) -> Iterator[str]:
-    entered: dict[int, dict[str, list[int]]] = {}
+def _collectives(calls: Mapping[int, list[ThreadState]]) -> Iterator[str]:
+    """Name each communicator whose ranks are in different collectives, or are not all in one."""
+    entered: dict[int, dict[str, list[int]]] = {}  # context -> operation -> the ranks that are in it
     communicators: dict[int, Collective] = {}
     for rank in sorted(calls):
-        for collective in filter(None, (call.collective for call in calls[rank])):
-            entered.setdefault(collective.context, {}).setdefault(collective.name, []).append(rank)
-            communicators.setdefault(collective.context, collective)
+        for call in calls[rank]:
+            if collective := call.collective:
+                by_name = entered.setdefault(collective.context, {})
+                by_name.setdefault(collective.name, []).append(rank)
+                communicators.setdefault(collective.context, collective)
     for context, by_name in entered.items():
         _, communicator, size, name = communicators[context]
         if len(by_name) > 1:
@@ -93,38 +106,47 @@ def _collectives(calls: Mapping[int, list[Call]]) -> Iterator[str]:
             yield f"Incomplete collective on {communicator}: of {size} ranks, only {inside} in {name}."
 
 
-def _awaited(calls: Mapping[int, list[Call]]) -> dict[int, list[int]]:
+def _awaited(calls: Mapping[int, list[ThreadState]]) -> dict[int, list[int]]:
     """Give, for each rank, the ranks that it waits for."""
-    holders: dict[Lock | None, list[int]] = {}
-    for rank in calls:
-        for lock in {lock for call in calls[rank] for lock in call.locks}:
-            holders.setdefault(lock, []).append(rank)
+    holders: dict[Lock, set[int]] = {}
+    for rank, threads in calls.items():
+        for call in threads:
+            for lock in call.locks:
+                holders.setdefault(lock, set()).add(rank)
     awaited = {}
-    for rank in calls:
-        waits = [wait for call in calls[rank] for wait in call.waits]
-        peers = {peer for wait in waits for peer in holders.get(wait.lock, [wait.peer])}
+    for rank, threads in calls.items():
+        peers: set[int] = set()
+        for wait in chain.from_iterable(call.waits for call in threads):
+            if wait.lock in holders:
+                peers |= holders[wait.lock]
+            elif wait.peer is not None:
+                peers.add(wait.peer)
         awaited[rank] = sorted(calls.keys() & peers)
     return awaited
 
 
-def _cycle(calls: Mapping[int, list[Call]]) -> Iterator[str]:
+def _cycle(calls: Mapping[int, list[ThreadState]]) -> Iterator[str]:
     """Name one cycle of ranks that wait for each other, by a depth-first search."""
-    edges = {rank: iter(peers) for rank, peers in _awaited(calls).items()}
-    for start in sorted(edges):
-        path = {start: None}
+    # The iterators are shared by all searches, so that each edge is followed only once.
+    unfollowed = {rank: iter(peers) for rank, peers in _awaited(calls).items()}
+    for start in sorted(unfollowed):
+        path, on_path = [start], {start}
         while path:
-            peer = next(edges[next(reversed(path))], None)
+            current = path[-1]
+            peer = next(unfollowed[current], None)
             if peer is None:
-                path.popitem()
-            elif peer in path:
-                ring = list(path)[list(path).index(peer) :]
-                yield "Wait cycle: " + " -> ".join(f"rank {rank}" for rank in [*ring, peer]) + "."
+                on_path.remove(path.pop())
+            elif peer in on_path:
+                cycle = [*path[path.index(peer) :], peer]
+                yield "Wait cycle: " + " -> ".join(f"rank {rank}" for rank in cycle) + "."
                 return
             else:
-                path[peer] = None
+                path.append(peer)
+                on_path.add(peer)
 
 
-def _finalized(calls: Mapping[int, list[Call]]) -> Iterator[str]:
+def _in_fences(calls: Mapping[int, list[ThreadState]]) -> Iterator[str]:
+    """Name the ranks that wait in MPI_Init or MPI_Finalize while others are elsewhere."""
     for fence in _FENCES:
         inside = [rank for rank in calls if any(call.name == fence for call in calls[rank])]
         if 0 < len(inside) < len(calls):

@@ -54,7 +54,10 @@ class Options(NamedTuple):
 
     def value(self, name: str) -> str | None:
         """Return the last value of an option, "" if it takes none, or None if it was not given."""
-        return next(("".join(option.values) for option in reversed(self.given) if option.name == name), None)
+        for option in reversed(self.given):
+            if option.name == name:
+                return "".join(option.values)
+        return None
 
 
 def displays_among(names: Container[str]) -> frozenset[str]:

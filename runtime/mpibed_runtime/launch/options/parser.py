@@ -8,8 +8,7 @@ from typing import TYPE_CHECKING
 
 from mpibed_runtime.launch.options.model import NotModelledError, Options, Program, displays_among
 from mpibed_runtime.launch.options.scanner import Option, Segment, scan
-from mpibed_runtime.launch.options.words import completed
-from mpibed_runtime.launch.textfile import read_lines
+from mpibed_runtime.launch.options.values import completed, read_lines
 from mpibed_runtime.mca.help import HelpError
 from mpibed_runtime.mca.step import step
 
@@ -17,39 +16,31 @@ if TYPE_CHECKING:
     from mpibed_runtime.series import Series
     from mpibed_runtime.series.placement import PlacementProfile
 
-# The directives of 5.0's options that take a list, and the older option that each stands for.
-# None marks a directive that is not modelled.
-_DIRECTIVES: dict[str, dict[str, str | None]] = {
-    "display": {
-        "allocation": "display-allocation",
-        "map": "display-map",
-        "bindings": "report-bindings",
-        **dict.fromkeys(["map-devel", "topo", "cpus", "parseable", "parsable"]),
-    },
+# Three options of 5.0 take a list of directives. Each modelled directive means the same as an older option.
+_DIRECTIVES = {
+    "display": {"allocation": "display-allocation", "map": "display-map", "bindings": "report-bindings"},
     "output": {
         "tag": "tag-output",
         "timestamp": "timestamp-output",
         "merge-stderr-to-stdout": "merge-stderr-to-stdout",
-        **dict.fromkeys(
-            ["tag-detailed", "tag-fullname", "rank", "xml", "directory", "filename", "nocopy", "raw"]
-        ),
     },
     "runtime-options": {
         "donotlaunch": "do-not-launch",
         "timeout": "timeout",
         "report-state-on-timeout": "report-state-on-timeout",
         "get-stack-traces": "get-stack-traces",
-        **dict.fromkeys(
-            ["error-nonzero-status", "show-progress", "recoverable", "continuous", "max-restarts"]
-        ),
-        **dict.fromkeys(["exec-agent", "stop-on-exec", "stop-in-init", "stop-in-app", "spawn-timeout"]),
-        **dict.fromkeys(
-            ["report-child-jobs-separately", "aggregate-help", "notifyerrors", "output-proctable"]
-        ),
-        "fwd-environment": None,
     },
 }
-_COUNTS = ("npernode", "npersocket", "cpus-per-proc")
+_UNMODELLED_DIRECTIVES = {
+    "display": "map-devel topo cpus parseable parsable",
+    "output": "tag-detailed tag-fullname rank xml directory filename nocopy raw",
+    "runtime-options": """
+        error-nonzero-status show-progress recoverable continuous max-restarts exec-agent stop-on-exec
+        stop-in-init stop-in-app spawn-timeout report-child-jobs-separately aggregate-help notifyerrors
+        output-proctable fwd-environment
+    """,
+}
+_OPTIONS_WITH_A_COUNT = ("npernode", "npersocket", "cpus-per-proc")
 
 
 def parse(argv: Sequence[str], series: Series) -> Options:
@@ -57,16 +48,21 @@ def parse(argv: Sequence[str], series: Series) -> Options:
     profile = series.placement
     argv = _with_appfile(argv, profile)
     given = read_options(argv, profile)
+    # Of an option that is given twice, the last value counts.
     last = {option.name: "".join(option.values) for option in given}
     asks_about_mpirun = "help" in last or "version" in last
     timeout = _number("timeout", last["timeout"], profile) if "timeout" in last else 0
+    tune_files = []
+    for option in given:
+        if option.name == "tune":
+            tune_files += option.values[0].split(",")
     return Options(
         programs=() if asks_about_mpirun else _programs(argv, profile),
         given=tuple(given),
         mca=_variables(given, "mca", profile),
         launcher_mca=_variables(given, "prtemca", profile),
         pmix_mca=_variables(given, "pmixmca", profile),
-        tune=tuple(path for each in given if each.name == "tune" for path in each.values[0].split(",")),
+        tune=tuple(tune_files),
         timeout=timeout if timeout > 0 else None,
         stdin=last.get("stdin", "0"),
         prefix=last.get("prefix"),
@@ -98,10 +94,12 @@ def _with_appfile(argv: Sequence[str], profile: PlacementProfile) -> Sequence[st
     if not (paths := first.values("app")):
         return argv
     lines = [line for _, line in read_lines(paths[-1], "application file", profile.usage_status)]
-    return [*argv[: first.options[-1].stop], *" : ".join(lines).split()]
+    leading_options = argv[: first.options[-1].stop]
+    return [*leading_options, *" : ".join(lines).split()]
 
 
 def _checked(option: Option, argv: Sequence[str], profile: PlacementProfile) -> list[Option]:
+    """Refuse a bad option. Return a good one, or the older options that its directives stand for."""
     typed = argv[option.start]
     if option.spec is None:
         text = f'An unrecognized option was included on the mpirun command line: unknown option "{typed}".'
@@ -111,16 +109,22 @@ def _checked(option: Option, argv: Sequence[str], profile: PlacementProfile) -> 
         raise HelpError("missing-values", text, profile.usage_status)
     if not option.spec.modelled:
         raise NotModelledError(f"mpirun --{option.name}")
-    if option.name in _COUNTS and not profile.uses_getopt:  # 5.0 turns these into directives of --map-by
+    # 5.0 turns these options into directives of --map-by, and checks their counts there.
+    if option.name in _OPTIONS_WITH_A_COUNT and not profile.uses_getopt:
         _number(option.name, option.values[0], profile)
     if option.name not in _DIRECTIVES:
         return [option]
-    directives = [each for each in option.values[0].replace(":", ",").split(",") if each]
-    return [each for directive in directives for each in _as_older_option(option, directive, profile)]
+    older_options = []
+    for directive in option.values[0].replace(":", ",").split(","):
+        if directive and (older := _as_older_option(option, directive, profile)):
+            older_options.append(older)
+    return older_options
 
 
-def _as_older_option(option: Option, directive: str, profile: PlacementProfile) -> list[Option]:
-    known = _DIRECTIVES[option.name]
+def _as_older_option(option: Option, directive: str, profile: PlacementProfile) -> Option | None:
+    """Return the option that a directive stands for, or None if it is turned off, as in `tag=false`."""
+    modelled = _DIRECTIVES[option.name]
+    known = [*modelled, *_UNMODELLED_DIRECTIVES[option.name].split()]
     word, _, value = directive.lower().partition("=")
     name = completed(word, known)
     if name is None:
@@ -129,12 +133,15 @@ def _as_older_option(option: Option, directive: str, profile: PlacementProfile) 
             f"  Directive:        {directive}\n  Valid directives: {', '.join(known)}"
         )
         raise HelpError("unrecognized-directive", text, profile.usage_status)
-    if (older := known[name]) is None:
+    if name not in modelled:
         raise NotModelledError(f"mpirun --{option.name} {name}")
-    return [] if value in ("0", "false") else [option._replace(name=older, values=(value,) if value else ())]
+    if value in ("0", "false"):
+        return None
+    return option._replace(name=modelled[name], values=(value,) if value else ())
 
 
 def _programs(argv: Sequence[str], profile: PlacementProfile) -> tuple[Program, ...]:
+    # An empty segment, as after a trailing colon, is ignored. One with options alone is an error.
     segments = [segment for segment in scan(argv, profile) if segment.options or segment.start < segment.stop]
     if not segments or any(segment.start == segment.stop for segment in segments):
         text = "No executable was specified on the mpirun command line. Name a program after the options."
@@ -144,8 +151,11 @@ def _programs(argv: Sequence[str], profile: PlacementProfile) -> tuple[Program, 
 
 def _program(argv: tuple[str, ...], segment: Segment, profile: PlacementProfile) -> Program:
     def one(name: str) -> str | None:
+        """Return an option's value. Of several, 5.0 keeps the first and 4.1 the last."""
         values = segment.values(name)
-        return values[0 if profile.uses_getopt else -1] if values else None
+        if not values:
+            return None
+        return values[0] if profile.uses_getopt else values[-1]
 
     ranks = _number("np", one("np") or "0", profile)
     if ranks < 0:
@@ -173,7 +183,10 @@ def _number(name: str, text: str, profile: PlacementProfile) -> int:
 
 def _variables(given: list[Option], option_name: str, profile: PlacementProfile) -> dict[str, str]:
     values: dict[str, str] = {}
-    for name, value in (option.values for option in given if option.name == option_name):
+    for option in given:
+        if option.name != option_name:
+            continue
+        name, value = option.values
         if name in values and profile.refuses_repeated_mca:
             text = (
                 f"The MCA parameter {name} has been listed multiple times on the command line. Give it once."

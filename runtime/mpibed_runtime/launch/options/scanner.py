@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from mpibed_runtime.launch.options.table import Spec, spellings
-from mpibed_runtime.series.placement import Launcher, PlacementProfile
+from mpibed_runtime.series.placement import LauncherKind, PlacementProfile
 
 
 class Option(NamedTuple):
@@ -40,32 +40,42 @@ class Segment(NamedTuple):
 def scan(argv: Sequence[str], profile: PlacementProfile | None = None) -> list[Segment]:
     """Split the words after `mpirun`. This never fails. Without a profile, it knows both series' options."""
     if profile is None:
-        known = spellings(Launcher.ORTE) | spellings(Launcher.PRRTE)
+        known = spellings(LauncherKind.ORTE) | spellings(LauncherKind.PRRTE)
     else:
         known = spellings(profile.launcher)
     uses_getopt = profile is None or profile.uses_getopt
     segments, position = [], 0
-    while position <= len(argv):
+    while position <= len(argv):  # at the very end too, so that there is always at least one segment
         options = []
-        while position < len(argv) and argv[position].startswith("-") and argv[position] not in ("-", "--"):
+        while position < len(argv) and _is_option(argv[position]):
             options.append(_option(argv, position, known, uses_getopt))
             position = options[-1].stop
-        start = position + (position < len(argv) and argv[position] == "--")
+        start = position
+        if start < len(argv) and argv[start] == "--":  # it only marks the end of the options
+            start += 1
         stop = next((at for at in range(start, len(argv)) if argv[at] == ":"), len(argv))
         segments.append(Segment(tuple(options), start, stop))
         position = stop + 1
     return segments
 
 
+def _is_option(word: str) -> bool:
+    return word.startswith("-") and word not in ("-", "--")
+
+
 def _option(argv: Sequence[str], start: int, known: Mapping[str, Spec], uses_getopt: bool) -> Option:
-    word = argv[start].removeprefix("-").removeprefix("-")
-    name, equals, attached = word.partition("=") if uses_getopt else (word, "", "")
+    name = argv[start].removeprefix("-").removeprefix("-")  # one dash is as good as two
+    values = []
+    if uses_getopt and "=" in name:
+        name, _, attached = name.partition("=")
+        values.append(attached)
     spec = known.get(name)
     if spec is None and uses_getopt and len(name) > 1:
+        # getopt takes any abbreviation that fits only one option.
         candidates = {each for spelling, each in known.items() if spelling.startswith(name)}
         spec = candidates.pop() if len(candidates) == 1 else None
     if spec is None:
         return Option(name, (), start, start + 1, None)
-    values = [attached] if equals else []
-    following = argv[start + 1 : start + 1 + max(0, spec.arity - len(values))]
+    missing = max(0, spec.arity - len(values))
+    following = argv[start + 1 : start + 1 + missing]
     return Option(spec.name, (*values, *following), start, start + 1 + len(following), spec)

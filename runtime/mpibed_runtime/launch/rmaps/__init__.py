@@ -4,7 +4,9 @@
     job = place(options, variables, hosts, topologies)      # once every daemon has sent its topology
 
 Mapping gives each process a node and an object in it, ranking numbers the processes, and binding gives each
-its CPUs. The two series do all three by different rules, which are in the packages `orte` and `prrte`.
+its CPUs. The two series do all three by different `Rules`, which are in the packages `orte` and `prrte`. They
+read the user's wishes into a `Policy`, and then fill in a `Placement`. The launcher gets a `JobMap`.
+
 Everything here raises `HelpError` with real mpirun's exit status, or its subclass `NotModelledError`.
 """
 
@@ -13,16 +15,14 @@ from collections.abc import Mapping, Sequence
 from mpibed_runtime.launch.options import Options
 from mpibed_runtime.launch.rmaps import orte, prrte
 from mpibed_runtime.launch.rmaps.allocation import Host, gather_hosts
-from mpibed_runtime.launch.rmaps.layout import Layout
-from mpibed_runtime.launch.rmaps.result import JobMap, Placement
-from mpibed_runtime.launch.rmaps.rules import Rules
+from mpibed_runtime.launch.rmaps.placement import JobMap, Placement, RankPlacement, Rules
 from mpibed_runtime.mca.variables import Variables
-from mpibed_runtime.series.placement import Launcher
+from mpibed_runtime.series.placement import LauncherKind
 from mpibed_runtime.topology import Topology
 
-__all__ = ["Host", "JobMap", "Placement", "allocate", "launches", "place"]
+__all__ = ["Host", "JobMap", "RankPlacement", "allocate", "launches", "place"]
 
-_RULES = {Launcher.ORTE: orte.RULES, Launcher.PRRTE: prrte.RULES}
+_RULES = {LauncherKind.ORTE: orte.RULES, LauncherKind.PRRTE: prrte.RULES}
 
 
 def allocate(options: Options, variables: Variables, local_names: Sequence[str]) -> list[Host]:
@@ -34,7 +34,10 @@ def allocate(options: Options, variables: Variables, local_names: Sequence[str])
 
 
 def launches(options: Options, variables: Variables) -> bool:
-    """If not, start no daemon: give `place` mpirun's own topology for every host, and only display."""
+    """Return False for --do-not-launch.
+
+    The caller then starts no daemon, gives `place` its own topology for every host, and only shows the map.
+    """
     return _rules(variables).read_policy(options, variables).launch
 
 
@@ -43,21 +46,22 @@ def place(
 ) -> JobMap:
     """Map, rank and bind. `topologies` has one for each host's name."""
     rules = _rules(variables)
-    policy, status = rules.read_policy(options, variables), variables.series.placement.bad_hostfile_status
-    layout = Layout(options.programs, policy, hosts, topologies, status)
-    rules.arrange(layout)
+    policy = rules.read_policy(options, variables)
+    status = variables.series.placement.bad_hostfile_status
+    placement = Placement(options.programs, policy, hosts, topologies, status)
+    rules.arrange(placement)
     placements = [
-        Placement(process.rank, node.name, process.program, process.local_rank, process.cpus)
-        for node in layout.used
+        RankPlacement(process.rank, node.name, process.program, process.local_rank, process.cpus)
+        for node in placement.used
         for process in node.processes
     ]
     return JobMap(
         placements=sorted(placements),
-        slots=layout.slots,
-        oversubscribed=frozenset(node.name for node in layout.nodes if node.free_slots < 0),
-        display=rules.display(layout),
-        binding_reports=rules.report_bindings(layout) if "bind" in layout.policy.displays else [],
-        reason=layout.policy.describe(),
+        slots=placement.slots,
+        oversubscribed=frozenset(node.name for node in placement.nodes if node.free_slots < 0),
+        display=rules.display(placement),
+        binding_reports=rules.report_bindings(placement) if "bind" in placement.policy.displays else [],
+        reason=placement.policy.describe(),
     )
 
 

@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from mpibed_runtime.launch.options import Program, named_hosts
-from mpibed_runtime.launch.rmaps.hostfile import Entry, read_hostfile, relative_index
+from mpibed_runtime.launch.rmaps.hostfile import HostEntry, read_hostfile, relative_index
 from mpibed_runtime.launch.rmaps.policy import Mapper, Policy
 from mpibed_runtime.launch.rmaps.rankfile import read_rankfile
 from mpibed_runtime.mca.help import HelpError
@@ -33,47 +33,67 @@ def gather_hosts(
     local = {*local_names, local_names[0].partition(".")[0], "localhost", "127.0.0.1"}
 
     def canonical(name: str) -> str:
+        """Turn any name of mpirun's node into its host name. Other nodes are known only as written."""
         return local_names[0] if name in local or name.partition(".")[0] in local else name
 
-    named = _entries(programs, policy, profile, canonical)
-    entries = [each for each in named if relative_index(each.name, profile.bad_hostfile_status) is None]
+    # A relative host, such as +n1, points into the allocation and adds nothing to it.
+    entries = [
+        entry
+        for entry in _entries(programs, policy, profile, canonical)
+        if not _is_relative(entry.name, profile.bad_hostfile_status)
+    ]
     hosts: dict[str, Host] = {}
-    for entry in entries or [Entry(local_names[0], None)]:
+    for entry in entries or [HostEntry(local_names[0], None)]:
         name = canonical(entry.name)
-        is_local = name == local_names[0]
-        host = Host(name, entry.slots, entry.max_slots, is_local, frozenset(local if is_local else [name]))
-        if earlier := hosts.get(name):
-            slots = (earlier.slots or 0) + (entry.slots or 0)
-            host = earlier._replace(slots=None if entry.slots is None else slots)
-        hosts[name] = host._replace(names=host.names | {entry.name})
+        if name in hosts:
+            hosts[name] = _with_entry(hosts[name], entry)
+        else:
+            is_local = name == local_names[0]
+            names = frozenset([*local, entry.name] if is_local else [name])
+            hosts[name] = Host(name, entry.slots, entry.max_slots, is_local, names)
     if len(hosts) > MAX_HOSTS:
         raise HelpError("too-many-hosts", f"The job names {len(hosts)} hosts; the limit is {MAX_HOSTS}.")
     return sorted(hosts.values(), key=lambda host: not host.is_local)
 
 
+def _with_entry(host: Host, entry: HostEntry) -> Host:
+    """Add a further mention of a host: its slots add up, unless the new one asks for a slot per core."""
+    slots = None if entry.slots is None else (host.slots or 0) + entry.slots
+    return host._replace(slots=slots, names=host.names | {entry.name})
+
+
+def _is_relative(name: str, status: int) -> bool:
+    return relative_index(name, status) is not None
+
+
 def _entries(
     programs: Sequence[Program], policy: Policy, profile: PlacementProfile, canonical: Callable[[str], str]
-) -> list[Entry]:
+) -> list[HostEntry]:
+    """Read the first source that names any host."""
     status = profile.bad_hostfile_status
-    if policy.file and (
-        profile.rankfile_allocates or not any(each.hosts or each.hostfile for each in programs)
-    ):
+    names_hosts = any(program.hosts or program.hostfile for program in programs)
+    if policy.file and (profile.rankfile_allocates or not names_hosts):
         return _file_entries(policy.file, policy, profile)
     entries = dash_host_entries(programs, profile, canonical)
-    if any(relative_index(entry.name, status) is None for entry in entries):
+    if not all(_is_relative(entry.name, status) for entry in entries):
         return entries
-    paths = [program.hostfile for program in programs if program.hostfile] or [policy.default_hostfile or ""]
-    return [entry for path in dict.fromkeys(paths) if path for entry in read_hostfile(path, status)]
+    paths = [program.hostfile for program in programs if program.hostfile]
+    if not paths and policy.default_hostfile:
+        paths = [policy.default_hostfile]
+    from_files = []
+    for path in dict.fromkeys(paths):  # a file that two programs name counts once
+        from_files += read_hostfile(path, status)
+    return from_files
 
 
 @step
 def dash_host_entries(
     programs: Sequence[Program], profile: PlacementProfile, canonical: Callable[[str], str]
-) -> list[Entry]:
+) -> list[HostEntry]:
     """Return the hosts and slots that the programs' --host options give. One host's entries add up."""
-    entries: list[Entry] = []
+    entries: list[HostEntry] = []
     for program in programs:
-        named = [Entry(name, slots) for name, slots in named_hosts(program.hosts).items()]
+        named = [HostEntry(name, slots) for name, slots in named_hosts(program.hosts).items()]
         if not profile.adds_slots_of_programs:
             # The last count stands. An earlier entry stays, with no slots, to keep the order of the hosts.
             named_again = {canonical(entry.name) for entry in named}
@@ -84,14 +104,16 @@ def dash_host_entries(
     return entries
 
 
-def _file_entries(path: str, policy: Policy, profile: PlacementProfile) -> list[Entry]:
+def _file_entries(path: str, policy: Policy, profile: PlacementProfile) -> list[HostEntry]:
+    """Read the hosts of a rankfile, where each line is a slot, or of the sequential mapper's file."""
     if policy.mapper is not Mapper.RANKFILE:
         return read_hostfile(path, profile.bad_hostfile_status)
     status = profile.bad_rankfile_status
-    entries = [Entry(line.host, 1) for line in read_rankfile(path, status).values()]
-    if relative := next((name for name, *_ in entries if relative_index(name, status) is not None), None):
-        text = f"A relative host was specified, {relative}, but {path} allocates the hosts. Use its name."
-        raise HelpError("relative-syntax", text, status)
+    entries = [HostEntry(line.host, 1) for line in read_rankfile(path, status).values()]
+    for name in (entry.name for entry in entries):
+        if _is_relative(name, status):
+            text = f"A relative host was specified, {name}, but {path} allocates the hosts. Use its name."
+            raise HelpError("relative-syntax", text, status)
     return entries
 
 
@@ -105,7 +127,9 @@ def program_hosts(program: Program, allocated: Sequence[str], status: int) -> li
 
 def _absolute(name: str, allocated: Sequence[str], status: int) -> str:
     index = relative_index(name, status)
-    if index is not None and index >= len(allocated):
+    if index is None:
+        return name
+    if index >= len(allocated):
         text = f"The relative host {name} is out of range: the job has {len(allocated)} host(s), from +n0."
         raise HelpError("relative-node-not-found", text, status)
-    return name if index is None else allocated[index]
+    return allocated[index]

@@ -1,9 +1,18 @@
-"""The refusals that both launchers make. Each keeps the key phrase of Open MPI's message."""
+"""The errors of placement that both launchers have. Each keeps the key phrase of Open MPI's message."""
 
 from collections.abc import Iterable
 
 from mpibed_runtime.launch.options import Program
 from mpibed_runtime.mca.help import HelpError
+
+# The exit statuses of 5.0's mpirun: PRRTE's error codes, modulo 256.
+REFUSED = 213  # PRTE_ERR_SILENT, after a help message
+BAD_PARAMETER = 251
+OUT_OF_RESOURCE = 254
+MAP_FAILED = 77  # the job's state, where no error code was set
+BAD_DIRECTIVE = 255
+NO_RANKFILE = 229
+RESOURCE_BUSY = 252
 
 
 def not_enough_slots(program: Program, ranks: int, status: int = 1) -> HelpError:

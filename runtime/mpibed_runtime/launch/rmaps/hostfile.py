@@ -4,63 +4,79 @@ import re
 from typing import NamedTuple
 
 from mpibed_runtime.launch.options import NotModelledError
-from mpibed_runtime.launch.options.words import whole_number
-from mpibed_runtime.launch.textfile import read_lines
+from mpibed_runtime.launch.options.values import read_lines, whole_number
 from mpibed_runtime.mca.help import HelpError
 
+# Open MPI has several spellings of each key.
 _SLOTS = ("slots", "slot", "cpu", "count")
 _MAX_SLOTS = r"(slots?|cpu|count)[-_]max|max[-_](slots?|cpu|count)"
 
 
-class Entry(NamedTuple):
+class HostEntry(NamedTuple):
     name: str
-    slots: int | None
-    max_slots: int = 0
+    slots: int | None  # None: not given
+    max_slots: int = 0  # 0: no limit
 
 
-def read_hostfile(path: str, status: int = 1) -> list[Entry]:
-    """Return an entry for each host. One on several lines has a slot for each; `^name` removes one."""
-    entries: dict[str, Entry] = {}
+def read_hostfile(path: str, status: int = 1) -> list[HostEntry]:
+    """Return an entry for each host.
+
+    Each further line that names a host adds a slot to it. A line `^name` leaves that host out.
+    """
+    entries: dict[str, HostEntry] = {}
     for number, line in read_lines(path, "hostfile", status):
         try:
             entry = _entry(line)
             if earlier := entries.get(entry.name):
                 if entry.slots is not None:
                     raise ValueError(f"the slots of {entry.name} are given more than once")
-                entry = earlier._replace(slots=1 + (1 if earlier.slots is None else earlier.slots))
+                slots_so_far = 1 if earlier.slots is None else earlier.slots
+                entry = earlier._replace(slots=slots_so_far + 1)
         except ValueError as error:
             text = f"The hostfile {path} has a parse error on line {number}: {error}.\n\n  {line[:200]}"
             raise HelpError("parse_error", text, status) from None
         entries[entry.name] = entry
-    return [entry for name, entry in entries.items() if name[0] != "^" and f"^{name}" not in entries]
+    hosts = [entry for entry in entries.values() if not entry.name.startswith("^")]
+    return [entry for entry in hosts if f"^{entry.name}" not in entries]
 
 
-def _entry(line: str) -> Entry:
-    name, *words = "=".join(part.strip() for part in line.split("=")).split()
-    name = name.rpartition("@")[2]
+def _entry(line: str) -> HostEntry:
+    line = "=".join(part.strip() for part in line.split("="))  # `slots = 4` is `slots=4`
+    name, *words = line.split()
+    name = name.rpartition("@")[2]  # drop any user name
     if not re.fullmatch(r"[\^+]?\w[\w.-]*", name, re.ASCII):
         raise ValueError("write a host's name first, then for example slots=4")
     slots, max_slots = None, 0
-    for key, equals, value in (word.partition("=") for word in words):
-        is_maximum = re.fullmatch(_MAX_SLOTS, key)
-        if is_maximum or key in _SLOTS:
-            if (count := whole_number(value)) is None:
-                raise ValueError(f"{key} takes a whole number, as in {key}=4")
-            slots, max_slots = (slots, count) if is_maximum else (count, max_slots)
+    for word in words:
+        key, equals, value = word.partition("=")
+        if key in _SLOTS:
+            slots = _count(key, value)
+        elif re.fullmatch(_MAX_SLOTS, key):
+            max_slots = _count(key, value)
         elif equals and key not in ("username", "user-name", "user_name", "port"):
             raise ValueError(f"{key!r} is unknown; use slots or max_slots")
     if max_slots and max_slots < (slots or 0):
         raise ValueError("max_slots is less than slots")
-    return Entry(name, max_slots if max_slots and slots is None else slots, max_slots)
+    if max_slots and slots is None:
+        slots = max_slots
+    return HostEntry(name, slots, max_slots)
+
+
+def _count(key: str, value: str) -> int:
+    count = whole_number(value)
+    if count is None:
+        raise ValueError(f"{key} takes a whole number, as in {key}=4")
+    return count
 
 
 def relative_index(name: str, status: int) -> int | None:
     """Return 2 for `+n2`, the third host of the allocation, and None for a real name."""
     if not name.startswith("+"):
         return None
-    if name[1:2].lower() == "e":
+    kind, index = name[1:2].lower(), whole_number(name[2:])
+    if kind == "e":
         raise NotModelledError(f"the request for empty hosts, {name}")
-    if name[1:2].lower() != "n" or (index := whole_number(name[2:])) is None:
+    if kind != "n" or index is None:
         text = f"{name} is not a relative host; write +n0, +n1, ..."
         raise HelpError("invalid-relative-node-syntax", text, status)
     return index

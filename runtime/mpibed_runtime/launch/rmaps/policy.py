@@ -4,11 +4,11 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
 
-from mpibed_runtime.launch.options.words import completed, whole_number
+from mpibed_runtime.launch.options.values import completed, whole_number
 from mpibed_runtime.launch.rmaps import errors
 from mpibed_runtime.topology import Level
 
-NOT_BOUND = Level.MACHINE
+NOT_BOUND = Level.MACHINE  # a process that is bound to the whole machine may run anywhere
 
 
 class Mapper(StrEnum):
@@ -31,14 +31,18 @@ class Ranking(StrEnum):
 
 @dataclass
 class Policy:
-    """None is "not said". `arrange` replaces it with the default, which may depend on the job's size."""
+    """The options and variables of placement, once read.
+
+    A field is None if the user has not set it. `Rules.arrange` then fills in the default, which may depend on
+    the job's size. The `_given` fields remember which is which, as a default yields where a request fails.
+    """
 
     mapper: Mapper | None = None
     mapping_given: bool = False
     level: Level = Level.MACHINE  # the objects of the mappers `object` and `ppr`
     per_object: int = 0  # ppr's count
     quota: tuple[int, Level] | None = None  # --npernode or --npersocket beside --map-by
-    span: bool = False
+    span: bool = False  # balance over the objects of all nodes, instead of filling node after node
     oversubscribe: bool | None = None
     no_local: bool = False
     cpus_per_rank: int = 0
@@ -53,8 +57,8 @@ class Policy:
 
     binding: Level | None = None
     binding_given: bool = False
-    overload: bool = False
-    if_supported: bool = False
+    overload: bool = False  # an object may have more processes bound to it than it has CPUs
+    if_supported: bool = False  # a process that cannot be bound runs unbound
 
     default_slots: str = "cores"
     default_hostfile: str | None = None
@@ -74,13 +78,20 @@ class Policy:
         return single and self.cpus_per_rank > 1
 
     def describe(self) -> str:
-        mapping = {Mapper.OBJECT: self.level, Mapper.PPR: f"ppr:{self.per_object}:{self.level}", None: "slot"}
+        """Say how the job is mapped, ranked and bound, and mark the defaults."""
+        if self.mapper is Mapper.OBJECT:
+            mapping = str(self.level)
+        elif self.mapper is Mapper.PPR:
+            mapping = f"ppr:{self.per_object}:{self.level}"
+        else:
+            mapping = self.mapper or Mapper.SLOT
         level = "" if self.ranking_level is Level.MACHINE else f" {self.ranking_level}"
         ranking = f"{self.ranking}{level}" if self.ranking else "the order given"
+        binding = "none" if self.binding in (None, NOT_BOUND) else self.binding
         parts = [
-            (f"map by {mapping.get(self.mapper, self.mapper)}", self.mapping_given),
+            (f"map by {mapping}", self.mapping_given),
             (f"rank by {ranking}", self.ranking_given),
-            (f"bind to {'none' if self.binding in (None, NOT_BOUND) else self.binding}", self.binding_given),
+            (f"bind to {binding}", self.binding_given),
         ]
         return ", ".join(text if given else f"{text} (default)" for text, given in parts)
 
@@ -89,6 +100,7 @@ def read_pattern(
     text: str, count: str, resource: str, levels: Mapping[str, Level], status: int
 ) -> tuple[int, Level]:
     """Read the two fields of `ppr:COUNT:RESOURCE`. `text` is the whole directive, for the refusal."""
-    if not (name := completed(resource, levels)) or not (per_object := whole_number(count)):
+    name, per_object = completed(resource, levels), whole_number(count)
+    if not name or not per_object:
         raise errors.unrecognized("ppr pattern", text, [f"ppr:N:{each}" for each in levels], status)
     return per_object, levels[name]

@@ -5,7 +5,7 @@ import re
 
 from mpibed_runtime.launch.options import NotModelledError, Options
 from mpibed_runtime.launch.options.model import displays_among
-from mpibed_runtime.launch.options.words import completed
+from mpibed_runtime.launch.options.values import completed
 from mpibed_runtime.launch.rmaps import errors
 from mpibed_runtime.launch.rmaps.explicit import MAPPERS
 from mpibed_runtime.launch.rmaps.policy import NOT_BOUND, Mapper, Policy, Ranking, read_pattern
@@ -25,6 +25,7 @@ def _flag(option: str, name: str) -> tuple[str, Parameter[bool]]:
     return option, Parameter(name, False, f"What mpirun's --{option} sets (4.1)")
 
 
+# Each option, and the variable that it sets: first those that take a value, then those that do not.
 _TEXTS = dict(
     [
         _text("map-by", "rmaps_base_mapping_policy"),
@@ -90,12 +91,15 @@ def read_policy(options: Options, variables: Variables) -> Policy:
     _apply_cpus_per_rank(policy)
     _read_quota(policy, texts, flags)
     _read_subscription(policy, flags)
-    # --oversubscribe relaxes the variable's binding policy, which --bind-to replaces for the job.
+    # --oversubscribe also allows overloading, but ORTE notes that in the default binding policy. --bind-to
+    # gives the job a policy of its own, which lacks the note.
     policy.overload |= "oversubscribe" in flags and options.value("bind-to") is None
+    # ORTE's rankfile mapper also handles a plain CPU list.
     if texts["rankfile"] or (policy.cpu_list and not policy.ordered):
         if policy.mapper:
             raise errors.conflict("a rankfile or CPU list", "a mapping policy", 1)
-        policy.mapper, policy.file = Mapper.RANKFILE, os.path.expanduser(texts["rankfile"]) or None
+        policy.mapper = Mapper.RANKFILE
+        policy.file = os.path.expanduser(texts["rankfile"]) or None
     if variables.get(MAPPERS) == "seq":
         policy.mapper = Mapper.SEQUENTIAL
     policy.mapping_given = policy.mapper is not None
@@ -103,13 +107,21 @@ def read_policy(options: Options, variables: Variables) -> Policy:
 
 
 def _replace_deprecated(policy: Policy, texts: dict[str, str], flags: set[str]) -> None:
-    replacements = [(f"by{unit}", "map-by", unit) for unit in ("core", "slot", "node")]
-    replacements += [(f"bind-to-{unit}", "bind-to", unit) for unit in ("core", "socket")]
-    for old, new, value in [*replacements, ("ppr", "map-by", f"ppr:{texts['ppr']}")]:
+    """Rewrite each deprecated option in `texts` as the current option that it stands for, and warn."""
+    replacements = [
+        ("bycore", "map-by", "core"),
+        ("byslot", "map-by", "slot"),
+        ("bynode", "map-by", "node"),
+        ("bind-to-core", "bind-to", "core"),
+        ("bind-to-socket", "bind-to", "socket"),
+        ("ppr", "map-by", f"ppr:{texts['ppr']}"),
+    ]
+    for old, new, value in replacements:
         if old in flags or texts.get(old):
-            if texts[new].partition(":")[0].lower() not in ("", value):
+            name, colon, modifiers = texts[new].lower().partition(":")
+            if name not in ("", value):
                 raise errors.conflict(f"--{old}", f"--{new} {texts[new]}", 1)
-            texts[new] = value + texts[new].lower().removeprefix(value)
+            texts[new] = value + colon + modifiers
             policy.notices.append(("deprecated", f"The option --{old} is deprecated. Use --{new} {value}."))
     if policy.cpus_per_rank:
         policy.notices.append(
@@ -118,9 +130,10 @@ def _replace_deprecated(policy: Policy, texts: dict[str, str], flags: set[str]) 
 
 
 def _read_binding(policy: Policy, text: str) -> None:
-    name, _, qualifiers = text.lower().partition(":")
+    """Read `[LEVEL][:QUALIFIER,...]`. ORTE ignores whatever follows a second colon."""
+    name, qualifiers, *_ = [*text.lower().split(":"), ""]
     known = ("if-supported", "overload-allowed", "oversubscribe-allowed", "ordered")
-    for word in filter(None, qualifiers.partition(":")[0].split(",")):
+    for word in filter(None, qualifiers.split(",")):
         if not (qualifier := completed(word, known)):
             raise errors.unrecognized("binding qualifier", word, known, 1)
         policy.overload |= qualifier.endswith("allowed")
@@ -129,12 +142,16 @@ def _read_binding(policy: Policy, text: str) -> None:
     if name and name not in levels:
         raise errors.unrecognized("binding policy", text, levels, 1)
     if name or policy.cpu_list:
-        policy.binding, policy.binding_given = NOT_BOUND if policy.cpu_list else levels[name], True
-    policy.ordered &= bool(policy.cpu_list) or name.startswith("cpu")
+        # With a CPU list the ranks get their CPUs from the list, and not from the objects of a level.
+        policy.binding = NOT_BOUND if policy.cpu_list else levels[name]
+        policy.binding_given = True
+    if not policy.cpu_list and name not in ("cpu-list", "cpulist"):
+        policy.ordered = False  # it has a meaning only for a list
     policy.hwthreads |= policy.binding is Level.PU
 
 
 def _read_mapping(policy: Policy, text: str) -> None:
+    """Read `[MAPPER][:MODIFIER,...]`, or `ppr:COUNT:RESOURCE[:MODIFIER,...]`."""
     name, colon, modifiers = text.partition(":")
     if colon and completed(name, ["ppr"]):
         count, _, rest = modifiers.partition(":")
@@ -148,7 +165,8 @@ def _read_mapping(policy: Policy, text: str) -> None:
             raise NotModelledError("mpirun --map-by dist")
         if not (choice := completed(name, [*_MAPPERS, *_LEVELS])):
             raise errors.unrecognized("mapping policy", name, [*_MAPPERS, *_LEVELS, "ppr"], 1)
-        policy.mapper, policy.level = _MAPPERS.get(choice, Mapper.OBJECT), _LEVELS.get(choice, Level.MACHINE)
+        policy.mapper = _MAPPERS.get(choice, Mapper.OBJECT)
+        policy.level = _LEVELS.get(choice, Level.MACHINE)
         policy.hwthreads |= policy.level is Level.PU
     # After a pattern or a bare colon, ORTE stops at an unknown modifier and says nothing.
     _read_modifiers(policy, modifiers, strict=policy.mapper not in (None, Mapper.PPR))
@@ -173,22 +191,30 @@ def _read_modifiers(policy: Policy, text: str, strict: bool) -> None:
 
 def _read_ranking(policy: Policy, text: str) -> None:
     if not text:
+        # By default, ranks follow the mapping.
         if policy.mapper is Mapper.OBJECT:
             policy.ranking, policy.ranking_level = Ranking.OBJECT, policy.level
+        elif policy.mapper is Mapper.NODE:
+            policy.ranking = Ranking.NODE
         else:
-            policy.ranking = Ranking.NODE if policy.mapper is Mapper.NODE else Ranking.SLOT
+            policy.ranking = Ranking.SLOT
         return
     name, _, modifier = text.partition(":")
     manner = completed(modifier, ["span", "fill"]) if modifier else "object"
-    if not (choice := completed(name, ["slot", "node", *_LEVELS])) or not manner:
+    choice = completed(name, ["slot", "node", *_LEVELS])
+    if not choice or not manner:
         raise errors.unrecognized(
             "ranking policy", text, ["slot", "node", *_LEVELS, "with :span or :fill"], 1
         )
-    policy.ranking = Ranking(manner if choice in _LEVELS else choice)
-    policy.ranking_level, policy.ranking_given = _LEVELS.get(choice, Level.MACHINE), True
+    if choice in _LEVELS:
+        policy.ranking, policy.ranking_level = Ranking(manner), _LEVELS[choice]
+    else:
+        policy.ranking = Ranking(choice)
+    policy.ranking_given = True
 
 
 def _apply_cpus_per_rank(policy: Policy) -> None:
+    """PE implies a binding to single CPUs, and a mapping to objects that have several."""
     if not policy.cpus_per_rank:
         return
     unit = policy.cpu_level
@@ -205,9 +231,12 @@ def _apply_cpus_per_rank(policy: Policy) -> None:
 
 
 def _read_quota(policy: Policy, texts: dict[str, str], flags: set[str]) -> None:
-    if (per_node := int("pernode" in flags) or parse_integer(texts["npernode"])) > 0:
+    """Read --pernode, --npernode and --npersocket. Without --map-by, they act as a ppr pattern."""
+    per_node = 1 if "pernode" in flags else parse_integer(texts["npernode"])
+    per_package = parse_integer(texts["npersocket"])
+    if per_node > 0:
         policy.quota = per_node, Level.MACHINE
-    elif (per_package := parse_integer(texts["npersocket"])) > 0:
+    elif per_package > 0:
         policy.quota = per_package, Level.PACKAGE
     if policy.quota and not policy.mapper:
         policy.mapper = Mapper.PPR

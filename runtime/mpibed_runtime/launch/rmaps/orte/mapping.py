@@ -10,131 +10,172 @@ from itertools import cycle, islice
 from mpibed_runtime.launch.options import Program
 from mpibed_runtime.launch.rmaps import errors
 from mpibed_runtime.launch.rmaps.explicit import rankfile_node, sequence
-from mpibed_runtime.launch.rmaps.layout import Layout, Node
+from mpibed_runtime.launch.rmaps.placement import JobNode, Placement
 from mpibed_runtime.launch.rmaps.policy import NOT_BOUND, Mapper, Policy
 from mpibed_runtime.launch.rmaps.rankfile import read_rankfile, slot_list_cpus
 from mpibed_runtime.topology import Level, Object
 
-Shares = Iterator[tuple[Node, int]]
-"""Nodes, each with how many more processes it takes. The caller adds them before it asks for the next."""
+Shares = Iterator[tuple[JobNode, int]]
+"""What a round-robin mapper yields: a node, and how many more processes it takes.
+
+The caller adds those processes before it asks for the next pair, so a mapper sees `free_slots` change. The
+caller also stops once the program has all its ranks, so a mapper may offer too many, or never end.
+"""
 
 
-def count_ranks(layout: Layout, program: Program) -> int:
-    """Without -n, ORTE counts mpirun's own node even under --nolocal."""
+def count_ranks(placement: Placement, program: Program) -> int:
+    """Return a program's number of ranks. Without -n, ORTE counts mpirun's own node even under --nolocal."""
     if program.ranks:
         return program.ranks
-    policy, nodes = layout.policy, layout.nodes_for(program)
+    policy, nodes = placement.policy, placement.nodes_for(program)
     if policy.mapper is Mapper.PPR and policy.level in (Level.MACHINE, Level.PACKAGE):
-        return layout.pattern_size(nodes)
+        return placement.pattern_size(nodes)
     return sum(node.slots for node in nodes)
 
 
-def map_job(layout: Layout, counts: list[int]) -> None:
-    if layout.policy.mapper is Mapper.SEQUENTIAL:
-        _map_sequence(layout, counts)
+def map_job(placement: Placement, counts: list[int]) -> None:
+    if placement.policy.mapper is Mapper.SEQUENTIAL:
+        _map_sequence(placement, counts)
         return
-    start = None
+    bookmark = None  # the node at which the next program starts
     for index, ranks in enumerate(counts):
-        nodes = _usable_nodes(layout, layout.programs[index])
-        if layout.policy.mapper is Mapper.RANKFILE:
-            _map_rankfile(layout, index, ranks, nodes)
+        nodes = _usable_nodes(placement, placement.programs[index])
+        if placement.policy.mapper is Mapper.RANKFILE:
+            _map_rankfile(placement, index, ranks, nodes)
             continue
-        nodes = _rotated(nodes, start)
-        start = nodes[0]
-        if layout.policy.mapper is Mapper.PPR:
-            _map_pattern(layout, index, ranks, nodes)
+        nodes = _rotated(nodes, bookmark)
+        bookmark = nodes[0]
+        if placement.policy.mapper is Mapper.PPR:
+            _map_pattern(placement, index, ranks, nodes)
         else:
-            last = _map_round_robin(layout, index, ranks or 1, nodes)
-            start = last if layout.policy.span and layout.policy.mapper is Mapper.OBJECT else start
+            last = _map_round_robin(placement, index, ranks or 1, nodes)
+            if placement.policy.span and placement.policy.mapper is Mapper.OBJECT:
+                bookmark = last
 
 
-def _usable_nodes(layout: Layout, program: Program) -> list[Node]:
-    named = layout.nodes_for(program, layout.policy.no_local)
-    nodes = [node for node in layout.nodes if node in named]
-    nodes = [node for node in nodes if not 0 < node.host.max_slots < len(node.processes)]
-    nodes = [node for node in nodes if layout.policy.oversubscribe or node.free_slots > 0]
+def _usable_nodes(placement: Placement, program: Program) -> list[JobNode]:
+    named = placement.nodes_for(program, placement.policy.no_local)
+    nodes = []
+    for node in placement.nodes:  # in the order of the allocation, whatever order the program names them in
+        # Unlike PRRTE, ORTE still uses a node that is exactly at its max_slots.
+        past_max_slots = 0 < node.host.max_slots < len(node.processes)
+        has_room = placement.policy.oversubscribe or node.free_slots > 0
+        if node in named and has_room and not past_max_slots:
+            nodes.append(node)
     if not nodes:
         raise errors.no_nodes(program, 1)
     return nodes
 
 
-def _rotated(nodes: list[Node], bookmark: Node | None) -> list[Node]:
-    """Start where the last program did, or else at the next node with a free slot, or the least loaded."""
-    at = nodes.index(bookmark) if bookmark in nodes else 0
-    nodes = nodes[at:] + nodes[:at]
+def _rotated(nodes: list[JobNode], bookmark: JobNode | None) -> list[JobNode]:
+    """Rotate the nodes so that they start at the first one, from the bookmark on, that has a free slot."""
+    if bookmark in nodes:
+        nodes = _starting_at(bookmark, nodes)
     start = next((node for node in nodes if node.free_slots > 0), nodes[0])
+    # If all are full, ORTE moves to the least loaded node, but only if the last node is less loaded than the
+    # first. Of equally loaded nodes it takes the last.
     if start.free_slots <= 0 and nodes[-1].free_slots > start.free_slots:
         start = max(reversed(nodes), key=lambda node: node.free_slots)
-    return nodes[nodes.index(start) :] + nodes[: nodes.index(start)]
+    return _starting_at(start, nodes)
 
 
-def _map_round_robin(layout: Layout, index: int, ranks: int, nodes: list[Node]) -> Node:
-    """Return the last node used."""
-    policy, program = layout.policy, layout.programs[index]
+def _starting_at(start: JobNode, nodes: list[JobNode]) -> list[JobNode]:
+    position = nodes.index(start)
+    return nodes[position:] + nodes[:position]
+
+
+def _map_round_robin(placement: Placement, index: int, ranks: int, nodes: list[JobNode]) -> JobNode:
+    """Map one program by slot, by node or by object. Return the last node used."""
+    policy, program = placement.policy, placement.programs[index]
     if not policy.oversubscribe and ranks > sum(node.free_slots for node in nodes):
         raise errors.not_enough_slots(program, ranks)
     if policy.mapper is Mapper.OBJECT:
+        # Nodes without such objects are left out. If no node has any, ORTE maps by slot.
         if having := [node for node in nodes if node.topology.objects(policy.level)]:
             nodes = having
         else:
             policy.mapper, policy.level = Mapper.SLOT, Level.MACHINE
     spans = policy.span and policy.mapper is Mapper.OBJECT
-    sharers = {Mapper.SLOT: _by_slot, Mapper.NODE: _by_node}
-    share = _across_objects if spans else sharers.get(policy.mapper or Mapper.SLOT, _by_object)
-    goal = layout.size + ranks
-    for node, count in share(policy, nodes, ranks):
+    goal = placement.size + ranks
+    for node, count in _shares(policy, nodes, ranks):
         objects = node.topology.objects(policy.level)
-        for _ in range(min(count, goal - layout.size)):
+        for _ in range(min(count, goal - placement.size)):
             locale = objects[len(node.processes) % len(objects)]
             if policy.mapper is Mapper.OBJECT:
                 _check_cpus(policy, node, locale)
-            layout.add(node, index, locale)
+            placement.add(node, index, locale)
         if node.free_slots < 0 and not (policy.oversubscribe or spans):
             raise errors.not_enough_slots(program, ranks)
-        if layout.size == goal:
+        if placement.size == goal:
             return node
     raise errors.not_enough_slots(program, ranks)
 
 
-def _quota(policy: Policy, node: Node, otherwise: int) -> int:
-    return policy.quota[0] * len(node.topology.objects(policy.quota[1])) if policy.quota else otherwise
+def _shares(policy: Policy, nodes: list[JobNode], ranks: int) -> Shares:
+    if policy.mapper is Mapper.NODE:
+        return _by_node(policy, nodes, ranks)
+    if policy.mapper is not Mapper.OBJECT:
+        return _by_slot(policy, nodes, ranks)
+    if policy.span:
+        return _across_objects(policy, nodes, ranks)
+    return _by_object(policy, nodes)
 
 
-def _by_slot(policy: Policy, nodes: list[Node], ranks: int) -> Shares:
+def _quota(policy: Policy, node: JobNode, otherwise: int) -> int:
+    """Return the processes that --npernode or --npersocket gives a node, or `otherwise` without those."""
+    if policy.quota is None:
+        return otherwise
+    per_object, level = policy.quota
+    return per_object * len(node.topology.objects(level))
+
+
+def _even_share(total: int, sharing: int, position: int) -> int:
+    """Divide a total among several. Those in the first positions get one more, to use up the remainder."""
+    even, extra = divmod(total, sharing)
+    return even + 1 if position < extra else even
+
+
+def _by_slot(policy: Policy, nodes: list[JobNode], ranks: int) -> Shares:
+    """Fill each node's slots in turn, and then share any remaining ranks evenly."""
     for node in nodes:
         if node.free_slots > 0:
             count = _quota(policy, node, node.free_slots)
             ranks -= count
             yield node, count
-    even, extra = divmod(ranks, len(nodes))
     for position, node in enumerate(nodes):
-        yield node, max(0, node.free_slots) + even + (position < extra)
+        yield node, max(0, node.free_slots) + _even_share(ranks, len(nodes), position)
 
 
-def _by_node(policy: Policy, nodes: list[Node], ranks: int) -> Shares:
+def _by_node(policy: Policy, nodes: list[JobNode], ranks: int) -> Shares:
+    """Share the ranks evenly, in rounds. Slots limit a node's share, unless there are too few in all."""
     overfull = ranks > sum(max(0, node.free_slots) for node in nodes)
+    # ORTE divides by the number of nodes that took part in the round before, even if some are now full.
     sharing = len(nodes)
-    while open_nodes := [node for node in nodes if overfull or policy.quota or node.free_slots > 0]:
-        even, extra = divmod(max(ranks, sharing), sharing)
-        sharing, before = len(open_nodes), ranks
+    while True:
+        open_nodes = [node for node in nodes if overfull or policy.quota or node.free_slots > 0]
+        before = ranks
         for position, node in enumerate(open_nodes):
-            count = even + (position < extra)
-            count = _quota(policy, node, count if overfull else min(count, node.free_slots))
+            count = _even_share(max(before, sharing), sharing, position)
+            if not overfull:
+                count = min(count, node.free_slots)
+            count = _quota(policy, node, count)
             ranks -= count
             yield node, count
-        if ranks == before:
+        if ranks == before:  # no node took any
             return
+        sharing = len(open_nodes)
 
 
-def _by_object(policy: Policy, nodes: list[Node], _ranks: int) -> Shares:
+def _by_object(policy: Policy, nodes: list[JobNode]) -> Shares:
+    """Fill each node's slots in turn, and then oversubscribe the nodes one process at a time."""
     for node in nodes:
         yield node, max(0, _quota(policy, node, node.free_slots))
     for node in cycle(nodes):
         yield node, max(1, _quota(policy, node, node.free_slots))
 
 
-def _across_objects(policy: Policy, nodes: list[Node], ranks: int) -> Shares:
-    """Share evenly among all objects of all nodes. Slots count only in their sum."""
+def _across_objects(policy: Policy, nodes: list[JobNode], ranks: int) -> Shares:
+    """Share evenly among all objects of all nodes. A node may get more processes than it has slots."""
     objects = sum(len(node.topology.objects(policy.level)) for node in nodes)
     even, extra = divmod(max(ranks, objects), objects)
     for node in nodes:
@@ -143,8 +184,8 @@ def _across_objects(policy: Policy, nodes: list[Node], ranks: int) -> Shares:
         extra = max(0, extra - here)
 
 
-def _map_pattern(layout: Layout, index: int, ranks: int, nodes: list[Node]) -> None:
-    policy, before = layout.policy, layout.size
+def _map_pattern(placement: Placement, index: int, ranks: int, nodes: list[JobNode]) -> None:
+    policy, before = placement.policy, placement.size
     places = (
         (node, each)
         for node in nodes
@@ -152,49 +193,52 @@ def _map_pattern(layout: Layout, index: int, ranks: int, nodes: list[Node]) -> N
         for _ in range(policy.per_object)
     )
     for node, locale in islice(places, ranks):
-        layout.add(node, index, locale)
-        _check_slots(layout, node, index)
-    if not 0 < ranks <= layout.size - before:
-        raise errors.too_many_for_pattern(layout.programs[index], ranks, layout.size - before, 1)
+        placement.add(node, index, locale)
+        _check_slots(placement, node, index)
+    mapped = placement.size - before
+    if ranks == 0 or mapped < ranks:
+        raise errors.too_many_for_pattern(placement.programs[index], ranks, mapped, 1)
 
 
-def _map_sequence(layout: Layout, counts: list[int]) -> None:
-    for rank, (index, node, slot_list) in enumerate(sequence(layout, counts, 1)):
-        process = layout.add(node, index)
+def _map_sequence(placement: Placement, counts: list[int]) -> None:
+    for rank, (index, node, slot_list) in enumerate(sequence(placement, counts, 1)):
+        process = placement.add(node, index)
         process.rank = rank
-        _check_slots(layout, node, index)
+        _check_slots(placement, node, index)
         if slot_list:
             # ORTE reads whatever follows the host as CPUs, and `slots=2` comes out as package 0.
-            process.cpus = slot_list_cpus(
-                "S0" if "=" in slot_list else slot_list, node, layout.policy.hwthreads
-            )
-            layout.policy.binding, layout.policy.binding_given = NOT_BOUND, True
+            if "=" in slot_list:
+                slot_list = "S0"
+            process.cpus = slot_list_cpus(slot_list, node, placement.policy.hwthreads)
+            # The CPUs are set here, so keep the later binding by level from replacing them.
+            placement.policy.binding, placement.policy.binding_given = NOT_BOUND, True
 
 
-def _map_rankfile(layout: Layout, index: int, ranks: int, nodes: list[Node]) -> None:
-    """Also maps under `--cpu-set`, which binds every rank without a line to the whole list."""
-    policy = layout.policy
+def _map_rankfile(placement: Placement, index: int, ranks: int, nodes: list[JobNode]) -> None:
+    """Map by a rankfile, by --cpu-set, or by both. A rank without a line is bound to the whole CPU list."""
+    policy = placement.policy
+    # The CPUs are set here, so keep the later binding by level from replacing them.
     policy.binding, policy.binding_given = NOT_BOUND, True
     lines = read_rankfile(policy.file) if policy.file else {}
     for _ in range(ranks):
-        rank = layout.size
+        rank = placement.size
         if policy.cpu_list and rank not in lines:
             emptiest = min(nodes, key=lambda each: len(each.processes))
             node = next((each for each in nodes if each.free_slots > 0), emptiest)
         else:
-            node = rankfile_node(layout, lines, nodes, 1, 1)
-        process = layout.add(node, index)
+            node = rankfile_node(placement, lines, nodes, 1, 1)
+        process = placement.add(node, index)
         process.rank = rank
-        _check_slots(layout, node, index)
+        _check_slots(placement, node, index)
         slot_list = lines[rank].slot_list if rank in lines else policy.cpu_list
         process.cpus = slot_list_cpus(slot_list or "", node, policy.hwthreads)
 
 
-def _check_cpus(policy: Policy, node: Node, locale: Object) -> None:
+def _check_cpus(policy: Policy, node: JobNode, locale: Object) -> None:
     if policy.cpus_per_rank > len(node.units_inside(locale.cpus, policy.hwthreads)):
         raise errors.mapped_too_low(policy.cpus_per_rank, policy.level, 1)
 
 
-def _check_slots(layout: Layout, node: Node, index: int) -> None:
-    if node.free_slots < 0 and not layout.policy.oversubscribe:
-        raise errors.not_enough_slots(layout.programs[index], len(node.processes))
+def _check_slots(placement: Placement, node: JobNode, index: int) -> None:
+    if node.free_slots < 0 and not placement.policy.oversubscribe:
+        raise errors.not_enough_slots(placement.programs[index], len(node.processes))

@@ -6,11 +6,11 @@ The options of 4.1 are rewritten as directives of --map-by and --bind-to. Variab
 import os
 
 from mpibed_runtime.launch.options import Options
-from mpibed_runtime.launch.options.words import completed, whole_number
+from mpibed_runtime.launch.options.values import completed, whole_number
 from mpibed_runtime.launch.rmaps import errors
+from mpibed_runtime.launch.rmaps.errors import BAD_DIRECTIVE, NO_RANKFILE, REFUSED
 from mpibed_runtime.launch.rmaps.explicit import MAPPERS
 from mpibed_runtime.launch.rmaps.policy import NOT_BOUND, Mapper, Policy, Ranking, read_pattern
-from mpibed_runtime.launch.rmaps.prrte.statuses import BAD_DIRECTIVE, NO_RANKFILE, REFUSED
 from mpibed_runtime.mca.help import HelpError
 from mpibed_runtime.mca.parameter import Parameter
 from mpibed_runtime.mca.step import step
@@ -29,6 +29,7 @@ BINDING = Parameter(
 DEFAULT_SLOTS = Parameter("prte_set_default_slots", "cores", "Slots of a host that gives none (5.0)")
 DEFAULT_HOSTFILE = Parameter("prte_default_hostfile", "", "The hostfile of a job that names no host (5.0)")
 
+# Each option of 4.1, and the text that it puts into --map-by. `{}` stands for the option's value.
 _OLD_MAPPINGS = {
     "bynode": "node",
     "bycore": "core",
@@ -48,6 +49,7 @@ _OLD_MODIFIERS = {
     "use-hwthread-cpus": ":hwtcpus",
     "cpus-per-proc": ":pe={}",
 }
+# The order of these tables matters: an abbreviation means the first name that it fits.
 _LEVELS = {
     "core": Level.CORE,
     "l1cache": Level.L1,
@@ -68,33 +70,44 @@ MAPPERS_BY_NAME = {
     "ppr": Mapper.PPR,
 }
 _MODIFIERS = (
-    *("span", "oversubscribe", "nooversubscribe", "nolocal", "ordered", "pe"),
-    *("inherit", "noinherit", "hwtcpus", "corecpus", "file"),
+    "span",
+    "oversubscribe",
+    "nooversubscribe",
+    "nolocal",
+    "ordered",
+    "pe",
+    "inherit",
+    "noinherit",
+    "hwtcpus",
+    "corecpus",
+    "file",
+)
+_OPPOSITE_MODIFIERS = (
+    ("oversubscribe", "nooversubscribe"),
+    ("hwtcpus", "corecpus"),
+    ("inherit", "noinherit"),
 )
 
 
 def read_policy(options: Options, variables: Variables) -> Policy:
     for kind, variable in (("mapping directive", MAPPING), ("binding directive", BINDING)):
-        # Only the command line is translated from 4.1's words.
+        # PRRTE translates 4.1's "socket" on the command line, but not in a variable.
         if variables.get(variable).lower().startswith("socket"):
             raise errors.unrecognized(kind, variables.get(variable), ["package, in place of socket"], REFUSED)
-    mapping = _directive(options, "map-by", _OLD_MAPPINGS) + "".join(
-        _OLD_MODIFIERS[each.name].format(*each.values)
-        for each in options.given
-        if each.name in _OLD_MODIFIERS
-    )
+    mapping = _directive(options, "map-by", _OLD_MAPPINGS)
+    for option in options.given:
+        if option.name in _OLD_MODIFIERS:
+            mapping += _OLD_MODIFIERS[option.name].format(*option.values)
     binding = _directive(options, "bind-to", {"bind-to-core": "core"})
     ranking = _directive(options, "rank-by", {}) or variables.get(RANKING)
     policy = _read_mapping(mapping)
+    # Only the command line's PE or CPU list conflicts with --bind-to, so look before the defaults come in.
     names_cpus = policy.cpus_per_rank or policy.cpu_list
     policy = with_defaults(policy, read_default_mapping(variables.get(MAPPING)))
     if variables.get(MAPPERS) == "seq":
         policy.mapper = policy.mapper or Mapper.SEQUENTIAL
     if ranking:
-        choices = ("slot", "node", "fill", "span")
-        if not (choice := completed(ranking, choices)):
-            raise errors.unrecognized("ranking directive", ranking, choices, REFUSED)
-        policy.ranking, policy.ranking_given = Ranking(choice), True
+        _read_ranking(policy, ranking)
     _read_binding(policy, binding or variables.get(BINDING))
     policy.binding_given = bool(binding) and policy.binding is not None
     if policy.binding_given and names_cpus and policy.binding not in (Level.CORE, Level.PU):
@@ -119,7 +132,7 @@ def _directive(options: Options, name: str, older: dict[str, str]) -> str:
     value = "".join(values)
     for option in options.given:
         if option.name in older:
-            if value.partition(":")[0]:
+            if value and not value.startswith(":"):  # it names a policy already, and not just modifiers
                 raise errors.conflict(f"--{name} {value}", f"--{option.name}", REFUSED)
             value = older[option.name].format(*option.values) + value
     return value
@@ -207,29 +220,33 @@ def _read_modifiers(policy: Policy, words: list[str]) -> None:
     for word in words:
         name, _, value = word.partition("=")
         modifier = completed(name, _MODIFIERS)
-        if (
-            not modifier
-            or (modifier == "pe" and not whole_number(value))
-            or (modifier == "file" and not value)
-        ):
-            # Only the name of the first is checked with the command line.
-            status = BAD_DIRECTIVE if given or modifier else REFUSED
+        bad_value = (modifier == "pe" and not whole_number(value)) or (modifier == "file" and not value)
+        if not modifier or bad_value:
+            # PRRTE checks the first modifier's name while it reads the command line. It finds any other
+            # mistake later, when it sets the job's policy, and exits with a different status.
+            found_early = not given and not modifier
+            status = REFUSED if found_early else BAD_DIRECTIVE
             raise errors.unrecognized("map-by qualifier", word, _MODIFIERS, status)
         given[modifier] = value
-    for first, second in (
-        ("oversubscribe", "nooversubscribe"),
-        ("hwtcpus", "corecpus"),
-        ("inherit", "noinherit"),
-    ):
+    for first, second in _OPPOSITE_MODIFIERS:
         if first in given and second in given:
             raise errors.conflict(first, second, BAD_DIRECTIVE)
-    policy.span, policy.no_local, policy.ordered = "span" in given, "nolocal" in given, "ordered" in given
+    policy.span = "span" in given
+    policy.no_local = "nolocal" in given
+    policy.ordered = "ordered" in given
     policy.hwthreads |= "hwtcpus" in given
     policy.cpus_per_rank = int(given.get("pe", 0))
     if policy.mapper in (Mapper.RANKFILE, Mapper.SEQUENTIAL):
         policy.file = os.path.expanduser(given.get("file", "")) or None
     if "oversubscribe" in given or "nooversubscribe" in given:
         policy.oversubscribe = "oversubscribe" in given
+
+
+def _read_ranking(policy: Policy, text: str) -> None:
+    choices = ("slot", "node", "fill", "span")
+    if not (choice := completed(text, choices)):
+        raise errors.unrecognized("ranking directive", text, choices, REFUSED)
+    policy.ranking, policy.ranking_given = Ranking(choice), True
 
 
 def _read_binding(policy: Policy, text: str) -> None:
@@ -244,7 +261,8 @@ def _read_binding(policy: Policy, text: str) -> None:
             policy.overload = qualifier == "overload-allowed"
     levels = {"none": NOT_BOUND, **_LEVELS}
     if text:
-        # PRRTE compares only as many letters as were typed, so a bare qualifier binds to none.
+        # PRRTE compares only as many letters as were typed. So the empty name of `:overload-allowed` matches
+        # the first choice, which is "none".
         if not (choice := completed(name or "none", levels)):
             raise errors.unrecognized("binding directive", name, levels, REFUSED)
         policy.binding = levels[choice]
