@@ -11,6 +11,11 @@ from mpibed_runtime.api.comm_object import CommBase
 from mpibed_runtime.api.request import Prequest, Request
 from mpibed_runtime.api.request_objects import PersistentObject
 from mpibed_runtime.core import request as core
+from mpibed_runtime.core.communicator import Communicator
+
+#: What `Communicator.api_call` holds: the operation, its plan, and the method's arguments by position and
+#: by name. It is a plain tuple because every collective makes one, and only defects read it.
+ApiCall = tuple[str, Plan, tuple[Any, ...], dict[str, Any]]
 
 
 def _load(plan: Plan) -> None:
@@ -26,9 +31,14 @@ def _store(plan: Plan) -> None:
         each.store()
 
 
-def _start(slot: Callable[..., core.Request], plan: Plan) -> core.Request:
+def _start(comm: Communicator, slot: Callable[..., core.Request], call: ApiCall) -> core.Request:
+    plan = call[1]
     _load(plan)
-    request = slot(*plan.arguments)
+    comm.api_call = call
+    try:
+        request = slot(*plan.arguments)
+    finally:
+        comm.api_call = None
     request.on_complete(lambda _: _store(plan))
     return request
 
@@ -42,18 +52,24 @@ def forms(slot: str) -> tuple[Callable[..., None], Callable[..., Request], Calla
         comm = self._core
         plan = make_plan(comm, *args, **kwargs)
         _load(plan)
-        getattr(comm.coll, slot)(*plan.arguments)
+        comm.api_call = slot, plan, args, kwargs
+        try:
+            getattr(comm.coll, slot)(*plan.arguments)
+        finally:
+            comm.api_call = None
         _store(plan)
 
     def nonblocking(self: CommBase, *args: Any, **kwargs: Any) -> Request:
         comm = self._core
-        return Request._of(_start(getattr(comm.coll, f"i{slot}"), make_plan(comm, *args, **kwargs)), self)
+        call = slot, make_plan(comm, *args, **kwargs), args, kwargs
+        return Request._of(_start(comm, getattr(comm.coll, f"i{slot}"), call), self)
 
     def persistent(self: CommBase, *args: Any, info: object = None, **kwargs: Any) -> Prequest:
         comm = self._core
-        plan = make_plan(comm, *args[:parameters], **kwargs)  # the hints come last, and none applies
+        # An info may follow the other arguments. No hint applies, so it is dropped.
+        call = slot, make_plan(comm, *args[:parameters], **kwargs), args, kwargs
         restart = comm.persistent(getattr(comm.coll, f"{slot}_init"))
-        return Prequest._wrap(PersistentObject(lambda: _start(restart, plan), self))
+        return Prequest._wrap(PersistentObject(lambda: _start(comm, restart, call), self))
 
     blocking.__name__ = blocking.__qualname__ = slot.capitalize()
     nonblocking.__name__ = nonblocking.__qualname__ = f"I{slot}"

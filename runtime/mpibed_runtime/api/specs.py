@@ -26,6 +26,7 @@ class Region:
     """`count` items of `datatype`, the first of them `offset` bytes into `memory`."""
 
     __slots__ = ("_memory", "_origin", "count", "data", "datatype")
+    blocks = 1
 
     def __init__(self, memory: memoryview, offset: int, count: int, datatype: DatatypeObject) -> None:
         if count < 0:
@@ -70,6 +71,16 @@ class Region:
             Region(memory, origin + part * count * typemap.extent, count, self.datatype)
             for part in range(parts)
         ]
+
+
+class BlockedRegion(Region):
+    """Several blocks of `count` items each, such as one for each peer. Its own `count` covers them all."""
+
+    def __init__(
+        self, memory: memoryview, offset: int, count: int, datatype: DatatypeObject, blocks: int
+    ) -> None:
+        super().__init__(memory, offset, count * blocks, datatype)
+        self.blocks = blocks
 
 
 def _reach(memory: memoryview, start: int, stop: int, datatype: DatatypeObject) -> memoryview:
@@ -183,7 +194,9 @@ def region(spec: Any, writable: bool = False, blocks: int = 1) -> Region:
         return Region(data, 0, len(data) // datatype.typemap.size, datatype)
     parsed = _parse(spec, writable, vector=False)
     offset, count = _locate(parsed, blocks)
-    return Region(parsed.memory, offset, count * blocks, parsed.usable())
+    if blocks == 1:
+        return Region(parsed.memory, offset, count, parsed.usable())
+    return BlockedRegion(parsed.memory, offset, count, parsed.usable(), blocks)
 
 
 def datatype_in(spec: Any) -> DatatypeObject | None:

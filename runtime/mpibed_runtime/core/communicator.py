@@ -29,6 +29,11 @@ TAGS_OF_A_KIND = 1 << 28
 FIRST_GROUP_TAG = FIRST_NONBLOCKING_TAG - 2 * TAGS_OF_A_KIND
 
 
+def nonblocking_tag(index: int) -> int:
+    """Give the tag of a communicator's nonblocking collective number `index`, counted from 0."""
+    return FIRST_NONBLOCKING_TAG - 2 * (index % TAGS_OF_A_KIND)
+
+
 class Factory(Protocol):
     """What components may ask of the layer that creates communicators."""
 
@@ -49,6 +54,7 @@ class Communicator:
     local     On an intercommunicator, an intracommunicator over the local group.
     running   The nonblocking collectives that are under way.
     owned     Communicators that were made for this one, and are freed with it.
+    api_call  The program's collective call, while its slot runs. `api.caller` reads it, for defects.
     """
 
     def __init__(
@@ -79,6 +85,7 @@ class Communicator:
         self.local: Communicator | None = None
         self.owned: list[Communicator] = []
         self.running: set[Request] = set()
+        self.api_call: Any = None
         self._tags_taken = 0
         self._restarted_tag: int | None = None
 
@@ -91,7 +98,7 @@ class Communicator:
         """Return the tag of the next nonblocking collective, which may also use the tag below it."""
         tag, self._restarted_tag = self._restarted_tag, None
         if tag is None:
-            tag = FIRST_NONBLOCKING_TAG - 2 * (self._tags_taken % TAGS_OF_A_KIND)
+            tag = nonblocking_tag(self._tags_taken)
             self._tags_taken += 1
         return tag
 
