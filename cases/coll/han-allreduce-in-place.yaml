@@ -2,6 +2,7 @@
 title: HAN allreduce crashes with MPI_IN_PLACE
 issue: https://github.com/open-mpi/ompi/issues/11473
 affected: ">=4.1.0,<4.1.6"
+defect: han-allreduce-in-place
 series: "4.1"
 requires:
   components: [coll/han]

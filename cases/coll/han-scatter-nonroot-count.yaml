@@ -3,6 +3,7 @@
 title: HAN scatter delivers nothing to other nodes
 issue: https://github.com/open-mpi/ompi/issues/12383
 affected: ">=5.0.0,<5.0.3"
+defect: han-scatter-nonroot-count
 
 cluster:
   nodes: 2

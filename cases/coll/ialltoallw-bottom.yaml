@@ -2,6 +2,7 @@
 title: A nonblocking collective takes MPI_BOTTOM for MPI_IN_PLACE
 issue: https://github.com/open-mpi/ompi/issues/9650
 affected: "<4.1.3"
+defect: libnbc-bottom-as-in-place
 series: "4.1"
 
 files:

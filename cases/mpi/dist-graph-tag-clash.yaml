@@ -2,6 +2,7 @@
 title: Repeated MPI_Dist_graph_create hangs
 issue: https://github.com/open-mpi/ompi/issues/13918
 affected: "<5.0.11"
+defect: dist-graph-fixed-tag
 
 files:
   prog.py: |

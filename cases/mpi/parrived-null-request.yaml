@@ -2,6 +2,7 @@
 title: MPI_Parrived rejects a null request
 issue: https://github.com/open-mpi/ompi/issues/14003
 affected: ">=5.0.0,<5.0.11"
+defect: parrived-needs-active-request
 requires:
   release: ">=5.0"
 

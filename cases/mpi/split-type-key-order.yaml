@@ -2,6 +2,7 @@
 title: MPI_Comm_split_type ignores the key
 issue: https://github.com/open-mpi/ompi/issues/8854
 affected: "<4.1.2"
+defect: split-type-skips-first-key
 series: "4.1"
 
 files:

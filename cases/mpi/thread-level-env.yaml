@@ -1,7 +1,8 @@
 # A difference between the variable and the argument was treated as an argument error (fix defea5f181).
 title: OMPI_MPI_THREAD_LEVEL aborts MPI_Init_thread
 issue: https://github.com/open-mpi/ompi/pull/13329
-affected: ">=5.0.0,<5.0.10"
+affected: ">=5.0.0,<5.0.9"
+defect: thread-level-override-fatal
 requires:
   release: ">=5.0"  # 4.x ignores the variable here
 

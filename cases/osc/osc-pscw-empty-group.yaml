@@ -2,6 +2,7 @@
 title: MPI_Win_complete fails after an empty MPI_Win_start
 issue: https://github.com/open-mpi/ompi/issues/8677
 affected: ">=4.1.1,<4.1.2"
+defect: osc-rdma-no-empty-epoch
 series: "4.1"
 requires:
   release: ">=4.1"  # 4.0.5's osc/rdma refuses this window

@@ -2,6 +2,7 @@
 title: A subnet in btl_tcp_if_include selects one interface only
 issue: https://github.com/open-mpi/ompi/pull/9681
 affected: "<4.1.3"
+defect: tcp-subnet-first-match
 series: "4.1"
 requires:
   network: true

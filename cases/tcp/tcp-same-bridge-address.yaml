@@ -3,6 +3,7 @@
 title: TCP hangs when every node has the same docker0 address
 issue: https://github.com/open-mpi/ompi/issues/6377
 affected: ">=4.0"
+defect: tcp-trusts-same-subnet
 requires:
   network: true
 

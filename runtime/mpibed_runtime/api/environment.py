@@ -15,7 +15,8 @@ from mpibed_runtime.api.errhandler import RC_HANDLERS, initial_handler
 from mpibed_runtime.api.options import rc
 from mpibed_runtime.api.state import state
 from mpibed_runtime.core.errors import ErrorClass, MpiError
-from mpibed_runtime.core.process import THREAD_LEVELS, THREAD_MULTIPLE, THREAD_SINGLE
+from mpibed_runtime.core.process import THREAD_LEVELS, THREAD_MULTIPLE, THREAD_SINGLE, Process
+from mpibed_runtime.mca.step import step
 from mpibed_runtime.mpi import startup
 from mpibed_runtime.series import series_of
 
@@ -35,8 +36,10 @@ def on_import() -> None:
             setattr(rc, name, getattr(options.Rc, name))
     initialize = rc.initialize in (True, None)
     atexit.register(_on_exit, os.getpid(), initialize if rc.finalize is None else rc.finalize)
-    if initialize:
-        Init_thread(THREAD_LEVELS.index(rc.thread_level) if rc.threads else THREAD_SINGLE)
+    if initialize and rc.threads:
+        Init_thread(THREAD_LEVELS.index(rc.thread_level))
+    elif initialize:
+        Init()
 
 
 def _on_exit(rank_pid: int, finalize: bool) -> None:
@@ -50,21 +53,32 @@ def _on_exit(rank_pid: int, finalize: bool) -> None:
 
 
 def Init() -> None:
-    Init_thread(THREAD_SINGLE)
+    _initialize(state.process, THREAD_SINGLE)
 
 
 def Init_thread(required: int = THREAD_MULTIPLE) -> int:
+    # Making the process applies the defects, so in a singleton that has to come before the step.
+    return initialize_with_threads(state.process, required)
+
+
+@step
+def initialize_with_threads(process: Process, required: int) -> int:
+    """MPI_Init_thread. It gives the level provided, which OMPI_MPI_THREAD_LEVEL may have overridden."""
+    return _initialize(process, required)
+
+
+def _initialize(process: Process, required: int) -> int:
     if state.initialized:
         raise MpiError(
             ErrorClass.OTHER, "MPI is initialized already; importing mpi4py.MPI does that by default"
         )
     if not THREAD_SINGLE <= required <= THREAD_MULTIPLE:
         raise MpiError(ErrorClass.ARG, f"{required} is not a thread level")
-    comms = state.communicators = startup.initialize(state.process, required)
+    comms = state.communicators = startup.initialize(process, required)
     state.initialized, state.main_thread = True, _thread.get_ident()
     for handle, comm in ((COMM_WORLD, comms.world), (COMM_SELF, comms.self_)):
         handle._object.core, handle._object.errhandler = comm, initial_handler()
-    return state.process.thread_level
+    return process.thread_level
 
 
 def Finalize() -> None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from mpibed_runtime.api.exception import MpiException
@@ -35,7 +36,7 @@ class Errhandler(Handle[Handler]):
             self._target = None
 
 
-def _abort(handle: Handle[Any], code: int, call: str) -> None:
+def _abort(handler_name: str, handle: Handle[Any], code: int, call: str) -> None:
     target = handle._object
     kind = "communicator" if handle._error_class is ErrorClass.COMM else "window"
     lines = [
@@ -43,15 +44,15 @@ def _abort(handle: Handle[Any], code: int, call: str) -> None:
         f"reported by rank {state.process.pmix.rank}",
         f"on {kind} {target.name or '(unnamed)'}",
         str(MpiException(code)),
-        f"{target.errhandler.name} ends the job",
+        f"{handler_name} ends the job",
     ]
     state.abort(code, "\n".join(f"*** {line}" for line in lines))
 
 
 ERRHANDLER_NULL = Errhandler._predefine("ERRHANDLER_NULL")
 ERRORS_RETURN = Errhandler._predefine("ERRORS_RETURN", Handler(lambda handle, code, call: None))
-ERRORS_ABORT = Errhandler._predefine("ERRORS_ABORT", Handler(_abort))
-ERRORS_ARE_FATAL = Errhandler._predefine("ERRORS_ARE_FATAL", Handler(_abort))
+ERRORS_ABORT = Errhandler._predefine("ERRORS_ABORT", Handler(partial(_abort, "MPI_ERRORS_ABORT")))
+ERRORS_ARE_FATAL = Errhandler._predefine("ERRORS_ARE_FATAL", Handler(partial(_abort, "MPI_ERRORS_ARE_FATAL")))
 
 RC_HANDLERS = {"exception": ERRORS_RETURN, "abort": ERRORS_ABORT, "fatal": ERRORS_ARE_FATAL, "default": None}
 

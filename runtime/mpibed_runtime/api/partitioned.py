@@ -82,6 +82,10 @@ class _Partitioned(PersistentObject):
         self._round = core.COMPLETED
         self._left = 0  # messages, in this round
 
+    @property
+    def was_started(self) -> bool:
+        return self._round is not core.COMPLETED
+
     def _begin(self) -> core.Request:
         self._round = each = core.Request()
         each.kind, each.comm, each.peer = self.kind, self.comm, self.peer

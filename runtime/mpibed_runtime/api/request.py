@@ -17,6 +17,7 @@ from mpibed_runtime.core.errors import ErrorClass, MpiError
 from mpibed_runtime.core.group import UNDEFINED
 from mpibed_runtime.core.progress import PROGRESS
 from mpibed_runtime.launch.hangs.activity import POLLED
+from mpibed_runtime.mca.step import step
 
 Statuses = list[Status] | None
 Select = Callable[[Sequence[core.Request]], list[int]]  # picks among active requests
@@ -276,7 +277,13 @@ class Prequest(Request):
             self._persistent.mark_ready(partition)
 
     def Parrived(self, partition: int) -> bool:
-        return self._pending is None or self._persistent.has_arrived(partition)
+        return partition_has_arrived(self, partition)
+
+
+@step
+def partition_has_arrived(request: Prequest, partition: int) -> bool:
+    """MPI_Parrived. The standard asks for True if the request is null or inactive."""
+    return request._pending is None or request._persistent.has_arrived(partition)
 
 
 class Grequest(Request):

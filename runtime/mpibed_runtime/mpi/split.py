@@ -9,6 +9,7 @@ from mpibed_runtime.core.errors import ErrorClass, MpiError
 from mpibed_runtime.core.group import UNDEFINED, Group
 from mpibed_runtime.core.info import Info
 from mpibed_runtime.core.integers import allgathered, packed, rows, zeros
+from mpibed_runtime.mca.step import step
 from mpibed_runtime.mpi.communicators import derived_name, maker_of, take_creation_info, take_maxima
 from mpibed_runtime.topology.locality import shared_levels
 from mpibed_runtime.topology.model import Level
@@ -138,11 +139,17 @@ def _put_in_order(part: Communicator, stays_out: bool, key: int) -> Communicator
     """Split again if the keys or an absent rank call for it. As in Open MPI, that loses the info."""
     if not part.is_inter:
         absent, keys = zip(*allgathered(part, [stays_out, key]), strict=True)
-        if not any(absent) and list(keys) == sorted(keys):
+        if not any(absent) and keys_are_in_order(keys):
             return part
     ordered = split(part, UNDEFINED if stays_out else 0, key)
     maker_of(part).free(part)
     return ordered
+
+
+@step
+def keys_are_in_order(keys: Sequence[int]) -> bool:
+    """Say whether the ranks, whose keys these are, can keep their order."""
+    return list(keys) == sorted(keys)
 
 
 def _split_unguided(comm: Communicator, stays_out: bool, key: int, info: Info | None) -> Communicator | None:

@@ -6,18 +6,22 @@ Ranks are never reordered, which MPI allows and Open MPI's default component doe
 import math
 from collections.abc import Sequence
 from itertools import compress, islice
+from struct import Struct
 from typing import cast
 
 from mpibed_runtime.core.communicator import Communicator
 from mpibed_runtime.core.errors import ErrorClass, MpiError
 from mpibed_runtime.core.group import UNDEFINED, Group
 from mpibed_runtime.core.info import Info
-from mpibed_runtime.core.integers import packed, rows, unpacked, zeros
+from mpibed_runtime.core.integers import packed, unpacked, zeros
 from mpibed_runtime.core.neighbours import Cartesian, DistGraph, Graph
 from mpibed_runtime.core.op import reduction
 from mpibed_runtime.core.request import ANY_SOURCE, wait_all
+from mpibed_runtime.mca.step import step
 from mpibed_runtime.mpi.communicators import create, dup
 from mpibed_runtime.mpi.split import split
+
+_EDGE = Struct("3q")  # source, destination, weight
 
 
 def create_cart(comm: Communicator, dims: Sequence[int], periods: Sequence[bool]) -> Communicator | None:
@@ -98,13 +102,21 @@ def _deliver_edges(comm: Communicator, given: Sequence[tuple[int, ...]]) -> list
     expected = zeros(1)
     writes_to = packed(rank in letters for rank in range(comm.size))
     comm.coll.reduce_scatter_block(writes_to, expected, reduction("MPI_SUM", "MPI_LONG_LONG"))
-    # A fixed tag could be one that a nonblocking collective holds (open-mpi/ompi issue 13918).
-    tag = comm.take_tag()
+    tag = edge_tag(comm)
     receives = [comm.pml.irecv(None, ANY_SOURCE, tag, comm) for _ in range(unpacked(expected)[0])]
     wait_all(receives + [comm.pml.isend(packed(letter), end, tag, comm) for end, letter in letters.items()])
     # Both ends of repeated edges must list them in the same order.
     receives.sort(key=lambda receive: receive.source)
-    return list(rows(memoryview(b"".join(receive.data for receive in receives)), 3))
+    edges: list[tuple[int, ...]] = []
+    for receive in receives:
+        edges += _EDGE.iter_unpack(receive.data[: len(receive.data) // _EDGE.size * _EDGE.size])
+    return edges
+
+
+@step
+def edge_tag(comm: Communicator) -> int:
+    """Give the tag on which edges travel. They are received from any source, so nothing else may use it."""
+    return comm.take_tag()
 
 
 def _first_ranks(comm: Communicator, count: int) -> Group:

@@ -14,6 +14,7 @@ from mpibed_runtime.core.group import UNDEFINED, Group
 from mpibed_runtime.core.info import Info
 from mpibed_runtime.core.request import COMPLETED, Request, test_all, wait_all
 from mpibed_runtime.core.subscribers import Hints
+from mpibed_runtime.mca.step import step
 from mpibed_runtime.mpi import communicators
 from mpibed_runtime.osc.base.memory import Access, Flavor
 from mpibed_runtime.osc.base.module import COMPLETE, COMPLETE_WAIT, POST, POST_WAIT, WindowSpec
@@ -115,6 +116,11 @@ class Window:
         targets = self._ranks(group)
         if not assertion & MODE_NOCHECK:
             wait_all([self._expect(target, POST, POST_WAIT) for target in targets])
+        self.open_access_epoch(targets)
+
+    @step
+    def open_access_epoch(self, targets: list[int]) -> None:
+        """Allow accesses to these ranks until `complete`. An epoch with no targets is still an epoch."""
         self._targets, self._fenced = set(targets), False
 
     def complete(self) -> None:

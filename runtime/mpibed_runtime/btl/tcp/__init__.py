@@ -9,11 +9,13 @@ from mpibed_runtime.btl.tcp.interfaces import selected_interfaces
 from mpibed_runtime.btl.tcp.network import Network
 from mpibed_runtime.core.selection import Declined
 from mpibed_runtime.mca.parameter import Parameter
+from mpibed_runtime.mca.step import step
 
 if TYPE_CHECKING:
     from mpibed_runtime.btl.transport import Sink
     from mpibed_runtime.core.process import Process
 
+NETWORK_NAME = "btl.tcp"
 _PORTS = 1 << 16
 
 PORT_MIN = Parameter(
@@ -36,7 +38,7 @@ class TcpBtl(Btl):
 
     def open(self, sink: Sink) -> Network:
         try:
-            self._network = Network(self.process, "btl.tcp", sink, self._interfaces, self._ports())
+            self._network = Network(self.process, NETWORK_NAME, sink, self._interfaces, self.ports())
         except Declined as reason:
             self.process.console.line(f"btl: tcp: {reason}; see {PORT_MIN.name} and {PORT_RANGE.name}")
             raise
@@ -45,10 +47,17 @@ class TcpBtl(Btl):
     def reaches(self, peer: int) -> bool:
         return peer != self.process.pmix.rank and bool(self._network and self._network.lanes(peer))
 
-    def _ports(self) -> range | None:
+    @step
+    def ports(self) -> range | None:
+        """Give the ports to try, or None for any free one. Jobs that share a machine then never collide."""
         variables = self.process.variables
-        if not (variables.setting(PORT_MIN) or variables.setting(PORT_RANGE)):
-            return None
+        if variables.setting(PORT_MIN) or variables.setting(PORT_RANGE):
+            return self.port_range()
+        return None
+
+    def port_range(self) -> range:
+        """Give the ports that the two variables describe, whether or not the user set them."""
+        variables = self.process.variables
         first = max(variables.get(PORT_MIN), 0)
         return range(first, min(first + variables.get(PORT_RANGE), _PORTS))
 

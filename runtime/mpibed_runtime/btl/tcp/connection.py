@@ -12,6 +12,9 @@ from mpibed_runtime.btl.transport import DATA, HEADER, HEADER_SIZE, Bytes, Sink
 from mpibed_runtime.core.progress import PROGRESS
 from mpibed_runtime.core.request import COMPLETED, Request
 
+#: The cause that `on_lost` gets if the other end accepted the connection and then dropped it.
+HUNG_UP_IN_HANDSHAKE = "the other end hung up before it answered the greeting"
+
 _BUFFER_SIZE = 1 << 16
 _NO_SIGPIPE = getattr(_socket, "MSG_NOSIGNAL", 0)
 _pack_header = HEADER.pack
@@ -44,6 +47,7 @@ class Connection:
         self._on_lost = on_lost
         self._queue: deque[tuple[memoryview, Request | None]] = deque()
         self._header_start = b""
+        self._cause = ""  # why the connection ended
         # While a payload is incomplete: the room that is left, and what to do once that is full.
         self._missing: memoryview | None = None
         self._on_filled: Callable[[], None] = lambda: None
@@ -95,7 +99,7 @@ class Connection:
                 written = self._socket.send(data, _NO_SIGPIPE)
             except OSError as error:
                 if not isinstance(error, BlockingIOError) and error.errno != errno.ENOTCONN:
-                    self._end(str(error.strerror))
+                    self._fail(error)
                     return
                 written = 0
             if written < len(data):
@@ -119,10 +123,10 @@ class Connection:
         except BlockingIOError:
             return
         except OSError as error:
-            self._end(str(error.strerror))
+            self._fail(error)
             return
         if not count:
-            self._end("the peer closed the connection")
+            self._end(HUNG_UP_IN_HANDSHAKE if self._expected else "the peer closed the connection")
         elif missing is None:
             if kept:
                 _buffer[:kept], self._header_start = self._header_start, b""
@@ -172,7 +176,13 @@ class Connection:
         else:
             self._end("what answered is no process of this job")
 
+    def _fail(self, error: OSError) -> None:
+        hung_up = isinstance(error, ConnectionResetError | BrokenPipeError)
+        self._end(HUNG_UP_IN_HANDSHAKE if hung_up and self._expected else str(error.strerror))
+
     def _end(self, cause: str) -> None:
+        # A later send fails too, but only because the socket is closed. The first cause is the real one.
+        self._cause = self._cause or cause
         self.close()
         if self._queue or self._expected or self._missing or self._header_start:
-            self._on_lost(cause)
+            self._on_lost(self._cause)

@@ -25,6 +25,7 @@ from mpibed_runtime.btl.transport import Endpoint, Sink, all_of
 from mpibed_runtime.core.progress import PROGRESS
 from mpibed_runtime.core.request import Request
 from mpibed_runtime.core.selection import Declined, process_name
+from mpibed_runtime.mca.step import step
 
 if TYPE_CHECKING:
     from mpibed_runtime.core.process import Process
@@ -53,7 +54,7 @@ class Network:
         send_by: str | None = None,
     ) -> None:
         self._process = process
-        self._name = name
+        self.name = name
         self._sink = sink
         self._interfaces = interfaces
         self._sending = [index for index, each in enumerate(interfaces) if send_by in (None, each.name)]
@@ -73,11 +74,18 @@ class Network:
         process.pmix.put(name, record)
 
     def lanes(self, peer: int) -> list[Lane]:
-        record = self._process.pmix.get(peer, self._name) or []
+        record = self._process.pmix.get(peer, self.name) or []
         local = [self._interfaces[index] for index in self._sending]
         remote = [Interface(*entry[:-2]) for entry in record]
-        pairs = pair_up(local, remote, self._process.pmix.is_local(peer))
+        pairs = self.pair_interfaces(local, remote, self._process.pmix.is_local(peer))
         return [Lane(peer, self._sending[mine], theirs, record[theirs][-2:]) for mine, theirs in pairs]
+
+    @step
+    def pair_interfaces(
+        self, local: list[Interface], remote: list[Interface], same_node: bool
+    ) -> list[tuple[int, int]]:
+        """Choose the lanes to a peer, as pairs of indexes into the two lists."""
+        return pair_up(local, remote, same_node)
 
     def endpoint(self, peer: int) -> Endpoint | None:
         lanes = self.lanes(peer)
@@ -102,7 +110,7 @@ class Network:
             f"btl: tcp: attempting to connect() to {process_name(self._process, lane.peer)} "
             f"address {lane.address[0]} on port {lane.address[1]}",
         )
-        lost = partial(self._lost, lane.peer, f"{where}, by {self._interfaces[lane.local].name}")
+        lost = partial(self.connection_lost, lane.peer, f"{where}, by {self._interfaces[lane.local].name}")
         sock = new_socket(self._process)
         try:
             if not self._process.node.loopback:
@@ -118,9 +126,17 @@ class Network:
         pmix = self._process.pmix
         peer, wanted, local = CLAIM.unpack(claim)
         if wanted != pmix.rank:
+            self._process.console.show_help(
+                "server accept cannot find guid",
+                "WARNING: A rank accepted a TCP connection that was meant for another, and closed it.\n"
+                "Two nodes may have the same address. Leave that interface out with btl_tcp_if_exclude.\n\n"
+                f"  Accepted by: rank {pmix.rank} on {pmix.host}\n"
+                f"  Opened by:   rank {peer} on {pmix.host_of(peer)}\n"
+                f"  Meant for:   rank {wanted}",
+            )
             sock.close()
             return
-        lost = partial(self._lost, peer, f"by {self._interfaces[local].name}")
+        lost = partial(self.connection_lost, peer, f"by {self._interfaces[local].name}")
         self._by_lane.setdefault((peer, local), self._keep(sock, peer, answer(pmix.secret, claim), b"", lost))
 
     def _keep(
@@ -129,7 +145,9 @@ class Network:
         self._connections.append(Connection(sock, peer, self._sink, opening, expected, lost))
         return self._connections[-1]
 
-    def _lost(self, peer: int, path: str, cause: str) -> None:
+    @step
+    def connection_lost(self, peer: int, path: str, cause: str) -> None:
+        """End the job, because a connection broke with work undone. `path` says which one, in words."""
         if PROGRESS.finalizing:
             return
         time.sleep(_LAUNCHER_GRACE_SECONDS)

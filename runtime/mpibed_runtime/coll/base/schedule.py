@@ -17,6 +17,7 @@ from mpibed_runtime.core.errors import MpiError
 from mpibed_runtime.core.progress import PROGRESS
 from mpibed_runtime.core.request import Request
 from mpibed_runtime.launch.hangs.activity import FINISHED
+from mpibed_runtime.mca.step import step
 
 Schedule = Iterator[Sequence[Request]]
 Algorithm = Callable[..., Schedule]
@@ -107,10 +108,6 @@ def run_blocking(comm: Communicator, operation: str, algorithm: Algorithm, *argu
     run(algorithm(Channel.blocking(comm, operation), *arguments))
 
 
-def _start(comm: Communicator, slot: str, algorithm: Algorithm, *arguments: object) -> Request:
-    return Started(algorithm(Channel(comm, comm.take_tag()), *arguments), Call.of(slot, comm, arguments))
-
-
 class ScheduleModule(Module):
     """A module whose slots run algorithms. Both tables go by the name of the blocking operation."""
 
@@ -128,5 +125,11 @@ class ScheduleModule(Module):
         comm = self.comm
         slots: Slots = {name: partial(run_blocking, comm, name, how) for name, how in self._blocking.items()}
         for name, how in self._nonblocking.items():
-            slots[f"i{name}"] = partial(_start, comm, f"i{name}", how)
+            slots[f"i{name}"] = partial(self.start, f"i{name}", how)
         return slots
+
+    @step
+    def start(self, slot: str, algorithm: Algorithm, *arguments: object) -> Request:
+        """Start a nonblocking or persistent collective, given the arguments of its slot."""
+        comm = self.comm
+        return Started(algorithm(Channel(comm, comm.take_tag()), *arguments), Call.of(slot, comm, arguments))

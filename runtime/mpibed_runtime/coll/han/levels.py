@@ -28,14 +28,15 @@ class Layout:
         nodes: dict[int, list[int]] = {}
         for rank, member in enumerate(comm.group.members):
             nodes.setdefault(node_of[member], []).append(rank)
-        self._comm = comm
+        self.comm = comm
         self._nodes = nodes
         self.flat = len(nodes) == comm.size
         self.even = len({len(ranks) for ranks in nodes.values()}) == 1
 
     def place_of(self, rank: int) -> tuple[int, int]:
         """Give a rank's ranks in its `low` and its `up`. The layout must be even."""
-        low = self._nodes[self._comm.process.pmix.node_of[self._comm.group.members[rank]]].index(rank)
+        node = self.comm.process.pmix.node_of[self.comm.group.members[rank]]
+        low = self._nodes[node].index(rank)
         return low, sum(ranks[low] < rank for ranks in self._nodes.values())
 
     def order(self, low: int) -> list[int]:

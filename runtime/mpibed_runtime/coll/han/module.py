@@ -7,6 +7,7 @@ from mpibed_runtime.coll.han.levels import Levels, SubCommunicators
 from mpibed_runtime.core.collectives import Slots
 from mpibed_runtime.core.communicator import Communicator
 from mpibed_runtime.core.op import Reduction
+from mpibed_runtime.mca.step import step
 
 
 class LevelModule(Module):
@@ -58,7 +59,13 @@ class HanModule(LevelModule):
         elif self._simple("allreduce"):
             two_level.simple_allreduce(levels, send, recv, op)
         else:
-            two_level.allreduce(levels, send, recv, op, self._segments("allreduce", send, op.itemsize))
+            pipeline = self._segments("allreduce", send, op.itemsize)
+            two_level.allreduce(levels, self.send_segments(send, pipeline), recv, op, pipeline)
+
+    @step
+    def send_segments(self, send: memoryview, pipeline: list[slice]) -> list[memoryview]:
+        """Find this rank's contribution to each segment of a pipelined allreduce."""
+        return [send[segment] for segment in pipeline]
 
     def bcast(self, data: memoryview, root: int) -> None:
         if levels := self._even_levels("bcast"):

@@ -7,9 +7,11 @@ from collections.abc import Sequence
 
 from mpibed_runtime.coll.algorithms.buffers import blocks, copied, deliver, scratch
 from mpibed_runtime.coll.han.levels import Layout, Levels
-from mpibed_runtime.core.collectives import NOTHING
+from mpibed_runtime.core.collectives import NOTHING, Views
+from mpibed_runtime.core.communicator import Communicator
 from mpibed_runtime.core.op import Reduction
 from mpibed_runtime.core.request import COMPLETED, Request
+from mpibed_runtime.mca.step import step
 
 Segments = Sequence[slice]
 Place = tuple[int, int]
@@ -55,7 +57,7 @@ def reduce(
     crossing.wait()
 
 
-def allreduce(levels: Levels, send: memoryview, recv: memoryview, op: Reduction, segments: Segments) -> None:
+def allreduce(levels: Levels, sends: Views, recv: memoryview, op: Reduction, segments: Segments) -> None:
     """Take each segment through four stages: low reduce, up ireduce, up ibcast, low bcast."""
     low, up = levels
     parts = [recv[segment] for segment in segments]
@@ -66,7 +68,7 @@ def allreduce(levels: Levels, send: memoryview, recv: memoryview, op: Reduction,
         if low.rank == 0 and 0 <= tick - 1 < len(parts):
             crossing.append(up.coll.ireduce(parts[tick - 1], parts[tick - 1], op, 0))
         if tick < len(parts):
-            low.coll.reduce(send[segments[tick]], parts[tick], op, 0)
+            low.coll.reduce(sends[tick], parts[tick], op, 0)
         if tick >= 3:
             low.coll.bcast(parts[tick - 3], 0)
         for request in crossing:
@@ -116,7 +118,15 @@ def scatter(levels: Levels, layout: Layout, send: memoryview, recv: memoryview, 
     node = scratch(len(staged) // up.size or len(recv) * low.size) if low.rank == low_root else NOTHING
     if low.rank == low_root:
         up.coll.scatter(staged, node, up_root)
-    low.coll.scatter(node, recv, low_root)
+    scatter_within_node(layout.comm, low, node, recv, low_root)
+
+
+@step
+def scatter_within_node(
+    comm: Communicator, low: Communicator, node: memoryview, recv: memoryview, leader: int
+) -> None:
+    """Finish a scatter on `comm`: the leader hands out `node`, which holds a block for each rank of `low`."""
+    low.coll.scatter(node, recv, leader)
 
 
 def _into_rank_order(staged: memoryview, recv: memoryview, order: list[int]) -> None:
