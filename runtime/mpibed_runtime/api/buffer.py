@@ -8,8 +8,8 @@ from typing import Any, Self
 from mpibed_runtime.api.exception import PUBLIC_MODULE
 from mpibed_runtime.api.foreign import Exported, export_foreign
 from mpibed_runtime.api.memory import Exporter, view_at
-from mpibed_runtime.core.address import address_of
 from mpibed_runtime.core.errors import ErrorClass, MpiError
+from mpibed_runtime.core.memory import address_of
 
 
 class _Address(int):

@@ -16,7 +16,7 @@ from mpibed_runtime.coll.base.slots import NEIGHBOURHOOD, ROOTED
 if TYPE_CHECKING:
     from mpibed_runtime.api.collectives import ApiCall
     from mpibed_runtime.core.communicator import Communicator
-    from mpibed_runtime.core.datatype import Datatype
+    from mpibed_runtime.core.datatype import Typemap
 
 
 class BufferArgument(NamedTuple):
@@ -28,7 +28,7 @@ class BufferArgument(NamedTuple):
     """
 
     counts: tuple[int, ...] = ()
-    datatypes: tuple[Datatype, ...] = ()
+    datatypes: tuple[Typemap, ...] = ()
     in_place: bool = False
     at_bottom: bool = False
 

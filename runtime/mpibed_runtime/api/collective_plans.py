@@ -12,11 +12,10 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from mpibed_runtime.api.arguments import c_int, integers
 from mpibed_runtime.api.buffer import IN_PLACE
 from mpibed_runtime.api.op import SUM, Op, check_alike, check_one_datatype
-from mpibed_runtime.api.specs import Region, region, typed_regions, vector_regions
+from mpibed_runtime.api.specs import BufferRegion, region, typed_regions, vector_regions
 from mpibed_runtime.coll.algorithms.buffers import blocks
-from mpibed_runtime.core.collectives import NOTHING, ROOT
+from mpibed_runtime.core.collectives import NOTHING, ROOT, allgathered
 from mpibed_runtime.core.errors import ErrorClass, MpiError
-from mpibed_runtime.core.integers import allgathered
 from mpibed_runtime.core.request import PROC_NULL
 
 if TYPE_CHECKING:
@@ -27,19 +26,19 @@ if TYPE_CHECKING:
 class Snapshot:
     """A copy of a region that is about to be overwritten, taken afresh at each start."""
 
-    def __init__(self, source: Region) -> None:
+    def __init__(self, source: BufferRegion) -> None:
         self._source, self.data = source, memoryview(bytearray(len(source.data)))
 
     def load(self) -> None:
         self.data[:] = self._source.load()
 
 
-class Plan(NamedTuple):
+class CollectivePlan(NamedTuple):
     """`read` and `written` are loaded before each start; `written` are stored after it completes."""
 
     arguments: tuple[Any, ...]
-    read: Sequence[Region | Snapshot] = ()
-    written: Sequence[Region] = ()
+    read: Sequence[BufferRegion | Snapshot] = ()
+    written: Sequence[BufferRegion] = ()
 
 
 def roles(comm: Comm, root: int) -> tuple[int, bool, bool]:
@@ -65,7 +64,7 @@ def _in_place(buf: Any, comm: Comm, allowed: bool = True) -> bool:
     return True
 
 
-def _views(regions: Sequence[Region | Snapshot]) -> list[memoryview]:
+def _views(regions: Sequence[BufferRegion | Snapshot]) -> list[memoryview]:
     return [each.data for each in regions]
 
 
@@ -76,7 +75,7 @@ def _own_block(comm: Comm, data: memoryview) -> memoryview:
 
 def _single(
     comm: Comm, buf: Any, writable: bool, own: memoryview | None, has_block: bool = True
-) -> tuple[memoryview, list[Region]]:
+) -> tuple[memoryview, list[BufferRegion]]:
     """Resolve the side that holds one block. `own` is that block in place, where in place is allowed."""
     if not has_block:
         return NOTHING, []
@@ -87,51 +86,55 @@ def _single(
     return items.data, [items]
 
 
-def barrier(comm: Comm) -> Plan:
-    return Plan(())
+def barrier(comm: Comm) -> CollectivePlan:
+    return CollectivePlan(())
 
 
-def bcast(comm: Comm, buf: Any, root: int = 0) -> Plan:
+def bcast(comm: Comm, buf: Any, root: int = 0) -> CollectivePlan:
     root, is_root, has_block = roles(comm, root)
     if not (is_root or has_block):
-        return Plan((NOTHING, root))
+        return CollectivePlan((NOTHING, root))
     items = region(buf, not is_root)
-    return Plan((items.data, root), [items]) if is_root else Plan((items.data, root), (), [items])
+    return (
+        CollectivePlan((items.data, root), [items])
+        if is_root
+        else CollectivePlan((items.data, root), (), [items])
+    )
 
 
-def gather(comm: Comm, sendbuf: Any, recvbuf: Any, root: int = 0) -> Plan:
+def gather(comm: Comm, sendbuf: Any, recvbuf: Any, root: int = 0) -> CollectivePlan:
     root, is_root, has_block = roles(comm, root)
     written = [region(recvbuf, True, len(comm.peers))] if is_root else []
     receive = written[0].data if is_root else NOTHING
     send, read = _single(comm, sendbuf, False, _own_block(comm, receive) if is_root else None, has_block)
-    return Plan((send, receive, root), read, written)
+    return CollectivePlan((send, receive, root), read, written)
 
 
-def scatter(comm: Comm, sendbuf: Any, recvbuf: Any, root: int = 0) -> Plan:
+def scatter(comm: Comm, sendbuf: Any, recvbuf: Any, root: int = 0) -> CollectivePlan:
     root, is_root, has_block = roles(comm, root)
     read = [region(sendbuf, False, len(comm.peers))] if is_root else []
     send = read[0].data if is_root else NOTHING
     receive, written = _single(
         comm, recvbuf, True, _spare(_own_block(comm, send)) if is_root else None, has_block
     )
-    return Plan((send, receive, root), read, written)
+    return CollectivePlan((send, receive, root), read, written)
 
 
-def gatherv(comm: Comm, sendbuf: Any, recvbuf: Any, root: int = 0) -> Plan:
+def gatherv(comm: Comm, sendbuf: Any, recvbuf: Any, root: int = 0) -> CollectivePlan:
     root, is_root, has_block = roles(comm, root)
     written = vector_regions(recvbuf, True, len(comm.peers)) if is_root else []
     send, read = _single(
         comm, sendbuf, False, written[root].data if is_root and has_block else None, has_block
     )
-    return Plan((send, _views(written), root), read, written)
+    return CollectivePlan((send, _views(written), root), read, written)
 
 
-def scatterv(comm: Comm, sendbuf: Any, recvbuf: Any, root: int = 0) -> Plan:
+def scatterv(comm: Comm, sendbuf: Any, recvbuf: Any, root: int = 0) -> CollectivePlan:
     root, is_root, has_block = roles(comm, root)
     read = vector_regions(sendbuf, False, len(comm.peers)) if is_root else []
     own = _spare(read[root].data) if is_root and has_block else None
     receive, written = _single(comm, recvbuf, True, own, has_block)
-    return Plan((_views(read), receive, root), read, written)
+    return CollectivePlan((_views(read), receive, root), read, written)
 
 
 def _spare(block: memoryview) -> memoryview:
@@ -139,71 +142,71 @@ def _spare(block: memoryview) -> memoryview:
     return memoryview(bytearray(block)) if block.readonly else block
 
 
-def allgather(comm: Comm, sendbuf: Any, recvbuf: Any) -> Plan:
+def allgather(comm: Comm, sendbuf: Any, recvbuf: Any) -> CollectivePlan:
     receive = region(recvbuf, True, len(comm.peers))
     send, read = _single(comm, sendbuf, False, _own_block(comm, receive.data))
-    return Plan((send, receive.data), read, [receive])
+    return CollectivePlan((send, receive.data), read, [receive])
 
 
-def allgatherv(comm: Comm, sendbuf: Any, recvbuf: Any) -> Plan:
+def allgatherv(comm: Comm, sendbuf: Any, recvbuf: Any) -> CollectivePlan:
     written = vector_regions(recvbuf, True, len(comm.peers))
     send, read = _single(comm, sendbuf, False, None if comm.is_inter else written[comm.rank].data)
-    return Plan((send, _views(written)), read, written)
+    return CollectivePlan((send, _views(written)), read, written)
 
 
-def alltoall(comm: Comm, sendbuf: Any, recvbuf: Any) -> Plan:
+def alltoall(comm: Comm, sendbuf: Any, recvbuf: Any) -> CollectivePlan:
     peers = len(comm.peers)
     send = None if _in_place(sendbuf, comm) else region(sendbuf, False, peers)
     receive = region(recvbuf, True, peers)
     source = send or Snapshot(receive)
-    return Plan((source.data, receive.data), [source], [receive])
+    return CollectivePlan((source.data, receive.data), [source], [receive])
 
 
-def _alltoall_by_peer(comm: Comm, sendbuf: Any, recvbuf: Any, resolve: Any) -> Plan:
+def _alltoall_by_peer(comm: Comm, sendbuf: Any, recvbuf: Any, resolve: Any) -> CollectivePlan:
     written = resolve(recvbuf, True, len(comm.peers))
     in_place = _in_place(sendbuf, comm)
     read = [Snapshot(each) for each in written] if in_place else resolve(sendbuf, False, len(comm.peers))
-    return Plan((_views(read), _views(written)), read, written)
+    return CollectivePlan((_views(read), _views(written)), read, written)
 
 
-def alltoallv(comm: Comm, sendbuf: Any, recvbuf: Any) -> Plan:
+def alltoallv(comm: Comm, sendbuf: Any, recvbuf: Any) -> CollectivePlan:
     return _alltoall_by_peer(comm, sendbuf, recvbuf, vector_regions)
 
 
-def alltoallw(comm: Comm, sendbuf: Any, recvbuf: Any) -> Plan:
+def alltoallw(comm: Comm, sendbuf: Any, recvbuf: Any) -> CollectivePlan:
     return _alltoall_by_peer(comm, sendbuf, recvbuf, typed_regions)
 
 
-def _bind(op: Op, items: Region) -> Reduction:
+def _bind(op: Op, items: BufferRegion) -> Reduction:
     return Op._checked(op)._object.on(items.datatype)
 
 
-def scan(comm: Comm, sendbuf: Any, recvbuf: Any, op: Op = SUM) -> Plan:
+def scan(comm: Comm, sendbuf: Any, recvbuf: Any, op: Op = SUM) -> CollectivePlan:
     receive = region(recvbuf, True)
     send = receive if _in_place(sendbuf, comm) else region(sendbuf)
     check_alike(send, receive)
-    return Plan((send.data, receive.data, _bind(op, receive)), (send,), (receive,))
+    return CollectivePlan((send.data, receive.data, _bind(op, receive)), (send,), (receive,))
 
 
 exscan = scan
 
 
-def _refuse_alias(plan: Plan, least_count: int, error: ErrorClass) -> None:
+def _refuse_alias(plan: CollectivePlan, least_count: int, error: ErrorClass) -> None:
     """MPI forbids one buffer as both arguments. Open MPI checks that in Reduce and Allreduce alone."""
     (send,), (receive,) = plan.read, plan.written
     if receive.count >= least_count and send is not receive and receive.data:
-        assert isinstance(send, Region)
+        assert isinstance(send, BufferRegion)
         if send.address == receive.address:
             raise MpiError(error, "the send buffer is the receive buffer; give IN_PLACE for the first")
 
 
-def allreduce(comm: Comm, sendbuf: Any, recvbuf: Any, op: Op = SUM) -> Plan:
+def allreduce(comm: Comm, sendbuf: Any, recvbuf: Any, op: Op = SUM) -> CollectivePlan:
     plan = scan(comm, sendbuf, recvbuf, op)
     _refuse_alias(plan, 2, ErrorClass.BUFFER)
     return plan
 
 
-def reduce(comm: Comm, sendbuf: Any, recvbuf: Any, op: Op = SUM, root: int = 0) -> Plan:
+def reduce(comm: Comm, sendbuf: Any, recvbuf: Any, op: Op = SUM, root: int = 0) -> CollectivePlan:
     root, is_root, has_block = roles(comm, root)
     if is_root and has_block:
         plan = scan(comm, sendbuf, recvbuf, op)
@@ -211,13 +214,13 @@ def reduce(comm: Comm, sendbuf: Any, recvbuf: Any, op: Op = SUM, root: int = 0) 
         return plan._replace(arguments=(*plan.arguments, root))
     if is_root:
         receive = region(recvbuf, True)
-        return Plan((NOTHING, receive.data, _bind(op, receive), root), (), [receive])
+        return CollectivePlan((NOTHING, receive.data, _bind(op, receive), root), (), [receive])
     _in_place(sendbuf, comm, allowed=False)
     send = region(sendbuf if has_block else None)
-    return Plan((send.data, NOTHING, _bind(op if has_block else SUM, send), root), [send])
+    return CollectivePlan((send.data, NOTHING, _bind(op if has_block else SUM, send), root), [send])
 
 
-def reduce_scatter_block(comm: Comm, sendbuf: Any, recvbuf: Any, op: Op = SUM) -> Plan:
+def reduce_scatter_block(comm: Comm, sendbuf: Any, recvbuf: Any, op: Op = SUM) -> CollectivePlan:
     if _in_place(sendbuf, comm):
         send = receive = region(recvbuf, True, comm.size)
         result = send.data[: len(send.data) // comm.size]
@@ -225,12 +228,12 @@ def reduce_scatter_block(comm: Comm, sendbuf: Any, recvbuf: Any, op: Op = SUM) -
         send, receive = region(sendbuf, False, comm.size), region(recvbuf, True)
         check_alike(send, receive, comm.size)
         result = receive.data
-    return Plan((send.data, result, _bind(op, send)), [send], [receive])
+    return CollectivePlan((send.data, result, _bind(op, send)), [send], [receive])
 
 
 def reduce_scatter(
     comm: Comm, sendbuf: Any, recvbuf: Any, recvcounts: Sequence[int] | None = None, op: Op = SUM
-) -> Plan:
+) -> CollectivePlan:
     receive, in_place = region(recvbuf, True), _in_place(sendbuf, comm)
     send = receive if in_place else region(sendbuf)
     if recvcounts is None:
@@ -244,7 +247,9 @@ def reduce_scatter(
             f"buffers of {send.count} and {receive.count} items do not fit the receive counts {counts}"
         )
     sizes = [count * send.datatype.typemap.size for count in counts]
-    return Plan((send.data, receive.data[: sizes[comm.rank]], sizes, _bind(op, send)), [send], [receive])
+    return CollectivePlan(
+        (send.data, receive.data[: sizes[comm.rank]], sizes, _bind(op, send)), [send], [receive]
+    )
 
 
 def degrees(comm: Comm) -> tuple[int, int]:
@@ -253,32 +258,32 @@ def degrees(comm: Comm) -> tuple[int, int]:
     return len(comm.topology.sources), len(comm.topology.destinations)
 
 
-def neighbor_allgather(comm: Comm, sendbuf: Any, recvbuf: Any) -> Plan:
+def neighbor_allgather(comm: Comm, sendbuf: Any, recvbuf: Any) -> CollectivePlan:
     sources, _ = degrees(comm)
     send, receive = region(sendbuf), region(recvbuf, True, sources)
-    return Plan((send.data, blocks(receive.data, sources)), [send], [receive])
+    return CollectivePlan((send.data, blocks(receive.data, sources)), [send], [receive])
 
 
-def neighbor_allgatherv(comm: Comm, sendbuf: Any, recvbuf: Any) -> Plan:
+def neighbor_allgatherv(comm: Comm, sendbuf: Any, recvbuf: Any) -> CollectivePlan:
     send, written = region(sendbuf), vector_regions(recvbuf, True, degrees(comm)[0])
-    return Plan((send.data, _views(written)), [send], written)
+    return CollectivePlan((send.data, _views(written)), [send], written)
 
 
-def neighbor_alltoall(comm: Comm, sendbuf: Any, recvbuf: Any) -> Plan:
+def neighbor_alltoall(comm: Comm, sendbuf: Any, recvbuf: Any) -> CollectivePlan:
     sources, destinations = degrees(comm)
     send, receive = region(sendbuf, False, destinations), region(recvbuf, True, sources)
-    return Plan((blocks(send.data, destinations), blocks(receive.data, sources)), [send], [receive])
+    return CollectivePlan((blocks(send.data, destinations), blocks(receive.data, sources)), [send], [receive])
 
 
-def _alltoall_by_neighbour(comm: Comm, sendbuf: Any, recvbuf: Any, resolve: Any) -> Plan:
+def _alltoall_by_neighbour(comm: Comm, sendbuf: Any, recvbuf: Any, resolve: Any) -> CollectivePlan:
     sources, destinations = degrees(comm)
     read, written = resolve(sendbuf, False, destinations), resolve(recvbuf, True, sources)
-    return Plan((_views(read), _views(written)), read, written)
+    return CollectivePlan((_views(read), _views(written)), read, written)
 
 
-def neighbor_alltoallv(comm: Comm, sendbuf: Any, recvbuf: Any) -> Plan:
+def neighbor_alltoallv(comm: Comm, sendbuf: Any, recvbuf: Any) -> CollectivePlan:
     return _alltoall_by_neighbour(comm, sendbuf, recvbuf, vector_regions)
 
 
-def neighbor_alltoallw(comm: Comm, sendbuf: Any, recvbuf: Any) -> Plan:
+def neighbor_alltoallw(comm: Comm, sendbuf: Any, recvbuf: Any) -> CollectivePlan:
     return _alltoall_by_neighbour(comm, sendbuf, recvbuf, typed_regions)

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import Any
 
 from mpibed_runtime.api import collective_plans as plans
-from mpibed_runtime.api.collective_plans import Plan
+from mpibed_runtime.api.collective_plans import CollectivePlan
 from mpibed_runtime.api.comm_object import CommBase
 from mpibed_runtime.api.request import Prequest, Request
 from mpibed_runtime.api.request_objects import PersistentObject
@@ -15,10 +15,10 @@ from mpibed_runtime.core.communicator import Communicator
 
 #: What `Communicator.api_call` holds: the operation, its plan, and the method's arguments by position and
 #: by name. It is a plain tuple because every collective makes one, and only defects read it.
-ApiCall = tuple[str, Plan, tuple[Any, ...], dict[str, Any]]
+ApiCall = tuple[str, CollectivePlan, tuple[Any, ...], dict[str, Any]]
 
 
-def _load(plan: Plan) -> None:
+def _load(plan: CollectivePlan) -> None:
     # Written regions are loaded too, since a collective may leave parts of them as they were.
     for each in plan.written:
         each.load()
@@ -26,7 +26,7 @@ def _load(plan: Plan) -> None:
         source.load()
 
 
-def _store(plan: Plan) -> None:
+def _store(plan: CollectivePlan) -> None:
     for each in plan.written:
         each.store()
 
@@ -77,7 +77,7 @@ def forms(slot: str) -> tuple[Callable[..., None], Callable[..., Request], Calla
     return blocking, nonblocking, persistent
 
 
-class Collectives(CommBase):
+class BufferCollectives(CommBase):
     Barrier, Ibarrier, Barrier_init = forms("barrier")
     Bcast, Ibcast, Bcast_init = forms("bcast")
     Gather, Igather, Gather_init = forms("gather")

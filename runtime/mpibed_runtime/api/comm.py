@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, NoReturn, Self
 
 from mpibed_runtime.api import attributes
 from mpibed_runtime.api.arguments import c_int, flags, int_list, integers
-from mpibed_runtime.api.collectives import Collectives, forms
+from mpibed_runtime.api.collectives import BufferCollectives, forms
 from mpibed_runtime.api.comm_object import MAX_TAG, CommObject
 from mpibed_runtime.api.errhandler import Errhandler, HasErrhandler, initial_handler
 from mpibed_runtime.api.exception import last_used_code
@@ -40,7 +40,7 @@ _LEADERS_TAG = -(2**31) + 1  # below the internal tags of collectives and of par
 
 class Comm(
     PointToPoint,
-    Collectives,
+    BufferCollectives,
     ObjectCollectives,
     attributes.HasAttributes[CommObject],
     HasErrhandler[CommObject],

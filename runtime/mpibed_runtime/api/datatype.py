@@ -11,7 +11,7 @@ from mpibed_runtime.api.arguments import c_int, int_list, integers, is_scalar
 from mpibed_runtime.api.attributes import HasAttributes
 from mpibed_runtime.api.buffer import export
 from mpibed_runtime.api.handle import HasName
-from mpibed_runtime.api.specs import Region
+from mpibed_runtime.api.specs import BufferRegion
 from mpibed_runtime.api.typecodes import BY_CODE, NAMED, DatatypeObject, typestr_of
 from mpibed_runtime.core import datatype as core
 from mpibed_runtime.core.datatype import constructors as build
@@ -70,13 +70,13 @@ class Datatype(HasAttributes[DatatypeObject], HasName[DatatypeObject]):
     _error_class = ErrorClass.TYPE
 
     @property
-    def _typemap(self) -> core.Datatype:
+    def _typemap(self) -> core.Typemap:
         return self._object.typemap
 
-    def _derive(self, typemap: core.Datatype, combiner: str, **arguments: Any) -> Self:
+    def _derive(self, typemap: core.Typemap, combiner: str, **arguments: Any) -> Self:
         return self._wrap(DatatypeObject(typemap, combiner, self._object, arguments))
 
-    def _blocks(self, lengths: list[int], displacements: list[int], unit: int) -> core.Datatype:
+    def _blocks(self, lengths: list[int], displacements: list[int], unit: int) -> core.Typemap:
         return build.struct(lengths, [each * unit for each in displacements], [self._typemap] * len(lengths))
 
     def Dup(self) -> Self:
@@ -243,9 +243,9 @@ class Datatype(HasAttributes[DatatypeObject], HasName[DatatypeObject]):
     def _reduce_object(self) -> tuple[Any, ...]:
         return _rebuild, (*self.decode(), self._object.committed)
 
-    def _region(self, memory: Any, writable: bool) -> Region:
+    def _region(self, memory: Any, writable: bool) -> BufferRegion:
         view, extent = export(memory, writable).view, self._typemap.extent
-        return Region(view, 0, len(view) // extent if extent else 0, self._object)
+        return BufferRegion(view, 0, len(view) // extent if extent else 0, self._object)
 
     def Pack(self, inbuf: Any, outbuf: Any, position: int, comm: object) -> int:
         return _put(self._region(inbuf, False).load(), outbuf, c_int(position))

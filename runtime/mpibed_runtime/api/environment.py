@@ -8,12 +8,11 @@ import os
 import time
 import warnings
 
-from mpibed_runtime.api import options, pickling
+from mpibed_runtime.api import pickling
 from mpibed_runtime.api.bsend import PROCESS_BUFFER
 from mpibed_runtime.api.comm import COMM_SELF, COMM_WORLD
 from mpibed_runtime.api.errhandler import RC_HANDLERS, initial_handler
-from mpibed_runtime.api.options import rc
-from mpibed_runtime.api.state import state
+from mpibed_runtime.api.state import Rc, rc, read_rc_variables, state
 from mpibed_runtime.core.errors import ErrorClass, MpiError
 from mpibed_runtime.core.process import THREAD_LEVELS, THREAD_MULTIPLE, THREAD_SINGLE, Process
 from mpibed_runtime.mca.step import step
@@ -26,14 +25,14 @@ VENDOR = "mpibed"
 
 def on_import() -> None:
     """Do what `mpi4py.rc` asks of `import mpi4py.MPI`."""
-    options.read_environment()
+    read_rc_variables()
     pickling.read_environment()
     for name, choices in (("thread_level", THREAD_LEVELS), ("errors", tuple(RC_HANDLERS))):
         if (value := getattr(rc, name)) not in choices:
             warnings.warn(
                 f"mpi4py.rc.{name} is {value!r}; choose from {', '.join(choices)}", RuntimeWarning, 2
             )
-            setattr(rc, name, getattr(options.Rc, name))
+            setattr(rc, name, getattr(Rc, name))
     initialize = rc.initialize in (True, None)
     atexit.register(_on_exit, os.getpid(), initialize if rc.finalize is None else rc.finalize)
     if initialize and rc.threads:

@@ -8,8 +8,7 @@ from typing import Any
 
 from mpibed_runtime.api.exception import MpiException
 from mpibed_runtime.api.handle import Handle, Handler, T
-from mpibed_runtime.api.options import rc
-from mpibed_runtime.api.state import state
+from mpibed_runtime.api.state import rc, state
 from mpibed_runtime.core.errors import ErrorClass, MpiError
 
 MAX_USER_HANDLERS = 32  # of each kind, as in mpi4py

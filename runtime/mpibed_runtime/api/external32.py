@@ -6,7 +6,7 @@ import math
 from collections.abc import Iterator
 from typing import Any
 
-from mpibed_runtime.core.datatype import Datatype
+from mpibed_runtime.core.datatype import Typemap
 from mpibed_runtime.core.errors import ErrorClass, MpiError
 
 _NARROWED = {"MPI_LONG": "i", "MPI_UNSIGNED_LONG": "I", "MPI_WCHAR": "H"}
@@ -21,7 +21,7 @@ def check_name(datarep: str) -> None:
         raise MpiError(ErrorClass.UNSUPPORTED_DATAREP, f"{datarep!r} is not 'external32'")
 
 
-def _runs(datatype: Datatype, count: int) -> Iterator[tuple[Any, Any, int]]:
+def _runs(datatype: Typemap, count: int) -> Iterator[tuple[Any, Any, int]]:
     """Yield the native and the external NumPy type of each run of values, and the run's length."""
     import numpy as np
 
@@ -31,11 +31,11 @@ def _runs(datatype: Datatype, count: int) -> Iterator[tuple[Any, Any, int]]:
         yield native, np.dtype(external), repeats * basic.size // native.itemsize
 
 
-def size(datatype: Datatype, count: int) -> int:
+def size(datatype: Typemap, count: int) -> int:
     return count * sum(external.itemsize * length for _, external, length in _runs(datatype, 1))
 
 
-def encode(data: memoryview, datatype: Datatype, count: int) -> bytes:
+def encode(data: memoryview, datatype: Typemap, count: int) -> bytes:
     import numpy as np
 
     pieces: list[bytes] = []
@@ -45,7 +45,7 @@ def encode(data: memoryview, datatype: Datatype, count: int) -> bytes:
     return b"".join(pieces)
 
 
-def decode(data: memoryview, datatype: Datatype, count: int) -> bytes:
+def decode(data: memoryview, datatype: Typemap, count: int) -> bytes:
     import numpy as np
 
     pieces = []

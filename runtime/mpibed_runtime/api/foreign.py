@@ -16,7 +16,7 @@ from math import prod
 from typing import Any, NamedTuple
 
 from mpibed_runtime.api.memory import view_at
-from mpibed_runtime.core.address import python_api
+from mpibed_runtime.core.memory import python_api
 
 _CPU = 1
 _READ_ONLY = 1

@@ -13,7 +13,7 @@ from mpibed_runtime.core.errors import ErrorClass
 
 
 class GroupObject(Opaque):
-    def __init__(self, group: core.Group) -> None:
+    def __init__(self, group: core.ProcessGroup) -> None:
         self.core = group
 
 
@@ -21,11 +21,11 @@ class Group(Handle[GroupObject]):
     _error_class = ErrorClass.GROUP
 
     @classmethod
-    def _of(cls, group: core.Group) -> Self:
+    def _of(cls, group: core.ProcessGroup) -> Self:
         return cls._wrap(GroupObject(group) if group.size else GROUP_EMPTY._target)
 
     @property
-    def _core(self) -> core.Group:
+    def _core(self) -> core.ProcessGroup:
         return self._object.core
 
     def Get_size(self) -> int:
@@ -36,7 +36,7 @@ class Group(Handle[GroupObject]):
 
     def Translate_ranks(self, ranks: Sequence[int] | None = None, group: Group | None = None) -> list[int]:
         """Translate `ranks`, or all ranks, to those in `group`, or in the world."""
-        other = core.Group(range(state.process.pmix.size)) if group is None else core_group(group)
+        other = core.ProcessGroup(range(state.process.pmix.size)) if group is None else core_group(group)
         return self._core.translate(range(self._core.size) if ranks is None else int_list(ranks), other)
 
     def Compare(self, group: Group) -> int:
@@ -82,9 +82,9 @@ class Group(Handle[GroupObject]):
     rank = property(Get_rank)
 
 
-def core_group(group: Group) -> core.Group:
+def core_group(group: Group) -> core.ProcessGroup:
     return Group._checked(group)._core
 
 
 GROUP_NULL = Group._predefine("GROUP_NULL")
-GROUP_EMPTY = Group._predefine("GROUP_EMPTY", GroupObject(core.Group()))
+GROUP_EMPTY = Group._predefine("GROUP_EMPTY", GroupObject(core.ProcessGroup()))

@@ -7,7 +7,7 @@ import sys
 from ctypes import c_char_p, c_int, c_uint, c_void_p, py_object
 from typing import TYPE_CHECKING, Any
 
-from mpibed_runtime.core.address import get_buffer, python_api
+from mpibed_runtime.core.memory import get_buffer, python_api
 
 # One type that is long enough for any region, since each new length of ctypes array costs a new class.
 _Memory: Any = type("_Memory", (ctypes.c_ubyte * (sys.maxsize // 2),), {})

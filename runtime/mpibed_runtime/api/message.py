@@ -36,7 +36,7 @@ class Message(Handle[MessageObject]):
     _error_class = ErrorClass.REQUEST
 
     @classmethod
-    def _matched(cls, comm: CommBase, matched: core.Status, status: Status | None) -> Self:
+    def _matched(cls, comm: CommBase, matched: core.Envelope, status: Status | None) -> Self:
         if status is not None:
             status._fill(matched)
         return cls._wrap(

@@ -13,10 +13,9 @@ from typing import TYPE_CHECKING, Any
 from mpibed_runtime.api.collective_plans import roles
 from mpibed_runtime.api.comm_object import CommBase
 from mpibed_runtime.api.op import SUM
-from mpibed_runtime.api.options import rc
 from mpibed_runtime.api.pickling import pickle, unpickle
-from mpibed_runtime.core.collectives import NOTHING
-from mpibed_runtime.core.integers import packed, unpacked, zeros
+from mpibed_runtime.api.state import rc
+from mpibed_runtime.core.collectives import NOTHING, packed, unpacked, zeros
 from mpibed_runtime.core.request import PROC_NULL
 from mpibed_runtime.mpi import communicators
 

@@ -9,7 +9,7 @@ from mpibed_runtime.api.buffer import buffer
 from mpibed_runtime.api.datatype import Datatype
 from mpibed_runtime.api.exception import call_back
 from mpibed_runtime.api.handle import Handle, Opaque
-from mpibed_runtime.api.specs import Region, datatype_in, region
+from mpibed_runtime.api.specs import BufferRegion, datatype_in, region
 from mpibed_runtime.api.typecodes import DatatypeObject
 from mpibed_runtime.core import op as core
 from mpibed_runtime.core.errors import ErrorClass, MpiError
@@ -17,10 +17,10 @@ from mpibed_runtime.core.errors import ErrorClass, MpiError
 MAX_USER_OPS = 32  # as in mpi4py
 
 
-class PredefinedOp(Opaque):
+class PredefinedOpObject(Opaque):
     commutative = True  # Open MPI says so even of REPLACE and NO_OP
 
-    def __init__(self, op: core.Op) -> None:
+    def __init__(self, op: core.PredefinedOp) -> None:
         self.core, self.combine = op, op.function
         self._reductions: dict[DatatypeObject, core.Reduction] = {}
 
@@ -38,7 +38,7 @@ class PredefinedOp(Opaque):
         return found
 
 
-class UserOp(Opaque):
+class UserOpObject(Opaque):
     def __init__(self, function: Callable[[Any, Any, Datatype | None], Any], commutative: bool) -> None:
         self.function, self.commutative = function, commutative
 
@@ -49,12 +49,12 @@ class UserOp(Opaque):
         """Bind the function, which sees items as they lie in the program's memory, not packed."""
         typemap, handle = datatype.typemap, Datatype._wrap(datatype)
 
-        def spread(data: memoryview) -> tuple[buffer, Region]:
+        def spread(data: memoryview) -> tuple[buffer, BufferRegion]:
             count = len(data) // typemap.size
             start, stop = typemap.layout.span(count)
             origin, length = max(-start, 0), count * typemap.extent
             memory = memoryview(bytearray(origin + max(stop, length)))
-            items = Region(memory, origin, count, datatype)
+            items = BufferRegion(memory, origin, count, datatype)
             items.data[:] = data
             items.store()
             return buffer._over(memory[origin : origin + length]), items
@@ -72,10 +72,10 @@ class UserOp(Opaque):
         return core.Reduction(typemap.size or 1, self.commutative, apply)
 
 
-_user_ops: set[UserOp] = set()
+_user_ops: set[UserOpObject] = set()
 
 
-class Op(Handle[PredefinedOp | UserOp]):
+class Op(Handle[PredefinedOpObject | UserOpObject]):
     _error_class = ErrorClass.OP
     _from_integer = False
 
@@ -83,7 +83,7 @@ class Op(Handle[PredefinedOp | UserOp]):
     def Create(cls, function: Callable[[Any, Any, Datatype | None], Any], commute: bool = False) -> Self:
         if len(_user_ops) >= MAX_USER_OPS:
             raise RuntimeError(f"a program may hold at most {MAX_USER_OPS} operations; free some")
-        target = UserOp(function, bool(commute))
+        target = UserOpObject(function, bool(commute))
         _user_ops.add(target)
         return cls._wrap(target)
 
@@ -105,15 +105,15 @@ class Op(Handle[PredefinedOp | UserOp]):
 
     def _reduce_object(self) -> tuple[Any, ...]:
         target = self._object
-        assert isinstance(target, UserOp)
+        assert isinstance(target, UserOpObject)
         if self._from_integer:  # mpi4py cannot, as it takes such a handle for one that C code made
             raise ValueError("cannot pickle an Op that was made from an integer handle")
         return type(self).Create, (target.function, target.commutative)
 
-    def _predefined(self) -> core.Op:
+    def _predefined(self) -> core.PredefinedOp:
         """Give the operation of an accumulate call, which cannot be the program's own."""
         target = self._object
-        if not isinstance(target, PredefinedOp):
+        if not isinstance(target, PredefinedOpObject):
             raise MpiError(ErrorClass.OP, "one-sided calls take only predefined operations")
         return target.core
 
@@ -129,7 +129,7 @@ class Op(Handle[PredefinedOp | UserOp]):
         target.store()
 
     is_commutative = property(Is_commutative)
-    is_predefined = property(lambda self: not isinstance(self._target, UserOp))
+    is_predefined = property(lambda self: not isinstance(self._target, UserOpObject))
 
 
 def check_one_datatype(send: DatatypeObject | None, receive: DatatypeObject | None) -> None:
@@ -137,7 +137,7 @@ def check_one_datatype(send: DatatypeObject | None, receive: DatatypeObject | No
         raise ValueError("the send and receive buffers of a reduction have different datatypes")
 
 
-def check_alike(send: Region, receive: Region, ratio: int = 1) -> None:
+def check_alike(send: BufferRegion, receive: BufferRegion, ratio: int = 1) -> None:
     """Require that the operands of a reduction have one datatype, and `ratio` times the result's items."""
     check_one_datatype(send.datatype, receive.datatype)
     if send.count != receive.count * ratio:
@@ -147,5 +147,5 @@ def check_alike(send: Region, receive: Region, ratio: int = 1) -> None:
 
 
 OPS = {"OP_NULL": Op._predefine("OP_NULL")}
-OPS.update({op.name[4:]: Op._predefine(op.name[4:], PredefinedOp(op)) for op in core.OPS.values()})
+OPS.update({op.name[4:]: Op._predefine(op.name[4:], PredefinedOpObject(op)) for op in core.OPS.values()})
 SUM = OPS["SUM"]

@@ -12,12 +12,12 @@ from mpibed_runtime.api.arguments import c_int
 from mpibed_runtime.api.buffer import export
 from mpibed_runtime.api.comm_object import CommBase
 from mpibed_runtime.api.message import Message
-from mpibed_runtime.api.options import rc
 from mpibed_runtime.api.partitioned import PartitionedReceive, PartitionedSend
 from mpibed_runtime.api.pickling import pickle, unpickle
 from mpibed_runtime.api.request import Prequest, Request
 from mpibed_runtime.api.request_objects import Joined, PersistentObject
-from mpibed_runtime.api.specs import Region, plain_bytes, receive_region, region
+from mpibed_runtime.api.specs import BufferRegion, plain_bytes, receive_region, region
+from mpibed_runtime.api.state import rc
 from mpibed_runtime.api.status import Status
 from mpibed_runtime.core import request as core
 from mpibed_runtime.core.errors import ErrorClass, MpiError
@@ -62,7 +62,7 @@ class PointToPoint(CommBase):
         request: core.Request = comm.pml.irecv(data, source, tag, comm)
         return request
 
-    def _post_region(self, items: Region, source: int, tag: int) -> core.Request:
+    def _post_region(self, items: BufferRegion, source: int, tag: int) -> core.Request:
         request = self._post(items.data, source, tag)
         request.on_complete(lambda done: items.store(done.size))
         return request
@@ -292,7 +292,7 @@ def _pickled(obj: Any, dest: int) -> bytes:
     return b"" if dest == PROC_NULL else pickle.dumps(obj)
 
 
-def _partitioned(buf: Any, writable: bool, partitions: int) -> Region:
+def _partitioned(buf: Any, writable: bool, partitions: int) -> BufferRegion:
     if partitions < 1:
         raise MpiError(ErrorClass.ARG, f"there must be at least one partition, not {partitions}")
     return region(buf, writable, partitions)

@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any
 
 from mpibed_runtime.api.handle import Handle
 from mpibed_runtime.api.request_objects import PersistentObject
-from mpibed_runtime.api.specs import Region
+from mpibed_runtime.api.specs import BufferRegion
 from mpibed_runtime.core import request as core
 from mpibed_runtime.core.errors import ErrorClass, MpiError
 from mpibed_runtime.core.progress import PROGRESS
@@ -75,7 +75,9 @@ class Channels:
 class _Partitioned(PersistentObject):
     kind: str
 
-    def __init__(self, owner: Handle[Any], whole: Region, partitions: int, envelope: Sequence[Any]) -> None:
+    def __init__(
+        self, owner: Handle[Any], whole: BufferRegion, partitions: int, envelope: Sequence[Any]
+    ) -> None:
         super().__init__(self._begin, owner)
         self.peer, self.tag, self.comm = envelope
         self.parts, self.nbytes = whole.split(partitions), len(whole.data)

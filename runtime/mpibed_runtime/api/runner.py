@@ -8,8 +8,7 @@ import sys
 from collections.abc import Callable
 
 from mpibed_runtime.api import environment
-from mpibed_runtime.api.options import MPI4PY_VERSION, parse_setting, rc
-from mpibed_runtime.api.state import state
+from mpibed_runtime.api.state import MPI4PY_VERSION, parse_setting, rc, state
 
 USAGE = """\
 usage: python -m mpi4py [options] (SCRIPT | -m MODULE | -c CODE | -) [ARGUMENT...]

@@ -1,6 +1,6 @@
 """Buffer specifications, such as `[array, count, datatype]`, resolved to regions of packed bytes.
 
-Components see only `Region.data`. Where a datatype is contiguous that is the program's own memory;
+Components see only `BufferRegion.data`. Where a datatype is contiguous that is the program's own memory;
 elsewhere it is a staging copy, filled by `load` and written back by `store`.
 """
 
@@ -16,13 +16,13 @@ from mpibed_runtime.api.buffer import NOWHERE, export
 from mpibed_runtime.api.handle import Handle
 from mpibed_runtime.api.memory import view_at
 from mpibed_runtime.api.typecodes import BY_CODE, DatatypeObject, datatype_named, datatype_of_array
-from mpibed_runtime.core.address import address_of
 from mpibed_runtime.core.errors import ErrorClass, MpiError
+from mpibed_runtime.core.memory import address_of
 
 _SEQUENCES = (list, tuple)
 
 
-class Region:
+class BufferRegion:
     """`count` items of `datatype`, the first of them `offset` bytes into `memory`."""
 
     __slots__ = ("_memory", "_origin", "count", "data", "datatype")
@@ -61,19 +61,19 @@ class Region:
         if self._memory is not None:
             self.datatype.typemap.layout.unpack(self.data[:nbytes], self._memory, self._origin)
 
-    def split(self, parts: int) -> list[Region]:
+    def split(self, parts: int) -> list[BufferRegion]:
         """Divide the items into equal regions."""
         count, typemap = self.count // parts, self.datatype.typemap
         memory, origin = (
             (self.data, -typemap.true_lb) if self._memory is None else (self._memory, self._origin)
         )
         return [
-            Region(memory, origin + part * count * typemap.extent, count, self.datatype)
+            BufferRegion(memory, origin + part * count * typemap.extent, count, self.datatype)
             for part in range(parts)
         ]
 
 
-class BlockedRegion(Region):
+class BlockedRegion(BufferRegion):
     """Several blocks of `count` items each, such as one for each peer. Its own `count` covers them all."""
 
     def __init__(
@@ -187,15 +187,15 @@ def _locate(spec: _Spec, blocks: int) -> tuple[int, int]:
     return offset, count
 
 
-def region(spec: Any, writable: bool = False, blocks: int = 1) -> Region:
+def region(spec: Any, writable: bool = False, blocks: int = 1) -> BufferRegion:
     """Resolve a specification. With `blocks`, its count is that of one block, and the region holds all."""
     if blocks == 1 and (data := plain_bytes(spec)) is not None and not (writable and data.readonly):
         datatype = spec[1]._target if type(spec) in _SEQUENCES else BY_CODE[memoryview(spec).format]
-        return Region(data, 0, len(data) // datatype.typemap.size, datatype)
+        return BufferRegion(data, 0, len(data) // datatype.typemap.size, datatype)
     parsed = _parse(spec, writable, vector=False)
     offset, count = _locate(parsed, blocks)
     if blocks == 1:
-        return Region(parsed.memory, offset, count, parsed.usable())
+        return BufferRegion(parsed.memory, offset, count, parsed.usable())
     return BlockedRegion(parsed.memory, offset, count, parsed.usable(), blocks)
 
 
@@ -203,19 +203,21 @@ def datatype_in(spec: Any) -> DatatypeObject | None:
     return _parse(spec, False, vector=False).datatype
 
 
-def receive_region(spec: Any) -> Region:
+def receive_region(spec: Any) -> BufferRegion:
     """Resolve the buffer of a receive, whose count is only a limit and so may exceed the memory."""
     parsed = _parse(spec, True, vector=False)
     (offset, count), datatype = _locate(parsed, 1), parsed.usable()
     try:
-        return Region(parsed.memory, offset, count, datatype)
+        return BufferRegion(parsed.memory, offset, count, datatype)
     except MpiError:
         if not datatype.usable().dense:
             raise
-    return Region(parsed.memory, offset, (len(parsed.memory) - offset) // datatype.typemap.size, datatype)
+    return BufferRegion(
+        parsed.memory, offset, (len(parsed.memory) - offset) // datatype.typemap.size, datatype
+    )
 
 
-def vector_regions(spec: Any, writable: bool, peers: int) -> list[Region]:
+def vector_regions(spec: Any, writable: bool, peers: int) -> list[BufferRegion]:
     """Resolve `[array, counts, displacements, datatype]` to one region for each peer."""
     parsed = _parse(spec, writable, vector=True)
     counts, displacements = parsed.counts, parsed.displacements
@@ -229,12 +231,12 @@ def vector_regions(spec: Any, writable: bool, peers: int) -> list[Region]:
         displacements = [peer * displacements for peer in range(peers)]
     datatype = parsed.usable()
     return [
-        Region(parsed.memory, displacement * datatype.typemap.extent, count, datatype)
+        BufferRegion(parsed.memory, displacement * datatype.typemap.extent, count, datatype)
         for count, displacement in zip(counts, integers(displacements, peers, "displacements"), strict=True)
     ]
 
 
-def typed_regions(spec: Sequence[Any], writable: bool, peers: int) -> list[Region]:
+def typed_regions(spec: Sequence[Any], writable: bool, peers: int) -> list[BufferRegion]:
     """Resolve `[array, counts, displacements in bytes, datatypes]` to one region for each peer."""
     counts = displacements = None
     match spec:
@@ -254,4 +256,4 @@ def typed_regions(spec: Sequence[Any], writable: bool, peers: int) -> list[Regio
         lengths = [count * each.typemap.extent for count, each in zip(counts, datatypes, strict=True)]
         displacements = [0, *accumulate(lengths)][:peers]
     placed = zip(integers(displacements, peers, "displacements"), counts, datatypes, strict=True)
-    return [Region(view, *block) for block in placed]
+    return [BufferRegion(view, *block) for block in placed]

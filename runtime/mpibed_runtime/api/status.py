@@ -30,7 +30,7 @@ class Status:
         )
         return self
 
-    def _fill(self, status: core.Status) -> None:
+    def _fill(self, status: core.Envelope) -> None:
         fields = self._fields
         fields[F_SOURCE], fields[F_TAG], fields[_NBYTES] = status.source, status.tag, status.size
         fields[_CANCELLED] = status.cancelled

@@ -13,7 +13,7 @@ from mpibed_runtime.api.comm_object import CommObject
 from mpibed_runtime.api.object_collectives import pickled, pickled_each, room_for, sizes_of
 from mpibed_runtime.api.pickling import unpickle
 from mpibed_runtime.coll.algorithms.buffers import blocks
-from mpibed_runtime.core.integers import zeros
+from mpibed_runtime.core.collectives import zeros
 from mpibed_runtime.core.neighbours import Cartesian, DistGraph, Graph, balanced_dims
 from mpibed_runtime.mpi import topologies
 

@@ -16,7 +16,7 @@ class DatatypeObject(Opaque):
 
     def __init__(
         self,
-        typemap: core.Datatype,
+        typemap: core.Typemap,
         combiner: str = "NAMED",
         old: DatatypeObject | None = None,
         arguments: Mapping[str, Any] | None = None,
@@ -27,7 +27,7 @@ class DatatypeObject(Opaque):
         self.arguments = arguments or {}
         self.committed = bool(typemap.name)
 
-    def usable(self) -> core.Datatype:
+    def usable(self) -> core.Typemap:
         if not self.committed:
             raise MpiError(ErrorClass.TYPE, "the datatype is not committed; call its Commit method first")
         return self.typemap
@@ -45,7 +45,7 @@ _CHARACTERS = (
 _KINDS = {"?": "b", "bhilq": "i", "BHILQ": "u", "efdg": "f", "FDG": "c", "c": "S", "w": "U"}
 
 
-def typestr_of(typemap: core.Datatype) -> str:
+def typestr_of(typemap: core.Typemap) -> str:
     """Give a basic type's NumPy kind and size, such as "i4"."""
     kind = next(kind for codes, kind in _KINDS.items() if typemap.code in codes)
     return f"{kind}{1 if kind == 'U' else typemap.size}"

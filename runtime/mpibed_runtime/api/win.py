@@ -15,8 +15,8 @@ from mpibed_runtime.api.handle import HasName
 from mpibed_runtime.api.info import INFO_NULL, Info, core_info
 from mpibed_runtime.api.memory import Exporter
 from mpibed_runtime.api.win_access import OneSided, WinObject
-from mpibed_runtime.core.address import address_of
 from mpibed_runtime.core.errors import ErrorClass, MpiError
+from mpibed_runtime.core.memory import address_of
 from mpibed_runtime.core.request import PROC_NULL
 from mpibed_runtime.mpi.window import (
     MODE_NOCHECK,

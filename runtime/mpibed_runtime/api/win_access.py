@@ -9,11 +9,11 @@ from mpibed_runtime.api.arguments import c_int
 from mpibed_runtime.api.handle import Handle, Opaque
 from mpibed_runtime.api.op import OPS, SUM, Op
 from mpibed_runtime.api.request import Request
-from mpibed_runtime.api.specs import Region, region
+from mpibed_runtime.api.specs import BufferRegion, region
 from mpibed_runtime.api.typecodes import datatype_named
 from mpibed_runtime.core import request as core
 from mpibed_runtime.core.collectives import NOTHING
-from mpibed_runtime.core.datatype import Datatype
+from mpibed_runtime.core.datatype import Typemap
 from mpibed_runtime.core.errors import ErrorClass, MpiError
 from mpibed_runtime.core.progress import PROGRESS
 from mpibed_runtime.launch.hangs.activity import FINISHED
@@ -114,8 +114,8 @@ class OneSided(Handle[WinObject]):
         rank: int,
         target: Any,
         op: Op,
-        sent: Region | None,
-        fetched: Region | None,
+        sent: BufferRegion | None,
+        fetched: BufferRegion | None,
         atomic: bool = False,
         compare: bytes | None = None,
     ) -> core.Request:
@@ -148,7 +148,7 @@ class OneSided(Handle[WinObject]):
         return request
 
 
-def _target_spec(target: Any, like: Region) -> tuple[int, int, Datatype]:
+def _target_spec(target: Any, like: BufferRegion) -> tuple[int, int, Typemap]:
     """Resolve `displacement` or `(displacement, count, datatype)`; what is left out is as at the origin."""
     if target is None or hasattr(target, "__index__"):
         target = (target or 0,)
@@ -164,7 +164,7 @@ def _target_spec(target: Any, like: Region) -> tuple[int, int, Datatype]:
     return operator.index(displacement), operator.index(count), datatype.usable()
 
 
-def _require_one_item(first: Region, *others: Region) -> None:
+def _require_one_item(first: BufferRegion, *others: BufferRegion) -> None:
     if any(other.datatype is not first.datatype for other in others):
         raise ValueError("the buffers of an atomic operation have different datatypes")
     if any(each.count != 1 for each in (first, *others)):

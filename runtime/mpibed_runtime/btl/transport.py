@@ -4,17 +4,23 @@ A fragment is a kind, three integers and a payload. Those sent with `Endpoint.se
 travels as DATA fragments, which say where they belong and so may take any path. Every method here runs with
 the progress lock held. A transport counts each fragment in `PROGRESS.sent` when it takes it, and in
 `PROGRESS.received` when it hands it over.
+
+The functions at the end are for a transport that finds the machine short of memory or descriptors.
 """
 
 from __future__ import annotations
 
+import errno
+import resource
 from collections.abc import Sequence
+from contextlib import suppress
 from struct import Struct
-from typing import TYPE_CHECKING, Protocol
+from typing import TYPE_CHECKING, NoReturn, Protocol
 
 from mpibed_runtime.core.request import COMPLETED, Request
 
 if TYPE_CHECKING:
+    from mpibed_runtime.core.process import Process
     from mpibed_runtime.smsc.base import Region
 
 Bytes = bytes | memoryview
@@ -31,10 +37,10 @@ class Sink(Protocol):
         """Take a fragment from a rank of the job. The payload is valid only during the call."""
 
     def landing(self, handle: int, offset: int, length: int) -> memoryview:
-        """Give the place for a piece of bulk data."""
+        """Give the memory into which a piece of bulk data is to be written."""
 
     def landed(self, handle: int, length: int) -> None:
-        """Note that a piece is in its place."""
+        """Note that a piece has been written to the memory that `landing` gave."""
 
 
 class Endpoint:
@@ -52,7 +58,7 @@ class Endpoint:
         raise NotImplementedError
 
     def send_bulk(self, handle: int, data: memoryview) -> Request:
-        """Send data, which is not empty, to the landing that the peer's sink knows as `handle`."""
+        """Send data, which is not empty. The peer's sink uses `handle` to find the receive that it is for."""
         raise NotImplementedError
 
     def expose(self, data: Bytes) -> Region | None:
@@ -86,3 +92,26 @@ def all_of(requests: Sequence[Request]) -> Request:
     for request in list(pending):
         request.on_complete(one_done)
     return whole
+
+
+def fail_for_lack_of(process: Process, what: str, error: OSError, advice: str) -> NoReturn:
+    """End the job for lack of a resource. It is traced as a fault, so no case takes it for its symptom."""
+    pmix = process.pmix
+    cause = f"rank {pmix.rank} on {pmix.host} could not get {what}: {error.strerror}. {advice}"
+    process.trace.fault(cause)
+    pmix.abort(1, cause)
+
+
+def raise_file_limit(error: OSError) -> bool:
+    """Double the limit on open files, if `error` ran into it and the hard limit allows."""
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    if error.errno == errno.EMFILE and soft != hard:
+        with suppress(ValueError):  # macOS has a ceiling below its hard limit
+            wanted = 2 * soft if hard == resource.RLIM_INFINITY else min(2 * soft, hard)
+            resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, hard))
+            return True
+    return False
+
+
+def fail_for_descriptors(process: Process, error: OSError) -> NoReturn:
+    fail_for_lack_of(process, "a descriptor for a peer", error, "Raise the limit with `ulimit -n`.")

@@ -1,6 +1,6 @@
 """coll/basic: every blocking collective, on any communicator, in the plainest way."""
 
-from mpibed_runtime.coll.algorithms import binomial, intergroup, linear, neighbourhood
+from mpibed_runtime.coll.algorithms import binomial, intergroup, linear
 from mpibed_runtime.coll.base.component import Component, Offer
 from mpibed_runtime.coll.base.schedule import ScheduleModule
 from mpibed_runtime.core.communicator import Communicator
@@ -18,7 +18,7 @@ class Basic(Component):
             algorithms = linear.ALGORITHMS
         else:
             algorithms = binomial.ALGORITHMS
-        module = ScheduleModule(comm, blocking=algorithms | neighbourhood.ALGORITHMS)
+        module = ScheduleModule(comm, blocking=algorithms | linear.NEIGHBOURHOOD_ALGORITHMS)
         return Offer(
             self.process.variables.get(PRIORITY), module, "blocking collectives, on any communicator"
         )

@@ -1,6 +1,6 @@
 """coll/libnbc: every nonblocking and persistent collective, on any communicator, and no blocking one."""
 
-from mpibed_runtime.coll.algorithms import binomial, intergroup, neighbourhood
+from mpibed_runtime.coll.algorithms import binomial, intergroup, linear
 from mpibed_runtime.coll.base.component import Component, Offer
 from mpibed_runtime.coll.base.schedule import ScheduleModule
 from mpibed_runtime.core.collectives import Slots
@@ -19,7 +19,7 @@ class LibnbcModule(ScheduleModule):
 class Libnbc(Component):
     def comm_query(self, comm: Communicator) -> Offer:
         algorithms = (
-            intergroup.ALGORITHMS if comm.is_inter else binomial.ALGORITHMS | neighbourhood.ALGORITHMS
+            intergroup.ALGORITHMS if comm.is_inter else binomial.ALGORITHMS | linear.NEIGHBOURHOOD_ALGORITHMS
         )
         module = LibnbcModule(comm, nonblocking=algorithms)
         reason = "nonblocking collectives, on any communicator"

@@ -10,8 +10,8 @@ from mpibed_runtime.coll.base.component import Component, Module, Offer, disqual
 from mpibed_runtime.coll.base.schedule import Channel, run
 from mpibed_runtime.core.collectives import NOTHING
 from mpibed_runtime.core.communicator import Communicator
+from mpibed_runtime.core.memory import SharedSegment
 from mpibed_runtime.core.op import Reduction
-from mpibed_runtime.core.segment import Segment
 from mpibed_runtime.mca.parameter import Parameter
 
 PRIORITY = Parameter("coll_sm_priority", 0, "Priority of the sm coll component")
@@ -45,7 +45,7 @@ class SmModule(Module):
         """Map the segment on first use, as most communicators never need it, and give the channel."""
         channel = Channel.blocking(self.comm, operation)
         if not self._areas:
-            segment = Segment(self.comm, "coll_sm", AREA_SIZE * self.comm.size)
+            segment = SharedSegment(self.comm, "coll_sm", AREA_SIZE * self.comm.size)
             run(linear.barrier(channel))
             if self.comm.rank == 0:
                 segment.unlink()
@@ -81,7 +81,7 @@ class SmModule(Module):
             run(linear.bcast(channel, NOTHING, root))
 
 
-class Sm(Component):
+class CollSm(Component):
     def comm_query(self, comm: Communicator) -> Offer:
         if comm.is_inter or comm.size == 1 or not comm.on_one_node:
             raise disqualified("sm", comm, "intercomm, comm is too small, or not all peers local")
@@ -90,4 +90,4 @@ class Sm(Component):
         )
 
 
-COMPONENT = Sm
+COMPONENT = CollSm

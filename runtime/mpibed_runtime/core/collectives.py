@@ -3,21 +3,26 @@
 Buffers are contiguous byte views. Where a buffer means nothing on this rank (`recv` away from the
 root of a gather), pass `NOTHING`, or an empty list for a slot that takes one view per peer.
 
-In place: `send` may be the same memory as `recv`, as this rank's own block of it, or (reduce_scatter)
-begin with it. Only the alltoall and neighbourhood slots need separate memory.
+A call in place shows as overlapping buffers. `send` may be all of `recv` or this rank's block of it, and in
+reduce_scatter `recv` may be the start of `send`. The alltoall and neighbourhood slots never get an overlap.
 
 On an intercommunicator the peers are the remote group, and `root` is ROOT on the root, PROC_NULL on
 the rest of its group, and the root's rank in the other group. Scans do not exist there.
 
 Every slot has a nonblocking twin with an `i` in front, which takes the same arguments and returns a
-request. A third, such as `bcast_init`, is the twin as persistent collectives use it: each
-start calls what `comm.persistent(comm.coll.bcast_init)` gave.
+request. A persistent collective has a third slot, such as `bcast_init`, with the same signature as the
+nonblocking one. `comm.persistent` binds it to a tag, and each start of the request calls it again.
+
+The functions at the end turn lists of integers into buffers and back, for the library's own exchanges.
 """
 
-from collections.abc import Callable, Sequence
+import struct
+from array import array
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from mpibed_runtime.core.communicator import Communicator
     from mpibed_runtime.core.op import Reduction
     from mpibed_runtime.core.request import Request
 
@@ -101,3 +106,31 @@ class Collectives:
     ineighbor_alltoallv: "Callable[[Views, Views], Request]"
     neighbor_alltoallw: Callable[[Views, Views], None]
     ineighbor_alltoallw: "Callable[[Views, Views], Request]"
+
+
+_INTEGER_BYTES = 8
+
+
+def packed(numbers: Iterable[int]) -> memoryview:
+    return memoryview(array("q", numbers)).cast("B")
+
+
+def zeros(count: int) -> memoryview:
+    """Make room to receive so many integers."""
+    return memoryview(bytearray(_INTEGER_BYTES * count))
+
+
+def unpacked(data: memoryview) -> list[int]:
+    return data.cast("q").tolist()
+
+
+def rows(table: memoryview, width: int) -> Iterator[tuple[int, ...]]:
+    """Read a buffer as rows of `width` integers."""
+    return struct.iter_unpack(f"{width}q", table)
+
+
+def allgathered(comm: "Communicator", numbers: Sequence[int]) -> Iterator[tuple[int, ...]]:
+    """Give each peer's numbers, in rank order."""
+    table = zeros(len(numbers) * len(comm.peers))
+    comm.coll.allgather(packed(numbers), table)
+    return rows(table, len(numbers))

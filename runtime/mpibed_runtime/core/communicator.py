@@ -9,7 +9,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, ParamSpec, Protocol, TypeVar
 
 from mpibed_runtime.core.collectives import Collectives
-from mpibed_runtime.core.group import CONGRUENT, IDENT, UNEQUAL, Group
+from mpibed_runtime.core.group import CONGRUENT, IDENT, UNEQUAL, ProcessGroup
 from mpibed_runtime.core.info import Info
 from mpibed_runtime.core.subscribers import Hints
 
@@ -62,8 +62,8 @@ class Communicator:
         process: "Process",
         factory: Factory,
         pml: Any,
-        group: Group,
-        remote_group: Group | None = None,
+        group: ProcessGroup,
+        remote_group: ProcessGroup | None = None,
     ) -> None:
         self.process = process
         self.factory = factory
@@ -124,5 +124,5 @@ class Communicator:
             return IDENT
         if self.is_inter != other.is_inter:
             return UNEQUAL
-        peers = Group(self.peers).compare(Group(other.peers))
+        peers = ProcessGroup(self.peers).compare(ProcessGroup(other.peers))
         return max(CONGRUENT, self.group.compare(other.group), peers)

@@ -16,7 +16,7 @@ UNDEFINED = -32766
 IDENT, CONGRUENT, SIMILAR, UNEQUAL = range(4)
 
 
-class Group:
+class ProcessGroup:
     """`members[r]` is the world rank of the process that has rank `r` in this group."""
 
     def __init__(self, members: Iterable[int] = ()) -> None:
@@ -37,32 +37,32 @@ class Group:
             return self.members.index(world_rank) if world_rank in self.members else UNDEFINED
         return self._ranks.get(world_rank, UNDEFINED)
 
-    def translate(self, ranks: Iterable[int], other: "Group") -> list[int]:
+    def translate(self, ranks: Iterable[int], other: "ProcessGroup") -> list[int]:
         """Return the ranks that these members have in `other`. PROC_NULL stays PROC_NULL."""
         return [PROC_NULL if rank == PROC_NULL else other.rank_of(self._member(rank)) for rank in ranks]
 
-    def compare(self, other: "Group") -> int:
+    def compare(self, other: "ProcessGroup") -> int:
         """Return IDENT, SIMILAR (same members, another order) or UNEQUAL."""
         if tuple(self.members) == tuple(other.members):
             return IDENT
         return SIMILAR if set(self.members) == set(other.members) else UNEQUAL
 
-    def union(self, other: "Group") -> "Group":
-        return Group([*self.members, *other.difference(self).members])
+    def union(self, other: "ProcessGroup") -> "ProcessGroup":
+        return ProcessGroup([*self.members, *other.difference(self).members])
 
-    def intersection(self, other: "Group") -> "Group":
-        return Group(member for member in self.members if member in other)
+    def intersection(self, other: "ProcessGroup") -> "ProcessGroup":
+        return ProcessGroup(member for member in self.members if member in other)
 
-    def difference(self, other: "Group") -> "Group":
-        return Group(member for member in self.members if member not in other)
+    def difference(self, other: "ProcessGroup") -> "ProcessGroup":
+        return ProcessGroup(member for member in self.members if member not in other)
 
-    def include(self, ranks: Sequence[int]) -> "Group":
+    def include(self, ranks: Sequence[int]) -> "ProcessGroup":
         """Return the group of these ranks, in the order given."""
         if len(set(ranks)) != len(ranks):
             raise MpiError(ErrorClass.RANK, "a rank is listed twice; a group holds each process once")
-        return Group(self._member(rank) for rank in ranks)
+        return ProcessGroup(self._member(rank) for rank in ranks)
 
-    def exclude(self, ranks: Sequence[int]) -> "Group":
+    def exclude(self, ranks: Sequence[int]) -> "ProcessGroup":
         return self.difference(self.include(ranks))
 
     def expand(self, ranges: Iterable[Sequence[int]]) -> list[int]:

@@ -12,7 +12,7 @@ from collections.abc import Callable
 from functools import cache
 from typing import Any, NamedTuple
 
-from mpibed_runtime.core.datatype import PREDEFINED, Datatype
+from mpibed_runtime.core.datatype import PREDEFINED, Typemap
 from mpibed_runtime.core.errors import ErrorClass, MpiError
 
 Apply = Callable[[memoryview, memoryview], None]
@@ -30,7 +30,7 @@ class Reduction(NamedTuple):
     apply: Apply
 
 
-class Op(NamedTuple):
+class PredefinedOp(NamedTuple):
     """A predefined operation. Send its `name` to name it to another rank, which finds it in `OPS`."""
 
     name: str
@@ -38,7 +38,7 @@ class Op(NamedTuple):
     ufunc: str = ""
     families: tuple[str, ...] = ()  # of the datatypes that it is defined on; none means all
 
-    def on(self, datatype: Datatype) -> Reduction:
+    def on(self, datatype: Typemap) -> Reduction:
         """Bind to the one predefined type that `datatype` is made of."""
         if datatype.element is None:
             raise MpiError(ErrorClass.OP, f"{self.name} needs a datatype made of one predefined type")
@@ -53,21 +53,21 @@ def _maxloc(x: Any, y: Any) -> Any:
     return (y[0], y[1]) if y[0] > x[0] or (not x[0] > y[0] and y[1] < x[1]) else (x[0], x[1])
 
 
-MAX = Op("MPI_MAX", max, "maximum", ("integer", "float"))
-MIN = Op("MPI_MIN", min, "minimum", ("integer", "float"))
-SUM = Op("MPI_SUM", operator.add, "add", ("integer", "float", "complex"))
-PROD = Op("MPI_PROD", operator.mul, "multiply", ("integer", "float", "complex"))
-LAND = Op("MPI_LAND", lambda x, y: bool(x) and bool(y), "logical_and", ("integer", "logical"))
-LOR = Op("MPI_LOR", lambda x, y: bool(x) or bool(y), "logical_or", ("integer", "logical"))
-LXOR = Op("MPI_LXOR", lambda x, y: bool(x) != bool(y), "logical_xor", ("integer", "logical"))
-BAND = Op("MPI_BAND", operator.and_, "bitwise_and", ("integer",))
-BOR = Op("MPI_BOR", operator.or_, "bitwise_or", ("integer",))
-BXOR = Op("MPI_BXOR", operator.xor, "bitwise_xor", ("integer",))
-MAXLOC = Op("MPI_MAXLOC", _maxloc, "greater", ("pair",))
-MINLOC = Op("MPI_MINLOC", _minloc, "less", ("pair",))
+MAX = PredefinedOp("MPI_MAX", max, "maximum", ("integer", "float"))
+MIN = PredefinedOp("MPI_MIN", min, "minimum", ("integer", "float"))
+SUM = PredefinedOp("MPI_SUM", operator.add, "add", ("integer", "float", "complex"))
+PROD = PredefinedOp("MPI_PROD", operator.mul, "multiply", ("integer", "float", "complex"))
+LAND = PredefinedOp("MPI_LAND", lambda x, y: bool(x) and bool(y), "logical_and", ("integer", "logical"))
+LOR = PredefinedOp("MPI_LOR", lambda x, y: bool(x) or bool(y), "logical_or", ("integer", "logical"))
+LXOR = PredefinedOp("MPI_LXOR", lambda x, y: bool(x) != bool(y), "logical_xor", ("integer", "logical"))
+BAND = PredefinedOp("MPI_BAND", operator.and_, "bitwise_and", ("integer",))
+BOR = PredefinedOp("MPI_BOR", operator.or_, "bitwise_or", ("integer",))
+BXOR = PredefinedOp("MPI_BXOR", operator.xor, "bitwise_xor", ("integer",))
+MAXLOC = PredefinedOp("MPI_MAXLOC", _maxloc, "greater", ("pair",))
+MINLOC = PredefinedOp("MPI_MINLOC", _minloc, "less", ("pair",))
 # As functions these two take (old, new); as reductions the source is the new value.
-REPLACE = Op("MPI_REPLACE", lambda _, new: new)
-NO_OP = Op("MPI_NO_OP", lambda old, _: old)
+REPLACE = PredefinedOp("MPI_REPLACE", lambda _, new: new)
+NO_OP = PredefinedOp("MPI_NO_OP", lambda old, _: old)
 
 OPS = {
     op.name: op
@@ -93,7 +93,7 @@ def _replace(source: memoryview, target: memoryview) -> None:
     target[:] = source
 
 
-def _on_numbers(op: Op, datatype: Datatype) -> Apply:
+def _on_numbers(op: PredefinedOp, datatype: Typemap) -> Apply:
     code: Any = datatype.code.replace("c", "b")
 
     def with_numpy(source: memoryview, target: memoryview) -> None:
@@ -119,7 +119,7 @@ def _on_numbers(op: Op, datatype: Datatype) -> Apply:
     return apply
 
 
-def _on_one_item(op: Op, datatype: Datatype) -> Callable[[Any, Any], Any]:
+def _on_one_item(op: PredefinedOp, datatype: Typemap) -> Callable[[Any, Any], Any]:
     """Give a function whose results are NumPy's: integers overflow, and a NaN on either side wins."""
     function = op.function
     if datatype.family == "integer":
@@ -133,7 +133,7 @@ def _on_one_item(op: Op, datatype: Datatype) -> Callable[[Any, Any], Any]:
     return function
 
 
-def _on_pairs(op: Op, datatype: Datatype) -> Apply:
+def _on_pairs(op: PredefinedOp, datatype: Typemap) -> Apply:
     fields = [("value", datatype.parts[0].datatype.code), ("index", "i")]
 
     def apply(source: memoryview, target: memoryview) -> None:

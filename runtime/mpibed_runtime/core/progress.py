@@ -44,7 +44,7 @@ class Poller(Protocol):
         """While asleep, have every new event make some watched descriptor readable."""
 
 
-class Watcher(Protocol):
+class IdleListener(Protocol):
     """Told when the whole process stops and goes on. Both calls come from a waiting thread's own stack."""
 
     def only_a_message_can_wake(self) -> bool:
@@ -72,7 +72,7 @@ class Progress:
         self.counts = private_counts()
         #: From the start of MPI_Finalize a peer may close its connections.
         self.finalizing = False
-        self.watcher: Watcher | None = None
+        self.watcher: IdleListener | None = None
         self.waits: dict[int, Sequence[Request]] = {}
         self._pollers: list[Poller] = []
         self._descriptors = select.poll()

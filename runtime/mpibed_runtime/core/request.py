@@ -25,7 +25,7 @@ ANY_TAG = -1
 PROC_NULL = -2
 
 
-class Status:
+class Envelope:
     """The envelope of a message: `source` is a rank in its communicator and `size` counts bytes."""
 
     source: int = ANY_SOURCE
@@ -35,7 +35,7 @@ class Status:
     error: MpiError | None = None
 
 
-class Request(Status):
+class Request(Envelope):
     """An operation that will complete. Use it as it is, or subclass it to support `cancel`.
 
     For hang reports a pending request says what it waits for: `kind` ("send", "receive", "probe", or a name

@@ -11,15 +11,14 @@ from collections.abc import Callable
 from itertools import count
 from typing import TYPE_CHECKING, cast
 
-from mpibed_runtime.coll.base.schedule import Call, Channel, Schedule, Started, run
+from mpibed_runtime.coll.base.schedule import Channel, CollectiveCall, RunningSchedule, Schedule, run
 from mpibed_runtime.coll.base.select import CollFramework
 from mpibed_runtime.core import subscribers
-from mpibed_runtime.core.collectives import Collectives
+from mpibed_runtime.core.collectives import Collectives, allgathered, packed, unpacked, zeros
 from mpibed_runtime.core.communicator import FIRST_GROUP_TAG, TAGS_OF_A_KIND, Communicator
 from mpibed_runtime.core.errors import ErrorClass, MpiError
-from mpibed_runtime.core.group import UNDEFINED, Group
+from mpibed_runtime.core.group import UNDEFINED, ProcessGroup
 from mpibed_runtime.core.info import Info
-from mpibed_runtime.core.integers import allgathered, packed, unpacked, zeros
 from mpibed_runtime.core.neighbours import Neighbours
 from mpibed_runtime.core.op import reduction
 from mpibed_runtime.core.process import Process
@@ -48,8 +47,8 @@ class Communicators:
         self._labels = count(1)
         rank, size = process.pmix.rank, process.pmix.size
         self._tickets = count(2 * size + rank, size)
-        self.world = self._predefine(0, Group(range(size)), "world")
-        self.self_ = self._predefine(1, Group([rank]), "self")
+        self.world = self._predefine(0, ProcessGroup(range(size)), "world")
+        self.self_ = self._predefine(1, ProcessGroup([rank]), "self")
 
     def select_predefined(self) -> None:
         """Run coll selection on world, then self: the last step of start-up."""
@@ -63,7 +62,7 @@ class Communicators:
     def ticket(self) -> int:
         return next(self._tickets)
 
-    def allocate(self, group: Group, remote_group: Group | None = None) -> Communicator:
+    def allocate(self, group: ProcessGroup, remote_group: ProcessGroup | None = None) -> Communicator:
         """Make a communicator that can take hints, and that `activate` then makes usable."""
         comm = Communicator(self._process, self, self._pml, group, remote_group)
         if remote_group is not None:
@@ -108,7 +107,7 @@ class Communicators:
 
         return cast(Communicator, split_type(comm, SplitType.SHARED, 0, info))
 
-    def _predefine(self, ticket: int, group: Group, label: str) -> Communicator:
+    def _predefine(self, ticket: int, group: ProcessGroup, label: str) -> Communicator:
         comm = self.allocate(group)
         comm.label, comm.name = label, f"MPI_COMM_{label.upper()}"
         self._connect(comm, ticket)
@@ -184,17 +183,19 @@ def idup(comm: Communicator, info: Info | None = None) -> tuple[Communicator, Re
         yield from take_maxima(comm, numbers, iallreduce)
         maker.activate(copy, numbers[0], derived_name(copy, "DUP", comm))
 
-    return copy, Started(schedule(), Call("comm_idup", comm, None))
+    return copy, RunningSchedule(schedule(), CollectiveCall("comm_idup", comm, None))
 
 
-def create(comm: Communicator, group: Group, topology: Neighbours | None = None) -> Communicator | None:
+def create(
+    comm: Communicator, group: ProcessGroup, topology: Neighbours | None = None
+) -> Communicator | None:
     """MPI_Comm_create. Ranks of an intracommunicator may give disjoint groups."""
     _check_subset(group, comm)
     remote_group = None
     if comm.is_inter:
         new_ranks = allgathered(comm, [group.rank_of(comm.process.pmix.rank)])
         by_new_rank = sorted(zip(new_ranks, comm.peers, strict=True))
-        remote_group = Group(peer for (rank,), peer in by_new_rank if rank != UNDEFINED)
+        remote_group = ProcessGroup(peer for (rank,), peer in by_new_rank if rank != UNDEFINED)
     ticket = agree_on_ticket(comm)
     if comm.process.pmix.rank not in group or (remote_group is not None and not remote_group.size):
         return None
@@ -204,7 +205,7 @@ def create(comm: Communicator, group: Group, topology: Neighbours | None = None)
     return part
 
 
-def create_group(comm: Communicator, group: Group, tag: int) -> Communicator | None:
+def create_group(comm: Communicator, group: ProcessGroup, tag: int) -> Communicator | None:
     """MPI_Comm_create_group: only the members of `group` take part."""
     _check_subset(group, comm)
     if comm.process.pmix.rank not in group:
@@ -227,6 +228,6 @@ def free(comm: Communicator) -> None:
     maker_of(comm).free(comm)
 
 
-def _check_subset(group: Group, comm: Communicator) -> None:
+def _check_subset(group: ProcessGroup, comm: Communicator) -> None:
     if group.difference(comm.group).size:
         raise MpiError(ErrorClass.GROUP, "the group has processes that are not in the communicator")

@@ -1,10 +1,10 @@
 """Joins two groups into an intercommunicator, and merges one back into a single group."""
 
 from mpibed_runtime.coll.algorithms.buffers import scratch
+from mpibed_runtime.core.collectives import allgathered, packed, unpacked
 from mpibed_runtime.core.communicator import Communicator
 from mpibed_runtime.core.errors import ErrorClass, MpiError
-from mpibed_runtime.core.group import Group
-from mpibed_runtime.core.integers import allgathered, packed, unpacked
+from mpibed_runtime.core.group import ProcessGroup
 from mpibed_runtime.mpi.communicators import agree_on_ticket, maker_of
 
 
@@ -26,7 +26,7 @@ def create_intercomm(
     their_ticket, *members = unpacked(theirs)
     if any(member in local.group for member in members):
         raise MpiError(ErrorClass.ARG, "the two groups of an intercommunicator must not share a process")
-    inter = maker_of(local).allocate(local.group, Group(members))
+    inter = maker_of(local).allocate(local.group, ProcessGroup(members))
     maker_of(local).activate(inter, max(ticket, their_ticket))
     return inter
 
@@ -47,6 +47,6 @@ def merge(inter: Communicator, high: bool) -> Communicator:
     (they_are_high,), *_ = allgathered(inter, [bool(high)])
     ticket = agree_on_ticket(inter)
     first, second = sorted([(bool(high), [*inter.group.members]), (bool(they_are_high), [*inter.peers])])
-    merged = maker_of(inter).allocate(Group(first[1] + second[1]))
+    merged = maker_of(inter).allocate(ProcessGroup(first[1] + second[1]))
     maker_of(inter).activate(merged, ticket)
     return merged

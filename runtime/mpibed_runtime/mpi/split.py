@@ -4,11 +4,11 @@ from collections.abc import Iterable, Sequence
 from enum import IntEnum
 
 from mpibed_runtime.coll.base.schedule import run
+from mpibed_runtime.core.collectives import allgathered, packed, rows, zeros
 from mpibed_runtime.core.communicator import Communicator
 from mpibed_runtime.core.errors import ErrorClass, MpiError
-from mpibed_runtime.core.group import UNDEFINED, Group
+from mpibed_runtime.core.group import UNDEFINED, ProcessGroup
 from mpibed_runtime.core.info import Info
-from mpibed_runtime.core.integers import allgathered, packed, rows, zeros
 from mpibed_runtime.mca.step import step
 from mpibed_runtime.mpi.communicators import derived_name, maker_of, take_creation_info, take_maxima
 from mpibed_runtime.topology.locality import shared_levels
@@ -84,9 +84,9 @@ def split(comm: Communicator, color: int, key: int, info: Info | None = None) ->
     return part
 
 
-def _with_color(color: int, table: Sequence[tuple[int, ...]], members: Sequence[int]) -> Group:
+def _with_color(color: int, table: Sequence[tuple[int, ...]], members: Sequence[int]) -> ProcessGroup:
     keyed = [(row[1], rank) for rank, row in enumerate(table) if row[0] == color]
-    return Group(members[rank] for _, rank in sorted(keyed))
+    return ProcessGroup(members[rank] for _, rank in sorted(keyed))
 
 
 def split_type(comm: Communicator, kind: int, key: int, info: Info | None = None) -> Communicator | None:
@@ -131,8 +131,8 @@ def _near_ranks(comm: Communicator, kind: int, ticket: int, info: Info | None) -
     return part
 
 
-def _among(group: Group, processes: Iterable[int]) -> Group:
-    return Group(sorted(filter(group.__contains__, processes), key=group.rank_of))
+def _among(group: ProcessGroup, processes: Iterable[int]) -> ProcessGroup:
+    return ProcessGroup(sorted(filter(group.__contains__, processes), key=group.rank_of))
 
 
 def _put_in_order(part: Communicator, stays_out: bool, key: int) -> Communicator | None:

@@ -9,11 +9,11 @@ from itertools import compress, islice
 from struct import Struct
 from typing import cast
 
+from mpibed_runtime.core.collectives import packed, unpacked, zeros
 from mpibed_runtime.core.communicator import Communicator
 from mpibed_runtime.core.errors import ErrorClass, MpiError
-from mpibed_runtime.core.group import UNDEFINED, Group
+from mpibed_runtime.core.group import UNDEFINED, ProcessGroup
 from mpibed_runtime.core.info import Info
-from mpibed_runtime.core.integers import packed, unpacked, zeros
 from mpibed_runtime.core.neighbours import Cartesian, DistGraph, Graph
 from mpibed_runtime.core.op import reduction
 from mpibed_runtime.core.request import ANY_SOURCE, wait_all
@@ -119,12 +119,12 @@ def edge_tag(comm: Communicator) -> int:
     return comm.take_tag()
 
 
-def _first_ranks(comm: Communicator, count: int) -> Group:
+def _first_ranks(comm: Communicator, count: int) -> ProcessGroup:
     if count > comm.size:
         raise MpiError(
             ErrorClass.ARG, f"the topology has {count} ranks, and the communicator only {comm.size}"
         )
-    return Group(comm.group.members[: max(count, 0)])
+    return ProcessGroup(comm.group.members[: max(count, 0)])
 
 
 def _check_ranks(ranks: Sequence[int], size: int) -> None:

@@ -8,10 +8,10 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from mpibed_runtime.core.address import address_of
 from mpibed_runtime.core.errors import ErrorClass, MpiError
-from mpibed_runtime.core.group import UNDEFINED, Group
+from mpibed_runtime.core.group import UNDEFINED, ProcessGroup
 from mpibed_runtime.core.info import Info
+from mpibed_runtime.core.memory import address_of
 from mpibed_runtime.core.request import COMPLETED, Request, test_all, wait_all
 from mpibed_runtime.core.subscribers import Hints
 from mpibed_runtime.mca.step import step
@@ -99,7 +99,7 @@ class Window:
         self.comm.coll.barrier()
         self._fenced = not assertion & MODE_NOSUCCEED
 
-    def post(self, group: Group, assertion: int) -> None:
+    def post(self, group: ProcessGroup, assertion: int) -> None:
         _check_assertion(assertion, MODE_NOCHECK | MODE_NOSTORE | MODE_NOPUT)
         if self._completions is not None:
             raise _sync_error("Post was called twice with no Wait")
@@ -109,7 +109,7 @@ class Window:
             for origin in origins:
                 self.comm.pml.send(b"", origin, POST, self.comm)
 
-    def start(self, group: Group, assertion: int) -> None:
+    def start(self, group: ProcessGroup, assertion: int) -> None:
         _check_assertion(assertion, MODE_NOCHECK)
         if self._locks or self._targets is not None:
             raise _sync_error("Start was called inside a Lock or Start epoch")
@@ -213,7 +213,7 @@ class Window:
         request.kind = kind
         return request
 
-    def _ranks(self, group: Group) -> list[int]:
+    def _ranks(self, group: ProcessGroup) -> list[int]:
         ranks = [self.comm.group.rank_of(member) for member in group.members]
         if UNDEFINED in ranks:
             raise MpiError(ErrorClass.GROUP, "the group holds a process that is not in the window")

@@ -10,10 +10,10 @@ from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from mpibed_runtime.btl.base import Bml
+from mpibed_runtime.core.collectives import allgathered
 from mpibed_runtime.core.errors import ErrorClass, MpiError
 from mpibed_runtime.core.group import UNDEFINED
 from mpibed_runtime.core.info import Info
-from mpibed_runtime.core.integers import allgathered
 from mpibed_runtime.core.request import COMPLETED, Request
 from mpibed_runtime.core.selection import Declined, Offer
 from mpibed_runtime.mca.parameter import Parameter

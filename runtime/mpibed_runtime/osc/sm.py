@@ -14,10 +14,10 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 from mpibed_runtime.coll.algorithms.buffers import cut
+from mpibed_runtime.core.collectives import allgathered
 from mpibed_runtime.core.errors import ErrorClass, MpiError
-from mpibed_runtime.core.integers import allgathered
+from mpibed_runtime.core.memory import SharedSegment
 from mpibed_runtime.core.request import ANY_SOURCE, COMPLETED, Request
-from mpibed_runtime.core.segment import Segment
 from mpibed_runtime.core.selection import Declined, Offer
 from mpibed_runtime.mca.parameter import Parameter
 from mpibed_runtime.osc.base.memory import Access, Flavor
@@ -41,7 +41,7 @@ _COUNTER_BYTES_PER_RANK = 16
 _CACHE_LINE = 64
 
 
-class Sm(OscComponent):
+class OscSm(OscComponent):
     def query(self, comm: Communicator, flavor: Flavor) -> Offer:
         profile = self.process.series.osc
         if flavor not in (Flavor.ALLOCATE, Flavor.SHARED):
@@ -62,7 +62,7 @@ class SharedModule(OscModule):
         sizes = [size for (size,) in allgathered(comm, [spec.size])]
         counter_bytes = _COUNTER_BYTES_PER_RANK * comm.size
         header = -(-counter_bytes // _CACHE_LINE) * _CACHE_LINE
-        segment = Segment(comm, "osc_sm", header + sum(sizes))
+        segment = SharedSegment(comm, "osc_sm", header + sum(sizes))
         self._file = os.open(segment.path, os.O_RDWR)
         counters = segment.memory[:counter_bytes].cast("q")
         self._holders, self._waiting = counters[: comm.size], counters[comm.size :]
@@ -116,4 +116,4 @@ class SharedModule(OscModule):
                 fcntl.flock(self._file, fcntl.LOCK_UN)
 
 
-COMPONENT = Sm
+COMPONENT = OscSm

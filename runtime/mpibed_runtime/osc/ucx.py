@@ -49,7 +49,7 @@ def announced(process: Process, priority: int, level: SupportLevel) -> Offer:
     return Offer(priority, f"the UCX support level is {level}")
 
 
-class Ucx(OscComponent):
+class OscUcx(OscComponent):
     @cached_property
     def _offer(self) -> Offer:
         return priority_on_this_hardware(self.process)
@@ -67,4 +67,4 @@ class Ucx(OscComponent):
         return SharedModule(comm, spec) if spec.flavor is Flavor.SHARED else MessageModule(comm, spec)
 
 
-COMPONENT = Ucx
+COMPONENT = OscUcx

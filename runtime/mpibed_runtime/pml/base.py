@@ -18,17 +18,18 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from mpibed_runtime.btl.base import Unreachable
-from mpibed_runtime.btl.shortage import fail_for_lack_of
+from mpibed_runtime.btl.transport import fail_for_lack_of
 from mpibed_runtime.core.errors import ErrorClass, MpiError
 from mpibed_runtime.core.progress import PROGRESS
 from mpibed_runtime.core.request import ANY_TAG, COMPLETED, PROC_NULL, Request
 from mpibed_runtime.launch.hangs.activity import FINISHED
 from mpibed_runtime.mca.component import Framework
 from mpibed_runtime.mca.parameter import Parameter
-from mpibed_runtime.pml.matching import Message, Receive
+from mpibed_runtime.pml.matching import IncomingMessage, Receive
 from mpibed_runtime.pml.protocol import EAGER, Protocol
 
 if TYPE_CHECKING:
+    from mpibed_runtime.btl.fabric import Fabric
     from mpibed_runtime.btl.transport import Bytes, Endpoint
     from mpibed_runtime.core.communicator import Communicator
     from mpibed_runtime.core.process import Process
@@ -41,7 +42,7 @@ BACKLOG_LIMIT = Parameter(
 )
 
 #: What probing PROC_NULL finds (MPI_MESSAGE_NO_PROC).
-NO_PROC = Message(PROC_NULL, PROC_NULL, ANY_TAG, 0, b"")
+NO_PROC = IncomingMessage(PROC_NULL, PROC_NULL, ANY_TAG, 0, b"")
 
 # Sends that finish at once never wait, so one in this many drives the progress loop.
 _SENDS_PER_POLL = 64
@@ -138,27 +139,29 @@ class Pml:
         receive.wait()
         return receive
 
-    def iprobe(self, source: int, tag: int, comm: Communicator) -> Message | None:
+    def iprobe(self, source: int, tag: int, comm: Communicator) -> IncomingMessage | None:
         """Find the message that a receive would get now, and leave it there."""
         return self._probe(source, tag, comm, block=False, take=False)
 
-    def improbe(self, source: int, tag: int, comm: Communicator) -> Message | None:
+    def improbe(self, source: int, tag: int, comm: Communicator) -> IncomingMessage | None:
         """Take the message that a receive would get now, for `imrecv`."""
         return self._probe(source, tag, comm, block=False, take=True)
 
-    def probe(self, source: int, tag: int, comm: Communicator) -> Message:
+    def probe(self, source: int, tag: int, comm: Communicator) -> IncomingMessage:
         return self._probe(source, tag, comm, block=True, take=False) or NO_PROC
 
-    def mprobe(self, source: int, tag: int, comm: Communicator) -> Message:
+    def mprobe(self, source: int, tag: int, comm: Communicator) -> IncomingMessage:
         return self._probe(source, tag, comm, block=True, take=True) or NO_PROC
 
-    def imrecv(self, buffer: memoryview | None, message: Message) -> Request:
+    def imrecv(self, buffer: memoryview | None, message: IncomingMessage) -> Request:
         receive = Receive(buffer, message.source, message.tag, None)
         with PROGRESS.lock:
             self.protocol.accept(message, receive)
         return receive
 
-    def _probe(self, source: int, tag: int, comm: Communicator, block: bool, take: bool) -> Message | None:
+    def _probe(
+        self, source: int, tag: int, comm: Communicator, block: bool, take: bool
+    ) -> IncomingMessage | None:
         if source == PROC_NULL:
             return NO_PROC
         queues = comm.pml_state
@@ -169,7 +172,7 @@ class Pml:
                 waiting = Receive(None, source, tag, comm)
                 waiting.kind = "probe"
                 PROGRESS.wait_until(lambda: queues.find_message(source, tag), (waiting,))
-            message: Message | None = queues.find_message(source, tag)
+            message: IncomingMessage | None = queues.find_message(source, tag)
             if message and take:
                 self.protocol.take(queues, message)
         return message
@@ -183,3 +186,20 @@ class Pml:
 
 
 FRAMEWORK = Framework("pml", Pml, lambda series: series.transport.pmls)
+
+
+class FabricPml(Pml):
+    """The base of pml/cm and pml/ucx, which hand their messages to a vendor's library.
+
+    A `Fabric` models that library. `enable` opens it, so a candidate that lost the selection has none.
+    """
+
+    fabric: Fabric | None = None
+
+    def connect(self, peer: int) -> Endpoint:
+        assert self.fabric
+        return self.fabric.endpoint(peer)
+
+    def finalize(self) -> None:
+        if self.fabric:
+            self.fabric.close()

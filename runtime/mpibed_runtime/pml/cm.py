@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from mpibed_runtime.mtl.base import MtlFramework
-from mpibed_runtime.pml.fabric import FabricPml
+from mpibed_runtime.pml.base import FabricPml
 from mpibed_runtime.pml.selection import check_consistency
 
 if TYPE_CHECKING:

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 
 from mpibed_runtime.core.errors import ErrorClass, MpiError
 from mpibed_runtime.core.progress import PROGRESS
-from mpibed_runtime.core.request import ANY_SOURCE, ANY_TAG, Request, Status
+from mpibed_runtime.core.request import ANY_SOURCE, ANY_TAG, Envelope, Request
 
 if TYPE_CHECKING:
     from mpibed_runtime.btl.transport import Bytes
@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 _arrivals = count()
 
 
-class Message(Status):
+class IncomingMessage(Envelope):
     """A message that no receive has taken yet. `data` is None while its sender still holds the bytes."""
 
     #: The sender's name for a send that awaits an answer, or 0.
@@ -73,7 +73,7 @@ class Receive(Request):
                 buffer[:] = data[: self.size]
         self.complete()
 
-    def reserve(self, message: Message) -> memoryview:
+    def reserve(self, message: IncomingMessage) -> memoryview:
         """Take on a message whose bytes are still to come, and give the place for those that fit."""
         self.source = self.peer = message.source
         self.tag = message.tag
@@ -97,7 +97,7 @@ class Queues:
 
     def __init__(self) -> None:
         self.posted: deque[Receive] = deque()
-        self.unexpected: dict[int, deque[Message]] = {}  # by source, and never empty
+        self.unexpected: dict[int, deque[IncomingMessage]] = {}  # by source, and never empty
 
     def take_receive(self, source: int, tag: int) -> Receive | None:
         for receive in self.posted:
@@ -108,7 +108,7 @@ class Queues:
                 return receive
         return None
 
-    def find_message(self, source: int, tag: int) -> Message | None:
+    def find_message(self, source: int, tag: int) -> IncomingMessage | None:
         if source == ANY_SOURCE:
             found = filter(None, (self.find_message(sender, tag) for sender in self.unexpected))
             return min(found, key=lambda message: message.arrival, default=None)
@@ -117,12 +117,12 @@ class Queues:
                 return message
         return None
 
-    def add_message(self, message: Message) -> None:
+    def add_message(self, message: IncomingMessage) -> None:
         if message.source not in self.unexpected:
             self.unexpected[message.source] = deque()
         self.unexpected[message.source].append(message)
 
-    def remove_message(self, message: Message) -> None:
+    def remove_message(self, message: IncomingMessage) -> None:
         queue = self.unexpected[message.source]
         queue.remove(message)
         if not queue:

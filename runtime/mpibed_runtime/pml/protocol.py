@@ -19,7 +19,7 @@ from mpibed_runtime.btl.transport import Bytes, Endpoint
 from mpibed_runtime.core.progress import PROGRESS
 from mpibed_runtime.core.request import Request
 from mpibed_runtime.launch.hangs.activity import FINISHED
-from mpibed_runtime.pml.matching import Message, Queues, Receive
+from mpibed_runtime.pml.matching import IncomingMessage, Queues, Receive
 from mpibed_runtime.smsc.base import Region
 
 EAGER, OFFER, PULL, DONE = range(1, 5)
@@ -79,12 +79,12 @@ class Protocol:
         endpoint.send(OFFER, context, source, tag, payload)
         return request
 
-    def take(self, queues: Queues, message: Message) -> None:
+    def take(self, queues: Queues, message: IncomingMessage) -> None:
         """Remove an unexpected message from its queue."""
         queues.remove_message(message)
         self._backlog -= message.buffered + _MESSAGE_OVERHEAD
 
-    def accept(self, message: Message, receive: Receive) -> None:
+    def accept(self, message: IncomingMessage, receive: Receive) -> None:
         """Move a matched message into its receive."""
         if message.data is not None:
             if message.handle:
@@ -105,7 +105,7 @@ class Protocol:
             queues = self.queues[first]
             receive = queues.take_receive(second, third)
             if receive is None:
-                self._keep(queues, Message(peer, second, third, len(payload), bytes(payload)))
+                self._keep(queues, IncomingMessage(peer, second, third, len(payload), bytes(payload)))
             else:
                 receive.fill(second, third, payload)
         elif kind == OFFER:  # context, source, tag
@@ -128,14 +128,14 @@ class Protocol:
             del self._transfers[handle]
             transfer.receive.complete()
 
-    def _offered(self, queues: Queues, message: Message) -> None:
+    def _offered(self, queues: Queues, message: IncomingMessage) -> None:
         receive = queues.take_receive(message.source, message.tag)
         if receive is None:
             self._keep(queues, message)
         else:
             self.accept(message, receive)
 
-    def _keep(self, queues: Queues, message: Message) -> None:
+    def _keep(self, queues: Queues, message: IncomingMessage) -> None:
         queues.add_message(message)
         self._backlog += message.buffered + _MESSAGE_OVERHEAD
         if self._backlog > self._backlog_limit:
@@ -144,10 +144,10 @@ class Protocol:
             PROGRESS.wake()
 
 
-def _read_offer(peer: int, source: int, tag: int, payload: Bytes) -> Message:
+def _read_offer(peer: int, source: int, tag: int, payload: Bytes) -> IncomingMessage:
     handle, size, copy, address, cookie = _OFFER.unpack_from(payload)
     data = bytes(payload[_OFFER.size :]) if len(payload) == _OFFER.size + size else None
-    message = Message(peer, source, tag, size, data)
+    message = IncomingMessage(peer, source, tag, size, data)
     message.handle = handle
     if copy:
         message.buffered = size

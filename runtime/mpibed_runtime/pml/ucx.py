@@ -8,7 +8,7 @@ import os
 from mpibed_runtime.btl.fabric import Fabric
 from mpibed_runtime.core.selection import Declined, Offer
 from mpibed_runtime.mca.parameter import Parameter
-from mpibed_runtime.pml.fabric import FabricPml
+from mpibed_runtime.pml.base import FabricPml
 from mpibed_runtime.pml.ucx_support import TLS, SupportLevel, resources, say, support_level
 
 PRIORITY = Parameter("pml_ucx_priority", 51, "Priority of the ucx component where its devices are found")
@@ -17,7 +17,7 @@ _JUST_UNDER_OB1 = 19
 _EAGER_LIMIT = 8192
 
 
-class Ucx(FabricPml):
+class PmlUcx(FabricPml):
     def init(self) -> Offer:
         level = support_level(self.process)
         if level is SupportLevel.NONE:
@@ -33,4 +33,4 @@ class Ucx(FabricPml):
         self.fabric = Fabric(self.process, "pml.ucx", self.protocol, _EAGER_LIMIT, nics)
 
 
-COMPONENT = Ucx
+COMPONENT = PmlUcx

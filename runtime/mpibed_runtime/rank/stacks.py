@@ -13,7 +13,7 @@ from itertools import islice, takewhile
 from types import FrameType
 
 import mpibed_runtime
-from mpibed_runtime.coll.base.blocked import collective_in
+from mpibed_runtime.coll.base.schedule import collective_in
 from mpibed_runtime.coll.base.slots import BLOCKING
 from mpibed_runtime.core.communicator import Communicator
 from mpibed_runtime.core.progress import PROGRESS

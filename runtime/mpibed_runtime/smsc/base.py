@@ -11,21 +11,23 @@ start-up's one commit. Having no module is not an error.
 
 from __future__ import annotations
 
+import ctypes
+import errno
 import os
+import sys
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
-from mpibed_runtime.core.address import address_of
+from mpibed_runtime.core.memory import address_of
 from mpibed_runtime.core.selection import Declined, highest
 from mpibed_runtime.mca.component import Framework
 from mpibed_runtime.pmix.client import Lookup, Scope
-from mpibed_runtime.smsc import memory
 from mpibed_runtime.trace import Bid
 
 if TYPE_CHECKING:
     from mpibed_runtime.core.process import Process
     from mpibed_runtime.mca.parameter import Parameter
 
-_NOT_AVAILABLE = -16
+_NOT_AVAILABLE = -16  # OPAL_ERR_NOT_AVAILABLE, for the verbose output
 
 
 class Region(NamedTuple):
@@ -35,17 +37,20 @@ class Region(NamedTuple):
     cookie: int = 0
 
 
-class Endpoint:
-    """Access to one peer's memory. Both copies raise OSError if the kernel denies them."""
+class SmscEndpoint:
+    """Access to one peer's memory. Both copies raise OSError if the kernel denies them.
+
+    With a `pid` of 0, as under knem, each region's cookie holds the pid of its owner.
+    """
 
     def __init__(self, pid: int) -> None:
         self._pid = pid
 
     def copy_from(self, target: memoryview, region: Region) -> None:
-        memory.copy(self._pid or region.cookie, region.address, target, write=False)
+        copy_across(self._pid or region.cookie, region.address, target, write=False)
 
     def copy_to(self, source: bytes | memoryview, region: Region) -> None:
-        memory.copy(self._pid or region.cookie, region.address, source, write=True)
+        copy_across(self._pid or region.cookie, region.address, source, write=True)
 
 
 class Smsc:
@@ -65,17 +70,18 @@ class Smsc:
         """Get ready and publish what peers need, or raise Declined."""
         if self.name not in self.process.node.smsc:
             raise Declined(f"this node has no {self.name}")
-        if not memory.AVAILABLE:
-            if self.name != "cma":  # a cluster has that one without asking for it
+        if not AVAILABLE:
+            # Every cluster has cma by default. A case that asked for another mechanism has to be skipped.
+            if self.name != "cma":
                 self.process.trace.unmodelled(f"smsc/{self.name} outside Linux")
             raise Declined("single copy needs Linux")
-        memory.allow_peers()
+        allow_peers()
 
     def register(self, data: bytes | memoryview) -> Region:
         return Region(address_of(data))
 
-    def endpoint(self, peer: int) -> Endpoint | None:
-        """Reach a rank of the job on this node. Without its record, silently give None."""
+    def endpoint(self, peer: int) -> SmscEndpoint | None:
+        """Give access to a rank of the job on this node, or None if its modex record is missing."""
         raise NotImplementedError
 
     def publish(self, *details: object) -> None:
@@ -94,7 +100,7 @@ class SmscFramework:
     def __init__(self, process: Process) -> None:
         self.module: Smsc | None = None
         self._process = process
-        # A series without the framework does not read its variable either.
+        # The 4.1 series has no smsc framework, so there the variable `smsc` must not even be read.
         exists = process.series.transport.smscs
         self._components, self._left_out = FRAMEWORK.find(process.variables) if exists else ({}, [])
 
@@ -138,3 +144,38 @@ def first_usable(process: Process, names: list[str], key: str) -> Smsc | None:
             continue
         return module
     return None
+
+
+# Every mechanism moves its bytes with Linux's process_vm_readv and process_vm_writev.
+AVAILABLE = sys.platform == "linux"
+
+_PR_SET_PTRACER = 0x59616D61
+_PR_SET_PTRACER_ANY = ctypes.c_ulong(-1)
+_ONE = ctypes.c_ulong(1)
+_NO_FLAGS = ctypes.c_ulong(0)
+
+_Vector = ctypes.c_size_t * 2  # struct iovec
+
+if AVAILABLE:
+    _libc = ctypes.CDLL(None, use_errno=True)
+    _libc.process_vm_readv.restype = _libc.process_vm_writev.restype = ctypes.c_ssize_t
+
+
+def allow_peers() -> None:
+    """Let the user's other processes read and write this one's memory.
+
+    The Yama security module allows that only to ancestors by default. Without Yama the call has no effect.
+    """
+    _libc.prctl(_PR_SET_PTRACER, _PR_SET_PTRACER_ANY, _NO_FLAGS, _NO_FLAGS, _NO_FLAGS)
+
+
+def copy_across(pid: int, remote: int, data: bytes | memoryview, write: bool) -> None:
+    """Fill `data` from an address in another process, or write it there. Raises OSError if that is denied."""
+    call = _libc.process_vm_writev if write else _libc.process_vm_readv
+    local, left = address_of(data), len(data)
+    while left:
+        moved = call(pid, _Vector(local, left), _ONE, _Vector(remote, left), _ONE, _NO_FLAGS)
+        if moved <= 0:
+            code = ctypes.get_errno() or errno.EFAULT
+            raise OSError(code, os.strerror(code))
+        local, remote, left = local + moved, remote + moved, left - moved

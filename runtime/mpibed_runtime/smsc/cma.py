@@ -3,7 +3,7 @@
 import os
 
 from mpibed_runtime.mca.parameter import Parameter
-from mpibed_runtime.smsc.base import Endpoint, Smsc
+from mpibed_runtime.smsc.base import Smsc, SmscEndpoint
 
 
 class Cma(Smsc):
@@ -14,9 +14,9 @@ class Cma(Smsc):
         super().query()
         self.publish(_user_namespace())
 
-    def endpoint(self, peer: int) -> Endpoint | None:
+    def endpoint(self, peer: int) -> SmscEndpoint | None:
         record = self.record_of(peer)
-        return Endpoint(record[0]) if record and record[1] == _user_namespace() else None
+        return SmscEndpoint(record[0]) if record and record[1] == _user_namespace() else None
 
 
 def _user_namespace() -> int:

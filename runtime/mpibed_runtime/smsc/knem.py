@@ -3,7 +3,7 @@
 import os
 
 from mpibed_runtime.mca.parameter import Parameter
-from mpibed_runtime.smsc.base import Endpoint, Region, Smsc
+from mpibed_runtime.smsc.base import Region, Smsc, SmscEndpoint
 
 
 class Knem(Smsc):
@@ -13,8 +13,8 @@ class Knem(Smsc):
     def register(self, data: bytes | memoryview) -> Region:
         return super().register(data)._replace(cookie=os.getpid())
 
-    def endpoint(self, peer: int) -> Endpoint:
-        return Endpoint(pid=0)
+    def endpoint(self, peer: int) -> SmscEndpoint:
+        return SmscEndpoint(pid=0)
 
 
 COMPONENT = Knem

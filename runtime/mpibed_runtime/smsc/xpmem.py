@@ -1,7 +1,7 @@
 """smsc/xpmem. Its selection and modex record are modelled; the bytes move as cma's do."""
 
 from mpibed_runtime.mca.parameter import Parameter
-from mpibed_runtime.smsc.base import Endpoint, Smsc
+from mpibed_runtime.smsc.base import Smsc, SmscEndpoint
 
 
 class Xpmem(Smsc):
@@ -12,9 +12,9 @@ class Xpmem(Smsc):
         super().query()
         self.publish()
 
-    def endpoint(self, peer: int) -> Endpoint | None:
+    def endpoint(self, peer: int) -> SmscEndpoint | None:
         record = self.record_of(peer)
-        return Endpoint(record[0]) if record else None
+        return SmscEndpoint(record[0]) if record else None
 
 
 COMPONENT = Xpmem

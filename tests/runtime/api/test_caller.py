@@ -24,7 +24,8 @@ class Spy(Module):
     def watched(self, name):
         def slot(*arguments):
             given = caller_arguments(self.comm)
-            print(self.comm.rank, f"{given.operation}: {show(given.send)}, {show(given.recv)}" if given else None)
+            seen = given and f"{given.operation}: {show(given.send)}, {show(given.recv)}"
+            print(self.comm.rank, seen)
             return self.previous[name](*arguments)
 
         return slot

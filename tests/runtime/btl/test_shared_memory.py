@@ -36,11 +36,11 @@ else:
 
 def test_a_long_message_is_copied_once_without_its_sender_or_twice_if_that_is_denied(mpi):
     program = """
-from mpibed_runtime.smsc import memory
+from mpibed_runtime.smsc import base
 data = bytes(range(256)) * 4096
 if world.rank == 0:
     send = world.Isend(data, 1)
-    if memory.AVAILABLE:
+    if base.AVAILABLE:
         wait_for("received")
     send.Wait()
     world.Send(data, 1)
@@ -55,8 +55,8 @@ else:
         world.Recv(buffer, 0)
         assert buffer == data
         open("received", "w").close()
-        memory.copy = deny
-    print(len(denials) == memory.AVAILABLE)
+        base.copy_across = deny
+    print(len(denials) == base.AVAILABLE)
 """
     assert run_on(mpi, "-n 2", program).stdout == "True\n"
 

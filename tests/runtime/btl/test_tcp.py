@@ -6,7 +6,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from mpibed_runtime.btl.tcp.connection import Connection
+from mpibed_runtime.btl.tcp.connection import TcpConnection
 from mpibed_runtime.btl.tcp.interfaces import LOOPBACK, Interface, pair_up, selected_interfaces
 from mpibed_runtime.btl.transport import DATA, HEADER
 from mpibed_runtime.core.progress import PROGRESS
@@ -92,7 +92,7 @@ def wire():
         far.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         near, sink = server.accept()[0], Recorder()
         near.setblocking(False)
-        connection = Connection(near, 1, sink, b"hello", b"proof", sink.lost.append)
+        connection = TcpConnection(near, 1, sink, b"hello", b"proof", sink.lost.append)
         yield far, sink
         connection.close()
 

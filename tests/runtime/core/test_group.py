@@ -1,26 +1,26 @@
 import pytest
 
 from mpibed_runtime.core.errors import ErrorClass, MpiError
-from mpibed_runtime.core.group import IDENT, SIMILAR, UNDEFINED, UNEQUAL, Group
+from mpibed_runtime.core.group import IDENT, SIMILAR, UNDEFINED, UNEQUAL, ProcessGroup
 from mpibed_runtime.core.request import PROC_NULL
 
-WORLD = Group(range(6))
+WORLD = ProcessGroup(range(6))
 
 
 def test_set_operations_keep_the_order_of_the_first_group():
-    first, second = Group([4, 1, 3]), Group([3, 0, 4])
+    first, second = ProcessGroup([4, 1, 3]), ProcessGroup([3, 0, 4])
     assert first.union(second).members == (4, 1, 3, 0)
     assert first.intersection(second).members == (4, 3)
     assert first.difference(second).members == (1,)
 
 
 def test_ranks_translate_between_groups():
-    assert WORLD.translate([5, 2, 0, PROC_NULL], Group([2, 5])) == [1, 0, UNDEFINED, PROC_NULL]
-    assert Group([2, 5]).translate([1], WORLD) == [5]
+    assert WORLD.translate([5, 2, 0, PROC_NULL], ProcessGroup([2, 5])) == [1, 0, UNDEFINED, PROC_NULL]
+    assert ProcessGroup([2, 5]).translate([1], WORLD) == [5]
 
 
 def test_comparison():
-    others = [Group([0, 1, 2, 3, 4, 5]), Group([5, 4, 3, 2, 1, 0]), Group([0])]
+    others = [ProcessGroup([0, 1, 2, 3, 4, 5]), ProcessGroup([5, 4, 3, 2, 1, 0]), ProcessGroup([0])]
     assert [WORLD.compare(other) for other in others] == [IDENT, SIMILAR, UNEQUAL]
 
 

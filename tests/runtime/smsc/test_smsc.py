@@ -4,10 +4,10 @@ import os
 
 import pytest
 
-from mpibed_runtime.core.address import address_of
-from mpibed_runtime.smsc import memory
+from mpibed_runtime.core.memory import address_of
+from mpibed_runtime.smsc import base
 
-pytestmark = pytest.mark.skipif(not memory.AVAILABLE, reason="single copy needs Linux")
+pytestmark = pytest.mark.skipif(not base.AVAILABLE, reason="single copy needs Linux")
 
 BROKEN = "python+smsc-selected-by-btl-sm"
 CLUSTER = {"nics": {"ib0": {"kind": "infiniband"}}, "smsc": ["cma", "xpmem", "knem"]}
@@ -103,9 +103,9 @@ def test_a_mechanism_that_the_node_lacks_is_dropped(mpi):
 
 def test_copies_go_both_ways_and_a_bad_address_is_an_error():
     source, target = b"read-only bytes", bytearray(15)
-    memory.copy(os.getpid(), address_of(source), memoryview(target), write=False)
+    base.copy_across(os.getpid(), address_of(source), memoryview(target), write=False)
     assert target == source
-    memory.copy(os.getpid(), address_of(memoryview(target)), b"READ", write=True)
+    base.copy_across(os.getpid(), address_of(memoryview(target)), b"READ", write=True)
     assert target == b"READ-only bytes"
     with pytest.raises(OSError, match="Bad address"):
-        memory.copy(os.getpid(), 0, memoryview(target), write=False)
+        base.copy_across(os.getpid(), 0, memoryview(target), write=False)

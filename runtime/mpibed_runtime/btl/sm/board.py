@@ -14,12 +14,12 @@ from collections.abc import Callable
 from functools import partial
 from typing import TYPE_CHECKING
 
-from mpibed_runtime.btl.shortage import fail_for_descriptors, raise_file_limit
+from mpibed_runtime.btl.transport import fail_for_descriptors, raise_file_limit
 from mpibed_runtime.core.progress import PROGRESS
 from mpibed_runtime.mca.parameter import Parameter
 
 if TYPE_CHECKING:
-    from mpibed_runtime.btl.sm.segment import Segment
+    from mpibed_runtime.btl.sm.segment import RingSegment
 
 POLLING = Parameter(
     "btl_sm_polling",
@@ -37,7 +37,7 @@ _WORD = 8
 class Board:
     """The counters that a rank may trust: a head for each sender, then a credit for each receiver."""
 
-    def __init__(self, segment: Segment, rank: int, polled: bool) -> None:
+    def __init__(self, segment: RingSegment, rank: int, polled: bool) -> None:
         self._segment = segment
         self._polled = polled
         shared = segment.board(rank, reserve=True)

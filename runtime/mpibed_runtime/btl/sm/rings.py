@@ -12,7 +12,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from mpibed_runtime.btl.sm.board import POLLING, STRONGLY_ORDERED, Board
-from mpibed_runtime.btl.sm.segment import Segment
+from mpibed_runtime.btl.sm.segment import RingSegment
 from mpibed_runtime.btl.transport import DATA, HEADER, HEADER_SIZE, Bytes, Endpoint, Sink
 from mpibed_runtime.core.progress import PROGRESS
 from mpibed_runtime.core.request import COMPLETED, Request
@@ -34,7 +34,7 @@ class SharedMemory:
         self._name = name
         self._sink = sink
         self.single_copy = single_copy
-        self.segment = Segment(process, name)
+        self.segment = RingSegment(process, name)
         self.max_fragment = self.segment.ring_size // 4
         self.capacity = self.segment.ring_size - self.max_fragment
         self.congested: list[Outgoing] = []

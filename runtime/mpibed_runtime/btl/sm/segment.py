@@ -11,7 +11,7 @@ import mmap
 import os
 from typing import TYPE_CHECKING, NoReturn
 
-from mpibed_runtime.btl.shortage import fail_for_lack_of
+from mpibed_runtime.btl.transport import fail_for_lack_of
 
 if TYPE_CHECKING:
     from mpibed_runtime.core.process import Process
@@ -24,7 +24,7 @@ def _round_up(size: int, unit: int) -> int:
     return -(-size // unit) * unit
 
 
-class Segment:
+class RingSegment:
     """Ranks are named here by their local rank."""
 
     def __init__(self, process: Process, name: str) -> None:

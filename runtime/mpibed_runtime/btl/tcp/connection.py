@@ -24,7 +24,7 @@ _unpack_header = HEADER.unpack_from
 _buffer = memoryview(bytearray(_BUFFER_SIZE))
 
 
-class Connection:
+class TcpConnection:
     """Sends `greeting` first, and decodes nothing until the peer has sent `expected`.
 
     It may still be connecting. `on_lost` gets the cause if it ends with work undone.

@@ -18,7 +18,7 @@ from functools import partial
 from struct import Struct
 from typing import TYPE_CHECKING
 
-from mpibed_runtime.btl.shortage import fail_for_descriptors, raise_file_limit
+from mpibed_runtime.btl.transport import fail_for_descriptors, raise_file_limit
 from mpibed_runtime.core.progress import PROGRESS
 from mpibed_runtime.core.selection import Declined
 

@@ -18,7 +18,7 @@ from itertools import cycle
 from typing import TYPE_CHECKING, NamedTuple
 
 from mpibed_runtime.btl.base import FRAMEWORK
-from mpibed_runtime.btl.tcp.connection import Connection
+from mpibed_runtime.btl.tcp.connection import TcpConnection
 from mpibed_runtime.btl.tcp.interfaces import LOOPBACK, Interface, pair_up
 from mpibed_runtime.btl.tcp.listener import CLAIM, Listener, answer, greeting, new_socket
 from mpibed_runtime.btl.transport import Endpoint, Sink, all_of
@@ -60,8 +60,8 @@ class Network:
         self._sending = [index for index, each in enumerate(interfaces) if send_by in (None, each.name)]
         self._hosts = [_real_address(process, interface, ports) for interface in interfaces]
         self._listener = Listener(process, self._admit)
-        self._connections: list[Connection] = []
-        self._by_lane: dict[tuple[int, int], Connection] = {}
+        self._connections: list[TcpConnection] = []
+        self._by_lane: dict[tuple[int, int], TcpConnection] = {}
         try:
             port_on = {
                 host: self._listener.listen(host, _ANY_PORT if ports is None else ports)
@@ -91,7 +91,7 @@ class Network:
         lanes = self.lanes(peer)
         return Striped(self, lanes) if lanes else None
 
-    def connection(self, lane: Lane) -> Connection:
+    def connection(self, lane: Lane) -> TcpConnection:
         if (lane.peer, lane.local) not in self._by_lane:
             self._by_lane[lane.peer, lane.local] = self._connect(lane)
         return self._by_lane[lane.peer, lane.local]
@@ -101,7 +101,7 @@ class Network:
         for connection in self._connections:
             connection.close()
 
-    def _connect(self, lane: Lane) -> Connection:
+    def _connect(self, lane: Lane) -> TcpConnection:
         pmix = self._process.pmix
         where = f"{lane.address[0]} port {lane.address[1]}"
         self._process.verbose(
@@ -141,8 +141,8 @@ class Network:
 
     def _keep(
         self, sock: _socket.socket, peer: int, opening: bytes, expected: bytes, lost: Callable[[str], None]
-    ) -> Connection:
-        self._connections.append(Connection(sock, peer, self._sink, opening, expected, lost))
+    ) -> TcpConnection:
+        self._connections.append(TcpConnection(sock, peer, self._sink, opening, expected, lost))
         return self._connections[-1]
 
     @step

@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from mpibed_runtime.coll.algorithms.buffers import blocks, copied, cut, deliver, in_place, scratch
 from mpibed_runtime.coll.base.schedule import Algorithm, Channel, Schedule
 from mpibed_runtime.core.collectives import NOTHING, Views
+from mpibed_runtime.core.errors import ErrorClass, MpiError
+from mpibed_runtime.core.neighbours import Cartesian, Neighbours
 from mpibed_runtime.core.op import Reduction
 
 
@@ -163,4 +165,33 @@ ALGORITHMS: dict[str, Algorithm] = {
     "scan": scan,
     "scatter": scatter,
     "scatterv": scatterv,
+}
+
+
+def _topology(channel: Channel) -> Neighbours:
+    if channel.comm.topology is None:
+        raise MpiError(ErrorClass.TOPOLOGY, "a neighbourhood collective needs a communicator with a topology")
+    return channel.comm.topology
+
+
+def neighbor_alltoall(channel: Channel, sends: Views, recvs: Views) -> Schedule:
+    topology = _topology(channel)
+    # On a periodic axis of one or two ranks both neighbours are the same rank, so each direction has a tag.
+    lanes = (channel, Channel(channel.comm, channel.tag - 1) if isinstance(topology, Cartesian) else channel)
+    receives = [lanes[1 - edge % 2].recv(recvs[edge], peer) for edge, peer in enumerate(topology.sources)]
+    yield receives + [
+        lanes[edge % 2].send(sends[edge], peer) for edge, peer in enumerate(topology.destinations)
+    ]
+
+
+def neighbor_allgather(channel: Channel, send: memoryview, recvs: Views) -> Schedule:
+    return neighbor_alltoall(channel, [send] * len(_topology(channel).destinations), recvs)
+
+
+NEIGHBOURHOOD_ALGORITHMS: dict[str, Algorithm] = {
+    "neighbor_allgather": neighbor_allgather,
+    "neighbor_allgatherv": neighbor_allgather,
+    "neighbor_alltoall": neighbor_alltoall,
+    "neighbor_alltoallv": neighbor_alltoall,
+    "neighbor_alltoallw": neighbor_alltoall,
 }

@@ -1,12 +1,13 @@
 """Schedules, and the two ways to run them.
 
 A schedule is a generator that starts some requests, yields them, and goes on once all are done. `run`
-waits for them on the caller's stack. `Started` moves on from their callbacks, so a nonblocking
+waits for them on the caller's stack. `RunningSchedule` moves on from their callbacks, so a nonblocking
 collective advances inside any MPI call.
 """
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
+from types import FrameType
 from typing import Any, NamedTuple
 
 from mpibed_runtime.coll.base.component import Module
@@ -50,7 +51,7 @@ class Channel:
         return request
 
 
-class Call(NamedTuple):
+class CollectiveCall(NamedTuple):
     """A collective as a hang report names it."""
 
     operation: str
@@ -58,7 +59,7 @@ class Call(NamedTuple):
     root: int | None
 
     @classmethod
-    def of(cls, slot: str, comm: Communicator, arguments: Sequence[Any]) -> "Call":
+    def of(cls, slot: str, comm: Communicator, arguments: Sequence[Any]) -> "CollectiveCall":
         return cls(slot, comm, arguments[-1] if slot.removeprefix("i") in ROOTED else None)
 
 
@@ -69,10 +70,10 @@ def run(schedule: Schedule) -> None:
     PROGRESS.counts[FINISHED] += 1  # on one rank, no message shows it
 
 
-class Started(Request):
+class RunningSchedule(Request):
     """A schedule that is under way. `call` says which collective it is."""
 
-    def __init__(self, schedule: Schedule, call: Call) -> None:
+    def __init__(self, schedule: Schedule, call: CollectiveCall) -> None:
         self.call = call
         self.kind = call.operation
         self.comm = call.comm
@@ -132,4 +133,26 @@ class ScheduleModule(Module):
     def start(self, slot: str, algorithm: Algorithm, *arguments: object) -> Request:
         """Start a nonblocking or persistent collective, given the arguments of its slot."""
         comm = self.comm
-        return Started(algorithm(Channel(comm, comm.take_tag()), *arguments), Call.of(slot, comm, arguments))
+        return RunningSchedule(
+            algorithm(Channel(comm, comm.take_tag()), *arguments), CollectiveCall.of(slot, comm, arguments)
+        )
+
+
+def collective_in(frame: FrameType | None) -> CollectiveCall | None:
+    """Give the outermost blocking collective on a stack: HAN's allreduce, not the reduce inside it."""
+    call = None
+    while frame:
+        call = _call_of(frame) or call
+        frame = frame.f_back
+    return call
+
+
+def _call_of(frame: FrameType) -> CollectiveCall | None:
+    code = frame.f_code
+    if code is run_blocking.__code__:
+        return CollectiveCall.of(
+            frame.f_locals["operation"], frame.f_locals["comm"], frame.f_locals["arguments"]
+        )
+    if code.co_name in BLOCKING and isinstance(module := frame.f_locals.get("self"), Module):
+        return CollectiveCall(code.co_name, module.comm, frame.f_locals.get("root"))
+    return None

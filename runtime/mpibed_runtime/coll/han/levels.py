@@ -20,7 +20,7 @@ class Levels(NamedTuple):
     up: Communicator
 
 
-class Layout:
+class RanksByNode:
     """The ranks of a communicator, node by node. Every rank works this out alone."""
 
     def __init__(self, comm: Communicator) -> None:
@@ -56,8 +56,8 @@ class SubCommunicators:
         self.building = False
 
     @cached_property
-    def layout(self) -> Layout:
-        return Layout(self._comm)
+    def layout(self) -> RanksByNode:
+        return RanksByNode(self._comm)
 
     def chosen(self, low: int, up: int) -> Levels:
         if not self._choices:

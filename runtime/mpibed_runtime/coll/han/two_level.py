@@ -6,7 +6,7 @@ The pipelines overlap the levels: while one segment crosses between nodes, the n
 from collections.abc import Sequence
 
 from mpibed_runtime.coll.algorithms.buffers import blocks, copied, deliver, scratch
-from mpibed_runtime.coll.han.levels import Layout, Levels
+from mpibed_runtime.coll.han.levels import Levels, RanksByNode
 from mpibed_runtime.core.collectives import NOTHING, Views
 from mpibed_runtime.core.communicator import Communicator
 from mpibed_runtime.core.op import Reduction
@@ -83,7 +83,7 @@ def simple_allreduce(levels: Levels, send: memoryview, recv: memoryview, op: Red
     low.coll.bcast(recv, 0)
 
 
-def gather(levels: Levels, layout: Layout, send: memoryview, recv: memoryview, root: Place) -> None:
+def gather(levels: Levels, layout: RanksByNode, send: memoryview, recv: memoryview, root: Place) -> None:
     low, up = levels
     low_root, up_root = root
     is_root = (low.rank, up.rank) == root
@@ -96,7 +96,7 @@ def gather(levels: Levels, layout: Layout, send: memoryview, recv: memoryview, r
             _into_rank_order(staged, recv, layout.order(low_root))
 
 
-def allgather(levels: Levels, layout: Layout, send: memoryview, recv: memoryview) -> None:
+def allgather(levels: Levels, layout: RanksByNode, send: memoryview, recv: memoryview) -> None:
     low, up = levels
     node = scratch(len(send) * low.size) if low.rank == 0 else NOTHING
     low.coll.gather(send, node, 0)
@@ -107,7 +107,7 @@ def allgather(levels: Levels, layout: Layout, send: memoryview, recv: memoryview
     low.coll.bcast(recv, 0)
 
 
-def scatter(levels: Levels, layout: Layout, send: memoryview, recv: memoryview, root: Place) -> None:
+def scatter(levels: Levels, layout: RanksByNode, send: memoryview, recv: memoryview, root: Place) -> None:
     low, up = levels
     low_root, up_root = root
     staged = NOTHING

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from math import prod
 
-from mpibed_runtime.core.datatype.typemap import Datatype, Part
+from mpibed_runtime.core.datatype.typemap import Part, Typemap
 from mpibed_runtime.core.errors import ErrorClass, MpiError
 
 ORDER_C, ORDER_FORTRAN = 0, 1
@@ -16,40 +16,40 @@ def _require(condition: bool, problem: str, error_class: ErrorClass = ErrorClass
         raise MpiError(error_class, problem)
 
 
-def contiguous(old: Datatype, count: int) -> Datatype:
+def contiguous(old: Typemap, count: int) -> Typemap:
     _require(count >= 0, f"count {count} is negative", ErrorClass.COUNT)
-    return Datatype([Part(old, 0, count, old.extent)])
+    return Typemap([Part(old, 0, count, old.extent)])
 
 
-def hvector(old: Datatype, count: int, blocklength: int, stride: int) -> Datatype:
+def hvector(old: Typemap, count: int, blocklength: int, stride: int) -> Typemap:
     _require(count >= 0, f"count {count} is negative", ErrorClass.COUNT)
     _require(blocklength >= 0, f"block length {blocklength} is negative")
-    return Datatype([Part(contiguous(old, blocklength), 0, count, stride)])
+    return Typemap([Part(contiguous(old, blocklength), 0, count, stride)])
 
 
-def struct(blocklengths: Sequence[int], displacements: Sequence[int], olds: Sequence[Datatype]) -> Datatype:
+def struct(blocklengths: Sequence[int], displacements: Sequence[int], olds: Sequence[Typemap]) -> Typemap:
     _require(min(blocklengths, default=0) >= 0, "a block length is negative")
     blocks = zip(blocklengths, displacements, olds, strict=True)
-    return Datatype([Part(old, displacement, length, old.extent) for length, displacement, old in blocks])
+    return Typemap([Part(old, displacement, length, old.extent) for length, displacement, old in blocks])
 
 
-def resized(old: Datatype, lb: int, extent: int) -> Datatype:
-    return Datatype([Part(old, 0, 1, 0)], (lb, lb + extent))
+def resized(old: Typemap, lb: int, extent: int) -> Typemap:
+    return Typemap([Part(old, 0, 1, 0)], (lb, lb + extent))
 
 
-def _array(old: Datatype, axes: list[tuple[int, list[tuple[int, int]]]], order: int) -> Datatype:
+def _array(old: Typemap, axes: list[tuple[int, list[tuple[int, int]]]], order: int) -> Typemap:
     """Select from an array. Each axis is its length, and the (start, length) of the blocks taken."""
     _require(order in (ORDER_C, ORDER_FORTRAN), f"order {order} is neither ORDER_C nor ORDER_FORTRAN")
     _require(bool(axes), "an array needs at least one dimension")
     for size, blocks in reversed(axes) if order == ORDER_C else axes:
         step = old.extent
-        old = Datatype([Part(old, start * step, length, step) for start, length in blocks], (0, size * step))
+        old = Typemap([Part(old, start * step, length, step) for start, length in blocks], (0, size * step))
     return old
 
 
 def subarray(
-    old: Datatype, sizes: Sequence[int], subsizes: Sequence[int], starts: Sequence[int], order: int
-) -> Datatype:
+    old: Typemap, sizes: Sequence[int], subsizes: Sequence[int], starts: Sequence[int], order: int
+) -> Typemap:
     axes = []
     for size, length, start in zip(sizes, subsizes, starts, strict=True):
         fits = length >= 1 and 0 <= start <= size - length
@@ -73,7 +73,7 @@ def _dealt_blocks(
 
 
 def darray(
-    old: Datatype,
+    old: Typemap,
     size: int,
     rank: int,
     gsizes: Sequence[int],
@@ -81,7 +81,7 @@ def darray(
     dargs: Sequence[int],
     psizes: Sequence[int],
     order: int,
-) -> Datatype:
+) -> Typemap:
     _require(0 <= rank < size, f"rank {rank} is outside 0..{size - 1}")
     fits = prod(psizes) == size and min(psizes, default=1) > 0
     _require(fits, f"the grid {list(psizes)} does not have {size} ranks")

@@ -1,6 +1,6 @@
 """Where a datatype's bytes lie in memory, and copying between there and packed form.
 
-A `Layout` is plain data, so a one-sided call can pickle it for its target. `origin` is the index in
+A `ByteRuns` is plain data, so a one-sided call can pickle it for its target. `origin` is the index in
 `memory` of the first item's displacement zero. Callers check `span` against their memory first.
 """
 
@@ -21,7 +21,7 @@ _SHORT_RUN = 64
 _WIDEST_WORD = 8
 
 
-class Layout:
+class ByteRuns:
     """`runs` has the offset and length of each stretch of one item, in type map order.
 
     An item packs into `size` bytes, and the next one lies `extent` bytes on.
@@ -34,11 +34,11 @@ class Layout:
         self.true_lb, self.true_ub = true_lb, true_ub
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Layout, (self.runs, self.size, self.extent, self.true_lb, self.true_ub)
+        return ByteRuns, (self.runs, self.size, self.extent, self.true_lb, self.true_ub)
 
-    def spaced(self, extent: int) -> Layout:
+    def spaced(self, extent: int) -> ByteRuns:
         """Give the layout of the same items with another distance between them."""
-        return Layout(self.runs, self.size, extent, self.true_lb, self.true_ub)
+        return ByteRuns(self.runs, self.size, extent, self.true_lb, self.true_ub)
 
     def is_contiguous(self, count: int) -> bool:
         """Tell whether `count` items are packed as they lie: `span` then holds exactly their bytes."""

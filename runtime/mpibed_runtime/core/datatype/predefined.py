@@ -3,7 +3,7 @@
 import ctypes
 from typing import Any
 
-from mpibed_runtime.core.datatype.typemap import Datatype, Part
+from mpibed_runtime.core.datatype.typemap import Part, Typemap
 
 _C_TYPES: dict[str, Any] = {
     "?": ctypes.c_bool,
@@ -36,10 +36,10 @@ _FAMILIES = {
     "opaque": "PACKED:B WCHAR:w CHARACTER:c",
 }
 
-PREDEFINED: dict[str, Datatype] = {}
+PREDEFINED: dict[str, Typemap] = {}
 
 
-def _define(name: str, family: str, datatype: Datatype) -> None:
+def _define(name: str, family: str, datatype: Typemap) -> None:
     datatype.name, datatype.family = f"MPI_{name}", family
     PREDEFINED[name] = datatype
 
@@ -50,11 +50,11 @@ def _define_all() -> None:
             name, code = entry.split(":")
             scalar = _C_TYPES[code.lower()]
             size = ctypes.sizeof(scalar) * (2 if family == "complex" else 1)
-            _define(name, family, Datatype.basic(code, size, ctypes.alignment(scalar)))
+            _define(name, family, Typemap.basic(code, size, ctypes.alignment(scalar)))
     index = PREDEFINED["INT"]
     for name in ("SHORT", "INT", "LONG", "FLOAT", "DOUBLE", "LONG_DOUBLE"):
         value = PREDEFINED[name]
-        pair = Datatype([Part(value, 0, 1, 0), Part(index, max(value.size, index.alignment), 1, 0)])
+        pair = Typemap([Part(value, 0, 1, 0), Part(index, max(value.size, index.alignment), 1, 0)])
         _define("2INT" if value is index else f"{name}_INT", "pair", pair)
 
 

@@ -10,13 +10,13 @@ from collections.abc import Iterable
 from functools import cached_property
 from typing import NamedTuple
 
-from mpibed_runtime.core.datatype.layout import Layout
+from mpibed_runtime.core.datatype.layout import ByteRuns
 
 
 class Part(NamedTuple):
     """`repeats` copies of `datatype`, the first at `offset` and then one every `stride` bytes."""
 
-    datatype: Datatype
+    datatype: Typemap
     offset: int
     repeats: int
     stride: int
@@ -34,7 +34,7 @@ def _cover(bounds: list[tuple[int, int]]) -> tuple[int, int]:
     return min(lows), max(highs)
 
 
-class Datatype:
+class Typemap:
     """An immutable type map."""
 
     name = ""  # predefined types only, such as "MPI_INT"
@@ -59,7 +59,7 @@ class Datatype:
         self.extent: int = self.ub - self.lb
 
     @classmethod
-    def basic(cls, code: str, size: int, alignment: int) -> Datatype:
+    def basic(cls, code: str, size: int, alignment: int) -> Typemap:
         """Make a leaf of the tree: one machine value."""
         self = cls()
         self.code, self.alignment = code, alignment
@@ -67,7 +67,7 @@ class Datatype:
         return self
 
     @cached_property
-    def element(self) -> Datatype | None:
+    def element(self) -> Typemap | None:
         """The one predefined type that this is made of, as accumulate needs; None if there are several."""
         if self.name:
             return self
@@ -80,7 +80,7 @@ class Datatype:
         return self.true_lb == 0 and self.size == self.extent and len(self.layout.runs) == 1
 
     @cached_property
-    def layout(self) -> Layout:
+    def layout(self) -> ByteRuns:
         runs = [(0, self.size)] if self.code else []
         for part in self.parts:
             inner = part.datatype.layout.spaced(part.stride)
@@ -88,16 +88,16 @@ class Datatype:
                 if runs and sum(runs[-1]) == start:
                     start = runs.pop()[0]
                 runs.append((start, stop - start))
-        return Layout(tuple(runs), self.size, self.extent, self.true_lb, self.true_ub)
+        return ByteRuns(tuple(runs), self.size, self.extent, self.true_lb, self.true_ub)
 
     @cached_property
-    def signature(self) -> list[tuple[Datatype, int]]:
+    def signature(self) -> list[tuple[Typemap, int]]:
         """The basic types of one item in order, each with how often it repeats."""
         if self.code:
             return [(self, 1)]
         return [run for part in self.parts for run in part.datatype.signature_of(part.repeats)]
 
-    def signature_of(self, count: int) -> list[tuple[Datatype, int]]:
+    def signature_of(self, count: int) -> list[tuple[Typemap, int]]:
         """Give the signature of several items. Those of one basic type make a single run."""
         if len(self.signature) == 1:
             ((basic, repeats),) = self.signature

@@ -30,21 +30,24 @@ _NATIVE = {"efa": "efa", "omnipath": "psm2", "infiniband": "verbs;ofi_rxm"}
 _OVER_IP = ("tcp;ofi_rxm", "udp;ofi_rxd", "sockets")
 
 
-class Entry(NamedTuple):
+class ProviderEntry(NamedTuple):
     provider: str
     fabric: str
     nic: Nic
 
 
-def entries(node: Node) -> list[Entry]:
+def entries(node: Node) -> list[ProviderEntry]:
     native = [
-        Entry(name, name, nic) for kind, name in _NATIVE.items() for nic in node.nics if nic.kind == kind
+        ProviderEntry(name, name, nic)
+        for kind, name in _NATIVE.items()
+        for nic in node.nics
+        if nic.kind == kind
     ]
     subnets = {nic: Interface.of(nic).subnet for nic in node.nics}
-    return native + [Entry(name, subnets[nic], nic) for name in _OVER_IP for nic in node.nics]
+    return native + [ProviderEntry(name, subnets[nic], nic) for name in _OVER_IP for nic in node.nics]
 
 
-def candidates(node: Node, variables: Variables) -> list[Entry]:
+def candidates(node: Node, variables: Variables) -> list[ProviderEntry]:
     """Find the first entry that passes the filter, and the later ones of its provider and fabric."""
     include = variables.get(INCLUDE)
     prefixes = tuple(filter(None, (include or variables.get(EXCLUDE)).lower().split(",")))

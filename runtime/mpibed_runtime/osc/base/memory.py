@@ -5,7 +5,7 @@ from __future__ import annotations
 from enum import IntEnum
 from typing import NamedTuple
 
-from mpibed_runtime.core.datatype import Layout
+from mpibed_runtime.core.datatype import ByteRuns
 from mpibed_runtime.core.errors import ErrorClass, MpiError
 from mpibed_runtime.core.op import NO_OP, REPLACE, reduction
 
@@ -17,7 +17,7 @@ class Flavor(IntEnum):
     SHARED = 4
 
 
-class Region(NamedTuple):
+class WindowRegion(NamedTuple):
     """One rank's part of a window, as its peers know it."""
 
     address: int
@@ -33,7 +33,7 @@ class Access(NamedTuple):
 
     offset: int
     count: int  # type: ignore[assignment]
-    layout: Layout
+    layout: ByteRuns
     op: str
     fetch: bool = False
     atomic: bool = False

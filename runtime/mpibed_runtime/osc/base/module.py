@@ -9,10 +9,10 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from typing import TYPE_CHECKING, NamedTuple
 
-from mpibed_runtime.core.address import address_of
-from mpibed_runtime.core.integers import allgathered
+from mpibed_runtime.core.collectives import allgathered
+from mpibed_runtime.core.memory import address_of
 from mpibed_runtime.core.request import Request
-from mpibed_runtime.osc.base.memory import Access, Exposed, Flavor, Region
+from mpibed_runtime.osc.base.memory import Access, Exposed, Flavor, WindowRegion
 
 if TYPE_CHECKING:
     from mpibed_runtime.core.communicator import Communicator
@@ -58,8 +58,8 @@ class OscModule(ABC):
         self.comm = comm
         self.memory = memory
         self.exposed = Exposed()
-        own = Region(address_of(memory), len(memory), disp_unit)
-        self.regions = [Region(*row) for row in allgathered(comm, own)]
+        own = WindowRegion(address_of(memory), len(memory), disp_unit)
+        self.regions = [WindowRegion(*row) for row in allgathered(comm, own)]
 
     @abstractmethod
     def start(self, rank: int, access: Access, data: memoryview, result: memoryview) -> Request:

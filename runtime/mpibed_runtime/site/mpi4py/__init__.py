@@ -11,8 +11,7 @@ import atexit
 import sys
 from typing import Any, NoReturn
 
-from mpibed_runtime.api.options import MPI4PY_VERSION, rc
-from mpibed_runtime.api.state import state
+from mpibed_runtime.api.state import MPI4PY_VERSION, rc, state
 from mpibed_runtime.api.unmodelled import refuse
 from mpibed_runtime.rank.process import build_process, note_end
 

@@ -63,7 +63,7 @@ def to_numpy_dtype(datatype: Datatype) -> Any:
     raise ValueError(f"NumPy has no dtype for this {combiner} datatype")
 
 
-def _predefined(typemap: core.Datatype) -> Any:
+def _predefined(typemap: core.Typemap) -> Any:
     if typemap.family == "pair":
         return numpy.dtype(",".join(part.datatype.code for part in typemap.parts), align=True)
     return numpy.dtype("U1" if typemap.code == "w" else typemap.code)
