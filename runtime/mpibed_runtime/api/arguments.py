@@ -15,6 +15,7 @@ def int_list(values: Iterable[int]) -> list[int]:
 
 
 def integers(values: Iterable[int], length: int, what: str) -> list[int]:
+    """Read exactly `length` integers. `what` names them in the error."""
     numbers = int_list(values)
     if len(numbers) != length:
         raise ValueError(f"expected {length} {what}, got {len(numbers)}")
@@ -22,10 +23,19 @@ def integers(values: Iterable[int], length: int, what: str) -> list[int]:
 
 
 def is_scalar(value: Any) -> bool:
+    """Tell one integer from a list of them. A NumPy array has `__index__` too, so `ndim` decides."""
     return hasattr(value, "__index__") and not getattr(value, "ndim", 0)
+
+
+def one_or_each(values: Any, length: int, what: str) -> list[int]:
+    """Read `length` integers, or a single one that serves for all."""
+    if is_scalar(values):
+        values = [values] * length
+    return integers(values, length, what)
 
 
 def flags(values: Any, dimensions: int) -> list[bool]:
     """Read one flag for each dimension of a grid; a single flag, or None, serves for all."""
-    each = [values] * dimensions if values is None or isinstance(values, int) else values
-    return [bool(flag) for flag in integers(map(bool, each), dimensions, "flags")]
+    if values is None or isinstance(values, int):
+        return [bool(values)] * dimensions
+    return [bool(flag) for flag in integers(map(bool, values), dimensions, "flags")]

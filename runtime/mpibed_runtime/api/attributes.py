@@ -13,7 +13,7 @@ from mpibed_runtime.core.errors import ErrorClass, MpiError
 
 KEYVAL_INVALID = -1
 TAG_UB, IO, WTIME_IS_GLOBAL, APPNUM, LASTUSEDCODE, UNIVERSE_SIZE = 0, 2, 3, 4, 5, 6
-_FIRST_FREE_KEYVAL = 16  # windows number theirs from 7
+_FIRST_FREE_KEYVAL = 16  # above these, and above the windows' predefined keys, which are 7 to 11
 
 Callback = Callable[[Any, int, Any], Any]
 
@@ -43,7 +43,7 @@ class HasAttributes(Handle[T]):
 
     @classmethod
     def Free_keyval(cls, keyval: int) -> int:
-        # Attributes are stored under the Keyval itself, so their callbacks outlive its number.
+        # Attributes that still use the key hold the `Keyval` object itself, so their callbacks keep working.
         del _keyvals[cls._keyval(keyval).number]
         return KEYVAL_INVALID
 

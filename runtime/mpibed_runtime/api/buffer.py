@@ -68,6 +68,7 @@ def _as_bytes(view: memoryview) -> memoryview:
         return view.cast("B")
     if view.nbytes and not view.f_contiguous:
         raise BufferError("the array is not contiguous; pass a copy, or describe it with a derived datatype")
+    # `cast` refuses an empty view and one in Fortran order, so go by the address.
     return view_at(address_of(view), view.nbytes, view, view.readonly)
 
 

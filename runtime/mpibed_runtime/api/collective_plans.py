@@ -1,7 +1,7 @@
-"""For each collective: from mpi4py's arguments to those of its slot in the communicator's table.
+"""Turns the arguments of each collective method into those of its slot in the communicator's table.
 
-Each function has its slot's name and its methods' parameters. It reads only the buffers that count
-on this rank, and resolves IN_PLACE.
+Each function is named after its slot, and takes the parameters of mpi4py's method. It reads only the buffers
+that mean something on this rank, and resolves IN_PLACE.
 """
 
 from __future__ import annotations
@@ -34,7 +34,10 @@ class Snapshot:
 
 
 class CollectivePlan(NamedTuple):
-    """`read` and `written` are loaded before each start; `written` are stored after it completes."""
+    """The `arguments` of a slot, and the regions behind them.
+
+    Both lists of regions are loaded before each start. The `written` ones are stored after it completes.
+    """
 
     arguments: tuple[Any, ...]
     read: Sequence[BufferRegion | Snapshot] = ()
@@ -42,7 +45,11 @@ class CollectivePlan(NamedTuple):
 
 
 def roles(comm: Comm, root: int) -> tuple[int, bool, bool]:
-    """Check `root`, and say whether this rank is the root, and whether it exchanges a block with it."""
+    """Check `root`, and give (root, is_root, has_block).
+
+    `has_block` says whether this rank sends a block to the root or gets one from it. Only the root's own
+    group of an intercommunicator does not.
+    """
     root = c_int(root)
     if comm.is_inter and root in (ROOT, PROC_NULL):
         return root, root == ROOT, False
@@ -55,7 +62,8 @@ def _in_place(buf: Any, comm: Comm, allowed: bool = True) -> bool:
     """IN_PLACE may stand alone, or first in a specification. Where it is allowed, None means the same."""
     if buf is None:
         return allowed and not comm.is_inter
-    if buf is not IN_PLACE and not (type(buf) in (list, tuple) and buf and buf[0] is IN_PLACE):
+    memory = buf[0] if type(buf) in (list, tuple) and buf else buf
+    if memory is not IN_PLACE:
         return False
     if comm.is_inter or not allowed:
         raise MpiError(
@@ -76,7 +84,10 @@ def _own_block(comm: Comm, data: memoryview) -> memoryview:
 def _single(
     comm: Comm, buf: Any, writable: bool, own: memoryview | None, has_block: bool = True
 ) -> tuple[memoryview, list[BufferRegion]]:
-    """Resolve the side that holds one block. `own` is that block in place, where in place is allowed."""
+    """Resolve the side of a call that holds one block, and give its bytes and its regions.
+
+    `own` is this rank's block within the other side, which IN_PLACE stands for. None forbids IN_PLACE.
+    """
     if not has_block:
         return NOTHING, []
     if _in_place(buf, comm, own is not None):
@@ -106,7 +117,8 @@ def gather(comm: Comm, sendbuf: Any, recvbuf: Any, root: int = 0) -> CollectiveP
     root, is_root, has_block = roles(comm, root)
     written = [region(recvbuf, True, len(comm.peers))] if is_root else []
     receive = written[0].data if is_root else NOTHING
-    send, read = _single(comm, sendbuf, False, _own_block(comm, receive) if is_root else None, has_block)
+    own = _own_block(comm, receive) if is_root else None
+    send, read = _single(comm, sendbuf, False, own, has_block)
     return CollectivePlan((send, receive, root), read, written)
 
 
@@ -114,18 +126,16 @@ def scatter(comm: Comm, sendbuf: Any, recvbuf: Any, root: int = 0) -> Collective
     root, is_root, has_block = roles(comm, root)
     read = [region(sendbuf, False, len(comm.peers))] if is_root else []
     send = read[0].data if is_root else NOTHING
-    receive, written = _single(
-        comm, recvbuf, True, _spare(_own_block(comm, send)) if is_root else None, has_block
-    )
+    own = _spare(_own_block(comm, send)) if is_root else None
+    receive, written = _single(comm, recvbuf, True, own, has_block)
     return CollectivePlan((send, receive, root), read, written)
 
 
 def gatherv(comm: Comm, sendbuf: Any, recvbuf: Any, root: int = 0) -> CollectivePlan:
     root, is_root, has_block = roles(comm, root)
     written = vector_regions(recvbuf, True, len(comm.peers)) if is_root else []
-    send, read = _single(
-        comm, sendbuf, False, written[root].data if is_root and has_block else None, has_block
-    )
+    own = written[root].data if is_root and has_block else None
+    send, read = _single(comm, sendbuf, False, own, has_block)
     return CollectivePlan((send, _views(written), root), read, written)
 
 
@@ -138,7 +148,7 @@ def scatterv(comm: Comm, sendbuf: Any, recvbuf: Any, root: int = 0) -> Collectiv
 
 
 def _spare(block: memoryview) -> memoryview:
-    """Give a place for the block that a scatter in place copies onto itself, even a read-only one."""
+    """A scatter in place copies the root's block onto itself. If that is read-only, give a copy to write."""
     return memoryview(bytearray(block)) if block.readonly else block
 
 
@@ -215,7 +225,7 @@ def reduce(comm: Comm, sendbuf: Any, recvbuf: Any, op: Op = SUM, root: int = 0) 
     if is_root:
         receive = region(recvbuf, True)
         return CollectivePlan((NOTHING, receive.data, _bind(op, receive), root), (), [receive])
-    _in_place(sendbuf, comm, allowed=False)
+    _in_place(sendbuf, comm, allowed=False)  # raises if a rank other than the root gave IN_PLACE
     send = region(sendbuf if has_block else None)
     return CollectivePlan((send.data, NOTHING, _bind(op if has_block else SUM, send), root), [send])
 

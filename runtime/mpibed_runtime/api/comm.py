@@ -56,7 +56,8 @@ class Comm(
     def _child(self, comm: Communicator | None, kind: type[Comm] | None = None) -> Any:
         """Wrap a communicator that was made from this one. A null one gets the class `kind`."""
         if comm is None:
-            return (kind or (Intercomm if self._core.is_inter else Intracomm))._wrap(None)
+            default = Intercomm if self._core.is_inter else Intracomm
+            return (kind or default)._wrap(None)
         target = CommObject()
         target.core = comm
         target.errhandler = initial_handler(self._object.errhandler)
@@ -183,7 +184,7 @@ def _from_group(group: Group, stringtag: str) -> Communicator | None:
 
 
 def _adopt(comm: Communicator | None, info: Info, errhandler: Errhandler | None) -> Any:
-    """Wrap a communicator that has no parent."""
+    """Wrap a communicator that was made from groups, and not from another communicator."""
     new = COMM_WORLD._child(comm)
     if comm is not None:
         comm.hints.apply(core_info(info))
@@ -198,7 +199,7 @@ class Intracomm(Comm):
         return target.constant is not None or not target.core.is_inter
 
     def Create_group(self, group: Group, tag: int = 0) -> Any:
-        _, tag, comm = self._to(PROC_NULL, tag)
+        _, tag, comm = self._to(PROC_NULL, tag)  # checks only the tag
         return self._child(communicators.create_group(comm, core_group(group), tag))
 
     @classmethod
@@ -212,7 +213,7 @@ class Intracomm(Comm):
         return _adopt(_from_group(group, stringtag), info, errhandler)
 
     def Create_intercomm(self, local_leader: int, peer_comm: Comm, remote_leader: int, tag: int = 0) -> Any:
-        _, tag, comm = self._to(PROC_NULL, tag)
+        _, tag, comm = self._to(PROC_NULL, tag)  # checks only the tag
         bridge = peer_comm._core if Comm._checked(peer_comm) else None
         inter = intercomm.create_intercomm(comm, c_int(local_leader), bridge, c_int(remote_leader), tag)
         return self._child(inter)
@@ -247,9 +248,10 @@ class Intracomm(Comm):
         info: Info = INFO_NULL,
         reorder: bool = False,
     ) -> Any:
-        edges = _ranks(sources), _ranks(degrees), _ranks(destinations)
+        targets = _ranks(destinations)
+        edge_weights = _weights(weights, len(targets))
         graph = topologies.create_dist_graph(
-            self._core, *edges, _weights(weights, len(edges[2])), core_info(info)
+            self._core, _ranks(sources), _ranks(degrees), targets, edge_weights, core_info(info)
         )
         return self._child(graph)
 

@@ -32,7 +32,10 @@ class CommObject(Opaque):
 
     @cached_property
     def core(self) -> Communicator:
-        """Only the predefined communicators ever lack one: before MPI_Init and after MPI_Finalize."""
+        """The communicator. Assigning it hides this method, so reading it costs no check.
+
+        The method runs only for world and self, before MPI_Init or after MPI_Finalize.
+        """
         state.refuse_call()
 
     @cached_property
@@ -51,6 +54,7 @@ class CommBase(Handle[CommObject]):
 
     @property
     def _core(self) -> Communicator:
+        # Reading `_target` first saves a call. `_object` is reached only to raise for a null handle.
         return (self._target or self._object).core
 
     def _to(self, dest: int, tag: int) -> tuple[int, int, Communicator]:

@@ -7,7 +7,7 @@ from functools import cache
 from typing import Any, Self
 
 from mpibed_runtime.api import external32
-from mpibed_runtime.api.arguments import c_int, int_list, integers, is_scalar
+from mpibed_runtime.api.arguments import c_int, int_list, integers, one_or_each
 from mpibed_runtime.api.attributes import HasAttributes
 from mpibed_runtime.api.buffer import export
 from mpibed_runtime.api.handle import HasName
@@ -60,10 +60,7 @@ def _f90_type(combiner: str, precision: int, exponents: int) -> DatatypeObject:
 
 
 def _lengths(blocklengths: Any, count: int) -> list[int]:
-    """Read one block length for each displacement; a single number serves for all."""
-    return integers(
-        [blocklengths] * count if is_scalar(blocklengths) else blocklengths, count, "block lengths"
-    )
+    return one_or_each(blocklengths, count, "block lengths")
 
 
 class Datatype(HasAttributes[DatatypeObject], HasName[DatatypeObject]):
@@ -187,8 +184,10 @@ class Datatype(HasAttributes[DatatypeObject], HasName[DatatypeObject]):
     @classmethod
     def Get_value_index(cls, value: Datatype, index: Datatype) -> Self:
         members = [value._typemap, index._typemap]
-        pairs = (each for each in NAMED.values() if [part.datatype for part in each.typemap.parts] == members)
-        return cls._wrap(next(pairs, None))
+        for named in NAMED.values():
+            if [part.datatype for part in named.typemap.parts] == members:
+                return cls._wrap(named)
+        return cls._wrap(None)
 
     def Commit(self) -> Self:
         self._object.committed = True
@@ -224,9 +223,15 @@ class Datatype(HasAttributes[DatatypeObject], HasName[DatatypeObject]):
         addresses: list[int] = []
         for field in COMBINERS[target.combiner][1].split():
             value = target.arguments[field.lstrip("#@")]
-            values = [len(value)] if field[0] == "#" else value if isinstance(value, list) else [value]
-            (addresses if field[0] == "@" else numbers).extend(values)
-        return numbers, addresses, [target.old] if target.old else target.arguments.get("datatypes", [])
+            destination = addresses if field.startswith("@") else numbers
+            if field.startswith("#"):
+                destination.append(len(value))
+            elif isinstance(value, list):
+                destination.extend(value)
+            else:
+                destination.append(value)
+        olds = [target.old] if target.old else target.arguments.get("datatypes", [])
+        return numbers, addresses, olds
 
     def decode(self) -> tuple[Datatype, str, dict[str, Any]]:
         """Return the old type, the combiner's name, and the constructor's arguments by name."""
@@ -288,7 +293,9 @@ class Datatype(HasAttributes[DatatypeObject], HasName[DatatypeObject]):
 
     @property
     def typechar(self) -> str:
-        return "" if self._target is None else self._typemap.code or "V"
+        if self._target is None:
+            return ""
+        return self._typemap.code or "V"
 
     @property
     def typestr(self) -> str:
@@ -341,7 +348,11 @@ _ALIASES = (
 DATATYPES = {
     name: Datatype._predefine(name, target) for name, target in {"DATATYPE_NULL": None, **NAMED}.items()
 }
-DATATYPES.update({alias: DATATYPES[name] for alias, name in (entry.split(":") for entry in _ALIASES.split())})
+for _entry in _ALIASES.split():
+    _alias, _name = _entry.split(":")
+    DATATYPES[_alias] = DATATYPES[_name]
+# "2INT" is no Python name, so programs and pickles know that type as TWOINT.
 DATATYPES.pop("2INT")._constant_name = "TWOINT"
+# Open MPI's Get_name gives these two their other names.
 NAMED["LONG_LONG"].name, NAMED["C_FLOAT_COMPLEX"].name = "MPI_LONG_LONG_INT", "MPI_C_COMPLEX"
 BYTE = DATATYPES["BYTE"]

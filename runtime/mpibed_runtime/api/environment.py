@@ -34,7 +34,8 @@ def on_import() -> None:
             )
             setattr(rc, name, getattr(Rc, name))
     initialize = rc.initialize in (True, None)
-    atexit.register(_on_exit, os.getpid(), initialize if rc.finalize is None else rc.finalize)
+    finalize = initialize if rc.finalize is None else rc.finalize
+    atexit.register(_on_exit, os.getpid(), finalize)
     if initialize and rc.threads:
         Init_thread(THREAD_LEVELS.index(rc.thread_level))
     elif initialize:
@@ -83,7 +84,7 @@ def _initialize(process: Process, required: int) -> int:
 def Finalize() -> None:
     if not state.initialized or state.finalized:
         state.refuse_call()
-    # The standard runs the callbacks on COMM_SELF first, while MPI is still whole.
+    # The standard runs the callbacks on COMM_SELF first, while they can still call MPI.
     COMM_SELF._delete_attributes()
     COMM_WORLD._delete_attributes()
     for send_buffer in (PROCESS_BUFFER, COMM_WORLD._object.own_buffer):
@@ -118,7 +119,7 @@ def Get_library_version() -> str:
 
 
 def get_vendor() -> tuple[str, tuple[int, ...]]:
-    """Give our own name, so that workarounds for Open MPI's bugs do not apply, and its release."""
+    """Give the name and the release. The name is not "Open MPI", or programs would work around its bugs."""
     return VENDOR, tuple(map(int, series_of(os.environ).release.partition("rc")[0].split(".")))
 
 

@@ -15,7 +15,7 @@ MAX_USER_HANDLERS = 32  # of each kind, as in mpi4py
 
 
 class UserHandler(Handler):
-    """One of the program's own, for the handles of one `kind`."""
+    """An error handler that the program wrote. It serves one `kind` of handle: `Comm` or `Win`."""
 
     def __init__(self, kind: type, function: Callable[[Any, int], None]) -> None:
         super().__init__(lambda handle, code, call: function(handle, code))
@@ -59,7 +59,9 @@ RC_HANDLERS = {"exception": ERRORS_RETURN, "abort": ERRORS_ABORT, "fatal": ERROR
 def initial_handler(inherited: Handler | None = None) -> Handler:
     """Give the handler of a new communicator or window, as `mpi4py.rc.errors` asks."""
     chosen = RC_HANDLERS.get(rc.errors, ERRORS_RETURN)
-    return chosen._object if chosen else inherited or ERRORS_ARE_FATAL._object
+    if chosen:
+        return chosen._object
+    return inherited or ERRORS_ARE_FATAL._object
 
 
 class HasErrhandler(Handle[T]):

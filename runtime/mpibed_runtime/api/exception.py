@@ -58,7 +58,7 @@ MpiException.__module__ = PUBLIC_MODULE
 
 
 def call_back(function: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
-    """Run a program's callback. As through a C library, only an error class gets out of it."""
+    """Run a program's callback. As under a C library, an exception is printed and becomes an error class."""
     try:
         return function(*args, **kwargs)
     except Exception as error:
@@ -81,7 +81,7 @@ def Get_error_class(errorcode: int) -> int:
 
 
 def Get_error_string(errorcode: int) -> str:
-    Get_error_class(errorcode)
+    Get_error_class(errorcode)  # raises for an unknown code
     return _strings.get(errorcode, "")
 
 

@@ -41,7 +41,10 @@ def encode(data: memoryview, datatype: Typemap, count: int) -> bytes:
     pieces: list[bytes] = []
     for native, external, length in _runs(datatype, count):
         values, data = np.frombuffer(data, native, length), data[native.itemsize * length :]
-        pieces += map(_to_quad, values) if native.char == "g" else [values.astype(external).tobytes()]
+        if native.char == "g":
+            pieces += map(_to_quad, values)
+        else:
+            pieces.append(values.astype(external).tobytes())
     return b"".join(pieces)
 
 
@@ -62,12 +65,15 @@ def _to_quad(value: Any) -> bytes:
     import numpy as np
 
     if not np.isfinite(value):
-        bits = _QUAD_SPECIAL << _QUAD_FRACTION | int(np.isnan(value)) << _QUAD_FRACTION - 1
+        bits = _QUAD_SPECIAL << _QUAD_FRACTION
+        if np.isnan(value):
+            bits |= 1 << (_QUAD_FRACTION - 1)
     elif value:
-        # The leading one of the significand carries into the exponent; subnormal values have none.
+        # The format leaves out the significand's leading 1. Adding it raises the exponent field by one, so
+        # that field starts one too low. A subnormal value has no leading 1, and its field stays 0.
         exponent = max(int(np.frexp(value)[1]) - 1, 1 - _QUAD_BIAS)
         significand = int(np.ldexp(abs(value), _QUAD_FRACTION - exponent))
-        bits = (exponent + _QUAD_BIAS - 1 << _QUAD_FRACTION) + significand
+        bits = ((exponent + _QUAD_BIAS - 1) << _QUAD_FRACTION) + significand
     else:
         bits = 0
     return (int(np.signbit(value)) << 127 | bits).to_bytes(_QUAD_BYTES, "big")
@@ -81,6 +87,7 @@ def _from_quad(data: bytes) -> Any:
     if biased == _QUAD_SPECIAL:
         value = np.longdouble(math.nan if fraction else math.inf)
     else:
-        significand = fraction | bool(biased) << _QUAD_FRACTION
+        leading_one = 1 << _QUAD_FRACTION if biased else 0  # a subnormal value has none
+        significand = leading_one | fraction
         value = np.ldexp(np.longdouble(significand), max(biased, 1) - _QUAD_BIAS - _QUAD_FRACTION)
     return -value if negative else value

@@ -65,7 +65,7 @@ def export_foreign(array: Any) -> Exported:
 
 
 def _count_items(shape: Sequence[int], strides: Sequence[int] | None, step: int) -> int:
-    """Return the number of items, once they are known to lie in C or Fortran order, `step` apart."""
+    """Count the items. Raise BufferError unless they lie `step` apart, in C or Fortran order."""
     if min(shape, default=0) < 0:
         raise BufferError(f"the shape {tuple(shape)} has a negative length")
     items: int = prod(shape)

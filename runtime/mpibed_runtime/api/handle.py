@@ -70,7 +70,8 @@ def guard_function(function: F) -> F:
 
 
 def _posing_as(function: F, guarded: Any) -> F:
-    # A hang report names the call from the outermost frame of the API, which is the guard's.
+    """Make a guard look like the function that it guards."""
+    # A hang report names a call after the API's outermost frame. That is the guard's, so rename its code too.
     guarded.__code__ = guarded.__code__.replace(co_name=function.__name__)
     guarded.__name__, guarded.__qualname__ = function.__name__, function.__qualname__
     guarded.__doc__, guarded.__module__, guarded.__wrapped__ = function.__doc__, PUBLIC_MODULE, function
@@ -96,7 +97,8 @@ def _guard_members(cls: type) -> None:
         elif isinstance(member, classmethod):
             setattr(cls, name, classmethod(guard(member.__func__)))
         elif isinstance(member, property) and member.fget:
-            setattr(cls, name, property(guard(member.fget), member.fset and guard(member.fset)))
+            setter = guard(member.fset) if member.fset else None
+            setattr(cls, name, property(guard(member.fget), setter))
 
 
 class Handle(Generic[T]):
@@ -193,6 +195,7 @@ class Handle(Generic[T]):
         constant = self._null if self._target is None else self._target.constant
         if constant is None:
             return self._reduce_object()
+        # A predefined handle is pickled by its name, and a copy of one as a call that copies it again.
         return self._constant_name or (type(self), (constant,))
 
     def _reduce_object(self) -> tuple[Any, ...]:

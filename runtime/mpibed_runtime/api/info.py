@@ -1,4 +1,4 @@
-"""`MPI.Info`: MPI's methods, and those of a dictionary, to which a null handle looks empty."""
+"""`MPI.Info`. It has MPI's methods and a dictionary's. For the latter, a null handle is an empty one."""
 
 from __future__ import annotations
 
@@ -24,7 +24,7 @@ class InfoObject(Opaque):
 
 class _EnvironmentObject(InfoObject):
     def __init__(self) -> None:
-        """Leave the entries until they are asked for, in the rank."""
+        """Set nothing yet. This may run in a daemon, and only the rank that it forks knows the entries."""
 
     @cached_property
     def core(self) -> core.Info:  # type: ignore[override]
@@ -72,7 +72,9 @@ class Info(Handle[InfoObject]):
 
     @classmethod
     def Create_env(cls, args: Sequence[str] | None = None) -> Self:
-        return cls._of(_describe_launch([args] if isinstance(args, str) else args or sys.orig_argv))
+        if isinstance(args, str):
+            args = [args]
+        return cls._of(_describe_launch(args or sys.orig_argv))
 
     def Dup(self) -> Self:
         return self._of(self._object.core.dup())

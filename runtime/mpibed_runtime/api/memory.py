@@ -1,4 +1,4 @@
-"""Memory by address: what C programs do with pointers, and what Python offers no direct way to do."""
+"""Two things that mpi4py does in C: view the memory at an address, and let a class export a buffer."""
 
 from __future__ import annotations
 

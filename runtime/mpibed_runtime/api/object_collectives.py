@@ -57,7 +57,8 @@ def _bcast(comm: Communicator, obj: Any, root: int) -> Any:
 
 def _gather(comm: Communicator, obj: Any, root: int) -> list[Any] | None:
     root, is_root, sends = roles(comm, root)
-    data, sizes = pickled(obj) if sends else NOTHING, zeros(len(comm.peers) * is_root)
+    data = pickled(obj) if sends else NOTHING
+    sizes = zeros(len(comm.peers) if is_root else 0)
     comm.coll.gather(sizes_of(data), sizes, root)
     pickles = room_for(sizes)
     comm.coll.gatherv(data, pickles, root)
@@ -81,7 +82,7 @@ def _receive(comm: Communicator, source: int) -> Any:
 
 
 def _reduce_to_first(comm: Communicator, obj: Any, op: Combine) -> Any:
-    """Combine along a binomial tree, in rank order. Only rank 0's result is whole."""
+    """Combine along a binomial tree, in rank order. Only rank 0 ends up with the full result."""
     # An operation may change its operands, so it gets a copy.
     result, distance = unpickle(pickled(obj)), 1
     while distance < comm.size and not comm.rank & distance:
@@ -114,7 +115,8 @@ class ObjectCollectives(CommBase):
     def scatter(self, sendobj: Sequence[Any] | None, root: int = 0) -> Any:
         comm = self._core
         root, is_root, _ = roles(comm, root)
-        pickles, size = pickled_each(sendobj, len(comm.peers)) if is_root else [], zeros(1)
+        pickles = pickled_each(sendobj, len(comm.peers)) if is_root else []
+        size = zeros(1)
         with self._object.locks["scatter"]:
             comm.coll.scatter(sizes_of(*pickles), size, root)
             (data,) = room_for(size)
@@ -137,9 +139,11 @@ class ObjectCollectives(CommBase):
                 objects = _gather(self._core, sendobj, root)
                 return None if objects is None else functools.reduce(op, objects)
             result = _reduce_to_first(comm, sendobj, op)
-            if root and not comm.rank:
+            if root == 0:
+                return result if is_root else None
+            if comm.rank == 0:
                 _send(comm, result, root)
-            return None if not is_root else _receive(comm, 0) if root else result
+            return _receive(comm, 0) if is_root else None
 
     def allreduce(self, sendobj: Any, op: Combine = SUM) -> Any:
         with self._object.locks["reduce"]:
@@ -160,7 +164,8 @@ class ObjectCollectives(CommBase):
         """Combine the objects of the lower ranks in order, by recursive doubling."""
         with self._object.locks["reduce"]:
             if (comm := self._private()) is None:
-                objects = _allgather(self._core, obj)[: self._core.rank + inclusive]
+                end = self._core.rank + 1 if inclusive else self._core.rank
+                objects = _allgather(self._core, obj)[:end]
                 return functools.reduce(op, objects) if objects else None
             result, distance = unpickle(pickled(obj)), 1
             while distance < comm.size:

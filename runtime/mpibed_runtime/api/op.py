@@ -50,6 +50,7 @@ class UserOpObject(Opaque):
         typemap, handle = datatype.typemap, Datatype._wrap(datatype)
 
         def spread(data: memoryview) -> tuple[buffer, BufferRegion]:
+            """Unpack items into new memory. Give that memory, and the region that packs it again."""
             count = len(data) // typemap.size
             start, stop = typemap.layout.span(count)
             origin, length = max(-start, 0), count * typemap.extent
@@ -106,7 +107,8 @@ class Op(Handle[PredefinedOpObject | UserOpObject]):
     def _reduce_object(self) -> tuple[Any, ...]:
         target = self._object
         assert isinstance(target, UserOpObject)
-        if self._from_integer:  # mpi4py cannot, as it takes such a handle for one that C code made
+        # mpi4py refuses this too, because it assumes that C code made such an operation.
+        if self._from_integer:
             raise ValueError("cannot pickle an Op that was made from an integer handle")
         return type(self).Create, (target.function, target.commutative)
 
@@ -147,5 +149,7 @@ def check_alike(send: BufferRegion, receive: BufferRegion, ratio: int = 1) -> No
 
 
 OPS = {"OP_NULL": Op._predefine("OP_NULL")}
-OPS.update({op.name[4:]: Op._predefine(op.name[4:], PredefinedOpObject(op)) for op in core.OPS.values()})
+for _op in core.OPS.values():
+    _name = _op.name.removeprefix("MPI_")
+    OPS[_name] = Op._predefine(_name, PredefinedOpObject(_op))
 SUM = OPS["SUM"]

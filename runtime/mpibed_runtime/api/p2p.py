@@ -27,7 +27,7 @@ Data = bytes | memoryview
 
 
 def _for(peer: int, buf: Any) -> Any:
-    """What is meant for PROC_NULL is never looked at, so at the edge of a grid it may be anything."""
+    """Drop the buffer of a message to or from PROC_NULL. mpi4py ignores it, so it need not be valid."""
     return None if peer == PROC_NULL else buf
 
 
@@ -38,6 +38,7 @@ def _outgoing(buf: Any, dest: int) -> memoryview:
 
 def _finish(request: core.Request, status: Status | None) -> None:
     if status is not None:
+        # `wait_all` does not raise, so the status is filled in even if the receive failed.
         core.wait_all((request,))
         status._fill(request)
     request.wait()
@@ -76,7 +77,8 @@ class PointToPoint(CommBase):
     def _exchange(
         self, data: Data, dest: int, sendtag: int, buf: Any, source: int, recvtag: int
     ) -> core.Request:
-        self._to(dest, sendtag)  # or a bad send would leave its receive posted
+        # Check `dest` and `sendtag` first. If the send raised later, the receive would stay posted.
+        self._to(dest, sendtag)
         receive = self._receive(buf, source, recvtag)
         return Joined((self._standard(data, dest, sendtag), receive))
 
@@ -106,7 +108,7 @@ class PointToPoint(CommBase):
         data = plain_bytes(buf)
         if data is None or data.readonly or status is not None:
             _finish(self._receive(buf, source, tag), status)
-        else:  # with Send, the path that decides latency
+        else:  # the common case, written out because each Python call adds to the latency
             source, tag, comm = self._from(source, tag)
             comm.pml.irecv(data, source, tag, comm).wait()
 
@@ -178,9 +180,10 @@ class PointToPoint(CommBase):
         return None if matched is None else Message._matched(self, matched, status)
 
     def _send_init(self, mode: str, buf: Any, dest: int, tag: int) -> Prequest:
-        # The request has a handle of its own, since the program may free this one first.
-        items, send = region(_for(dest, buf)), getattr(self._wrap(self._object), mode)
-        self._to(dest, tag)
+        items = region(_for(dest, buf))
+        # Send through a copy of this handle, since the program may free this one before the request.
+        send = getattr(self._wrap(self._object), mode)
+        self._to(dest, tag)  # report a bad rank or tag now, and not at Start
         return Prequest._wrap(PersistentObject(lambda: send(items.load(), dest, tag), self))
 
     def Send_init(self, buf: Any, dest: int, tag: int = 0) -> Prequest:
@@ -194,7 +197,7 @@ class PointToPoint(CommBase):
 
     def Recv_init(self, buf: Any, source: int = ANY_SOURCE, tag: int = ANY_TAG) -> Prequest:
         items, own = receive_region(_for(source, buf)), self._wrap(self._object)
-        self._from(source, tag)
+        self._from(source, tag)  # report a bad rank or tag now, and not at Start
         return Prequest._wrap(PersistentObject(lambda: own._post_region(items, source, tag), self))
 
     def Psend_init(self, buf: Any, partitions: int, dest: int, tag: int = 0, info: object = None) -> Prequest:

@@ -82,7 +82,7 @@ class _Partitioned(PersistentObject):
         self.peer, self.tag, self.comm = envelope
         self.parts, self.nbytes = whole.split(partitions), len(whole.data)
         self._round = core.COMPLETED
-        self._left = 0  # messages, in this round
+        self._left = 0  # the messages of this round that have yet to complete; each Start begins a round
 
     @property
     def was_started(self) -> bool:
@@ -100,7 +100,8 @@ class _Partitioned(PersistentObject):
         raise NotImplementedError
 
     def free(self) -> None:
-        del self.begin  # a cycle, which would keep the program's buffer from being resized
+        # Break the reference cycle now. While this object lives, the program cannot resize its buffer.
+        del self.begin
 
     def _count(self, message: core.Request) -> None:
         self._left -= 1
@@ -158,6 +159,7 @@ class PartitionedReceive(_Partitioned):
             problem = f"the sender has {self._sent_bytes} bytes, and the receiver {self.nbytes}"
             self._round.complete(MpiError(ErrorClass.TRUNCATE, problem))
         elif self._channel:
+            # For each partition here, how many of the sender's it still waits for.
             self._missing = [0] * len(self.parts)
             for sent in range(self._sent_parts):
                 for index in self._overlapped(sent):
@@ -169,12 +171,16 @@ class PartitionedReceive(_Partitioned):
     def _overlapped(self, sent: int) -> range:
         """Give the partitions here that one of the sender's falls in."""
         ours, theirs = len(self.parts), self._sent_parts
-        return range(sent * ours // theirs, -(-(sent + 1) * ours // theirs))
+        first = sent * ours // theirs
+        end = ((sent + 1) * ours + theirs - 1) // theirs  # rounded up
+        return range(first, end)
 
     def _place(self, message: core.Request) -> None:
-        (sent,), payload = _NUMBER.unpack_from(message.data), memoryview(message.data)[_NUMBER.size :]
+        (sent,) = _NUMBER.unpack_from(message.data)
+        payload = memoryview(message.data)[_NUMBER.size :]
         for index in self._overlapped(sent):
             part = self.parts[index]
+            # Where the payload starts, relative to this partition. It is negative if it starts before it.
             shift = sent * len(payload) - index * len(part.data)
             start, stop = max(shift, 0), min(shift + len(payload), len(part.data))
             part.data[start:stop] = payload[start - shift : stop - shift]

@@ -26,7 +26,7 @@ Take = Callable[["Request", Status | None], Any]  # deals with a request that is
 
 class Request(Handle[RequestObject]):
     _error_class = ErrorClass.REQUEST
-    _owner: Handle[Any] | None = None  # outlives the object, for the error with which it completed
+    _owner: Handle[Any] | None = None  # kept when the handle turns null, so that an error finds its handler
 
     @classmethod
     def _of(
@@ -62,6 +62,7 @@ class Request(Handle[RequestObject]):
             status._fill(core.COMPLETED)
 
     def _retire(self, status: Status | None) -> None:
+        """Finish a completed request: fill in the status, make it null or inactive, and raise its error."""
         target = self._target
         if target is None or (done := target.pending) is None:
             self._peek(status)
@@ -85,8 +86,9 @@ class Request(Handle[RequestObject]):
 
     def _test(self) -> bool:
         if (pending := self._pending) is None:
-            PROGRESS.counts[POLLED] += 1
-        return pending is None or pending.test()
+            PROGRESS.counts[POLLED] += 1  # a hang report must see a loop of these as polling too
+            return True
+        return pending.test()
 
     def Wait(self, status: Status | None = None) -> bool:
         self._wait()
@@ -124,7 +126,8 @@ class Request(Handle[RequestObject]):
 
     @classmethod
     def waitany(cls, requests: Sequence[Request], status: Status | None = None) -> tuple[int, Any]:
-        return _any(requests, status, core.wait_some, Request._retire_object)[::2]
+        index, _, received = _any(requests, status, core.wait_some, Request._retire_object)
+        return index, received
 
     @classmethod
     def testany(cls, requests: Sequence[Request], status: Status | None = None) -> tuple[int, bool, Any]:
@@ -196,8 +199,9 @@ def _select(requests: Sequence[Request], select: Select) -> list[int] | None:
     active = _active(requests)
     if not active:
         PROGRESS.counts[POLLED] += 1
+        return None
     indexes = list(active)
-    return [indexes[chosen] for chosen in select(list(active.values()))] if active else None
+    return [indexes[chosen] for chosen in select(list(active.values()))]
 
 
 def _wait_all(pending: Sequence[core.Request]) -> bool:
@@ -208,10 +212,13 @@ def _wait_all(pending: Sequence[core.Request]) -> bool:
 def _any(
     requests: Sequence[Request], status: Status | None, select: Select, take: Take
 ) -> tuple[int, bool, Any]:
+    """Take one request that is done. Give its index, whether the call is complete, and what `take` gave."""
     done = _select(requests, select)
     if done is None:
         return UNDEFINED, True, take(REQUEST_NULL, status)
-    return (done[0], True, take(requests[done[0]], status)) if done else (UNDEFINED, False, None)
+    if not done:
+        return UNDEFINED, False, None
+    return done[0], True, take(requests[done[0]], status)
 
 
 def _all(
@@ -229,7 +236,9 @@ def _some(
     requests: Sequence[Request], statuses: Statuses, select: Select, take: Take
 ) -> tuple[list[int] | None, list[Any] | None]:
     done = _select(requests, select)
-    return done, None if done is None else _take_each([requests[index] for index in done], statuses, take)
+    if done is None:
+        return None, None
+    return done, _take_each([requests[index] for index in done], statuses, take)
 
 
 def _take_each(requests: Sequence[Request], statuses: Statuses, take: Take) -> list[Any]:

@@ -31,7 +31,7 @@ class RequestObject(Opaque):
             self.pending.cancel()
 
     def free(self) -> None:
-        """The operation itself goes on."""
+        """Release what the request holds. An operation that is under way goes on."""
 
 
 class PersistentObject(RequestObject):
@@ -89,7 +89,7 @@ class Joined(core.Request):
     """Done when all its parts are, with the status of the last one listed."""
 
     def __init__(self, parts: Sequence[core.Request]) -> None:
-        self._parts = [core.COMPLETED, *parts]
+        self._parts = [core.COMPLETED, *parts]  # so that it completes even with no parts
         self._left = len(self._parts)
         for part in self._parts:
             part.on_complete(self._count)

@@ -52,7 +52,9 @@ def _take_options(args: list[str]) -> None:
             raise SystemExit(0)
         if option not in ("-rc", "--rc"):
             raise _misuse(f"unknown option {option}")
-        for setting in (value or (args.pop(0) if args else "")).split(","):
+        if not value and args:
+            value = args.pop(0)
+        for setting in value.split(","):
             name, _, text = setting.partition("=")
             try:
                 setattr(rc, name.strip(), parse_setting(text))

@@ -11,7 +11,7 @@ from collections.abc import Sequence
 from itertools import accumulate
 from typing import Any, NamedTuple
 
-from mpibed_runtime.api.arguments import integers, is_scalar
+from mpibed_runtime.api.arguments import integers, is_scalar, one_or_each
 from mpibed_runtime.api.buffer import NOWHERE, export
 from mpibed_runtime.api.handle import Handle
 from mpibed_runtime.api.memory import view_at
@@ -84,7 +84,11 @@ class BlockedRegion(BufferRegion):
 
 
 def _reach(memory: memoryview, start: int, stop: int, datatype: DatatypeObject) -> memoryview:
-    """Slice `memory`, going outside it where C programs may: from BOTTOM, or from a part of an array."""
+    """Give the bytes from `start` to `stop`, which may lie outside `memory`.
+
+    MPI allows that in three cases: `memory` is part of a larger array that holds the bytes, it is BOTTOM, or
+    the datatype's displacements lead to other arrays. Anything else is an error here, and not a crash.
+    """
     if start == stop or 0 <= start <= stop <= len(memory):
         return memory[start:stop]
     base = address_of(memory)
@@ -103,7 +107,10 @@ def _reach(memory: memoryview, start: int, stop: int, datatype: DatatypeObject) 
 
 
 def plain_bytes(spec: Any) -> memoryview | None:
-    """The short way through `array` and `[array, predefined datatype]`; None for all else."""
+    """Give the bytes of `array` or `[array, predefined datatype]`, and None for any other specification.
+
+    This is the fast path. Whatever it cannot read is left to `_parse`, which also reports the errors.
+    """
     try:
         if type(spec) not in _SEQUENCES:
             view = memoryview(spec)
@@ -152,9 +159,9 @@ def _parse(spec: Any, writable: bool, vector: bool) -> _Spec:
     match spec:
         case (memory, None | str() | Handle()):
             named = spec[1]
-        case (memory, counts) | (memory, counts, _):
+        case (memory, counts) | (memory, counts, _):  # `counts` may be a (counts, displacements) pair
             named = spec[2] if len(spec) == 3 else None
-            # In a vector form a list holds the counts, and only a tuple is a pair.
+            # In a v collective a list of two is the counts of two peers, so only a tuple is the pair.
             if isinstance(counts, tuple if vector else _SEQUENCES) and len(counts) == 2:
                 counts, displacements = counts
         case (memory, counts, displacements, named):
@@ -223,8 +230,8 @@ def vector_regions(spec: Any, writable: bool, peers: int) -> list[BufferRegion]:
     counts, displacements = parsed.counts, parsed.displacements
     if counts is None:
         share, extra = divmod(parsed.items(), peers or 1)
-        counts = [share + (peer < extra) for peer in range(peers)]
-    counts = integers([counts] * peers if is_scalar(counts) else counts, peers, "counts")
+        counts = [share + 1 if peer < extra else share for peer in range(peers)]
+    counts = one_or_each(counts, peers, "counts")
     if displacements is None:
         displacements = [0, *accumulate(counts)][:peers]
     elif is_scalar(displacements):
@@ -240,9 +247,10 @@ def typed_regions(spec: Sequence[Any], writable: bool, peers: int) -> list[Buffe
     """Resolve `[array, counts, displacements in bytes, datatypes]` to one region for each peer."""
     counts = displacements = None
     match spec:
-        case (memory, named) | (memory, (_, _), named) | (memory, _, _, named):
-            if len(spec) > 2:
-                counts, displacements = spec[1] if len(spec) == 3 else spec[1:3]
+        case (memory, named):
+            pass
+        case (memory, (counts, displacements), named) | (memory, counts, displacements, named):
+            pass
         case _:
             raise ValueError("expected [buffer, counts, displacements, datatypes] or [buffer, datatypes]")
     view = export(memory, writable).view

@@ -53,6 +53,7 @@ def typestr_of(typemap: core.Typemap) -> str:
 
 def _by_code() -> dict[str, DatatypeObject]:
     codes = {code: NAMED[name] for code, name in (entry.split(":") for entry in _CHARACTERS.split())}
+    # Add NumPy's type strings. The fixed-width integers come first, so that "i4" is INT32_T and not INT.
     sized = [NAMED[f"{sign}INT{bits}_T"] for sign in ("", "U") for bits in (8, 16, 32, 64)]
     for datatype in [*sized, *codes.values()]:
         codes.setdefault(typestr_of(datatype.typemap), datatype)

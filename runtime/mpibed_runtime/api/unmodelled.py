@@ -52,6 +52,8 @@ def _refusal(feature: str, name: str) -> Callable[..., NoReturn]:
 
 
 def _absent_class(feature: str, name: str) -> type:
+    """Make a class whose instances are null handles, and whose methods are all refused."""
+
     def method(_: object, attribute: str) -> Callable[..., NoReturn]:
         if attribute.startswith("_"):
             raise AttributeError(f"MPI.{name} has no attribute {attribute!r}")
@@ -63,7 +65,9 @@ def _absent_class(feature: str, name: str) -> type:
         "__bool__": lambda self: False,
         "__eq__": lambda self, other: isinstance(other, type(self)),
     }
-    absent: type = type(f"{name}Type", (type,), {"__getattr__": method})(name, (), members)
+    # Class methods, such as `File.Open`, are looked up on the metaclass.
+    metaclass = type(f"{name}Type", (type,), {"__getattr__": method})
+    absent: type = metaclass(name, (), members)
     return absent
 
 

@@ -173,7 +173,7 @@ class Win(OneSided, HasAttributes[WinObject], HasErrhandler[WinObject], HasName[
     def Flush_all(self) -> None:
         self._window.flush_all()
 
-    # Completing at the target as well is more than these two promise.
+    # These two need only complete the accesses at the origin. A full flush does that too.
     def Flush_local(self, rank: int) -> None:
         if rank != PROC_NULL:
             self._window.flush(c_int(rank))

@@ -81,7 +81,8 @@ class OneSided(Handle[WinObject]):
             )
 
     def _request(self, access: core.Request) -> Request:
-        # Waiting for it will drive nothing, and a program may loop on it until a peer's access has landed.
+        # Waiting for a request that is done makes no progress. Make some here, because a program may repeat
+        # Rget and Wait until it sees a peer's access, which this rank has to serve.
         if access.done:
             self._window.module.sync()
         return Request._of(access, self)
@@ -119,13 +120,14 @@ class OneSided(Handle[WinObject]):
         atomic: bool = False,
         compare: bytes | None = None,
     ) -> core.Request:
-        PROGRESS.counts[FINISHED] += 1  # in shared memory, no message shows it
+        # An access in shared memory sends nothing. Count it, or a loop of them would look like a hang.
+        PROGRESS.counts[FINISHED] += 1
         like = sent or fetched
         assert like is not None
         displacement, count, typemap = _target_spec(target, like)
         operation, element = Op._checked(op)._predefined(), "MPI_BYTE"
         if operation.families and typemap.size:
-            operation.on(typemap)  # raises here what the target would
+            operation.on(typemap)  # raises now if the operation is not defined on this datatype
             assert typemap.element is not None
             element = typemap.element.name
             if sent and sent.data and sent.datatype.typemap.element is not typemap.element:
@@ -144,7 +146,12 @@ class OneSided(Handle[WinObject]):
             rank, access, sent.load() if sent else NOTHING, fetched.data if fetched else NOTHING
         )
         if fetched:
-            request.on_complete(lambda done: None if done.error else fetched.store(nbytes))
+
+            def store(done: core.Request) -> None:
+                if not done.error:
+                    fetched.store(nbytes)
+
+            request.on_complete(store)
         return request
 
 

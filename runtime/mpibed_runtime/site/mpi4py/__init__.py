@@ -1,6 +1,6 @@
 """mpi4py's interface to the mpibed runtime. Only the runtime's own `python` has this package on its path.
 
-The package is outside the runtime's layers: it joins `api` to `main`, and holds little else.
+The package is outside the runtime's layers: it joins `api` to `rank`, and holds little else.
 """
 
 from mpibed_runtime.shadowing import import_runtime_apart
@@ -42,6 +42,7 @@ def profile(name: str, *, path: object = None) -> NoReturn:
 
 
 state.build_process = build_process
-atexit.register(note_end)  # before any handler that may finalize, so that it runs after them
+# Exit handlers run in reverse order. Registered first, this one runs after the one that finalizes MPI.
+atexit.register(note_end)
 sys.modules["mpi4py.rc"] = rc  # type: ignore[assignment]
 sys.meta_path.insert(0, _Absent)

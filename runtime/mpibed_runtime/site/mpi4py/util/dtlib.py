@@ -59,7 +59,8 @@ def to_numpy_dtype(datatype: Datatype) -> Any:
             fields = [item.fields[name] for name in item.names]
             return _record([field[0] for field in fields], [field[1] for field in fields], datatype.ub)
         case "VECTOR" | "HVECTOR" | "INDEXED" | "HINDEXED" | "INDEXED_BLOCK" | "HINDEXED_BLOCK":
-            return _blocks(item, 1 if combiner.startswith("H") else item.itemsize, arguments, datatype.ub)
+            displacement_unit = 1 if combiner.startswith("H") else item.itemsize  # H means "in bytes"
+            return _blocks(item, displacement_unit, arguments, datatype.ub)
     raise ValueError(f"NumPy has no dtype for this {combiner} datatype")
 
 
