@@ -1,5 +1,6 @@
-# osc/rdma used the transport even for a peer that it reaches by shared memory (probable fix 0512c135a7). The
-# report shows the same symptom on several nodes.
+# In a window that is allocated on one node, osc/rdma gives its peers no BTL endpoint, since it reaches them by
+# shared memory. Compare-and-swap used that null endpoint anyway (probable fix 0512c135a7). The report shows the
+# same symptom on several nodes.
 title: MPI_Compare_and_swap crashes between ranks of one node
 issue: https://github.com/open-mpi/ompi/issues/9146
 affected: ">=4.1.0,<4.1.5"

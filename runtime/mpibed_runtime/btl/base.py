@@ -110,12 +110,12 @@ class Bml:
             self._transports.popitem()[1].close()
 
     def add_peers(self, peers: Iterable[int]) -> None:
-        """Choose the BTLs of the first peers. Raises Unreachable if one has none."""
+        """Choose the BTLs of the peers that are known at start-up. Raises Unreachable if one has none."""
         self._chosen = {peer: self._choose(peer) for peer in peers}
         alike: defaultdict[tuple[str, ...], list[int]] = defaultdict(list)
         for peer, names in self._chosen.items():
             alike[tuple(names)].append(peer)
-        # Keys such as "1-15" keep the facts of a node linear in its ranks.
+        # Group peers under keys such as "1-15". An entry for each pair of ranks would make the trace huge.
         fact = {format_cpu_list(ranks): names for names, ranks in alike.items() if names}
         self._process.trace.fact("btl", fact)
         for peer, names in self._chosen.items():

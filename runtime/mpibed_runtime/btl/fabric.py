@@ -22,7 +22,10 @@ if TYPE_CHECKING:
 
 
 class Fabric:
-    """Shared memory within the node, and `nics` between nodes: all of them, or only `send_by` for sending."""
+    """Uses shared memory within the node, and TCP over `nics` between nodes.
+
+    It receives on all of `nics`. It sends on all of them too, unless `send_by` names one.
+    """
 
     def __init__(
         self,
@@ -47,7 +50,12 @@ class Fabric:
 
     def endpoint(self, peer: int) -> Endpoint:
         pmix = self._process.pmix
-        route = "self" if peer == pmix.rank else "node" if pmix.is_local(peer) else "network"
+        if peer == pmix.rank:
+            route = "self"
+        elif pmix.is_local(peer):
+            route = "node"
+        else:
+            route = "network"
         endpoint = self._transports[route].endpoint(peer)
         if endpoint is None:
             component = self._name.replace(".", "/")

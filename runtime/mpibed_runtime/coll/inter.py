@@ -70,6 +70,7 @@ class InterModule(Module):
         return Channel.blocking(self.comm, operation)
 
     def _as_leader(self, peer: int) -> int:
+        """Give `peer` on the leader. Other ranks get PROC_NULL, so the same call does nothing there."""
         return peer if self._leads else PROC_NULL
 
     def _staging(self, size: int) -> memoryview:

@@ -13,14 +13,16 @@ PRIORITY = Parameter("coll_libnbc_priority", 10, "Priority of the libnbc coll co
 class LibnbcModule(ScheduleModule):
     def slots(self) -> Slots:
         nonblocking = super().slots()
-        return nonblocking | {f"{name[1:]}_init": start for name, start in nonblocking.items()}
+        persistent = {f"{name.removeprefix('i')}_init": start for name, start in nonblocking.items()}
+        return nonblocking | persistent
 
 
 class Libnbc(Component):
     def comm_query(self, comm: Communicator) -> Offer:
-        algorithms = (
-            intergroup.ALGORITHMS if comm.is_inter else binomial.ALGORITHMS | linear.NEIGHBOURHOOD_ALGORITHMS
-        )
+        if comm.is_inter:
+            algorithms = intergroup.ALGORITHMS
+        else:
+            algorithms = binomial.ALGORITHMS | linear.NEIGHBOURHOOD_ALGORITHMS
         module = LibnbcModule(comm, nonblocking=algorithms)
         reason = "nonblocking collectives, on any communicator"
         return Offer(self.process.variables.get(PRIORITY), module, reason)

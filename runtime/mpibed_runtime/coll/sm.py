@@ -1,7 +1,8 @@
 """coll/sm: collectives within a node, whose data goes through a shared segment.
 
 Each rank writes only its own area of the segment. Empty messages say when an area is full and when it is
-free again. They order the accesses on any CPU, and let a waiting rank sleep, which flags would not.
+free again. Open MPI spins on flags instead, but Python has no memory fences to make flags safe on every CPU,
+and a rank that waits for a message can sleep.
 """
 
 from mpibed_runtime.coll.algorithms import linear
@@ -58,10 +59,10 @@ class SmModule(Module):
             area = self._areas[root][: len(part)]
             if channel.rank == root:
                 deliver(part, area)
-            run(linear.bcast(channel, NOTHING, root))
+            run(linear.bcast(channel, NOTHING, root))  # the root's area is full
             if channel.rank != root:
                 deliver(area, part)
-            run(linear.gather(channel, NOTHING, NOTHING, root))
+            run(linear.gather(channel, NOTHING, NOTHING, root))  # every rank has read it
 
     def _combine(
         self, channel: Channel, send: memoryview, recv: memoryview, op: Reduction, root: int
@@ -72,13 +73,13 @@ class SmModule(Module):
         for segment in segments(len(send), AREA_SIZE, op.itemsize):
             part, total = send[segment], recv[segment]
             deliver(part, self._areas[channel.rank])
-            run(linear.gather(channel, NOTHING, NOTHING, root))
+            run(linear.gather(channel, NOTHING, NOTHING, root))  # every area is full
             if channel.rank == root:
                 last, *earlier = (area[: len(part)] for area in reversed(self._areas))
                 deliver(last, total)
                 for area in earlier:
                     op.apply(area, total)
-            run(linear.bcast(channel, NOTHING, root))
+            run(linear.bcast(channel, NOTHING, root))  # the root has read them
 
 
 class CollSm(Component):

@@ -1,6 +1,6 @@
 """coll/tuned: picks an algorithm for each call, by the number of ranks and the size of the data.
 
-The rules suit Python ranks on one machine. They are not Open MPI's, whose results are the same.
+The rules are not Open MPI's: they suit Python ranks on one machine. Only the rounding of a result can differ.
 """
 
 from mpibed_runtime.coll.algorithms import binomial, exchange, linear
@@ -26,12 +26,15 @@ def allreduce(channel: Channel, send: memoryview, recv: memoryview, op: Reductio
         return exchange.ring_allreduce(channel, send, recv, op)
     if channel.size == 2:
         return exchange.pair_allreduce(channel, send, recv, op)
-    return (linear.allreduce if channel.size <= FEW_RANKS else binomial.allreduce)(channel, send, recv, op)
+    if channel.size <= FEW_RANKS:
+        return linear.allreduce(channel, send, recv, op)
+    return binomial.allreduce(channel, send, recv, op)
 
 
 def allgather(channel: Channel, send: memoryview, recv: memoryview) -> Schedule:
-    direct = channel.size == 2 or len(recv) >= LARGE * channel.size
-    return (exchange.ring_allgather if direct else binomial.allgather)(channel, send, recv)
+    if channel.size == 2 or len(recv) >= LARGE * channel.size:
+        return exchange.ring_allgather(channel, send, recv)
+    return binomial.allgather(channel, send, recv)
 
 
 def allgatherv(channel: Channel, send: memoryview, recvs: Views) -> Schedule:
@@ -41,18 +44,21 @@ def allgatherv(channel: Channel, send: memoryview, recvs: Views) -> Schedule:
 
 
 def alltoall(channel: Channel, send: memoryview, recv: memoryview) -> Schedule:
-    at_once = channel.size <= FEW_RANKS or len(recv) < LARGE * channel.size
-    return (linear.alltoall if at_once else exchange.pairwise_alltoall)(channel, send, recv)
+    if channel.size <= FEW_RANKS or len(recv) < LARGE * channel.size:
+        return linear.alltoall(channel, send, recv)
+    return exchange.pairwise_alltoall(channel, send, recv)
 
 
 def gather(channel: Channel, send: memoryview, recv: memoryview, root: int) -> Schedule:
     block = len(recv) // channel.size if channel.rank == root else len(send)
-    return (linear.gather if _direct(channel, block) else binomial.gather)(channel, send, recv, root)
+    algorithm = linear.gather if _direct(channel, block) else binomial.gather
+    return algorithm(channel, send, recv, root)
 
 
 def scatter(channel: Channel, send: memoryview, recv: memoryview, root: int) -> Schedule:
     block = len(send) // channel.size if channel.rank == root else len(recv)
-    return (linear.scatter if _direct(channel, block) else binomial.scatter)(channel, send, recv, root)
+    algorithm = linear.scatter if _direct(channel, block) else binomial.scatter
+    return algorithm(channel, send, recv, root)
 
 
 def _direct(channel: Channel, block: int) -> bool:

@@ -34,7 +34,7 @@ class UccModule(ScheduleModule):
         try:
             save_fallbacks(self)
         except Declined:
-            # UCC takes any failure to enable as its own, and gives up for the rest of the process.
+            # As in Open MPI, one failure to enable switches UCC off for all later communicators.
             self.comm.process.variables.set(ENABLE, 0)
             raise
 
@@ -43,7 +43,7 @@ class UccModule(ScheduleModule):
         return slots | {name: self._or_fallback(name, own) for name, own in slots.items() if "reduce" in name}
 
     def report(self, level: int, text: str) -> None:
-        """Print a line of the enable. Level 0 is an error, which shows at any verbosity."""
+        """Print a message from `module_enable`. Level 0 is an error, which shows at any verbosity."""
         line = f"coll_ucc_module.c:474 - mca_coll_ucc_module_enable() {text}"
         self.comm.process.verbose(VERBOSE, level, line if level else f"Error: {line}")
 

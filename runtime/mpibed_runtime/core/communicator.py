@@ -21,8 +21,8 @@ if TYPE_CHECKING:
 _Arguments = ParamSpec("_Arguments")
 _Result = TypeVar("_Result")
 
-# Internal tags, downwards: a fixed pair for each blocking collective, a fresh pair for each nonblocking
-# one, and those of MPI_Comm_create_group.
+# The library's own tags are negative, in three ranges that count down: blocking collectives, nonblocking
+# ones, and MPI_Comm_create_group. A collective gets two tags, because a Cartesian exchange needs both.
 FIRST_BLOCKING_TAG = -10
 FIRST_NONBLOCKING_TAG = -100
 TAGS_OF_A_KIND = 1 << 28
@@ -125,4 +125,5 @@ class Communicator:
         if self.is_inter != other.is_inter:
             return UNEQUAL
         peers = ProcessGroup(self.peers).compare(ProcessGroup(other.peers))
+        # The results are numbered from closest to most distant, and two communicators are never IDENT.
         return max(CONGRUENT, self.group.compare(other.group), peers)

@@ -58,12 +58,15 @@ class Info:
 
 @step
 def duplicate_entry(entry: Entry) -> Entry:
-    """Copy a public entry. It keeps its mark, or the next copy would take it for a hidden one."""
+    """Copy a public entry. The copy stays `referenced`, because `Info.dup` skips entries that are not."""
     return Entry(entry.value, referenced=entry.referenced)
 
 
 def is_true(value: str) -> bool:
     """Read a value as a boolean: a number other than zero, or text that starts with yes or true."""
     text = value.lstrip().lower()
-    digits = text[: len(text) - len(text.lstrip("0123456789"))]
-    return int(digits) != 0 if digits else text.startswith(("yes", "true"))
+    after_digits = text.lstrip("0123456789")
+    digits = text.removesuffix(after_digits)
+    if digits:
+        return int(digits) != 0
+    return text.startswith(("yes", "true"))

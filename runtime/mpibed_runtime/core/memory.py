@@ -34,6 +34,10 @@ def address_of(data: bytes | memoryview) -> int:
     return address
 
 
+def round_up(size: int, unit: int) -> int:
+    return (size + unit - 1) // unit * unit
+
+
 class SharedSegment:
     """Shared memory for the ranks of one communicator, as a file in the job's directory on their node.
 

@@ -49,9 +49,9 @@ class Cartesian:
     def _along(self, axis: int, distance: int) -> int:
         coords = self.coords.copy()
         coords[axis] += distance
-        return (
-            self.rank_of(coords) if self.periods[axis] or 0 <= coords[axis] < self.dims[axis] else PROC_NULL
-        )
+        if self.periods[axis] or 0 <= coords[axis] < self.dims[axis]:
+            return self.rank_of(coords)
+        return PROC_NULL
 
 
 class Graph:
@@ -65,7 +65,8 @@ class Graph:
     def neighbours_of(self, rank: int) -> list[int]:
         if not 0 <= rank < len(self.index):
             raise MpiError(ErrorClass.RANK, f"there is no rank {rank} in a graph of {len(self.index)}")
-        return self.edges[self.index[rank - 1] if rank else 0 : self.index[rank]]
+        start = self.index[rank - 1] if rank else 0
+        return self.edges[start : self.index[rank]]
 
 
 class DistGraph:
@@ -93,9 +94,10 @@ def balanced_dims(nodes: int, dims: Sequence[int]) -> list[int]:
     free = [1] * list(dims).count(0)
     if nodes < 1 or min(dims, default=0) < 0 or nodes % fixed or (not free and fixed != nodes):
         raise MpiError(ErrorClass.DIMS, f"{nodes} ranks do not fill a grid of {list(dims)}")
+    # Give each prime factor, largest first, to the dimension that is smallest so far.
     for factor in sorted(_prime_factors(nodes // fixed), reverse=True):
         free[free.index(min(free))] *= factor
-    free.sort()
+    free.sort()  # `pop` then hands out the largest first, as the standard asks
     return [extent or free.pop() for extent in dims]
 
 

@@ -17,7 +17,7 @@ from mpibed_runtime.core.errors import ErrorClass, MpiError
 
 Apply = Callable[[memoryview, memoryview], None]
 
-# The most items that a Python loop reduces: once NumPy is loaded, and before that.
+# Up to this many items, a Python loop does the reduction. The limit is higher until NumPy has been imported.
 _FEW_ITEMS = 4
 _FEW_ITEMS_WITHOUT_NUMPY = 4096
 
@@ -36,7 +36,7 @@ class PredefinedOp(NamedTuple):
     name: str
     function: Callable[[Any, Any], Any]  # on two Python objects
     ufunc: str = ""
-    families: tuple[str, ...] = ()  # of the datatypes that it is defined on; none means all
+    families: tuple[str, ...] = ()  # the families of datatypes that it is defined on; empty for all
 
     def on(self, datatype: Typemap) -> Reduction:
         """Bind to the one predefined type that `datatype` is made of."""
@@ -46,11 +46,17 @@ class PredefinedOp(NamedTuple):
 
 
 def _minloc(x: Any, y: Any) -> Any:
-    return (y[0], y[1]) if y[0] < x[0] or (not x[0] < y[0] and y[1] < x[1]) else (x[0], x[1])
+    """Pick the (value, index) with the lower value. The lower index breaks a tie."""
+    y_wins = y[0] < x[0] or (not x[0] < y[0] and y[1] < x[1])
+    winner = y if y_wins else x
+    return winner[0], winner[1]
 
 
 def _maxloc(x: Any, y: Any) -> Any:
-    return (y[0], y[1]) if y[0] > x[0] or (not x[0] > y[0] and y[1] < x[1]) else (x[0], x[1])
+    """Pick the (value, index) with the higher value. The lower index breaks a tie."""
+    y_wins = y[0] > x[0] or (not x[0] > y[0] and y[1] < x[1])
+    winner = y if y_wins else x
+    return winner[0], winner[1]
 
 
 MAX = PredefinedOp("MPI_MAX", max, "maximum", ("integer", "float"))
@@ -65,7 +71,7 @@ BOR = PredefinedOp("MPI_BOR", operator.or_, "bitwise_or", ("integer",))
 BXOR = PredefinedOp("MPI_BXOR", operator.xor, "bitwise_xor", ("integer",))
 MAXLOC = PredefinedOp("MPI_MAXLOC", _maxloc, "greater", ("pair",))
 MINLOC = PredefinedOp("MPI_MINLOC", _minloc, "less", ("pair",))
-# As functions these two take (old, new); as reductions the source is the new value.
+# Called on Python objects, these two take (old, new). In a `Reduction`, `source` is the new value.
 REPLACE = PredefinedOp("MPI_REPLACE", lambda _, new: new)
 NO_OP = PredefinedOp("MPI_NO_OP", lambda old, _: old)
 
@@ -120,12 +126,14 @@ def _on_numbers(op: PredefinedOp, datatype: Typemap) -> Apply:
 
 
 def _on_one_item(op: PredefinedOp, datatype: Typemap) -> Callable[[Any, Any], Any]:
-    """Give a function whose results are NumPy's: integers overflow, and a NaN on either side wins."""
+    """Give a function that agrees with NumPy: integers wrap around, and MAX or MIN of a NaN is NaN."""
     function = op.function
     if datatype.family == "integer":
         modulus = 1 << 8 * datatype.size
-        half = modulus // 2 if datatype.code.islower() else 0
+        is_signed = datatype.code.islower()
+        half = modulus // 2 if is_signed else 0
         return lambda x, y: (function(x, y) + half) % modulus - half
+    # Only a NaN differs from itself.
     if op is MAX:
         return lambda x, y: x if x > y or x != x else y
     if op is MIN:

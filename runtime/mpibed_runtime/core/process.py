@@ -45,7 +45,7 @@ class Process:
         self._states: dict[type[Any], object] = {}
 
     def state(self, kind: type[S]) -> S:
-        """Give this process's one `kind(process)`, made on first use. Frameworks keep their state so."""
+        """Give this process's one instance of a class, such as a framework. The first call makes it."""
         if kind not in self._states:
             self._states[kind] = cast(Any, kind)(self)
         return cast(S, self._states[kind])

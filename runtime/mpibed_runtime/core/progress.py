@@ -1,4 +1,4 @@
-"""The one event loop of a rank: `PROGRESS`, which `Process.progress` also names.
+"""The one event loop of a rank. `PROGRESS` and `Process.progress` are the same object.
 
 Nothing moves in the background. A thread that waits or tests drives the loop, which asks the pollers
 (shared memory) and the descriptors (sockets, pipes) for work and runs their callbacks.
@@ -8,7 +8,8 @@ yielding when the job has more ranks than the machine has cores. Yielding to a b
 whole time slice, whereas a sleeper is woken at once; so after a slow yield, waits skip that stage for a time.
 
 `lock` is re-entrant and guards all message state. Callbacks run with it held and must not wait. A sleeping
-thread gives it up: one sleeps on the descriptors, and any others sleep until that one has handled an event.
+thread releases it. The first thread to sleep is the leader, and waits on the descriptors. Any others are
+followers, which the leader wakes once it has handled an event.
 """
 
 from __future__ import annotations
@@ -26,11 +27,14 @@ from mpibed_runtime.launch.hangs.activity import POLLED, private_counts
 if TYPE_CHECKING:
     from .request import Request
 
+# A rank that has slept this long with no event tells its watcher that it is blocked.
 _IDLE_MILLISECONDS = 100
-# In a crowded job an ordinary wait lasts until every rank has had a core, and reports would only slow it.
+# With many ranks on a core, a normal wait lasts until each has had its turn. The limit grows to match.
 _IDLE_MILLISECONDS_PER_RANK_ON_A_CORE = 4
+# After a yield that takes this long, waits do not yield for a multiple of the time lost, up to a limit.
 _SLOW_YIELD_SECONDS = 0.001
-_MAX_SHY_SECONDS = 0.1
+_YIELD_PAUSE_FACTOR = 20
+_MAX_YIELD_PAUSE_SECONDS = 0.1
 _QUIET_DESCRIPTOR_PERIOD = 32  # turns of the loop between looks at descriptors that carry no messages
 
 
@@ -68,7 +72,7 @@ class Progress:
         self.lock = _thread.RLock()
         self.sent = 0
         self.received = 0
-        #: What `launch.activity` reads from outside: operations completed, and polls.
+        #: Counts of completed operations and of polls. `launch.hangs.activity` reads them from outside.
         self.counts = private_counts()
         #: From the start of MPI_Finalize a peer may close its connections.
         self.finalizing = False
@@ -82,7 +86,7 @@ class Progress:
         self._turn = 0
         self._spins = 0
         self._yields = 0
-        self._shy_until = 0.0
+        self._no_yields_until = 0.0
         self._idle_milliseconds = _IDLE_MILLISECONDS
         self._leader_asleep = False
         self._followers: list[_thread.LockType] = []
@@ -90,17 +94,23 @@ class Progress:
         self._blocked = False
 
     def configure(self, ranks: int, yield_when_idle: bool) -> None:
-        """Get ready, in the rank itself. All `ranks` of a job share this machine, whatever their nodes."""
+        """Decide how long waits spin and yield. Call it in the rank itself, after any fork.
+
+        `ranks` is the size of the whole job, because its nodes all run on this one machine.
+        """
         self._open_wake_pipe()
         cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
         crowded = _IDLE_MILLISECONDS_PER_RANK_ON_A_CORE * ranks // cores
         self._idle_milliseconds = max(_IDLE_MILLISECONDS, crowded)
         if ranks <= cores:
-            self._spins, self._yields = 0 if yield_when_idle else 40, 2000
+            self._spins = 0 if yield_when_idle else 40
+            self._yields = 2000
         else:
-            self._spins, self._yields = 0, 100 if ranks <= 8 * cores else 2
+            self._spins = 0
+            self._yields = 100 if ranks <= 8 * cores else 2
 
     def add_poller(self, poller: Poller) -> None:
+        # Make a new list, since a callback may get here while the loop is going through the old one.
         self._pollers = [*self._pollers, poller]
 
     def remove_poller(self, poller: Poller) -> None:
@@ -143,7 +153,7 @@ class Progress:
             self.poll()
 
     def test(self) -> None:
-        """Poll for a caller who may loop on it, so give way if nothing moved and cores are short."""
+        """Poll for MPI_Test and the like. Programs call those in a loop, so yield if ranks share cores."""
         self.counts[POLLED] += 1
         if not self.poll() and not self._spins:
             os.sched_yield()
@@ -156,7 +166,7 @@ class Progress:
 
     def advance(self, waiting: Sequence[Request]) -> None:
         """Block until something may have changed. The caller holds `lock`, and checks its condition again."""
-        # Spinning keeps the lock, which would hold up any other thread.
+        # Spinning keeps the lock, so spin only if the process has no other thread.
         if not _thread._count():
             spins = self._spins
             for turn in range(spins + self._yields):
@@ -183,16 +193,20 @@ class Progress:
     def _yield(self) -> bool:
         """Give up the CPU for a moment, unless that has lately proved slow."""
         start = monotonic()
-        if start < self._shy_until:
+        if start < self._no_yields_until:
             return False
         os.sched_yield()
         lost = monotonic() - start
         if lost > _SLOW_YIELD_SECONDS:
-            self._shy_until = start + min(20 * lost, _MAX_SHY_SECONDS)
+            self._no_yields_until = start + min(_YIELD_PAUSE_FACTOR * lost, _MAX_YIELD_PAUSE_SECONDS)
         return True
 
     def _register(self, descriptor: int) -> None:
-        mask = select.POLLIN * (descriptor in self._readers) | select.POLLOUT * (descriptor in self._writers)
+        mask = 0
+        if descriptor in self._readers:
+            mask |= select.POLLIN
+        if descriptor in self._writers:
+            mask |= select.POLLOUT
         if mask:
             self._descriptors.register(descriptor, mask)
         else:
@@ -206,6 +220,7 @@ class Progress:
         return moved
 
     def _dispatch(self, events: list[tuple[int, int]]) -> bool:
+        # The tests use != so that an error or a hang-up reaches both callbacks.
         for descriptor, mask in events:
             if mask != select.POLLIN and (writer := self._writers.get(descriptor)):
                 writer()
@@ -225,9 +240,11 @@ class Progress:
             del self.waits[thread]
 
     def _follow(self) -> None:
+        """Sleep until the leader wakes this thread."""
         gate = _thread.allocate_lock()
         gate.acquire()
         self._followers.append(gate)
+        # `lock` may be held several times over. This releases it fully, as `threading.Condition` does.
         held = self.lock._release_save()  # type: ignore[attr-defined]
         try:
             gate.acquire()
@@ -270,5 +287,5 @@ class Progress:
         self.add_reader(read_end, lambda: os.read(read_end, 4096))
 
 
-# It holds no descriptor until it is configured, so ranks can inherit it from a warm parent.
+# It holds no descriptor until it is configured, so ranks can inherit it from the daemon that forks them.
 PROGRESS = Progress()

@@ -1,9 +1,8 @@
 """Requests: operations in progress, and the ways to wait for them.
 
-A request is its own status once it is `done`. Whoever finishes the work fills in the status fields and
-calls `complete`. Failure is a value, `error`: `Request.wait` and `Request.check` raise it, while functions
-that take several requests leave it for the caller to read, as MPI_ERR_IN_STATUS needs. Null and inactive
-requests are the API's business and never get here.
+Whoever finishes the work fills in the request's `Envelope` fields and calls `complete`. A failure is kept in
+`error`. `Request.wait` and `Request.check` raise it. Functions that take several requests leave it for the
+caller to read, as MPI_ERR_IN_STATUS needs. The API deals with null and inactive requests itself.
 """
 
 from __future__ import annotations
@@ -26,7 +25,7 @@ PROC_NULL = -2
 
 
 class Envelope:
-    """The envelope of a message: `source` is a rank in its communicator and `size` counts bytes."""
+    """What MPI_Status says of a message. `source` is a rank in its communicator and `size` counts bytes."""
 
     source: int = ANY_SOURCE
     tag: int = ANY_TAG
@@ -72,10 +71,10 @@ class Request(Envelope):
                 self._callbacks += (callback,)
 
     def cancel(self) -> None:
-        """Complete with `cancelled` set, if it is not too late. Only an unmatched receive can, as in ob1."""
+        """Complete with `cancelled` set, if possible. As in ob1, only an unmatched receive allows that."""
 
     def blockers(self) -> Sequence[Request]:
-        """List the pending requests that this one stands for. One made of others overrides this."""
+        """List what a hang report should show: this request, or the pending parts of a compound one."""
         return () if self.done else (self,)
 
     def check(self) -> None:

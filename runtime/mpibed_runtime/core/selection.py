@@ -1,4 +1,4 @@
-"""What the selections of smsc, btl, mtl and pml have in common."""
+"""What the frameworks' selections have in common: offers, refusals, and reports of a failure."""
 
 from __future__ import annotations
 
@@ -12,7 +12,8 @@ if TYPE_CHECKING:
     from mpibed_runtime.core.process import Process
     from mpibed_runtime.mca.help import HelpError
 
-# Components that some builds of Open MPI have. Asking for one is no mistake in a case, as a misspelling is.
+# Components that real builds may have and the runtime lacks. A case that asks for one is skipped, whereas
+# any other unknown name is an error.
 _NOT_MODELLED = {
     "btl": ("ofi", "openib", "portals4", "smcuda", "uct", "ugni", "usnic"),
     "coll": ("cuda", "fca", "ftagree", "hcoll", "monitoring", "portals4", "sync"),

@@ -1,7 +1,7 @@
 """A rejected fix for comm-info-dropped: copy the info into the new communicator, then apply it as before.
 
-The keys arrive, but nothing sets the ignored ones apart. Only dup_with_info goes on to prune those that
-nobody read; split_type returns before that.
+The keys arrive, but those that nobody uses are not marked as hidden. dup_with_info later removes the keys
+that nobody read. split_type returns before that point, so its Get_info shows them all.
 """
 
 from mpibed_runtime.core.info import Info

@@ -12,7 +12,7 @@ from mpibed_runtime.defects.registry import Defect
 def store_changed_values(hints: Hints, info: Info, call: Call) -> None:
     for key, requested in info.items():
         answer = hints.inform(key, requested)
-        # The comparison is a strncmp over the length of the request.
+        # Open MPI compared only as many characters as the requested value has.
         if answer is not None and not answer.startswith(requested):
             hints.stored.set(key, answer)
 

@@ -1,7 +1,8 @@
 """The first version of the package-rank fix compared the process's cpuset with its peers' locality strings.
 
-A CPU list has no field that a locality string has, so no peer seems to share the package; no fallback runs.
-Open MPI then read an array element that it had never set; here the count stays 0. No release had this.
+A CPU list is not in the format of a locality string, so no peer seems to share the package, and nothing
+reports a failure. Open MPI then read an array element that it had never set. Here the count stays 0.
+No release had this.
 """
 
 from mpibed_runtime.core.process import Process

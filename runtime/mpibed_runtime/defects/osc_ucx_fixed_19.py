@@ -1,6 +1,7 @@
 """The first attempt at a fix (commit c2e6cd991c) copies pml/ucx's rule: 19 where only the transports match.
 
-That is just under ob1's 20, but the rival here is osc/pt2pt at 10. It also drops the user's own value.
+19 makes pml/ucx lose to ob1's 20. But osc/ucx competes with osc/pt2pt, which bids 10, so it still wins.
+The fix also ignores a priority that the user has set.
 """
 
 from mpibed_runtime.core.process import Process

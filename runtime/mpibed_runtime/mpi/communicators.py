@@ -29,14 +29,15 @@ from mpibed_runtime.mca.help import HelpError
 if TYPE_CHECKING:
     from mpibed_runtime.pml.base import Pml
 
-_NULL_CID = 2  # MPI_COMM_NULL has it
+_NULL_CID = 2  # Open MPI reserves it for MPI_COMM_NULL
 
 
 class Communicators:
     """All communicators of this process.
 
-    Contexts come from tickets. No two processes ever draw the same ticket, so members agree on a context
-    by taking the highest of theirs, in one round, however many creations overlap.
+    A new communicator needs a context that no other has. Each process draws tickets from a sequence of
+    numbers that no other process uses. The members take the highest of their tickets, and derive the context
+    from it. That takes one round, even while other communicators are being created.
     """
 
     def __init__(self, process: Process, pml: "Pml", colls: CollFramework) -> None:
@@ -46,7 +47,7 @@ class Communicators:
         self._live: dict[int, Communicator] = {}
         self._labels = count(1)
         rank, size = process.pmix.rank, process.pmix.size
-        self._tickets = count(2 * size + rank, size)
+        self._tickets = count(2 * size + rank, size)  # above 0 and 1, which world and self take
         self.world = self._predefine(0, ProcessGroup(range(size)), "world")
         self.self_ = self._predefine(1, ProcessGroup([rank]), "self")
 
@@ -98,7 +99,7 @@ class Communicators:
             comm.coll = Collectives()
 
     def split(self, comm: Communicator, color: int, key: int, info: Info) -> Communicator:
-        from mpibed_runtime.mpi.split import split
+        from mpibed_runtime.mpi.split import split  # not at the top, since that module imports this one
 
         return cast(Communicator, split(comm, color, key, info))
 
@@ -114,12 +115,14 @@ class Communicators:
         return comm
 
     def _connect(self, comm: Communicator, ticket: int) -> None:
-        # One ticket serves every part of a split, and an intercommunicator with its two local ones.
+        # All parts of a split share a ticket, so their leaders tell them apart. An intercommunicator shares
+        # its ticket and leader with one of its local communicators, so the lowest bit tells those apart.
         leader = min(comm.group.members[0], comm.peers[0])
-        comm.context = (ticket * self._process.pmix.size + leader) * 2 + comm.is_inter
+        comm.context = (ticket * self._process.pmix.size + leader) * 2 + int(comm.is_inter)
         self._pml.add_comm(comm)
 
     def _disconnect(self, comm: Communicator) -> None:
+        """Take a communicator from the pml, once its nonblocking collectives have all completed."""
         with PROGRESS.lock:
             if comm.running:
                 next(iter(comm.running)).on_complete(lambda _: self._disconnect(comm))
@@ -137,8 +140,9 @@ def derived_name(comm: Communicator, how: str, parent: Communicator) -> str:
 
 def take_maxima(comm: Communicator, numbers: list[int], allreduce: Callable[..., Request | None]) -> Schedule:
     """Replace each number by the highest that any member has, in either group of an intercommunicator."""
-    # Across an intercommunicator a round brings only the other group's, so it takes two.
-    for _ in range(1 + comm.is_inter):
+    # An allreduce on an intercommunicator returns the remote group's maximum. A second covers both groups.
+    rounds = 2 if comm.is_inter else 1
+    for _ in range(rounds):
         highest = zeros(len(numbers))
         if request := allreduce(packed(numbers), highest, reduction("MPI_MAX", "MPI_LONG_LONG")):
             yield (request,)
@@ -175,7 +179,8 @@ def idup(comm: Communicator, info: Info | None = None) -> tuple[Communicator, Re
     copy.topology = comm.topology
     if info is not None:
         copy.hints.copy(info)
-    # A second round starts at no fixed point among the program's own collectives, so its tag is taken now.
+    # Take the tag now. On an intercommunicator the second allreduce starts from a callback, and by then each
+    # rank may have started a different number of the program's own collectives.
     iallreduce = comm.persistent(comm.coll.iallreduce)
 
     def schedule() -> Schedule:

@@ -46,7 +46,8 @@ def merge(inter: Communicator, high: bool) -> Communicator:
     """MPI_Intercomm_merge. If both groups give the same `high`, the one with the lower leader comes first."""
     (they_are_high,), *_ = allgathered(inter, [bool(high)])
     ticket = agree_on_ticket(inter)
-    first, second = sorted([(bool(high), [*inter.group.members]), (bool(they_are_high), [*inter.peers])])
-    merged = maker_of(inter).allocate(ProcessGroup(first[1] + second[1]))
+    ours, theirs = list(inter.group.members), list(inter.peers)
+    we_come_first = (bool(high), ours[0]) < (bool(they_are_high), theirs[0])
+    merged = maker_of(inter).allocate(ProcessGroup(ours + theirs if we_come_first else theirs + ours))
     maker_of(inter).activate(merged, ticket)
     return merged

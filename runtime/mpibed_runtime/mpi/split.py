@@ -68,6 +68,7 @@ def split(comm: Communicator, color: int, key: int, info: Info | None = None) ->
     if color < 0 and color != UNDEFINED:
         raise MpiError(ErrorClass.ARG, f"the color is {color}; it must be MPI.UNDEFINED or not negative")
     own = [color, key, maker_of(comm).ticket()]
+    # On an intercommunicator the allgather brings the remote group's rows, and ours take a second one.
     theirs = ours = list(allgathered(comm, own))
     if comm.local:
         table = zeros(len(own) * comm.size)
@@ -79,13 +80,16 @@ def split(comm: Communicator, color: int, key: int, info: Info | None = None) ->
     part = maker_of(comm).allocate(_with_color(color, ours, comm.group.members), remote_group)
     if info is not None:
         part.hints.copy(info)
-    ticket = max(ours[0][2], theirs[0][2])
+    # Every rank has the rows of both groups' first ranks, so all arrive at the same ticket.
+    (_, _, our_ticket), (_, _, their_ticket) = ours[0], theirs[0]
+    ticket = max(our_ticket, their_ticket)
     maker_of(comm).activate(part, ticket, derived_name(part, "SPLIT", comm))
     return part
 
 
 def _with_color(color: int, table: Sequence[tuple[int, ...]], members: Sequence[int]) -> ProcessGroup:
-    keyed = [(row[1], rank) for rank, row in enumerate(table) if row[0] == color]
+    """Give the members of one color, ordered by key and then by rank. A row is (color, key, ticket)."""
+    keyed = [(key, rank) for rank, (its_color, key, _) in enumerate(table) if its_color == color]
     return ProcessGroup(members[rank] for _, rank in sorted(keyed))
 
 
@@ -94,9 +98,9 @@ def split_type(comm: Communicator, kind: int, key: int, info: Info | None = None
     if kind != UNDEFINED and not 0 <= kind < len(SplitType):
         raise MpiError(ErrorClass.ARG, f"{kind} is not a split type")
     if kind == SplitType.HW_GUIDED:
-        wanted = ((info and info.get(RESOURCE_KEY)) or "").lower()
-        kind = next((each for name, each in _RESOURCES.items() if wanted.startswith(name)), UNDEFINED)
+        kind = _guided_type(info)
     stays_out = kind == UNDEFINED
+    # One allreduce with MAX also finds the minima, as the maxima of the negated values.
     numbers = [kind, UNDEFINED if stays_out else -kind, key, -key, stays_out, maker_of(comm).ticket()]
     run(take_maxima(comm, numbers, comm.coll.allreduce))
     common, lowest_negated, highest_key, lowest_key_negated, some_stay_out, ticket = numbers
@@ -107,9 +111,19 @@ def split_type(comm: Communicator, kind: int, key: int, info: Info | None = None
     if common == SplitType.HW_UNGUIDED:
         return _split_unguided(comm, stays_out, key, info)
     part = _near_ranks(comm, common, ticket, info)
-    if part is None or (not some_stay_out and highest_key == -lowest_key_negated):
+    keys_are_equal = highest_key == -lowest_key_negated
+    if part is None or (keys_are_equal and not some_stay_out):
         return part
     return _put_in_order(part, stays_out, key)
+
+
+def _guided_type(info: Info | None) -> int:
+    """Give the split type that an info's mpi_hw_resource_type names, or UNDEFINED."""
+    wanted = info.get(RESOURCE_KEY) if info else None
+    for name, kind in _RESOURCES.items():
+        if wanted and wanted.lower().startswith(name):
+            return kind
+    return UNDEFINED
 
 
 def _near_ranks(comm: Communicator, kind: int, ticket: int, info: Info | None) -> Communicator | None:
@@ -121,7 +135,7 @@ def _near_ranks(comm: Communicator, kind: int, ticket: int, info: Info | None) -
         near = [
             peer for peer in near if peer == pmix.rank or level in shared_levels(own, pmix.locality(peer))
         ]
-    remote_group = comm.remote_group and _among(comm.remote_group, near)
+    remote_group = _among(comm.remote_group, near) if comm.remote_group else None
     if remote_group is not None and not remote_group.size:
         return None
     part = maker_of(comm).allocate(_among(comm.group, near), remote_group)
@@ -132,7 +146,8 @@ def _near_ranks(comm: Communicator, kind: int, ticket: int, info: Info | None) -
 
 
 def _among(group: ProcessGroup, processes: Iterable[int]) -> ProcessGroup:
-    return ProcessGroup(sorted(filter(group.__contains__, processes), key=group.rank_of))
+    members = [process for process in processes if process in group]
+    return ProcessGroup(sorted(members, key=group.rank_of))
 
 
 def _put_in_order(part: Communicator, stays_out: bool, key: int) -> Communicator | None:

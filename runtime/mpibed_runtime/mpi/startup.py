@@ -1,7 +1,7 @@
 """MPI_Init and MPI_Finalize, in Open MPI's order (ompi/runtime/ompi_mpi_init.c, ompi/instance/instance.c).
 
 The order matters because start-up commits to the modex once. What a component puts before that reaches its
-peers; what it puts in `init_query` or later stays where it is.
+peers. What it puts in `init_query` or later never does.
 """
 
 from __future__ import annotations
@@ -89,6 +89,7 @@ def _start(process: Process) -> Communicators:
 
 
 def _open_frameworks(process: Process) -> CollFramework:
+    """Open the frameworks in Open MPI's order. The first `process.state` of a framework opens it."""
     process.state(SmscFramework)
     bml = process.state(Bml)
     if process.series.transport.btls_start_before_pml:

@@ -7,7 +7,7 @@ import math
 from collections.abc import Sequence
 from itertools import compress, islice
 from struct import Struct
-from typing import cast
+from typing import NamedTuple, cast
 
 from mpibed_runtime.core.collectives import packed, unpacked, zeros
 from mpibed_runtime.core.communicator import Communicator
@@ -21,7 +21,13 @@ from mpibed_runtime.mca.step import step
 from mpibed_runtime.mpi.communicators import create, dup
 from mpibed_runtime.mpi.split import split
 
-_EDGE = Struct("3q")  # source, destination, weight
+_PACKED_EDGE = Struct("3q")
+
+
+class Edge(NamedTuple):
+    source: int
+    destination: int
+    weight: int
 
 
 def create_cart(comm: Communicator, dims: Sequence[int], periods: Sequence[bool]) -> Communicator | None:
@@ -36,6 +42,7 @@ def cart_sub(comm: Communicator, remain: Sequence[bool]) -> Communicator:
     """MPI_Cart_sub: cut the grid into those of the dimensions that remain."""
     grid = comm.topology
     assert isinstance(grid, Cartesian)
+    # The ranks of one sub-grid share the corner at which all its coordinates are 0. That is their color.
     corner = grid.rank_of([0 if stays else coord for stays, coord in zip(remain, grid.coords, strict=True)])
     part = cast(Communicator, split(comm, corner, comm.rank))
     part.topology = Cartesian([*compress(grid.dims, remain)], [*compress(grid.periods, remain)], part.rank)
@@ -73,18 +80,16 @@ def create_dist_graph(
         raise MpiError(ErrorClass.ARG, "each source needs a degree, and as many destinations as that says")
     _check_weights(weights or ())
     ends = zip(destinations, weights or [1] * len(destinations), strict=True)
-    given = [
-        (source, *end)
-        for source, degree in zip(sources, degrees, strict=True)
-        for end in islice(ends, degree)
-    ]
+    given = []
+    for source, degree in zip(sources, degrees, strict=True):
+        given += [Edge(source, destination, weight) for destination, weight in islice(ends, degree)]
     edges = _deliver_edges(comm, given)
-    incoming = [edge for edge in edges if edge[1] == comm.rank]
-    outgoing = [edge for edge in edges if edge[0] == comm.rank]
-    graph = DistGraph([edge[0] for edge in incoming], [edge[1] for edge in outgoing])
+    incoming = [edge for edge in edges if edge.destination == comm.rank]
+    outgoing = [edge for edge in edges if edge.source == comm.rank]
+    graph = DistGraph([edge.source for edge in incoming], [edge.destination for edge in outgoing])
     if weights is not None:
-        graph.source_weights = [edge[2] for edge in incoming]
-        graph.destination_weights = [edge[2] for edge in outgoing]
+        graph.source_weights = [edge.weight for edge in incoming]
+        graph.destination_weights = [edge.weight for edge in outgoing]
     return dup(comm, info, graph)
 
 
@@ -93,24 +98,29 @@ def mapped_rank(comm: Communicator, nodes: int) -> int:
     return comm.rank if comm.rank < _first_ranks(comm, nodes).size else UNDEFINED
 
 
-def _deliver_edges(comm: Communicator, given: Sequence[tuple[int, ...]]) -> list[tuple[int, ...]]:
-    """Send each (source, destination, weight) to both of its ends, and give those that end here."""
-    letters: dict[int, list[int]] = {}
+def _deliver_edges(comm: Communicator, given: Sequence[Edge]) -> list[Edge]:
+    """Send each edge to both of its ends, and give the edges that start or end at this rank."""
+    messages: dict[int, list[int]] = {}
     for edge in given:
-        for end in set(edge[:2]):
-            letters.setdefault(end, []).extend(edge)
+        for end in {edge.source, edge.destination}:
+            messages.setdefault(end, []).extend(edge)
+    # Summing who sends to whom tells each rank how many messages to expect.
     expected = zeros(1)
-    writes_to = packed(rank in letters for rank in range(comm.size))
-    comm.coll.reduce_scatter_block(writes_to, expected, reduction("MPI_SUM", "MPI_LONG_LONG"))
+    sends_to = packed(rank in messages for rank in range(comm.size))
+    comm.coll.reduce_scatter_block(sends_to, expected, reduction("MPI_SUM", "MPI_LONG_LONG"))
     tag = edge_tag(comm)
     receives = [comm.pml.irecv(None, ANY_SOURCE, tag, comm) for _ in range(unpacked(expected)[0])]
-    wait_all(receives + [comm.pml.isend(packed(letter), end, tag, comm) for end, letter in letters.items()])
+    sends = [comm.pml.isend(packed(numbers), end, tag, comm) for end, numbers in messages.items()]
+    wait_all(receives + sends)
     # Both ends of repeated edges must list them in the same order.
     receives.sort(key=lambda receive: receive.source)
-    edges: list[tuple[int, ...]] = []
-    for receive in receives:
-        edges += _EDGE.iter_unpack(receive.data[: len(receive.data) // _EDGE.size * _EDGE.size])
-    return edges
+    return [edge for receive in receives for edge in _edges_in(receive.data)]
+
+
+def _edges_in(message: bytes) -> list[Edge]:
+    """Read the whole edges of a message. Like Open MPI, this does not check that nothing is left over."""
+    count = len(message) // _PACKED_EDGE.size
+    return [Edge(*_PACKED_EDGE.unpack_from(message, index * _PACKED_EDGE.size)) for index in range(count)]
 
 
 @step

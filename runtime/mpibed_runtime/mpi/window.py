@@ -70,7 +70,13 @@ class Window:
         if request is not COMPLETED:
             pending = self._pending.setdefault(rank, set())
             pending.add(request)
-            request.on_complete(lambda done: None if done.error else pending.discard(done))
+
+            def forget(done: Request) -> None:
+                # A failed access stays, so that the next flush raises its error.
+                if not done.error:
+                    pending.discard(done)
+
+            request.on_complete(forget)
         return request
 
     def attach(self, memory: memoryview) -> None:

@@ -82,6 +82,7 @@ class RdmaModule(MessageModule):
         super().__init__(comm, spec)
         self._smsc = None if spec.flavor is Flavor.DYNAMIC else comm.process.state(SmscFramework).module
         cookie = self._smsc.register(self.memory).cookie if self._smsc and self.memory else 0
+        # Each rank of this node, with its cookie.
         self._cookies = {row[0]: row[1] for row in allgathered(node, [comm.rank, cookie])}
 
     def start(self, rank: int, access: Access, data: memoryview, result: memoryview) -> Request:
@@ -91,7 +92,7 @@ class RdmaModule(MessageModule):
         if plain and near and self._smsc and (endpoint := self._smsc.endpoint(peer)):
             start, stop = access.span()
             region = Region(self.regions[rank].address + start, self._cookies[rank])
-            with suppress(OSError):  # the kernel may deny it, and a message still gets through
+            with suppress(OSError):  # if the kernel denies the copy, fall back to a message
                 if access.fetch:
                     endpoint.copy_from(result[: stop - start], region)
                 else:

@@ -1,7 +1,7 @@
 """osc/sm: windows in one shared segment, which every rank loads from and stores to directly.
 
-The segment begins with two numbers per rank: the holders of its lock, and whether it waits for a lock. A
-lock on the segment's file guards these and the atomic accesses. That is a system call, so it also orders
+The segment begins with two counters per rank: the holders of its lock, and how many of its threads wait for a
+lock. `flock` on the segment's file guards the counters and every access. As a system call it also orders
 memory on any CPU. A rank that waits for a lock sleeps until whoever unlocks sends it a message.
 """
 
@@ -16,7 +16,7 @@ from typing import TYPE_CHECKING
 from mpibed_runtime.coll.algorithms.buffers import cut
 from mpibed_runtime.core.collectives import allgathered
 from mpibed_runtime.core.errors import ErrorClass, MpiError
-from mpibed_runtime.core.memory import SharedSegment
+from mpibed_runtime.core.memory import SharedSegment, round_up
 from mpibed_runtime.core.request import ANY_SOURCE, COMPLETED, Request
 from mpibed_runtime.core.selection import Declined, Offer
 from mpibed_runtime.mca.parameter import Parameter
@@ -61,14 +61,15 @@ class SharedModule(OscModule):
             raise MpiError(ErrorClass.RMA_SHARED, "the ranks are on several nodes")
         sizes = [size for (size,) in allgathered(comm, [spec.size])]
         counter_bytes = _COUNTER_BYTES_PER_RANK * comm.size
-        header = -(-counter_bytes // _CACHE_LINE) * _CACHE_LINE
+        header = round_up(counter_bytes, _CACHE_LINE)
         segment = SharedSegment(comm, "osc_sm", header + sum(sizes))
         self._file = os.open(segment.path, os.O_RDWR)
         counters = segment.memory[:counter_bytes].cast("q")
         self._holders, self._waiting = counters[: comm.size], counters[comm.size :]
         self._parts = cut(segment.memory[header:], sizes)
         super().__init__(comm, self._parts[comm.rank], spec.disp_unit)
-        if comm.rank == 0:  # it has just heard from every rank
+        # The allgather in `OscModule.__init__` shows that every rank has opened the file, so its name can go.
+        if comm.rank == 0:
             segment.unlink()
 
     def start(self, rank: int, access: Access, data: memoryview, result: memoryview) -> Request:
@@ -89,6 +90,7 @@ class SharedModule(OscModule):
     def unlock(self, rank: int, exclusive: bool) -> None:
         with self._guard():
             self._holders[rank] -= lock_weight(exclusive)
+            # Wake every waiting thread, with one message each. Each then tries its lock again.
             waiters = [waiter for waiter, threads in enumerate(self._waiting) for _ in range(threads)]
             for waiter in waiters:
                 self._waiting[waiter] = 0
@@ -100,7 +102,7 @@ class SharedModule(OscModule):
 
     def sync(self) -> None:
         with self._guard():
-            pass
+            pass  # taking the guard is the memory fence
         super().sync()
 
     def free(self) -> None:

@@ -1,1 +1,6 @@
-"""Point-to-point messaging layers: matching and protocols, over BTLs (ob1), an MTL (cm) or UCX."""
+"""The pml framework: point-to-point messages.
+
+A process selects one `Pml`: ob1, which sends over BTLs, cm, which sends over an MTL, or ucx. They differ only
+in how they bid and how they reach a peer. All share the `Queues` of `matching` and the `Protocol` of
+`protocol`.
+"""

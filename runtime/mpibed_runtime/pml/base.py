@@ -44,7 +44,7 @@ BACKLOG_LIMIT = Parameter(
 #: What probing PROC_NULL finds (MPI_MESSAGE_NO_PROC).
 NO_PROC = IncomingMessage(PROC_NULL, PROC_NULL, ANY_TAG, 0, b"")
 
-# Sends that finish at once never wait, so one in this many drives the progress loop.
+# A rank that only makes short sends never waits, and so would never read its sockets. Poll every so often.
 _SENDS_PER_POLL = 64
 
 

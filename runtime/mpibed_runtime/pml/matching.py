@@ -24,7 +24,7 @@ _arrivals = count()
 class IncomingMessage(Envelope):
     """A message that no receive has taken yet. `data` is None while its sender still holds the bytes."""
 
-    #: The sender's name for a send that awaits an answer, or 0.
+    #: The number under which the sender waits for DONE or PULL, or 0 if it waits for nothing.
     handle = 0
     region: Region | None = None
 
@@ -97,7 +97,7 @@ class Queues:
 
     def __init__(self) -> None:
         self.posted: deque[Receive] = deque()
-        self.unexpected: dict[int, deque[IncomingMessage]] = {}  # by source, and never empty
+        self.unexpected: dict[int, deque[IncomingMessage]] = {}  # by source; an empty queue is removed
 
     def take_receive(self, source: int, tag: int) -> Receive | None:
         for receive in self.posted:

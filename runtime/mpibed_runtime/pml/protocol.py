@@ -1,9 +1,12 @@
 """What two ranks say to each other to move a message. Every pml speaks this, over its own endpoints.
 
-    short:        EAGER, with the data
-    medium:       OFFER, with the data   <- DONE, once it is matched; also for short synchronous ones
-    long:         OFFER                  <- DONE, if the receiver could copy it out of the sender
-                                         <- PULL otherwise; then DATA, over any lanes
+    message    the sender sends        the receiver answers, once a receive matches
+    short      EAGER, with the data    nothing
+    medium     OFFER, with the data    DONE
+    long       OFFER alone             DONE, if it could copy the data straight out of the sender
+                                       PULL otherwise, and the sender then sends DATA, over any lanes
+
+A short synchronous send goes as a medium one, because it has to hear of the match.
 
 As in Open MPI, nothing holds back a sender of short messages, however many its receiver has yet to match.
 """
@@ -25,8 +28,8 @@ from mpibed_runtime.smsc.base import Region
 EAGER, OFFER, PULL, DONE = range(1, 5)
 
 _OFFER = Struct("<qq?Qq")  # handle, size, whether it is a copy, and the region's address (or 0) and cookie
-_MAX_OFFERED = 32768  # up to here, two copies are quicker than setting up one
-_MESSAGE_OVERHEAD = 256  # roughly what Python needs to keep one
+_MAX_OFFERED = 32768  # up to this size, data in the OFFER is quicker than setting up a single copy
+_MESSAGE_OVERHEAD = 256  # roughly the bytes that Python needs for an unexpected message, besides its data
 
 
 class Transfer:
@@ -48,7 +51,7 @@ class Protocol:
         self, connect: Callable[[int], Endpoint], backlog_limit: int, overflow: Callable[[], None]
     ) -> None:
         self.endpoints: dict[int, Endpoint] = {}
-        # By context. A message may come before its communicator exists here.
+        # By context. They are made on first use, as a message may come before its communicator exists here.
         self.queues: defaultdict[int, Queues] = defaultdict(Queues)
         self._connect = connect
         self._handles = count(1)

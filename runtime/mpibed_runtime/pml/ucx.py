@@ -28,6 +28,7 @@ class PmlUcx(FabricPml):
 
     def enable(self) -> None:
         usable = [each for each in resources(self.process.node, os.environ) if each.nic]
+        # UCX prefers RDMA devices, which are those with a driver, to TCP.
         fastest = [each for each in usable if each.driver] or usable
         nics = list(dict.fromkeys(each.nic for each in fastest if each.nic))
         self.fabric = Fabric(self.process, "pml.ucx", self.protocol, _EAGER_LIMIT, nics)

@@ -94,11 +94,9 @@ def support_level(process: Process) -> SupportLevel:
     level = SupportLevel.NONE
     for resource in resources(process.node, os.environ):
         name = f"{resource.transport}/{resource.device}"
-        if tls != "any" and (resource.transport in tls.lstrip("^").split(",")) == tls.startswith("^"):
+        if not _in_transport_list(resource, tls):
             say(process, "common_ucx.c:333", f"{name}: did not match transport list")
-        elif devices == "any" or (
-            resource.driver and any(fnmatchcase(resource.driver, glob) for glob in devices.split(","))
-        ):
+        elif _in_device_list(resource, devices):
             say(process, "common_ucx.c:321", f"{name}: matched both transport and device list")
             level = SupportLevel.DEVICES
             break
@@ -114,11 +112,26 @@ def say(process: Process, place: str, text: str, level: int = 2) -> None:
     process.verbose(VERBOSE, level, f"{place} {text}")
 
 
+def _in_transport_list(resource: Resource, tls: str) -> bool:
+    if tls == "any":
+        return True
+    listed = resource.transport in tls.lstrip("^").split(",")
+    return not listed if tls.startswith("^") else listed
+
+
+def _in_device_list(resource: Resource, devices: str) -> bool:
+    if devices == "any":
+        return True
+    return bool(resource.driver) and any(fnmatchcase(resource.driver, glob) for glob in devices.split(","))
+
+
 def _allowed(resource: Resource, environ: Mapping[str, str]) -> bool:
+    """Apply UCX's own variables, `UCX_TLS` and `UCX_NET_DEVICES`."""
     tls, devices = environ.get("UCX_TLS") or "all", environ.get("UCX_NET_DEVICES") or "all"
     listed = any(_is_transport(resource, name) for name in tls.lstrip("^").split(","))
-    on_device = resource.device == "memory" or devices == "all" or resource.device in devices.split(",")
-    return listed != tls.startswith("^") and on_device
+    transport_allowed = not listed if tls.startswith("^") else listed
+    device_allowed = resource.device == "memory" or devices == "all" or resource.device in devices.split(",")
+    return transport_allowed and device_allowed
 
 
 def _is_transport(resource: Resource, name: str) -> bool:

@@ -5,14 +5,14 @@ from typing import NamedTuple
 
 class OscProfile(NamedTuple):
     components: tuple[str, ...]  # in discovery order, which breaks ties
-    initialised_before_commit: bool
-    announces_winner: bool
-    sm_fixed_priority: int | None  # in place of osc_sm_priority
-    sm_bids_on_any_shared_window: bool  # and then fails to build one that spans nodes
+    initialised_before_commit: bool  # the components are initialised before the modex commit, not after it
+    announces_winner: bool  # the verbose output names the selected component
+    sm_fixed_priority: int | None  # the bid of osc/sm, in a series that has no osc_sm_priority
+    sm_bids_on_any_shared_window: bool  # even on one that spans nodes, which it then fails to build
     rdma_priority: int
-    rdma_emulates: bool  # with active messages, so that any BTL will do and no MTL matters
+    rdma_emulates: bool  # osc/rdma can use active messages, so it runs on any BTL and ignores the MTL
     ucx_has_shared_windows: bool
-    ucx_checks_support_late: bool  # at the first window, and not at start-up
+    ucx_checks_support_late: bool  # osc/ucx checks the hardware at the first window, not at start-up
 
 
 V41 = OscProfile(

@@ -9,19 +9,19 @@ class TransportProfile(NamedTuple):
     pmls: tuple[str, ...]
     btls: tuple[str, ...]
     mtls: tuple[str, ...]
-    smscs: tuple[str, ...]  # none where single copy is private to the shared-memory BTL
-    btl_aliases: Mapping[str, str]
-    retired_btls: Mapping[str, str]  # each with its successor
+    smscs: tuple[str, ...]  # empty in a series whose shared-memory BTL does its own single copies
+    btl_aliases: Mapping[str, str]  # an old name that still works -> the BTL that it means
+    retired_btls: Mapping[str, str]  # a name that is refused -> the BTL to use instead
 
-    ob1_header_bytes: int  # its largest header, which counts towards a BTL's eager limit
+    ob1_header_bytes: int  # ob1's largest header, which counts towards a BTL's eager limit
     btls_start_before_pml: bool
     failed_init_status: int
-    thread_level_from_environment: bool
+    thread_level_from_environment: bool  # OMPI_MPI_THREAD_LEVEL overrides the level that a program asks for
 
     nearness_by_distance: bool  # otherwise a NIC is near if it shares a CPU with the binding
     package_rank_needs_every_peer: bool  # otherwise only the locality strings of earlier peers
     package_rank_falls_back_to_pid: bool  # otherwise to the rank in the job
-    missing_peer_notice_verbosity: int
+    missing_peer_notice_verbosity: int  # from this verbosity up, a missing locality string is reported
     ofi_lines_name_domain: bool  # `mtl:ofi:provider:domain:` names the NIC, not `mtl:ofi:provider:`
 
 

@@ -1,4 +1,8 @@
-"""btl/sm, which the 4.1 series calls vader: shared memory between the ranks of a node."""
+"""btl/sm, which the 4.1 series calls vader: shared memory between the ranks of a node.
+
+`SharedMemory` in `rings` is the transport. Its rings lie in one `RingSegment` per node, and each rank learns
+of new fragments from its `Board`.
+"""
 
 from __future__ import annotations
 
@@ -15,7 +19,7 @@ if TYPE_CHECKING:
     from mpibed_runtime.core.process import Process
 
 _MECHANISMS = ["xpmem", "cma", "knem", "emulated", "none"]
-_REAL_MECHANISMS = 3
+_REAL_MECHANISMS = 3  # the others mean no single copy
 _XPMEM_EAGER_LIMIT = 32768
 
 

@@ -1,9 +1,12 @@
 """How one rank tells another that a counter has grown: bytes written to a ring, or bytes read from one.
 
-Python has no memory fences, so a counter in shared memory is safe only on a CPU that keeps stores and loads
-each in order, as x86 does. There a rank polls its board, and peers ring its doorbell only while it sleeps.
-On any other CPU each new value travels through the doorbell, a pipe. The kernel's locking then makes the
-ring's contents visible before the value is, and a rank touches only what was so announced.
+Each rank has a board of counters in shared memory, and a named pipe as its doorbell.
+
+Python has no memory fences. A shared counter is therefore safe only on a CPU that keeps stores in order and
+loads in order, as x86 does. There a rank polls its board, and peers ring its doorbell only while it sleeps.
+
+On any other CPU each new value goes through the doorbell, into a private copy of the board. The kernel's
+locking makes the ring's contents visible before the value arrives, and a rank reads no further than that.
 """
 
 from __future__ import annotations
@@ -29,13 +32,13 @@ POLLING = Parameter(
 )
 STRONGLY_ORDERED = os.uname().machine in ("x86_64", "amd64")
 
-_OPEN_DOORBELLS = 64
-_SLOT_BITS = 16
+_OPEN_DOORBELLS = 64  # the most that a rank keeps open, to save descriptors
+_SLOT_BITS = 16  # a token in a doorbell is one word: the counter's slot in the low bits, its value above
 _WORD = 8
 
 
 class Board:
-    """The counters that a rank may trust: a head for each sender, then a credit for each receiver."""
+    """One rank's counters: a head for each rank that sends to it, then a credit for each that it sends to."""
 
     def __init__(self, segment: RingSegment, rank: int, polled: bool) -> None:
         self._segment = segment
@@ -45,6 +48,7 @@ class Board:
         self.counters = self.memory.cast("Q")
         self._asleep_slot = 2 * segment.ranks
         self._doorbells: dict[int, int] = {}
+        # For each peer whose doorbell is full: its descriptor, and the values still to send, by slot.
         self._stalled: dict[int, tuple[int, dict[int, int]]] = {}
         self._doorbell = self._open(rank)
         PROGRESS.add_reader(self._doorbell, self._answer, busy=not polled)
@@ -60,16 +64,18 @@ class Board:
 
         def publish(value: int) -> None:
             counters[slot] = value
-            # Even x86 lets a load pass a store, losing a wake-up. A locked instruction stops it.
+            # Even x86 may read the flag below before the store above is visible, and the peer would then
+            # sleep through this value. Taking a lock acts as the memory fence that prevents it.
             lock()
             unlock()
             if counters[asleep]:
-                _write_token(self._doorbell_of(peer), slot, value)  # a full pipe wakes the peer as well
+                _write_token(self._doorbell_of(peer), slot, value)  # if the pipe is full, it wakes anyway
 
         return publish
 
     def set_asleep(self, asleep: bool) -> None:
         self.counters[self._asleep_slot] = asleep
+        # The counterpart of the fence in `publish`: peers must see the flag before this rank polls again.
         self._lock()
         self._unlock()
 
@@ -81,7 +87,7 @@ class Board:
             os.close(descriptor)
 
     def _answer(self) -> None:
-        # Each token was written whole, and this asks for a whole number of them.
+        # A read never ends inside a token: writes to a pipe this small are atomic, and the size is in words.
         tokens = os.read(self._doorbell, 1 << 16)
         if not self._polled:
             for token in memoryview(tokens).cast("Q"):
@@ -116,7 +122,7 @@ class Board:
     def _open(self, rank: int) -> int:
         while True:
             try:
-                # Open for both, a pipe never reports an end of file or raises SIGPIPE.
+                # A pipe that is open for reading and writing never reports an end of file or raises SIGPIPE.
                 return os.open(self._segment.doorbell(rank), os.O_RDWR | os.O_NONBLOCK)
             except OSError as error:
                 if self._doorbells:

@@ -2,7 +2,8 @@
 
 A sender publishes its head, the count of bytes written, and a receiver returns credit, the count of bytes
 read. A sender without credit queues its fragments, so a flood takes no more shared memory. A fragment is
-never split at the end of the ring: it runs on into slack kept there, and the counts skip to the next lap.
+never split at the end of the ring. Spare room follows the ring's `capacity`, the fragment runs on into it,
+and both counts then jump to the start of the next lap.
 """
 
 from __future__ import annotations
@@ -37,11 +38,11 @@ class SharedMemory:
         self.segment = RingSegment(process, name)
         self.max_fragment = self.segment.ring_size // 4
         self.capacity = self.segment.ring_size - self.max_fragment
-        self.congested: list[Outgoing] = []
+        self.congested: list[Outgoing] = []  # the rings that have fragments queued for lack of credit
         polled = STRONGLY_ORDERED and process.variables.get(POLLING)
         self.board = Board(self.segment, process.pmix.local_rank, polled)
         self.set_asleep = self.board.set_asleep
-        # One comparison of these two tells whether any ring has news.
+        # Heads and tails are each one block of bytes, so one comparison tells whether any ring has new data.
         self._heads = self.board.memory[: 8 * self.segment.ranks]
         self._tails = bytearray(self._heads)
         self._tail_of = memoryview(self._tails).cast("Q")
@@ -115,7 +116,9 @@ class Incoming:
             at = tail % capacity
             length, kind, first, second, third = _unpack_header(ring, at)
             end = at + HEADER_SIZE + length
-            self._tail[0] = tail = tail - at + (end if end < capacity else capacity)
+            # This is min(end, capacity), without the cost of a call for each fragment.
+            tail += (end if end < capacity else capacity) - at
+            self._tail[0] = tail
             PROGRESS.received += 1
             if kind == DATA:
                 self._sink.landing(first, second, length)[:] = ring[end - length : end]
@@ -170,7 +173,7 @@ class Outgoing(Endpoint):
         if self._peer_memory is not None:
             try:
                 self._peer_memory.copy_from(target, region)
-            except OSError:  # denied by Yama or seccomp: the ring does the work from now on
+            except OSError:  # Yama or seccomp denies it, so from now on the data goes through the ring
                 self._peer_memory = None
         return self._peer_memory is not None
 
@@ -192,6 +195,7 @@ class Outgoing(Endpoint):
         end = at + HEADER_SIZE + length
         _pack_header(self._ring, at, length, kind, first, second, third)
         self._ring[end - length : end] = payload
-        self._head = head = head - at + (end if end < capacity else capacity)
+        head += (end if end < capacity else capacity) - at
+        self._head = head
         self._publish(head)
         return True

@@ -1,8 +1,8 @@
 """The one sparse file that a node's ranks share: a board for each rank, and a ring for each ordered pair.
 
-A part gets its memory when a rank reserves it, by writing to the file. A full /dev/shm is then an error that
-can be named, where a store through the mapping would be SIGBUS. One mapping serves all peers, so the number
-of descriptors does not grow with them.
+A rank reserves a part by writing to the file before it uses the mapping. If /dev/shm is full, that write
+fails with an error, whereas a store through the mapping would raise SIGBUS. One mapping serves all peers, so
+the number of descriptors does not grow with them.
 """
 
 from __future__ import annotations
@@ -12,6 +12,7 @@ import os
 from typing import TYPE_CHECKING, NoReturn
 
 from mpibed_runtime.btl.transport import fail_for_lack_of
+from mpibed_runtime.core.memory import round_up
 
 if TYPE_CHECKING:
     from mpibed_runtime.core.process import Process
@@ -20,8 +21,11 @@ _CACHE_LINE = 128
 _WORD = 8
 
 
-def _round_up(size: int, unit: int) -> int:
-    return -(-size // unit) * unit
+def _ring_size(ranks: int) -> int:
+    """A long ring lets sender and receiver copy at the same time. Many long rings cost too much memory."""
+    if ranks == 2:
+        return 512 * 1024
+    return 128 * 1024 if ranks <= 8 else 32 * 1024
 
 
 class RingSegment:
@@ -29,12 +33,12 @@ class RingSegment:
 
     def __init__(self, process: Process, name: str) -> None:
         self.ranks = len(process.pmix.local_peers)
-        # Long rings keep a double copy busy. With many ranks they would cost too much memory.
-        self.ring_size = 512 << 10 if self.ranks == 2 else 128 << 10 if self.ranks <= 8 else 32 << 10
+        self.ring_size = _ring_size(self.ranks)
         self.process = process
         self._path = os.path.join(process.pmix.shm_dir, name)
-        self._board_size = _round_up((2 * self.ranks + 1) * _WORD, _CACHE_LINE)
-        self._rings_start = _round_up(self.ranks * self._board_size, mmap.PAGESIZE)
+        # A board has a head and a credit for each rank, and one flag that says whether its owner sleeps.
+        self._board_size = round_up((2 * self.ranks + 1) * _WORD, _CACHE_LINE)
+        self._rings_start = round_up(self.ranks * self._board_size, mmap.PAGESIZE)
         size = self._rings_start + self.ranks**2 * self.ring_size
         try:
             self._file = os.open(self._path, os.O_RDWR | os.O_CREAT, 0o600)

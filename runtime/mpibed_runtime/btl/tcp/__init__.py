@@ -1,4 +1,8 @@
-"""btl/tcp: sockets to any other process that shares a subnet with this one."""
+"""btl/tcp: sockets to any other process that shares a subnet with this one.
+
+`Network` is the transport. `interfaces` chooses the paths to a peer, the `Listener` admits ranks of the same
+job, and a `TcpConnection` carries the fragments of one path.
+"""
 
 from __future__ import annotations
 

@@ -46,7 +46,7 @@ class TcpConnection:
         self._expected = expected
         self._on_lost = on_lost
         self._queue: deque[tuple[memoryview, Request | None]] = deque()
-        self._header_start = b""
+        self._header_start = b""  # the first bytes of a header whose rest has not arrived
         self._cause = ""  # why the connection ended
         # While a payload is incomplete: the room that is left, and what to do once that is full.
         self._missing: memoryview | None = None
@@ -65,7 +65,7 @@ class TcpConnection:
         if not self._queue:
             try:
                 written = self._socket.send(fragment, _NO_SIGPIPE)
-            except OSError:  # the queue meets it again, and tells a full socket from a broken one
+            except OSError:  # `_flush` will get the same error, and can tell a full socket from a broken one
                 written = 0
             if written == len(fragment):
                 return COMPLETED
@@ -112,14 +112,20 @@ class TcpConnection:
             PROGRESS.add_writer(self._descriptor, self._flush)
         else:
             PROGRESS.remove_writer(self._descriptor)
-        # Their callbacks may send, so the queue must be in order first.
+        # Complete the requests last, because their callbacks may send and so change the queue.
         for request in finished:
             request.complete()
 
     def _read(self) -> None:
         missing, kept = self._missing, len(self._header_start)
+        if missing:
+            target = missing
+        elif kept:
+            target = _buffer[kept:]  # leave room in front for the start of the header
+        else:
+            target = _buffer
         try:
-            count = self._socket.recv_into(missing or (_buffer[kept:] if kept else _buffer))
+            count = self._socket.recv_into(target)
         except BlockingIOError:
             return
         except OSError as error:
@@ -158,7 +164,7 @@ class TcpConnection:
 
         def filled() -> None:
             PROGRESS.received += 1
-            # The caller's buffer must not stay exported.
+            # Drop this closure. Its view of the program's buffer would keep that from being resized.
             self._on_filled = lambda: None
             if kind == DATA:
                 self._sink.landed(first, length)

@@ -81,8 +81,9 @@ def pair_up(
         free = [theirs for theirs in range(len(remote)) if theirs not in pairs.values()]
         reachable = [theirs for theirs in free if can_reach(interface, remote[theirs], same_node)]
         if reachable:
-            # Where NICs share a subnet, like goes with like.
-            pairs[mine] = min(reachable, key=lambda theirs: remote[theirs].name != interface.name)
+            # Where several NICs share a subnet, prefer the one of the same name.
+            same_name = [theirs for theirs in reachable if remote[theirs].name == interface.name]
+            pairs[mine] = (same_name or reachable)[0]
     return list(pairs.items())
 
 

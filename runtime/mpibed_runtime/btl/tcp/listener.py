@@ -4,7 +4,7 @@ A caller opens with a greeting of fixed size: a claim (its rank, the rank that i
 dialled) and a keyed hash of that claim. The job's secret itself never travels. The claim is read only once
 the hash is right, and anything else is closed without a word.
 
-This package imports the C halves of `socket`, `hashlib` and `hmac`: the whole modules slow start-up.
+This package imports the C modules behind `socket`, `hashlib` and `hmac`, because those are slow to import.
 """
 
 from __future__ import annotations
@@ -58,6 +58,7 @@ class Listener:
         self._process = process
         self._on_caller = on_caller
         self._sockets: list[_socket.socket] = []
+        # Callers that have not yet proved themselves, oldest first, with what each has sent so far.
         self._strangers: dict[_socket.socket, bytes] = {}
 
     def listen(self, address: str, ports: Iterable[int]) -> int:
@@ -96,7 +97,7 @@ class Listener:
                     fail_for_descriptors(self._process, error)
                 self._forget(next(iter(self._strangers))).close()
             return
-        # Every rank of the job may be between its call and its greeting at once.
+        # Limit the unproved callers, but leave room for every rank of the job to call at the same time.
         if len(self._strangers) >= self._process.pmix.size * len(self._sockets) + _SPARE_STRANGERS:
             self._forget(next(iter(self._strangers))).close()
         sock.setblocking(False)

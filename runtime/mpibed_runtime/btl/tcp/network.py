@@ -33,7 +33,7 @@ if TYPE_CHECKING:
 _ANY_PORT = (0,)
 _MAX_STRIPE = 1 << 30
 _MIN_STRIPE = 1 << 15
-# A lost connection nearly always means a dead peer, and the launcher's account of that is the better one.
+# A lost connection nearly always means that the peer died. Wait this long, so that mpirun can report that.
 _LAUNCHER_GRACE_SECONDS = 2
 
 
@@ -172,18 +172,18 @@ class Striped(Endpoint):
     def __init__(self, network: Network, lanes: list[Lane]) -> None:
         self._network = network
         self._lanes = lanes
-        # An endpoint is made for its first fragment. Binding the method spares every send a call.
+        # Connect now, since an endpoint is made only when there is something to send. Using the connection's
+        # own method saves a Python call on every send.
         self.send = network.connection(lanes[0]).send  # type: ignore[method-assign]
 
     def send_bulk(self, handle: int, data: memoryview) -> Request:
-        stripe = min(max(-(-len(data) // len(self._lanes)), _MIN_STRIPE), _MAX_STRIPE)
-        stripes = zip(range(0, len(data), stripe), cycle(self._lanes))
-        return all_of(
-            [
-                self._network.connection(lane).send_data(handle, offset, data[offset : offset + stripe])
-                for offset, lane in stripes
-            ]
-        )
+        even_share = (len(data) + len(self._lanes) - 1) // len(self._lanes)
+        stripe = min(max(even_share, _MIN_STRIPE), _MAX_STRIPE)
+        sends = []
+        for offset, lane in zip(range(0, len(data), stripe), cycle(self._lanes)):
+            connection = self._network.connection(lane)
+            sends.append(connection.send_data(handle, offset, data[offset : offset + stripe]))
+        return all_of(sends)
 
 
 def _real_address(process: Process, interface: Interface, ports: Sequence[int] | None) -> str:
@@ -192,6 +192,8 @@ def _real_address(process: Process, interface: Interface, ports: Sequence[int] |
         return interface.address
     if ports is None or sys.platform != "linux":
         return LOOPBACK.address
-    # Such nodes share one set of ports. An address of its own gives each node the whole range.
+    # These nodes share the machine's ports. Linux answers on all of 127.0.0.0/8, so give each node an address
+    # of its own there, and with it the whole range of ports. The job's id keeps concurrent jobs apart.
     node = process.pmix.job_id * 251 + process.pmix.node_of[process.pmix.rank]
-    return _socket.inet_ntoa((127 << 24 | 2 + node % 0xFFFFFD).to_bytes(4))
+    host_part = 2 + node % 0xFFFFFD  # from 127.0.0.2 to 127.255.255.254
+    return _socket.inet_ntoa(bytes([127]) + host_part.to_bytes(3))

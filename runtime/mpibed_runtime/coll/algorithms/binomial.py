@@ -15,7 +15,10 @@ from mpibed_runtime.core.op import Reduction
 
 
 class Tree(NamedTuple):
-    """One rank's place. Its subtree is the `span` ranks from itself on, and child k is 2**k ranks on."""
+    """One rank's place in the tree.
+
+    Its subtree is `span` consecutive ranks, starting with itself. Child k is the rank 2**k above it.
+    """
 
     parent: int | None
     children: list[int]
@@ -25,10 +28,12 @@ class Tree(NamedTuple):
 @lru_cache(maxsize=256)
 def tree_of(rank: int, size: int, root: int) -> Tree:
     distance = (rank - root) % size
-    reach = distance & -distance or size
+    # The lowest set bit of the distance is both how far back the parent is and the most that a subtree holds.
+    reach = distance & -distance if distance else size
     span = min(reach, size - distance)
     children = [(rank + (1 << level)) % size for level in range((span - 1).bit_length())]
-    return Tree((rank - reach) % size if distance else None, children, span)
+    parent = (rank - reach) % size if distance else None
+    return Tree(parent, children, span)
 
 
 def barrier(channel: Channel) -> Schedule:
@@ -60,7 +65,7 @@ def pipelined_bcast(channel: Channel, data: memoryview, root: int, *, segment_si
 
 
 def reduce(channel: Channel, send: memoryview, recv: memoryview, op: Reduction, root: int) -> Schedule:
-    # Only the tree of rank 0 combines the ranks in their order.
+    # Only a tree rooted at rank 0 combines in rank order, which an operation that does not commute needs.
     top = root if op.commutative else 0
     parent, children, _ = tree_of(channel.rank, channel.size, top)
     total, spare = send, None
@@ -68,7 +73,9 @@ def reduce(channel: Channel, send: memoryview, recv: memoryview, op: Reduction, 
         part = scratch(len(send)) if spare is None else spare
         yield (channel.recv(part, child),)
         op.apply(total, part)
-        total, spare = part, None if total is send else total
+        # The result is now in `part`. Receive the next child into the old total, unless that is the caller's.
+        spare = None if total is send else total
+        total = part
     if parent is not None:
         yield (channel.send(total, parent),)
     if channel.rank == top == root:
@@ -93,7 +100,11 @@ def allreduce(channel: Channel, send: memoryview, recv: memoryview, op: Reductio
 
 def _subtrees(staged: memoryview, tree: Tree, block: int) -> list[tuple[memoryview, int]]:
     """Give each child with its part of the blocks of this rank's subtree."""
-    return [(staged[block << level : 2 * block << level], child) for level, child in enumerate(tree.children)]
+    parts = []
+    for level, child in enumerate(tree.children):
+        start = block * 2**level
+        parts.append((staged[start : 2 * start], child))
+    return parts
 
 
 def gather(channel: Channel, send: memoryview, recv: memoryview, root: int) -> Schedule:
@@ -105,6 +116,7 @@ def gather(channel: Channel, send: memoryview, recv: memoryview, root: int) -> S
     if tree.parent is not None:
         yield (channel.send(staged, tree.parent),)
     else:
+        # `staged` starts with the root's block and wraps around. Rotate it into rank order.
         from_root_on = len(staged) - root * block
         deliver(staged[:from_root_on], recv[root * block :])
         deliver(staged[from_root_on:], recv)

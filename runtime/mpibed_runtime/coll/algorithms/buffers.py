@@ -40,7 +40,8 @@ def blocks(buffer: memoryview, count: int) -> list[memoryview]:
 def shares(buffer: memoryview, count: int, itemsize: int) -> list[memoryview]:
     """Cut a buffer into `count` runs of whole items, as evenly as possible."""
     each, extra = divmod(len(buffer) // itemsize, count)
-    return cut(buffer, [(each + (index < extra)) * itemsize for index in range(count)])
+    lengths = [each + 1] * extra + [each] * (count - extra)
+    return cut(buffer, [length * itemsize for length in lengths])
 
 
 def segments(size: int, segment_size: int, itemsize: int = 1) -> list[slice]:

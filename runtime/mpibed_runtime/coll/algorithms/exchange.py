@@ -9,7 +9,7 @@ from mpibed_runtime.core.op import Reduction
 
 
 def pair_allreduce(channel: Channel, send: memoryview, recv: memoryview, op: Reduction) -> Schedule:
-    """For two ranks. Both compute the same expression, so they round alike."""
+    """For two ranks. Both put rank 0's data on the left, so they get the same floating-point result."""
     peer = 1 - channel.rank
     theirs = scratch(len(send))
     yield channel.recv(theirs, peer), channel.send(send, peer)
@@ -42,7 +42,7 @@ def ring_allreduce(channel: Channel, send: memoryview, recv: memoryview, op: Red
     """Reduce one share on each rank, then pass the shares round. For commutative operations only."""
     left, right = (channel.rank - 1) % channel.size, (channel.rank + 1) % channel.size
     own, totals = shares(send, channel.size, op.itemsize), shares(recv, channel.size, op.itemsize)
-    # In place, a share that arrives must not land on the one that it is to be added to.
+    # In place, receiving into `recv` would overwrite this rank's own data before it has been added.
     landing = scratch(len(own[0])) if in_place(send, recv) else None
     ready = own[left]
     for _, incoming in _ring_steps(channel, left):

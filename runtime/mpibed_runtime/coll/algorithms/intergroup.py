@@ -8,7 +8,8 @@ from mpibed_runtime.coll.base.schedule import Algorithm, Channel, Schedule
 from mpibed_runtime.core.collectives import NOTHING, ROOT, Views
 from mpibed_runtime.core.op import Reduction
 
-# The pml completes a message to or from PROC_NULL at once, which is all that the root's group has to do.
+# The other ranks of the root's group pass PROC_NULL as the root, and have nothing to do. They need no branch
+# of their own, because the pml completes a message to or from PROC_NULL at once.
 
 
 def gatherv(channel: Channel, send: memoryview, recvs: Views, root: int) -> Schedule:

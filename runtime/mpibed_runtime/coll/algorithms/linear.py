@@ -11,6 +11,7 @@ from mpibed_runtime.core.op import Reduction
 
 
 def _others(channel: Channel) -> list[int]:
+    """List the peers, starting after this rank, so that the ranks do not all turn to rank 0 first."""
     return [*range(channel.rank + 1, channel.size), *range(channel.rank)]
 
 
@@ -87,7 +88,8 @@ def reduce(channel: Channel, send: memoryview, recv: memoryview, op: Reduction, 
         return
     # An operation writes to its right operand, so rank order means folding from the last rank down.
     last = channel.size - 1
-    total, part = scratch(len(send)) if in_place(send, recv) else recv, scratch(len(send))
+    total = scratch(len(send)) if in_place(send, recv) else recv
+    part = scratch(len(send))
     if root == last:
         deliver(send, total)
     else:
@@ -168,6 +170,9 @@ ALGORITHMS: dict[str, Algorithm] = {
 }
 
 
+# The neighbourhood collectives, whose peers come from the communicator's topology.
+
+
 def _topology(channel: Channel) -> Neighbours:
     if channel.comm.topology is None:
         raise MpiError(ErrorClass.TOPOLOGY, "a neighbourhood collective needs a communicator with a topology")
@@ -176,12 +181,18 @@ def _topology(channel: Channel) -> Neighbours:
 
 def neighbor_alltoall(channel: Channel, sends: Views, recvs: Views) -> Schedule:
     topology = _topology(channel)
-    # On a periodic axis of one or two ranks both neighbours are the same rank, so each direction has a tag.
-    lanes = (channel, Channel(channel.comm, channel.tag - 1) if isinstance(topology, Cartesian) else channel)
-    receives = [lanes[1 - edge % 2].recv(recvs[edge], peer) for edge, peer in enumerate(topology.sources)]
-    yield receives + [
-        lanes[edge % 2].send(sends[edge], peer) for edge, peer in enumerate(topology.destinations)
-    ]
+    # A grid lists each axis's lower neighbour and then its upper one. On a periodic axis of one or two ranks
+    # those are the same rank, so each direction needs a tag of its own.
+    downward = channel
+    upward = Channel(channel.comm, channel.tag - 1) if isinstance(topology, Cartesian) else channel
+    requests = []
+    for edge, peer in enumerate(topology.sources):
+        direction = upward if edge % 2 == 0 else downward
+        requests.append(direction.recv(recvs[edge], peer))
+    for edge, peer in enumerate(topology.destinations):
+        direction = downward if edge % 2 == 0 else upward
+        requests.append(direction.send(sends[edge], peer))
+    yield requests
 
 
 def neighbor_allgather(channel: Channel, send: memoryview, recvs: Views) -> Schedule:

@@ -94,7 +94,7 @@ def disqualified(component: str, comm: Communicator, reason: str) -> Declined:
 
 
 def volunteered(component: str, priority: int, module: Module, reason: str) -> Offer:
-    """Offer a module as sm, adapt and han do: with a line of their own, and never below priority 0."""
+    """Make the offer of sm, adapt or han. These print a verbose line, and decline at a negative priority."""
     if priority < 0:
         raise disqualified(component, module.comm, "priority too low")
     say(module.comm.process, 10, f"coll:{component}:comm_query {title(module.comm)}: pick me! pick me!")

@@ -1,8 +1,8 @@
 """Schedules, and the two ways to run them.
 
 A schedule is a generator that starts some requests, yields them, and goes on once all are done. `run`
-waits for them on the caller's stack. `RunningSchedule` moves on from their callbacks, so a nonblocking
-collective advances inside any MPI call.
+waits for them on the caller's stack. A `RunningSchedule` goes on from their callbacks, so a nonblocking
+collective advances inside any MPI call. `collective_in` tells a hang report which collective a thread is in.
 """
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -28,7 +28,7 @@ _BLOCKING_TAGS = {operation: FIRST_BLOCKING_TAG - 2 * index for index, operation
 
 
 class Channel:
-    """The messages of one collective. `size` counts the ranks that they can name."""
+    """Sends and receives for one collective. On an intercommunicator, `size` is that of the remote group."""
 
     __slots__ = ("comm", "rank", "size", "tag")
 
@@ -67,7 +67,8 @@ def run(schedule: Schedule) -> None:
     for requests in schedule:
         for request in requests:
             request.wait()
-    PROGRESS.counts[FINISHED] += 1  # on one rank, no message shows it
+    # A collective on one rank sends nothing, so count it here, or a loop of them would look like a hang.
+    PROGRESS.counts[FINISHED] += 1
 
 
 class RunningSchedule(Request):
@@ -106,11 +107,12 @@ class RunningSchedule(Request):
 
 
 def run_blocking(comm: Communicator, operation: str, algorithm: Algorithm, *arguments: object) -> None:
+    # `_call_of` reads `comm`, `operation` and `arguments` from this frame by name.
     run(algorithm(Channel.blocking(comm, operation), *arguments))
 
 
 class ScheduleModule(Module):
-    """A module whose slots run algorithms. Both tables go by the name of the blocking operation."""
+    """A module whose slots run algorithms. Both tables use the blocking name: "bcast", not "ibcast"."""
 
     def __init__(
         self,
@@ -139,7 +141,11 @@ class ScheduleModule(Module):
 
 
 def collective_in(frame: FrameType | None) -> CollectiveCall | None:
-    """Give the outermost blocking collective on a stack: HAN's allreduce, not the reduce inside it."""
+    """Give the outermost blocking collective on a stack: HAN's allreduce, not the reduce inside it.
+
+    Reading the stack costs nothing until a wait has gone idle. A nonblocking collective is on no stack, so it
+    has `RunningSchedule.call` instead.
+    """
     call = None
     while frame:
         call = _call_of(frame) or call

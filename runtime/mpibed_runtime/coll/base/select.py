@@ -24,7 +24,10 @@ class Preference(NamedTuple):
 
     @classmethod
     def parse(cls, value: str) -> "Preference":
-        """Read `a,b,^c,d`. Only the first ^ is stripped, so a later `^e` names no component."""
+        """Read `a,b,^c,d`, which prefers a and b, and excludes c and d.
+
+        As in Open MPI, only the first ^ is stripped. A later `^e` matches no component.
+        """
         names = [name for name in value.split(",") if name]
         for index, name in enumerate(names):
             if name.startswith("^"):
@@ -71,7 +74,9 @@ class CollFramework:
             outcome = "Disabled" if name in failed else "Enabled"
             self._say(9, f"selecting  {name:>10}, priority {offers[name].priority:3}, {outcome}")
         enabled = list(comm.coll.modules)
-        rule = "enabled from the lowest priority up" + (f", under {PREFERENCE_KEY}={value}" if value else "")
+        rule = "enabled from the lowest priority up"
+        if value:
+            rule += f", under {PREFERENCE_KEY}={value}"
         self.process.trace.decision("coll", comm.label, [*bids.values(), *self._absent], enabled, rule)
         self.process.trace.fact(
             ("comms", comm.label), {"enabled": enabled, "failed": failed, "coll": providers}

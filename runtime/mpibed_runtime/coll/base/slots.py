@@ -33,7 +33,7 @@ BLOCKING = OPERATIONS + NEIGHBOURHOOD
 _FORMS = ("{}", "i{}", "{}_init")
 SLOTS = tuple(form.format(name) for form in _FORMS for name in BLOCKING)
 
-# The root is their last argument.
+# The operations that have a root, which is always their last argument.
 ROOTED = ("bcast", "gather", "gatherv", "reduce", "scatter", "scatterv")
 
 

@@ -1,8 +1,9 @@
 """HAN's sub-communicators, and where each rank stands in them (ompi/mca/coll/han/coll_han_subcomms.c).
 
 `low` holds the ranks of one node. `up` holds the ranks that have the same place in their nodes.
-There are two sets, each made by the first collective that needs it: one with a choice of two
-communicators at each level, and a plain one.
+There are two sets, each made by the first collective that needs it. The pipelined algorithms use the `chosen`
+set, which has two communicators at each level that prefer different components. The others use the `plain`
+set, which has one.
 """
 
 from functools import cached_property
@@ -30,24 +31,29 @@ class RanksByNode:
             nodes.setdefault(node_of[member], []).append(rank)
         self.comm = comm
         self._nodes = nodes
-        self.flat = len(nodes) == comm.size
+        self.flat = len(nodes) == comm.size  # no node has two ranks
+        # Whether all nodes have equally many ranks.
         self.even = len({len(ranks) for ranks in nodes.values()}) == 1
 
     def place_of(self, rank: int) -> tuple[int, int]:
         """Give a rank's ranks in its `low` and its `up`. The layout must be even."""
         node = self.comm.process.pmix.node_of[self.comm.group.members[rank]]
         low = self._nodes[node].index(rank)
-        return low, sum(ranks[low] < rank for ranks in self._nodes.values())
+        same_place = sorted(ranks[low] for ranks in self._nodes.values())
+        return low, same_place.index(rank)
 
     def order(self, low: int) -> list[int]:
         """List the ranks as a gather through each node's rank `low` delivers them."""
-        return [
-            rank for ranks in sorted(self._nodes.values(), key=lambda ranks: ranks[low]) for rank in ranks
-        ]
+        nodes = sorted(self._nodes.values(), key=lambda ranks: ranks[low])
+        return [rank for ranks in nodes for rank in ranks]
 
 
 class SubCommunicators:
-    """While `building` is set, the parent's collectives must not go through HAN."""
+    """Makes the two sets on first use.
+
+    That takes collectives on the parent. While `building` is set, HAN must leave those to the module before
+    it, or it would recurse.
+    """
 
     def __init__(self, comm: Communicator) -> None:
         self._comm = comm
@@ -68,7 +74,8 @@ class SubCommunicators:
 
     def plain(self) -> Levels:
         if not self._plain:
-            preference = PREFERENCE_KEY, "han" if self._comm.process.series.coll.han_on_levels else "^han"
+            han_on_levels = self._comm.process.series.coll.han_on_levels
+            preference = (PREFERENCE_KEY, "han" if han_on_levels else "^han")
             low, up = (Info([preference, (LEVEL_KEY, level)]) for level in ("INTRA_NODE", "INTER_NODE"))
             self._plain = self._build([low], [up])
         return self._plain[0]

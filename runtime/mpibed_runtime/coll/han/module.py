@@ -25,13 +25,16 @@ class LevelModule(Module):
         self.keep_previous("allgather", "allgatherv", *parameters.OPERATIONS)
 
     def slots(self) -> Slots:
-        operations = [*parameters.OPERATIONS, *(["allgatherv"] if self._level != parameters.GLOBAL else [])]
-        slots = {}
+        operations = list(parameters.OPERATIONS)
+        if self._level != parameters.GLOBAL:
+            operations.append("allgatherv")
         modules = self.comm.coll.modules | {"han": super().slots()}
         names = dict(enumerate(parameters.MODULE_IDS))
+        slots = {}
         for operation in operations:
             number = self.comm.process.variables.get(parameters.DYNAMIC_MODULE[operation, self._level])
-            slots[operation] = modules.get(names.get(number, ""), {}).get(operation, self.previous[operation])
+            provided = modules.get(names.get(number, ""), {})
+            slots[operation] = provided.get(operation, self.previous[operation])
         return slots
 
 
@@ -39,7 +42,7 @@ class HanModule(LevelModule):
     """HAN on a program's communicator.
 
     As in Open MPI, allreduce and barrier take any layout. The others need equally many ranks on each
-    node, and fall back otherwise, though only once the sub-communicators exist.
+    node, and fall back otherwise. They still make the sub-communicators first, which the `comms` fact shows.
     """
 
     def __init__(self, comm: Communicator) -> None:
@@ -54,7 +57,9 @@ class HanModule(LevelModule):
             self.previous["barrier"]()
 
     def allreduce(self, send: memoryview, recv: memoryview, op: Reduction) -> None:
-        if not (levels := op.commutative and self._levels("allreduce")):
+        # Two levels combine the ranks out of order, so the operation has to commute.
+        levels = self._levels("allreduce") if op.commutative else None
+        if levels is None:
             self.previous["allreduce"](send, recv, op)
         elif self._simple("allreduce"):
             two_level.simple_allreduce(levels, send, recv, op)
@@ -74,7 +79,7 @@ class HanModule(LevelModule):
             self.previous["bcast"](data, root)
 
     def reduce(self, send: memoryview, recv: memoryview, op: Reduction, root: int) -> None:
-        if levels := op.commutative and self._even_levels("reduce"):
+        if op.commutative and (levels := self._even_levels("reduce")):
             place = self._subcomms.layout.place_of(root)
             two_level.reduce(levels, send, recv, op, place, self._segments("reduce", send, op.itemsize))
         else:
@@ -99,7 +104,7 @@ class HanModule(LevelModule):
             self.previous["allgather"](send, recv)
 
     def _levels(self, operation: str) -> Levels | None:
-        """Give the sub-communicators for an operation, or None where HAN stands aside."""
+        """Give the sub-communicators for an operation, or None if the module before HAN must do it."""
         if self._subcomms.building or self._subcomms.layout.flat:
             return None
         if operation in ("barrier", "allgather") or (self._simple(operation) and operation != "reduce"):

@@ -14,7 +14,7 @@ from mpibed_runtime.core.request import COMPLETED, Request
 from mpibed_runtime.mca.step import step
 
 Segments = Sequence[slice]
-Place = tuple[int, int]
+Place = tuple[int, int]  # a rank's ranks in `low` and in `up`
 
 
 def barrier(levels: Levels) -> None:
@@ -46,7 +46,12 @@ def reduce(
     low, up = levels
     low_root, up_root = root
     leads = low.rank == low_root
-    total = recv if (low.rank, up.rank) == root else scratch(len(send)) if leads else NOTHING
+    if (low.rank, up.rank) == root:
+        total = recv
+    elif leads:
+        total = scratch(len(send))
+    else:
+        total = NOTHING
     crossing = COMPLETED
     for segment in segments:
         part = total[segment]
@@ -61,6 +66,7 @@ def allreduce(levels: Levels, sends: Views, recv: memoryview, op: Reduction, seg
     """Take each segment through four stages: low reduce, up ireduce, up ibcast, low bcast."""
     low, up = levels
     parts = [recv[segment] for segment in segments]
+    # At each tick, segment `tick` is in the first stage, and segment `tick - 3` in the last.
     for tick in range(len(parts) + 3):
         crossing = []
         if low.rank == 0 and 0 <= tick - 2 < len(parts):
@@ -114,9 +120,10 @@ def scatter(levels: Levels, layout: RanksByNode, send: memoryview, recv: memoryv
     if (low.rank, up.rank) == root:
         by_rank = blocks(send, low.size * up.size)
         staged = copied(*(by_rank[rank] for rank in layout.order(low_root)))
-    # Away from the root, only the receive buffer says how large a block is.
-    node = scratch(len(staged) // up.size or len(recv) * low.size) if low.rank == low_root else NOTHING
+    node = NOTHING
     if low.rank == low_root:
+        # Away from the root, only the receive buffer says how large a block is.
+        node = scratch(len(staged) // up.size if staged else len(recv) * low.size)
         up.coll.scatter(staged, node, up_root)
     scatter_within_node(layout.comm, low, node, recv, low_root)
 

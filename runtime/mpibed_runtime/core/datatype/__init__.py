@@ -1,4 +1,8 @@
-"""MPI datatypes: type maps, their flat layouts, and the predefined types by name."""
+"""MPI datatypes.
+
+A `Typemap` is a tree that `constructors` builds from the `PREDEFINED` types. Its `layout` is the same type
+flattened into `ByteRuns`, which pack and unpack the data.
+"""
 
 from mpibed_runtime.core.datatype.layout import ByteRuns
 from mpibed_runtime.core.datatype.predefined import BYTE, PREDEFINED

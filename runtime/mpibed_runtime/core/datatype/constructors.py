@@ -41,7 +41,9 @@ def _array(old: Typemap, axes: list[tuple[int, list[tuple[int, int]]]], order: i
     """Select from an array. Each axis is its length, and the (start, length) of the blocks taken."""
     _require(order in (ORDER_C, ORDER_FORTRAN), f"order {order} is neither ORDER_C nor ORDER_FORTRAN")
     _require(bool(axes), "an array needs at least one dimension")
-    for size, blocks in reversed(axes) if order == ORDER_C else axes:
+    # Build from the axis that varies fastest, which in C order is the last.
+    innermost_first = axes[::-1] if order == ORDER_C else axes
+    for size, blocks in innermost_first:
         step = old.extent
         old = Typemap([Part(old, start * step, length, step) for start, length in blocks], (0, size * step))
     return old
@@ -62,11 +64,11 @@ def _dealt_blocks(
     size: int, distribution: int, darg: int, ranks: int, coordinate: int
 ) -> list[tuple[int, int]]:
     """Return the blocks of one axis that fall to the rank at `coordinate`."""
-    defaults = {DISTRIBUTE_BLOCK: -(-size // ranks), DISTRIBUTE_CYCLIC: 1, DISTRIBUTE_NONE: size}
+    even_share = (size + ranks - 1) // ranks
+    defaults = {DISTRIBUTE_BLOCK: even_share, DISTRIBUTE_CYCLIC: 1, DISTRIBUTE_NONE: size}
     _require(distribution in defaults, f"distribution {distribution} is not one of DISTRIBUTE_*")
-    block = (
-        defaults[distribution] if darg == DISTRIBUTE_DFLT_DARG or distribution == DISTRIBUTE_NONE else darg
-    )
+    uses_default = darg == DISTRIBUTE_DFLT_DARG or distribution == DISTRIBUTE_NONE
+    block = defaults[distribution] if uses_default else darg
     covered = distribution == DISTRIBUTE_CYCLIC or block * ranks >= size
     _require(block >= 1 and covered, f"{ranks} blocks of {block} do not cover a dimension of {size}")
     return [(start, min(block, size - start)) for start in range(coordinate * block, size, ranks * block)]

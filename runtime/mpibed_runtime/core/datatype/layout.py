@@ -1,6 +1,6 @@
 """Where a datatype's bytes lie in memory, and copying between there and packed form.
 
-A `ByteRuns` is plain data, so a one-sided call can pickle it for its target. `origin` is the index in
+`ByteRuns` is plain data, so a one-sided call can pickle it for its target. `origin` is the index in
 `memory` of the first item's displacement zero. Callers check `span` against their memory first.
 """
 
@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     import numpy as np
     from numpy.typing import NDArray
 
-# Beyond this many runs, and while runs are this short, one NumPy gather beats a slice per run.
+# With more runs than this, and shorter ones on average, one NumPy copy is faster than a slice for each run.
 _MANY_RUNS = 256
 _SHORT_RUN = 64
 _WIDEST_WORD = 8
@@ -42,7 +42,9 @@ class ByteRuns:
 
     def is_contiguous(self, count: int) -> bool:
         """Tell whether `count` items are packed as they lie: `span` then holds exactly their bytes."""
-        return not (count and self.size) or (len(self.runs) == 1 and (count == 1 or self.size == self.extent))
+        if not (count and self.size):
+            return True
+        return len(self.runs) == 1 and (count == 1 or self.size == self.extent)
 
     def span(self, count: int) -> tuple[int, int]:
         """Return the start and stop, relative to the origin, of the bytes that `count` items touch."""
@@ -80,7 +82,8 @@ class ByteRuns:
             items[:, self._columns] = np.frombuffer(data[:nbytes], items.dtype).reshape(whole, -1)
             data, origin = data[nbytes:], origin + whole * self.extent
         position = 0
-        for start, stop in self.pieces(-(-len(data) // self.size), origin):
+        items_touched = (len(data) + self.size - 1) // self.size
+        for start, stop in self.pieces(items_touched, origin):
             if position == len(data):
                 break
             piece = data[position : position + stop - start]
@@ -111,6 +114,10 @@ class ByteRuns:
 
         if len(self.runs) == 1:
             return slice(None)
-        offsets, lengths = (np.array(self.runs, np.intp) - (self.true_lb, 0)).T // self._word
-        columns: NDArray[np.intp] = np.repeat(offsets - (np.cumsum(lengths) - lengths), lengths)
-        return columns + np.arange(len(columns))
+        runs = np.array(self.runs, np.intp)
+        offsets = (runs[:, 0] - self.true_lb) // self._word
+        lengths = runs[:, 1] // self._word
+        # A word's column is its index in the packed item, plus how far its run moved when it was packed.
+        packed_offsets = np.cumsum(lengths) - lengths
+        shifts: NDArray[np.intp] = np.repeat(offsets - packed_offsets, lengths)
+        return shifts + np.arange(len(shifts))

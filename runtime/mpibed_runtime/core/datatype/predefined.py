@@ -20,7 +20,7 @@ _C_TYPES: dict[str, Any] = {
     "w": ctypes.c_wchar,
 }
 
-# By the groups for which the standard defines reductions, each name with its NumPy type character.
+# Each entry is NAME:NumPy type character. The families are those by which the standard defines reductions.
 # Open MPI also reduces MPI_CHAR and MPI_BYTE as integers.
 _FAMILIES = {
     "integer": "SIGNED_CHAR:b SHORT:h INT:i LONG:l LONG_LONG:q UNSIGNED_CHAR:B UNSIGNED_SHORT:H UNSIGNED:I "
@@ -51,6 +51,7 @@ def _define_all() -> None:
             scalar = _C_TYPES[code.lower()]
             size = ctypes.sizeof(scalar) * (2 if family == "complex" else 1)
             _define(name, family, Typemap.basic(code, size, ctypes.alignment(scalar)))
+    # The (value, index) pairs of MINLOC and MAXLOC, laid out as C structs.
     index = PREDEFINED["INT"]
     for name in ("SHORT", "INT", "LONG", "FLOAT", "DOUBLE", "LONG_DOUBLE"):
         value = PREDEFINED[name]

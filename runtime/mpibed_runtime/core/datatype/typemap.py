@@ -50,12 +50,17 @@ class Typemap:
         self.parts = filled = [part for part in present if part.datatype.size]
         self.size: int = sum([part.repeats * part.datatype.size for part in filled])
         self.alignment: int = max([part.datatype.alignment for part in filled], default=1)
-        self.true_lb, self.true_ub = _cover([p.reach(p.datatype.true_lb, p.datatype.true_ub) for p in filled])
-        marked = [part for part in present if part.datatype.resized]
-        self.resized: bool = bool(bounds or marked)
-        self.lb, self.ub = bounds or _cover([p.reach(p.datatype.lb, p.datatype.ub) for p in marked or filled])
+        true_bounds = [part.reach(part.datatype.true_lb, part.datatype.true_ub) for part in filled]
+        self.true_lb, self.true_ub = _cover(true_bounds)
+        resized_parts = [part for part in present if part.datatype.resized]
+        self.resized: bool = bool(bounds or resized_parts)
+        if bounds is None:
+            bounding = resized_parts or filled
+            bounds = _cover([part.reach(part.datatype.lb, part.datatype.ub) for part in bounding])
+        self.lb, self.ub = bounds
         if not self.resized:
-            self.ub += (self.lb - self.ub) % self.alignment
+            padding = (self.lb - self.ub) % self.alignment
+            self.ub += padding
         self.extent: int = self.ub - self.lb
 
     @classmethod
@@ -85,6 +90,7 @@ class Typemap:
         for part in self.parts:
             inner = part.datatype.layout.spaced(part.stride)
             for start, stop in inner.pieces(part.repeats, part.offset):
+                # Join a run to the one before it, if that one's offset plus length is where this starts.
                 if runs and sum(runs[-1]) == start:
                     start = runs.pop()[0]
                 runs.append((start, stop - start))

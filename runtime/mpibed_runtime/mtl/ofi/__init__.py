@@ -1,4 +1,7 @@
-"""mtl/ofi: libfabric. It takes the first provider that passes its filter, then one of its NICs."""
+"""mtl/ofi: libfabric. It takes the first provider that passes its filter, then one of its NICs.
+
+`providers` lists the candidates, `nic` finds those near the process, and `package_rank` picks among them.
+"""
 
 from mpibed_runtime.core.selection import Declined, Offer
 from mpibed_runtime.mca.parameter import Parameter

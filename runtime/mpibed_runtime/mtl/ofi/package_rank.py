@@ -16,12 +16,12 @@ from mpibed_runtime.topology.model import Level
 if TYPE_CHECKING:
     from mpibed_runtime.core.process import Process
 
-# Real pids would make the choice differ from run to run. These are handed out in order, as a kernel does.
+# Open MPI 4.1 falls back to the pid. Real pids would make runs differ, so the ranks get simulated ones.
 _FIRST_PID = 4001
 
 
 class Index(NamedTuple):
-    """A number that spreads processes over NICs, and what it is."""
+    """A number that spreads processes over NICs. `meaning` says where it came from, for `mpibed explain`."""
 
     value: int
     meaning: str
@@ -47,7 +47,7 @@ def own_locality(process: Process) -> str | None:
 
 @step
 def is_own_entry(process: Process, peer: int) -> bool:
-    """Say whether the walk over the node's peers, which are ranks of the job, has come to this process."""
+    """Say whether a rank of the job is this process. Only the node's ranks before it are counted."""
     return peer == process.pmix.rank
 
 

@@ -25,7 +25,7 @@ EXCLUDE = Parameter(
     synonyms=("mtl_ofi_provider_exclude",),
 )
 
-# In libfabric's order. Each of the first has one fabric; for the second, a fabric is a subnet.
+# Providers in libfabric's order. A native one has one fabric for all its NICs. Over IP, each subnet is one.
 _NATIVE = {"efa": "efa", "omnipath": "psm2", "infiniband": "verbs;ofi_rxm"}
 _OVER_IP = ("tcp;ofi_rxm", "udp;ofi_rxd", "sockets")
 
@@ -51,7 +51,11 @@ def candidates(node: Node, variables: Variables) -> list[ProviderEntry]:
     """Find the first entry that passes the filter, and the later ones of its provider and fabric."""
     include = variables.get(INCLUDE)
     prefixes = tuple(filter(None, (include or variables.get(EXCLUDE)).lower().split(",")))
-    passing = [entry for entry in entries(node) if entry.provider.startswith(prefixes) == bool(include)]
-    return [
-        each for each in passing if (each.provider, each.fabric) == (passing[0].provider, passing[0].fabric)
-    ]
+    if include:
+        passing = [entry for entry in entries(node) if entry.provider.startswith(prefixes)]
+    else:
+        passing = [entry for entry in entries(node) if not entry.provider.startswith(prefixes)]
+    if not passing:
+        return []
+    first = passing[0]
+    return [entry for entry in passing if entry.provider == first.provider and entry.fabric == first.fabric]

@@ -51,7 +51,8 @@ class Access(NamedTuple):
             self.layout.unpack(data, memory, origin)
             return data[:0]
         old = self.layout.pack(memory, self.count, origin)
-        if self.op != NO_OP.name and self.compare in (None, old):
+        comparison_holds = self.compare is None or self.compare == old
+        if self.op != NO_OP.name and comparison_holds:
             new = memoryview(bytearray(old[: len(data)]))
             reduction(self.op, self.element).apply(data, new)
             self.layout.unpack(new, memory, origin)

@@ -28,7 +28,7 @@ class MessageModule(OscModule):
         super().__init__(comm, memory, spec.disp_unit)
         if spec.flavor is not Flavor.DYNAMIC:
             self.exposed.add(0, memory)
-        self._holders = 0  # of this rank's lock
+        self._holders = 0  # the count of this rank's lock; see `lock_weight`
         self._waiting: deque[tuple[int, bool]] = deque()
         with comm.process.progress.lock:
             self._listen()
@@ -53,7 +53,7 @@ class MessageModule(OscModule):
         self.await_lock(rank, granted)
 
     def unlock(self, rank: int, exclusive: bool) -> None:
-        # The answer shows that the target has let go, so that nothing is in flight when the window is freed.
+        # Wait for the target's answer, so that no message is in flight when the window is freed.
         released = self.comm.pml.irecv(None, rank, GRANT, self.comm)
         self._send(rank, ASK, (_UNLOCK, exclusive))
         released.wait()
@@ -68,7 +68,8 @@ class MessageModule(OscModule):
         self.comm.pml.isend(message, rank, tag, self.comm)
 
     def _listen(self, received: Request | None = None) -> None:
-        # A loop, since a callback for each message that has arrived already would nest too deeply.
+        """Serve `received`, if given, and post a receive for the next message."""
+        # Messages that are already here are served in this loop. A callback for each would nest too deeply.
         while not (received and received.cancelled):
             if received:
                 self._serve(received)

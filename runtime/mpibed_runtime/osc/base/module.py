@@ -93,7 +93,7 @@ class OscModule(ABC):
 
 
 def lock_weight(exclusive: bool) -> int:
-    """Give what one holder adds to a lock's count: the number of shared holders, or -1."""
+    """Give what one holder adds to a lock's count: 0 is free, -1 exclusive, and n is n shared holders."""
     return -1 if exclusive else 1
 
 
