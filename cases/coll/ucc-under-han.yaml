@@ -1,5 +1,6 @@
 # HAN's communicator between nodes ("3") prefers libnbc, so ucc is enabled before it and finds no
 # iallreduce to fall back on (fix 6c0f36cf9a). Real 5.0.6 hangs after the message.
+# basic is set just below libnbc, because the two series break their tie at priority 10 differently.
 title: coll/ucc fails to enable on HAN's sub-communicator and switches itself off
 issue: https://github.com/open-mpi/ompi/issues/9885
 affected: [">=4.1.4,<4.2", ">=5.0.0rc1,<5.0.7rc2"]
@@ -22,7 +23,7 @@ files:
 
 run: >-
   mpirun --host n1:2,n2:2 --bind-to none -x UCX_TLS=tcp,self --mca pml ob1
-  --mca coll libnbc,basic,han,ucc --mca coll_han_priority 60
+  --mca coll libnbc,basic,han,ucc --mca coll_basic_priority 9 --mca coll_han_priority 60
   --mca coll_ucc_priority 50 --mca coll_ucc_enable 1 python prog.py
 
 symptom:
