@@ -94,6 +94,17 @@ def test_the_body_runs_on_every_rank_and_a_failure_names_its_rank(project, backe
         assert text in output
 
 
+def test_what_the_target_lacks_skips_a_test_from_its_fixture_too(tmp_path):
+    text = """
+        import pytest
+        @pytest.fixture
+        def allocation(testbed): return testbed.run("srun true")
+        def test_it(allocation): pass
+    """
+    (tmp_path / "test_lacking.py").write_text(dedent(text))
+    assert " 1 skipped in" in pytest_in(tmp_path, "--mpi-backend=local")
+
+
 def test_each_way_to_end_is_told(project):
     output = pytest_in(project, "tests/test_endings.py", "-v", "-rs", "--mpi-backend=local")
     assert dict(re.findall(r"::test_(\w+) ([A-Z]+)", output)) == {

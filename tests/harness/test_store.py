@@ -12,7 +12,7 @@ from mpibed.support.errors import TestbedError
 
 STALLED_BUILD = """
 import sys
-from mpibed.store import cached
+from mpibed.support.store import cached
 
 def build(directory):
     (directory / "half").touch()

@@ -4,19 +4,17 @@ import hashlib
 from collections.abc import Iterable
 from pathlib import Path
 
-from mpibed.case.loading import dump_case, parse_case
+from mpibed.case.loading import dump_case
 from mpibed.case.model import Case
 from mpibed.support import limits
 from mpibed.support.errors import UsageError
 from mpibed.support.output_files import prepare, present_content, refuse_inputs, write_whole
 
-_NEVER_SHRUNK = ("title", "issue", "affected", "symptom", "expect")
-
 
 def prepare_shrunk(path: Path, original: Case, inputs: Iterable[Path]) -> None:
     refuse_inputs({"-o": path}, inputs)
     present = present_content(path, limits.CASE_BYTES + 1)
-    if present and not _came_from(original, present, path):
+    if present and not _came_from(original, present):
         raise UsageError(
             f"-o would replace {path}, which was not shrunk from {original.path} or has been edited since. "
             "Name another file, or remove this one first"
@@ -30,19 +28,11 @@ def write_shrunk(case: Case, original: Case) -> None:
 
 
 def _stamp(original: Case, body: str) -> str:
+    """Return the file's first line. Its digest no longer fits once the rest has been edited."""
     digest = hashlib.sha256(f"{original.name}/{body}".encode(errors="replace")).hexdigest()
     return f"# Written by `mpibed shrink` ({digest[:8]})"
 
 
-def _came_from(original: Case, data: bytes, path: Path) -> bool:
-    text = data.decode(errors="replace")
-    first, _, body = text.partition("\n")
-    if first == _stamp(original, body):
-        return True
-    # With no stamp, it must be laid out exactly as we write cases, and be about the same bug.
-    try:
-        earlier = parse_case(data, path)
-    except UsageError:
-        return False
-    same_bug = all(getattr(earlier, key) == getattr(original, key) for key in _NEVER_SHRUNK)
-    return same_bug and dump_case(earlier) == text
+def _came_from(original: Case, data: bytes) -> bool:
+    first, _, body = data.decode(errors="replace").partition("\n")
+    return first == _stamp(original, body)

@@ -80,7 +80,17 @@ def pytest_collection_modifyitems(items: list[pytest.Item]) -> None:
 
 
 @pytest.hookimpl(wrapper=True)
+def pytest_runtest_setup() -> Generator[None, None, None]:
+    yield from _skipping()
+
+
+@pytest.hookimpl(wrapper=True)
 def pytest_runtest_call() -> Generator[None, None, None]:
+    yield from _skipping()
+
+
+def _skipping() -> Generator[None, None, None]:
+    """Turn mpibed's `Skip`, from a test or from one of its fixtures, into pytest's."""
     try:
         yield
     except Skip as skip:

@@ -36,15 +36,12 @@ class Wording:
 
     def names(self, lines: list[str]) -> bool:
         """Say whether a check looks for something that is particular to these lines of output."""
-        for text in self._texts:
-            candidates = [line for line in lines if not (_FUNCTION.fullmatch(text) and _MISUSE.search(line))]
-            spans_a_line = "\n" in text and any(line.strip() in text for line in candidates)
-            if not _GENERIC.fullmatch(text) and (spans_a_line or any(text in line for line in candidates)):
-                return True
+        if not lines:
+            return False
+        if any(_names_line(text, line) for text in self._texts for line in lines):
+            return True
         output = _output_of("\n".join(lines))
-        return bool(lines) and any(
-            output.search(each) is not None for each in self._patterns if not _GENERIC.fullmatch(each)
-        )
+        return any(output.search(each) is not None for each in self._patterns if not _GENERIC.fullmatch(each))
 
     @cached_property
     def quotes_a_program(self) -> bool:
@@ -57,6 +54,16 @@ class Wording:
     def _is_echoed(self, line: str) -> bool:
         """A number in the line may have been a variable in the script, as in `echo "status $?"`."""
         return all(part.strip() in self._echoed for part in re.split(r"\d+", line))
+
+
+def _names_line(text: str, line: str) -> bool:
+    """Whether a check's text is a telling part of the line, or has several lines of which this is one."""
+    if not line.strip():
+        return False
+    overlaps = text in line or ("\n" in text and line.strip() in text)
+    if not overlaps or _GENERIC.fullmatch(text):
+        return False
+    return not (_FUNCTION.fullmatch(text) and _MISUSE.search(line))
 
 
 def _output_of(text: str) -> Output:

@@ -91,7 +91,7 @@ def setup_failures(script: Script, evidence: Evidence) -> Iterator[SetupFailure]
     yield from _lacking(output, evidence)
     yield from _not_found(output, evidence)
     if _something_failed(evidence):
-        yield from _missing_components(script, output)
+        yield from _missing_components(script, output, evidence)
         if lines := _MISSING_INPUT.findall(output.text):
             yield SetupFailure(
                 f"the program lacks an argument or a variable: {output.quoted(lines[0])}", lines
@@ -158,8 +158,8 @@ def _lacking(output: _Output, evidence: Evidence) -> Iterator[SetupFailure]:
         yield SetupFailure(f"this target lacks a feature: {output.quoted(lines[0])}", lines, lacking=True)
 
 
-def _missing_components(script: Script, output: _Output) -> Iterator[SetupFailure]:
-    """Real releases often lose the message about a component, so the script is read too."""
+def _missing_components(script: Script, output: _Output, evidence: Evidence) -> Iterator[SetupFailure]:
+    """Real releases often lose their message about a missing component, so the script's choices count too."""
     reported = _NO_COMPONENT.findall(output.text)
     selected = [
         (framework, name) for framework, names in _SELECTION.findall(script.text) for name in names.split(",")
@@ -167,10 +167,18 @@ def _missing_components(script: Script, output: _Output) -> Iterator[SetupFailur
     for framework, name in [*reported, *selected]:
         lines = output.about("A requested component") + output.about(name)
         is_known = name in COMPONENTS.get(framework, "").split()
-        if is_known and (framework, name) in reported:
+        is_reported = (framework, name) in reported
+        if is_known and is_reported:
             yield SetupFailure(f"this target lacks {framework}/{name}", lines, lacking=True)
-        elif name and not is_known and ((framework, name) in reported or "component_path" not in script.text):
+        elif name and not is_known and (is_reported or not _may_be_plug_in(name, script, evidence)):
             yield SetupFailure(f"no Open MPI has the component {framework}/{name}", lines)
+
+
+def _may_be_plug_in(name: str, script: Script, evidence: Evidence) -> bool:
+    """Whether the script sets a path for plug-ins, or a component of that name took part in a selection."""
+    by_rank = evidence.job.decisions.values() if evidence.job else ()
+    bidders = {bid.component for decisions in by_rank for each in decisions for bid in each.bids}
+    return "component_path" in script.text or name in bidders
 
 
 def _not_found(output: _Output, evidence: Evidence) -> Iterator[SetupFailure]:

@@ -163,8 +163,10 @@ class Script:
         return min((float(each[1]) * _SECONDS[each[2]] for each in limits if each), default=None)
 
     def _callers(self, function: Node) -> list[ShellCommand]:
+        """Return the commands that call a function. If none names it, any `$VARIABLE` may be the call."""
         name = _text(function.child_by_field_name("name"))
-        return [command for command in self.commands if command.words[0] == name]
+        by_name = [command for command in self.commands if name in command.programs]
+        return by_name or [command for command in self.commands if command.words[0].startswith(("$", '"$'))]
 
     def _has_pipefail_at(self, node: Node) -> bool:
         settings = [

@@ -3,6 +3,7 @@ import pytest
 
 from mpibed.authoring.script import launches, spelled_out
 from mpibed.authoring.shrink import moved, shrink
+from mpibed.authoring.shrunk_file import prepare_shrunk, write_shrunk
 from mpibed.case.loading import dump_case, load_case, parse_case
 from mpibed.support.errors import UsageError
 from mpibed.support.paths import bundled
@@ -104,6 +105,15 @@ def test_a_case_that_is_not_reproduced_shows_which_check_fails(mpibed, tmp_path)
     (tmp_path / "c.yaml").write_text("title: t\nrun: exit 4\nsymptom: {exit: 3}\nexpect: {}")
     done = mpibed("shrink", "c.yaml", "--target", "python", "-o", "s.yaml", "--backend", "local")
     assert (done.returncode, "symptom.exit" in done.stderr) == (1, True)
+
+
+def test_only_an_unedited_result_of_shrinking_is_replaced(tmp_path):
+    small = msgspec.structs.replace(ORIGINAL, path=tmp_path / "small.yaml")
+    write_shrunk(small, ORIGINAL)
+    prepare_shrunk(small.path, ORIGINAL, [])
+    small.path.write_text(dump_case(msgspec.structs.replace(small, run="the user's own work")))
+    with pytest.raises(UsageError, match="has been edited"):
+        prepare_shrunk(small.path, ORIGINAL, [])
 
 
 def test_a_case_written_elsewhere_still_finds_its_defect(tmp_path):

@@ -1,9 +1,14 @@
 """`exec` on docker works on a copy of the user's directory, and must lose nothing of either side."""
 
+import errno
 import os
+import tempfile
+from unittest.mock import Mock
 
 import pytest
 
+from mpibed.backends.docker import copy_back
+from mpibed.support.errors import TestbedError
 from tests.harness.backends.availability import opened
 from tests.harness.backends.driving import cluster, shell
 
@@ -35,6 +40,16 @@ def test_changes_on_both_sides_are_kept(backend, home):
         **dict.fromkeys(["both", "host", "removed-and-edited", "twin"], "host"),
         **dict.fromkeys(["both.from-job", "job", "new", "twin.from-job"], "job"),
     }
+
+
+def test_a_version_that_could_not_be_written_is_not_said_to_be_there(backend, home, monkeypatch, capsys):
+    monkeypatch.setattr(tempfile, "tempdir", str(home.parent))
+    monkeypatch.setattr(copy_back, "draft_beside", Mock(side_effect=OSError(errno.ENOSPC, "No space")))
+    with pytest.raises(TestbedError, match="No space"), backend.start(cluster("nodes: 1"), home) as nodes:
+        shell(nodes, "printf job > both")
+        (home / "both").write_text("host")
+    assert "both.from-job" not in capsys.readouterr().err
+    assert [path.read_text() for path in home.parent.glob("mpibed-from-job-*/home/both")] == ["job"]
 
 
 def test_a_file_may_become_a_folder_and_a_folder_a_file(backend, home):

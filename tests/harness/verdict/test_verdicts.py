@@ -64,6 +64,8 @@ def expect(run, outcome, reason=""):
         "for n in crash fine; do mpirun -n 2 python $n.py; done",
         f"mpirun -n 1 false || echo refused\n{CRASH} | cat",
         f"job() {{ {CRASH}; echo end; }}\njob || echo refused",
+        f"job() {{ {CRASH}; }}\ntime job\necho end",
+        f"job() {{ {CRASH}; }}\nfor step in job; do $step; done\necho end",
         f"ssh n1 {CRASH} | cat",
         "./hides.sh || echo refused",
         "python crash.py | cat",
@@ -100,6 +102,7 @@ def test_a_failure_that_the_script_hides_is_not_fixed(script):
         f"set -o pipefail\n{CRASH} | cat || true",
         f"out=$({CRASH}) || true",
         'job() { mpirun -n 2 "$@"; }\njob python crash.py || true',
+        f"job() {{ {CRASH}; }}\ntime job || true",
         f"{CRASH} &\nwait $! || true",
         f"{CRASH} <<END || true\ninput\nEND",
         f"bash -c '{CRASH} || true'",
@@ -193,6 +196,21 @@ def test_the_output_of_something_else_does_not_excuse_a_launch_that_never_starte
         f"false && {FINE}\nseq -f 'sum %g' 10",
     ):
         expect(run_script(script, "expect: {stdout: {contains: sum 10}}"), "error", "started")
+
+
+def test_a_check_of_several_lines_does_not_name_a_refusal_by_its_blank_lines():
+    script = f"{FINE}\necho >&2\nmpirun --map-by ppr:2:nothing true | cat"
+    expect(run_script(script, 'expect: {stdout: {contains: "sum 10\\n"}}'), "error", "started")
+
+
+def test_a_plug_in_that_the_job_loaded_is_no_misspelt_component():
+    plug_in = (
+        "from mpibed_runtime.coll.basic import COMPONENT as Basic\nclass COMPONENT(Basic):\n    name = 'mine'"
+    )
+    files = FILES | {"mca_coll_mine.py": plug_in, ".openmpi/mca-params.conf": "mca_base_component_path = ."}
+    script = "mpirun --mca coll mine,basic,libnbc,self -n 2 python crash.py"
+    case = msgspec.structs.replace(case_of("symptom: {signal: SIGSEGV}"), run=script, files=files)
+    expect(run_once(case), "reproduced")
 
 
 def test_a_job_that_the_script_stops_is_no_fault_if_the_checks_show_what_it_did():

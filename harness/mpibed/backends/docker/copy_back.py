@@ -138,8 +138,9 @@ class _Merge:
         elif host == self._as_sent(name) and _FOLDER not in (host, after.content):
             self._replace(name, path, host)
         else:
-            self._beside[path] = _unused_name(path)
-            self._create(name, self._beside[path])
+            beside = _unused_name(path)
+            self._create(name, beside)
+            self._beside[path] = beside
 
     def _create(self, name: str, path: Path) -> None:
         state = self._after.states[name]
