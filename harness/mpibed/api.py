@@ -2,8 +2,7 @@
 
 from mpibed.case.loading import load_case
 from mpibed.case.model import Case
-from mpibed.results import Run
-from mpibed.results.script import Rank, Result
+from mpibed.results import Rank, Result, Run
 from mpibed.running.cases import run_case
 from mpibed.running.testbed import Testbed
 from mpibed.support.errors import MpibedError, Skip, TestbedError, UsageError

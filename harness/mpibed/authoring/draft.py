@@ -8,15 +8,16 @@ from pathlib import Path, PurePosixPath
 import msgspec
 
 from mpibed.authoring import layout
-from mpibed.authoring.batch import Allocation, allocation_in
 from mpibed.authoring.contents import LANGUAGES, language_of
 from mpibed.authoring.paste import Report
 from mpibed.authoring.portable import PYTHON, portable, tidied
 from mpibed.authoring.script import Edit, ReportedCommand, Word, commands, edited, launches, replacement
+from mpibed.case.loading import dump_case
 from mpibed.case.model import Case, Checks
 from mpibed.cluster.spec import numbered_nodes
 from mpibed.support import limits
 from mpibed.support.errors import UsageError
+from mpibed.support.text import one_line
 from mpibed_runtime.public import Option
 
 _MCA_PREFIX = re.compile(r"^(OMPI|PRTE|PMIX)_MCA_")
@@ -33,6 +34,21 @@ _EVERYWHERE = re.compile(
 )
 _WRAPPER = re.compile(r"env|time|timeout|nice|stdbuf|valgrind|gdb|strace|ltrace|perf|numactl|taskset|xterm")
 _MOST_LISTED = 10
+
+SCHEMA_FILE = "mpibed.schema.json"
+
+_BEFORE = {
+    "cluster": "The nodes that the command needs.",
+    "files": "These go into the working directory, which is also HOME.",
+    "run": "A bash script, run on the first node.",
+    "symptom": "What the bug looks like.",
+    "expect": "The fixed behaviour.",
+}
+_SYMPTOM_EXAMPLE = """
+# What the bug looks like, such as `hang: true`, `signal: SIGSEGV` or:
+# symptom:
+#   stderr: {contains: "the telling part of the message"}
+"""
 
 
 class Draft:
@@ -83,9 +99,9 @@ class Draft:
         """Stand in for a batch system, which gave the reporter's mpirun nodes that it does not name."""
         launch = self._launch()
         ranks, per_node = layout.ranks_of(launch), layout.ranks_per_node(launch)
-        allocation = allocation_in(self.report.text, ranks)
+        allocation = layout.allocation_in(self.report.text, ranks)
         if allocation is None and 0 < per_node < ranks:
-            allocation = Allocation(ceil(ranks / per_node), per_node)
+            allocation = layout.Allocation(ceil(ranks / per_node), per_node)
         if allocation is None:
             return
         variables = [f"{name}={value}" for name, value in allocation.variables.items()]
@@ -258,3 +274,22 @@ def _local_name(name: str) -> str | None:
     outside = path.is_absolute() or ".." in path.parts or re.search(r"[$`~]", str(path))
     local = path.name if outside else str(path)
     return local if re.fullmatch(r"[^$`~*?\0]{1,200}", local) and local.strip(".") else None
+
+
+def annotated(case: Case, todo: list[str], reported_release: str | None) -> str:
+    def comment(key: re.Match[str]) -> str:
+        before = ""
+        if key[1] == "expect" and case.symptom is None:
+            before = _SYMPTOM_EXAMPLE
+            if not case.affected:
+                before += f'# affected: "=={reported_release or "5.0.3"}"  # the releases that have it\n'
+        return f"{before}\n# {_BEFORE[key[1]]}\n{key[0]}"
+
+    header = [
+        f"# yaml-language-server: $schema={SCHEMA_FILE}",
+        f"# For completion in an editor, run `mpibed schema > {SCHEMA_FILE}` in this folder.",
+        *(f"# TODO: {one_line(item)}" for item in todo),
+    ]
+    return "\n".join(
+        [*header, re.sub(rf"^({'|'.join(_BEFORE)}):", comment, dump_case(case), flags=re.MULTILINE)]
+    )

@@ -48,7 +48,7 @@ _TYPOGRAPHY = str.maketrans(
 )
 
 
-class Launch(NamedTuple):
+class PastedLaunch(NamedTuple):
     text: str
     setup: int  # how many lines of `Report.setup` came before it
     works: bool  # the report offers it as a contrast, and not as the bug
@@ -62,7 +62,7 @@ class Report:
     issue: str | None = None
     release: str | None = None
     setup: list[str] = field(default_factory=list)  # variables, limits and compiler calls
-    launches: list[Launch] = field(default_factory=list)  # the likeliest to show the bug comes first
+    launches: list[PastedLaunch] = field(default_factory=list)  # the likeliest to show the bug comes first
     named: dict[str, str] = field(default_factory=dict)  # files shown with `cat`
     unnamed: dict[str, str] = field(default_factory=dict)  # by `contents.kind_of`
     programs: list[tuple[str, str]] = field(default_factory=list)  # language and text
@@ -74,11 +74,11 @@ def read_report(text: str) -> Report:
             f"the report passes the limit of {limits.REPORT_LINES:,} lines; leave out its long logs"
         )
     text = _without_markup(text)
-    reader = _Reader(text)
+    reader = _ReportReader(text)
     # A root prompt looks like the start of a comment, so it comes second.
     if not (reader.report.launches or reader.report.programs):
         prompted = re.sub(rf"(?m)^[ \t]*# (?={_COMMAND_START})", "$ ", text)
-        reader = reader if prompted == text else _Reader(prompted)
+        reader = reader if prompted == text else _ReportReader(prompted)
     if not reader.report.launches:
         reader.guess()
     report = reader.report
@@ -107,7 +107,7 @@ def _blocks(text: str) -> Iterator[tuple[str, str | None]]:
     yield text[position:], None
 
 
-class _Reader:
+class _ReportReader:
     """Fills in a report, line by line."""
 
     def __init__(self, text: str) -> None:
@@ -265,7 +265,7 @@ class _Reader:
         if any(_starts_job(command, prompted) for command in found):
             remark = line.partition(" # ")[2] or self._remark
             works = prose.says_it_works(remark) or bool(_TEMPLATE_EXAMPLE.fullmatch(line))
-            self.report.launches.append(Launch(line, len(self.report.setup), works, line != whole))
+            self.report.launches.append(PastedLaunch(line, len(self.report.setup), works, line != whole))
             self._remark = ""
         elif found and all(map(_is_setup, found)):
             self.report.setup.append(line)

@@ -9,8 +9,8 @@ from typing import Any, TypeVar
 
 from msgspec import Struct, inspect
 
-from mpibed.case.tree import Tree
-from mpibed.results.facts import NULLABLE_FACTS
+from mpibed.case.tree import YamlTree
+from mpibed.results.evidence import NULLABLE_FACTS
 from mpibed.support.errors import Invalid, Keys, offer
 from mpibed.support.text import shortened
 
@@ -22,7 +22,7 @@ _DECIMAL = re.compile(r"[+-]?([0-9]{1,18}(\.[0-9]*)?|\.[0-9]+)([eE][+-]?[0-9]{1,
 _MAPPINGS = (inspect.StructType, inspect.DictType)
 
 
-def decode(tree: Tree, model: type[S]) -> S:
+def decode(tree: YamlTree, model: type[S]) -> S:
     """Build `model` from the tree, or raise `Invalid`."""
     decoded: S = _decode(tree, _type_of(model), ())
     return decoded
@@ -41,7 +41,7 @@ def _options(kind: inspect.Type) -> list[inspect.Type]:
     return [kind]
 
 
-def _decode(tree: Tree, kind: inspect.Type, keys: Keys) -> Any:
+def _decode(tree: YamlTree, kind: inspect.Type, keys: Keys) -> Any:
     options = _options(kind)
     if tree.null:
         # A check that was left blank must not vanish, or the case would pass without it.
@@ -54,7 +54,7 @@ def _decode(tree: Tree, kind: inspect.Type, keys: Keys) -> Any:
         if _takes_null(options):
             return None
         if isinstance(options[0], (*_MAPPINGS, inspect.ListType)):
-            tree = Tree({} if isinstance(options[0], _MAPPINGS) else [], tree.line)
+            tree = YamlTree({} if isinstance(options[0], _MAPPINGS) else [], tree.line)
     value = tree.value
     for option in options:
         if isinstance(value, dict) and isinstance(option, inspect.StructType):
@@ -77,7 +77,7 @@ def _vanishes(options: list[inspect.Type], keys: Keys) -> bool:
     return keys[-1] not in NULLABLE_FACTS if _takes_null(options) else isinstance(options[0], _MAPPINGS)
 
 
-def _struct(entries: dict[str, Tree], kind: inspect.StructType, keys: Keys) -> Struct:
+def _struct(entries: dict[str, YamlTree], kind: inspect.StructType, keys: Keys) -> Struct:
     fields = {field.name: field for field in kind.fields}
     for key in entries:
         if key not in fields:
@@ -114,7 +114,7 @@ def _bounded(number: float, kind: inspect.IntType | inspect.FloatType, keys: Key
     return number
 
 
-def _mismatch(tree: Tree, options: list[inspect.Type]) -> str:
+def _mismatch(tree: YamlTree, options: list[inspect.Type]) -> str:
     wanted = f"must be {_describe(options)}"
     if isinstance(tree.value, list):
         return f"{wanted}, not a list"

@@ -1,6 +1,8 @@
 """What a case puts in its working directory: the texts of `files`, and what `copy` names."""
 
-from collections.abc import Iterator, Mapping
+import os
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path, PurePosixPath
 
 from mpibed.case.model import Case
@@ -76,3 +78,28 @@ def _copies(case: Case) -> Iterator[tuple[int, PurePosixPath, Path]]:
                     raise Invalid(keys, f"{source} is a pipe, a socket or a device; name a file or a folder")
         except OSError as error:
             raise Invalid(keys, f"cannot read {error.filename}: {error.strerror}") from None
+
+
+def case_inputs(cases: Iterable[Case], targets: Iterable[str]) -> Iterator[Path]:
+    """Yield the cases' own files, what they name, and the defect files in the names of targets."""
+    yield from (Path(name.partition("+")[2]) for name in targets if name.endswith(".py"))
+    for case in cases:
+        nodes = case.cluster.nodes.values() if isinstance(case.cluster.nodes, dict) else ()
+        topologies = filter(None, [case.cluster.topology, *(node.topology for node in nodes)])
+        yield case.path
+        yield from (case.directory / os.path.expanduser(name) for name in set(topologies))
+        yield from (case.directory / name for name in filter(None, [case.defect, *case.copy]))
+        # `copy: [.]` takes in the last report too, and the command must work twice. The other files of that
+        # folder are safe because they do not look like reports, unless they are empty.
+        named = [PurePosixPath(name) for name in case.copy if PurePosixPath(name).parts]
+        for name, source in working_files(case).items():
+            if isinstance(source, Path) and (
+                any(map(name.is_relative_to, named)) or not source.stat().st_size
+            ):
+                yield source
+
+
+def command_inputs(argv: Sequence[str]) -> Iterator[Path]:
+    """Yield whatever may name a file in a command, also inside `sh -c '...'` and `--option=FILE`."""
+    for word in argv:
+        yield from map(Path, {word, *re.split(r"""[\s=,;&|<>()'"]+""", word)})

@@ -14,7 +14,7 @@ import yaml
 
 from mpibed.case.decoding import decode
 from mpibed.case.model import Case, Checks, Document, SeriesName
-from mpibed.case.tree import Malformed, Tree, read_tree
+from mpibed.case.tree import Malformed, YamlTree, read_tree
 from mpibed.case.validation import validate
 from mpibed.cluster import Cluster, resolve
 from mpibed.cluster.spec import ClusterSpec
@@ -164,14 +164,14 @@ def _read(path: Path) -> bytes:
         raise UsageError(f"cannot read {path}: {error.strerror}") from None
 
 
-def _case(tree: Tree, path: Path) -> Case:
+def _case(tree: YamlTree, path: Path) -> Case:
     case = Case(**msgspec.structs.asdict(decode(tree, Document)), path=path)
     validate(case)
     return case
 
 
 @contextmanager
-def _located(data: bytes, path: Path) -> Iterator[Tree]:
+def _located(data: bytes, path: Path) -> Iterator[YamlTree]:
     if len(data) > limits.CASE_BYTES:
         limit = f"{limits.CASE_BYTES // limits.MIB} MiB"
         raise UsageError(f"{path}: larger than the limit of {limit}; bring large files in with `copy`")

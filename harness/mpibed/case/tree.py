@@ -30,8 +30,8 @@ class Malformed(Exception):
 
 
 @dataclass(slots=True)
-class Tree:
-    value: str | list[Tree] | dict[str, Tree]
+class YamlTree:
+    value: str | list[YamlTree] | dict[str, YamlTree]
     line: int
     plain: bool = False  # a scalar without quotes
     key_lines: dict[str, int] = field(default_factory=dict)
@@ -54,7 +54,7 @@ class Tree:
         return line
 
 
-def read_tree(data: bytes) -> Tree:
+def read_tree(data: bytes) -> YamlTree:
     """Parse the one document in `data`, or raise `Malformed`."""
     try:
         return _Builder(yaml.parse(data, _Loader)).document()
@@ -76,11 +76,11 @@ def read_tree(data: bytes) -> Tree:
 class _Builder:
     def __init__(self, events: Iterator[yaml.Event]) -> None:
         self._events = events
-        self._anchors: dict[str, tuple[Tree, int, int]] = {}
+        self._anchors: dict[str, tuple[YamlTree, int, int]] = {}
         self._values = 0
         self._bytes = 0
 
-    def document(self) -> Tree:
+    def document(self) -> YamlTree:
         found = None
         for event in self._events:
             if not isinstance(event, yaml.NodeEvent):
@@ -95,7 +95,7 @@ class _Builder:
             raise Malformed(1, "the file is empty; a case needs `title`, `run` and `expect`")
         return found
 
-    def _build(self, event: yaml.NodeEvent, depth: int) -> Tree:
+    def _build(self, event: yaml.NodeEvent, depth: int) -> YamlTree:
         line = event.start_mark.line + 1 if event.start_mark else 1
         if depth > limits.NESTING:
             raise Malformed(line, f"nested past the limit of {limits.NESTING} levels")
@@ -106,22 +106,22 @@ class _Builder:
             raise Malformed(line, f"YAML reads '{tag}' as a tag, and a case has none; quote the text")
         values, size = self._values, self._bytes
         if isinstance(event, yaml.ScalarEvent):
-            tree = Tree(event.value, line, plain=not event.style and not tag)
+            tree = YamlTree(event.value, line, plain=not event.style and not tag)
             self._count(1, len(event.value), line)
         else:
             self._count(1, 0, line)
             items = self._items(depth + 1)
             is_list = isinstance(event, yaml.SequenceStartEvent)
-            tree = Tree(list(items), line) if is_list else _mapping(items, line)
+            tree = YamlTree(list(items), line) if is_list else _mapping(items, line)
         if event.anchor:
             self._anchors[event.anchor] = (tree, self._values - values, self._bytes - size)
         return tree
 
-    def _items(self, depth: int) -> Iterator[Tree]:
+    def _items(self, depth: int) -> Iterator[YamlTree]:
         while isinstance(event := next(self._events), yaml.NodeEvent):
             yield self._build(event, depth)
 
-    def _alias(self, name: str, line: int) -> Tree:
+    def _alias(self, name: str, line: int) -> YamlTree:
         if name not in self._anchors:
             raise Malformed(
                 line, f"the alias *{name} has no finished anchor before it; quote it if it is text"
@@ -141,8 +141,8 @@ class _Builder:
             )
 
 
-def _mapping(items: Iterator[Tree], line: int) -> Tree:
-    entries: dict[str, Tree] = {}
+def _mapping(items: Iterator[YamlTree], line: int) -> YamlTree:
+    entries: dict[str, YamlTree] = {}
     lines: dict[str, int] = {}
     merged = None
     for key, value in zip(items, items, strict=True):
@@ -163,4 +163,4 @@ def _mapping(items: Iterator[Tree], line: int) -> Tree:
             for name, value in source.value.items():
                 entries.setdefault(name, value)
                 lines.setdefault(name, source.key_lines[name])
-    return Tree(entries, line, key_lines=lines)
+    return YamlTree(entries, line, key_lines=lines)

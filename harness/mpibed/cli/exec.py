@@ -26,7 +26,7 @@ def command(
 
     It runs in the current directory, with live output and no timeout, and mpibed exits with its status.
     """
-    from mpibed.case.inputs import command_inputs
+    from mpibed.case.files import command_inputs
     from mpibed.case.loading import load_cluster
     from mpibed.results import encode
     from mpibed.running.testbed import Testbed

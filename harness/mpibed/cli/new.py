@@ -48,7 +48,7 @@ def command(
     Nothing in the report is executed, unless --record asks to run the new case. No file is overwritten:
     with --record and no --from, the checks proposed for an existing NAME.yaml are printed.
     """
-    from mpibed.authoring.annotate import annotated
+    from mpibed.authoring.draft import annotated
     from mpibed.case.loading import is_case_file, parse_case
 
     path = Path(name if is_case_file(Path(name)) else f"{name}.yaml")

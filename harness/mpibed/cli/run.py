@@ -65,7 +65,7 @@ def command(
     Exit codes: 0 all as predicted; 1 some run was not; 2 invalid case or usage; 3 testbed error;
     5 nothing ran.
     """
-    from mpibed.case.inputs import case_inputs
+    from mpibed.case.files import case_inputs
     from mpibed.reports.terminal import summary
     from mpibed.reports.writing import write_reports
     from mpibed.results import Shard, exit_code

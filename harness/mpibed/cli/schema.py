@@ -8,6 +8,6 @@ import click
 @click.command()
 def command() -> None:
     """Print the JSON Schema of a case, for editors."""
-    from mpibed.case.schema import case_schema
+    from mpibed.case.model import case_schema
 
     click.echo(json.dumps(case_schema(), indent=2))

@@ -38,7 +38,7 @@ def command(path: Path, names: tuple[str, ...], backend: str, env: dict[str, str
     from mpibed.authoring.shrink import moved, shrink
     from mpibed.authoring.shrunk_file import prepare_shrunk, write_shrunk
     from mpibed.backends import Backends
-    from mpibed.case.inputs import case_inputs
+    from mpibed.case.files import case_inputs
     from mpibed.case.loading import load_case
     from mpibed.running.cases import run_case
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from mpibed.reports.traffic import carried, is_loaded
 from mpibed.results import CoreLayout, NicLayout, NodeLayout, Run
-from mpibed.results.facts import Facts
+from mpibed.results.evidence import Facts
 from mpibed.support.ranklist import format_ranks
 from mpibed_runtime.topology import format_cpu_list
 
@@ -46,12 +46,12 @@ class Drawing(NamedTuple):
 
 def drawings(run: Run) -> list[Drawing]:
     return [
-        _Node(node, [facts for facts in run.ranks if facts.get("host") == node.name]).draw()
+        _NodePicture(node, [facts for facts in run.ranks if facts.get("host") == node.name]).draw()
         for node in run.layout[:DRAWN_NODES]
     ]
 
 
-class _Node:
+class _NodePicture:
     def __init__(self, node: NodeLayout, ranks: list[Facts]) -> None:
         self._node = node
         self._ranks = ranks

@@ -32,7 +32,7 @@ def _table(runs: Sequence[Run]) -> Iterator[str]:
         yield _row([_text(case), *texts, _text(title)])
 
 
-def _entry(entry: matrix.Entry) -> str:
+def _entry(entry: matrix.MatrixEntry) -> str:
     text = _text(matrix.entry_text(entry))
     if entry.run.troubled:
         return f"❌ **{text}**"

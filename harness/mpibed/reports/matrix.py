@@ -14,7 +14,7 @@ _TOTALS = {"pass": "passed", "fail": "failed", "error": "in error", "skip": "ski
 _INTERRUPTED = "Interrupted: these are only the runs that had finished."
 
 
-class Entry(NamedTuple):
+class MatrixEntry(NamedTuple):
     """A run in a cell. Merged results may put several in one, from different back ends."""
 
     number: int  # its position in the list of runs
@@ -24,7 +24,7 @@ class Entry(NamedTuple):
 
 class Matrix(NamedTuple):
     columns: list[str]
-    rows: dict[str, list[list[Entry]]]  # case -> cells
+    rows: dict[str, list[list[MatrixEntry]]]  # case -> cells
 
 
 def matrix_of(runs: Sequence[Run]) -> Matrix:
@@ -32,7 +32,7 @@ def matrix_of(runs: Sequence[Run]) -> Matrix:
     red = {(run.case, run.target) for run in runs if _WITH_DEFECT.match(run.target)}
     fold = len({target for _, target in red}) > 1 and len({case for case, _ in red}) == len(red)
     sharing = Counter((run.case, run.target) for run in runs)
-    cells: dict[str, dict[str, list[Entry]]] = {}
+    cells: dict[str, dict[str, list[MatrixEntry]]] = {}
     columns: dict[str, None] = {}
     for number, run in enumerate(runs):
         folded = fold and (run.case, run.target) in red
@@ -40,7 +40,7 @@ def matrix_of(runs: Sequence[Run]) -> Matrix:
         column = f"{plain}+DEFECT" if folded else run.target
         backend = run.backend if sharing[run.case, run.target] > 1 else None
         columns[column] = None
-        entry = Entry(number, run, ", ".join(filter(None, [defect, backend])))
+        entry = MatrixEntry(number, run, ", ".join(filter(None, [defect, backend])))
         cells.setdefault(run.case, {}).setdefault(column, []).append(entry)
     return Matrix(list(columns), {case: [row.get(c, []) for c in columns] for case, row in cells.items()})
 
@@ -60,7 +60,7 @@ def result_text(run: Run) -> str:
     return f"FAIL: {outcome_text(run)}" if run.status == "fail" else outcome_text(run)
 
 
-def entry_text(entry: Entry) -> str:
+def entry_text(entry: MatrixEntry) -> str:
     return f"{result_text(entry.run)} ({entry.note})" if entry.note else result_text(entry.run)
 
 

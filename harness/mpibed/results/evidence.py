@@ -3,14 +3,22 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from signal import Signals
-from typing import BinaryIO, NamedTuple
+from typing import Any, BinaryIO, NamedTuple
 
 from mpibed.support.errors import Skip, TestbedError
+from mpibed.support.ranklist import parse_ranks
 from mpibed_runtime.public import Job
 
 SCRIPT_NAME = "run.sh"  # as bash's messages name the script
 CLOSED_PIPE = 128 + Signals.SIGPIPE  # the status of a command whose reader has gone, as `head` does
 CRASHED = -1  # the status of a job that died without saying how
+
+Facts = dict[str, Any]
+
+NULLABLE_FACTS = ("pml", "mtl", "smsc", "nic")
+
+# Results list each peer apart up to this many ranks, and keep the sets beyond it.
+_BY_PEER_RANKS = 128
 
 
 class Site(NamedTuple):
@@ -90,3 +98,26 @@ class Evidence(Findings):
             raise TestbedError("; ".join(self.faults))
         if self.unmodelled:
             raise Skip(f"the runtime does not model {'; '.join(self.unmodelled)}")
+
+
+def rank_facts(job: Job | None) -> dict[int, Facts]:
+    """Return the facts by rank, with a value for every fact."""
+    blank = dict.fromkeys(("host", "cpus", *NULLABLE_FACTS))
+    return {
+        rank: {"rank": rank, **blank, "btl": {}, "comms": {}, "windows": [], **facts}
+        for rank, facts in sorted(job.ranks.items() if job else ())
+    }
+
+
+def by_peer(btl: dict[str, list[str]]) -> dict[int, list[str]]:
+    spread = {peer: names for peers, names in btl.items() for span in parse_ranks(peers) for peer in span}
+    return dict(sorted(spread.items()))
+
+
+def published(job: Job | None) -> list[Facts]:
+    """Return the facts as results give them."""
+    ranks = list(rank_facts(job).values())
+    if len(ranks) <= _BY_PEER_RANKS:
+        for facts in ranks:
+            facts["btl"] = {str(peer): names for peer, names in by_peer(facts["btl"]).items()}
+    return ranks

@@ -1,11 +1,16 @@
 """Runs one case on one target: the prediction, the repeats and the verdict around a `Testbed`."""
 
+import shlex
+import shutil
+import sys
+import sysconfig
 import threading
 import time
 import traceback
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import AbstractContextManager
-from functools import partial
+from functools import cache, partial
+from pathlib import Path
 
 from msgspec.structs import asdict, replace
 
@@ -17,7 +22,6 @@ from mpibed.case.model import Case
 from mpibed.cluster import resolve
 from mpibed.results import Observation, Prediction, Run
 from mpibed.running.expectations import needs_of, prediction, refusal, unmodelled_bug
-from mpibed.running.rerun import rerun_command
 from mpibed.running.testbed import Attempt, Testbed
 from mpibed.support.errors import MpibedError, Skip
 from mpibed.support.text import masked
@@ -146,3 +150,27 @@ def _try_target(attempt: Attempt) -> str | None:
             return f"It did not end within {_TRIVIAL_SECONDS} s"
     said = masked(done.stderr.decode(errors="replace").replace("\0", ""), attempt.evidence.secrets)
     return f"It ended with status {done.status}:\n{said.strip()[:2000]}"
+
+
+def rerun_command(
+    case: Case, target: Target, backend: str, predict: Prediction | None, env: Iterable[str]
+) -> str:
+    """Return the command that repeats a run from the current directory. `env` names what was passed."""
+    path = _near(case.path.absolute())
+    options = ["--target", target.name, "--backend", backend, *(["--predict", predict] if predict else [])]
+    options += [word for name in env for word in ("--env", name)]
+    return shlex.join([*_program(), "run", f"./{path}" if path.startswith("-") else path, *options])
+
+
+@cache
+def _program() -> list[str]:
+    """Say `mpibed` only if that is this very installation, which an inactive environment's is not."""
+    script = Path(sysconfig.get_path("scripts"), "mpibed")
+    if not script.exists():
+        return [sys.executable, "-m", "mpibed"]
+    on_path = shutil.which("mpibed")
+    return ["mpibed" if on_path and script.samefile(on_path) else str(script)]
+
+
+def _near(path: Path) -> str:
+    return str(path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path)

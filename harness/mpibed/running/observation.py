@@ -8,8 +8,7 @@ import msgspec
 from mpibed.backends.base import Environment
 from mpibed.cluster import Cluster, Node
 from mpibed.results import Bid, CoreLayout, Decision, NicLayout, NodeLayout, Observation, Variable
-from mpibed.results.evidence import Evidence
-from mpibed.results.facts import published
+from mpibed.results.evidence import Evidence, published
 from mpibed.support.text import masked
 from mpibed_runtime import public as runtime
 from mpibed_runtime.topology import Level, Topology

@@ -22,16 +22,15 @@ from mpibed.backends.base import Backend, Environment, Nodes, RunningCommand, St
 from mpibed.case.files import named_files
 from mpibed.case.loading import cluster_of
 from mpibed.cluster import Cluster
-from mpibed.results import Observation
+from mpibed.results import Observation, Result
 from mpibed.results.evidence import Evidence
-from mpibed.results.script import Result
 from mpibed.running.capture import Capture, TooMuchOutput
 from mpibed.running.environment import require_passable, secrets_of
 from mpibed.running.observation import observed
 from mpibed.running.shell_traps import script_command, script_files, with_logs
 from mpibed.running.staging import stage, working_directory
 from mpibed.running.traffic import Meter
-from mpibed.running.waiting import Slow, Wait
+from mpibed.running.waiting import ScriptWait, Slow
 from mpibed.support import limits
 from mpibed.support.errors import Skip, TestbedError, UsageError
 from mpibed.targets.base import HANG_SECONDS, Deployment, Needs, Target
@@ -148,7 +147,7 @@ class Testbed:
                 prepare(nodes)
             command = nodes.start(self.cluster.nodes[0].name, script_command(nodes), capture)
             own_limit = Script(script, {}).shortest_time_limit if "timeout" in script else None
-            wait = Wait(command, _progress_check(capture, deployment), own_limit, stop)
+            wait = ScriptWait(command, _progress_check(capture, deployment), own_limit, stop)
             status, cut_short = None, None
             try:
                 status = wait.status(timeout)

@@ -19,7 +19,7 @@ class Slow(TestbedError):
         )
 
 
-class Wait:
+class ScriptWait:
     """`progressed` says whether anything has happened since it was last called.
 
     `own_limit` is the time that the script itself allows a job, with the command `timeout`. Such a job may be

@@ -19,8 +19,7 @@ from mpibed.results import CheckResult, Outcome, Prediction, Status
 from mpibed.results.evidence import Evidence
 from mpibed.support.errors import Skip, TestbedError
 from mpibed.verdict.checks import all_hold, evaluate, with_implied
-from mpibed.verdict.jobs import hidden_failure, never_started, no_job_hangs, unfinished_job
-from mpibed.verdict.kills import unexplained_kill
+from mpibed.verdict.jobs import hidden_failure, never_started, no_job_hangs, unexplained_kill, unfinished_job
 from mpibed.verdict.naming import Wording
 from mpibed.verdict.setup_failures import NOT_COMPILED, setup_failures
 from mpibed.verdict.shell_script import Script

@@ -14,8 +14,7 @@ import msgspec
 
 from mpibed.case.model import Checks, Members, NicCheck, RankCheck, TextCheck, leaves
 from mpibed.results import CheckResult
-from mpibed.results.evidence import Evidence
-from mpibed.results.facts import Facts, by_peer, rank_facts
+from mpibed.results.evidence import Evidence, Facts, by_peer, rank_facts
 from mpibed.support.limits import MIB
 from mpibed.support.ranklist import expand_ranks, name_ranks
 from mpibed.support.sections import Texts, listed

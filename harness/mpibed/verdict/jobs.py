@@ -3,7 +3,9 @@
 import re
 import signal
 
-from mpibed.case.model import Checks
+import msgspec
+
+from mpibed.case.model import Case, Checks
 from mpibed.results.evidence import CLOSED_PIPE, CRASHED, Evidence, Launch
 from mpibed.support.sections import listed
 from mpibed.support.text import masked, shortened
@@ -18,6 +20,10 @@ _FAILURE_LINE = re.compile(
     r"MPI_ERR_|MPI_ABORT|An error occurred|exited on signal|Signal: |Segmentation fault|Aborted|Assertion"
     r"|non-zero (status|exit)|[Ee]xit code|exiting improperly|\w(Error|Exception)\b|Traceback|time limit"
 )
+
+_KILLED_STATUS = 128 + signal.SIGKILL
+_LOST = "lost communication"
+_LOST_DAEMON = f"{_LOST} with a remote daemon"  # a real mpirun's words; the runtime records a fault itself
 
 
 def never_started(script: Script, evidence: Evidence, checks: Checks | None, wording: Wording) -> str | None:
@@ -126,3 +132,28 @@ def _describe(launch: Launch, evidence: Evidence) -> str:
     return (
         f"the job of line {launch.site.line}, '{shortened(masked(launch.site.command, evidence.secrets))}',"
     )
+
+
+def unexplained_kill(case: Case, evidence: Evidence) -> str | None:
+    checks = [each for each in (case.symptom, case.expect) if each]
+    if not any(each.signal == "SIGKILL" or each.exit == _KILLED_STATUS for each in checks):
+        if "SIGKILL" in evidence.signals:
+            return _killed("a rank", "signal: SIGKILL")
+        if evidence.exit == _KILLED_STATUS:
+            return _killed("the script or its last command", f"exit: {_KILLED_STATUS}")
+    if (loss := _lost_daemon(evidence)) and _LOST.encode() not in msgspec.json.encode(checks):
+        return f"{loss}. If that is the bug, check that `output` contains '{_LOST}'"
+    return None
+
+
+def _lost_daemon(evidence: Evidence) -> str | None:
+    if evidence.killed_daemons:
+        return f"the daemon on {min(evidence.killed_daemons)} got SIGKILL, perhaps for lack of memory"
+    # Before any rank has started, the same words may only mean that the launch agent or its daemon gave up.
+    if evidence.job and evidence.job.ranks and _LOST_DAEMON in evidence.stdout + evidence.stderr:
+        return f"mpirun {_LOST_DAEMON}"
+    return None
+
+
+def _killed(what: str, check: str) -> str:
+    return f"{what} got SIGKILL, perhaps for lack of memory. If the case means that, check for `{check}`"

@@ -87,7 +87,7 @@ class SetupFailure(NamedTuple):
 
 def setup_failures(script: Script, evidence: Evidence) -> Iterator[SetupFailure]:
     """Yield each sign of one, the likeliest cause first."""
-    output = _Output(evidence)
+    output = _Transcript(evidence)
     yield from _lacking(output, evidence)
     yield from _not_found(output, evidence)
     if _something_failed(evidence):
@@ -110,7 +110,7 @@ def setup_failures(script: Script, evidence: Evidence) -> Iterator[SetupFailure]
     yield from _accidental_status(output, evidence)
 
 
-class _Output:
+class _Transcript:
     def __init__(self, evidence: Evidence) -> None:
         self._secrets = evidence.secrets
         streams = (evidence.stderr, evidence.stdout, evidence.logs)
@@ -150,7 +150,7 @@ def _compiled_another_way(script: Script, evidence: Evidence) -> bool:
     return bool(ran) and any(map(script.tests, compiles))
 
 
-def _lacking(output: _Output, evidence: Evidence) -> Iterator[SetupFailure]:
+def _lacking(output: _Transcript, evidence: Evidence) -> Iterator[SetupFailure]:
     if compiler := _NO_COMPILER.search(output.text):
         reason = f"the nodes have no {compiler[1]}. Install it on the host, or in the base image"
         yield SetupFailure(reason, compiler[0].splitlines(), lacking=True)
@@ -158,7 +158,7 @@ def _lacking(output: _Output, evidence: Evidence) -> Iterator[SetupFailure]:
         yield SetupFailure(f"this target lacks a feature: {output.quoted(lines[0])}", lines, lacking=True)
 
 
-def _missing_components(script: Script, output: _Output, evidence: Evidence) -> Iterator[SetupFailure]:
+def _missing_components(script: Script, output: _Transcript, evidence: Evidence) -> Iterator[SetupFailure]:
     """Real releases often lose their message about a missing component, so the script's choices count too."""
     reported = _NO_COMPONENT.findall(output.text)
     selected = [
@@ -181,7 +181,7 @@ def _may_be_plug_in(name: str, script: Script, evidence: Evidence) -> bool:
     return "component_path" in script.text or name in bidders
 
 
-def _not_found(output: _Output, evidence: Evidence) -> Iterator[SetupFailure]:
+def _not_found(output: _Transcript, evidence: Evidence) -> Iterator[SetupFailure]:
     lines: dict[str, list[str]] = {name: [] for name in evidence.missing_commands}
     for line in output.matching(_NOT_FOUND):
         match = _NOT_FOUND.search(line)
@@ -201,7 +201,7 @@ def _not_found(output: _Output, evidence: Evidence) -> Iterator[SetupFailure]:
             yield SetupFailure(f"{output.quoted(name)} was not found", told)
 
 
-def _shell_complaints(script: Script, output: _Output) -> Iterator[SetupFailure]:
+def _shell_complaints(script: Script, output: _Transcript) -> Iterator[SetupFailure]:
     """Such as a syntax error, or a `cd` or `ulimit` that failed."""
     for line in output.matching(_SHELL_COMPLAINT):
         match = _SHELL_COMPLAINT.search(line)
@@ -211,7 +211,7 @@ def _shell_complaints(script: Script, output: _Output) -> Iterator[SetupFailure]
             yield SetupFailure(f"bash says {output.quoted(line)}", [line])
 
 
-def _failed_commands(script: Script, output: _Output, evidence: Evidence) -> Iterator[SetupFailure]:
+def _failed_commands(script: Script, output: _Transcript, evidence: Evidence) -> Iterator[SetupFailure]:
     """Yield the failures, untested by the script, of what a job depends on."""
     job_sites = [launch.site for launch in evidence.launches if launch.site]
     jobs = [command for site in job_sites for command in script.at(site)]
@@ -234,7 +234,7 @@ def _failed_commands(script: Script, output: _Output, evidence: Evidence) -> Ite
             yield SetupFailure(reason, _told_by(command, output, compiles))
 
 
-def _accidental_status(output: _Output, evidence: Evidence) -> Iterator[SetupFailure]:
+def _accidental_status(output: _Transcript, evidence: Evidence) -> Iterator[SetupFailure]:
     """Yield an accident that gave the script its status, such as a misspelt name of a log."""
     site, status = evidence.failed_commands[-1] if evidence.failed_commands else (None, 0)
     if not site or status != evidence.exit or evidence.signals:
@@ -248,7 +248,7 @@ def _accidental_status(output: _Output, evidence: Evidence) -> Iterator[SetupFai
             yield SetupFailure(f"the script's status comes from {output.quoted(lines[0])}", lines)
 
 
-def _told_by(command: ShellCommand, output: _Output, compiles: bool) -> list[str]:
+def _told_by(command: ShellCommand, output: _Transcript, compiles: bool) -> list[str]:
     """Return the lines in which a command may have told of its failure."""
     if compiles:
         return output.matching(re.compile(r"error|undefined|\*\*\*", re.IGNORECASE))

@@ -6,8 +6,8 @@ from unittest.mock import Mock
 import pytest
 
 from mpibed.backends.base.agent import server
-from mpibed.backends.base.agent.wire import Decoder, encode
-from mpibed.backends.base.link import Link, Links
+from mpibed.backends.base.agent.wire import MessageDecoder, encode
+from mpibed.backends.base.link import AgentLink, Links
 from mpibed.support.errors import TestbedError
 
 
@@ -15,13 +15,13 @@ from mpibed.support.errors import TestbedError
 def ends():
     ours, agent = socket.socketpair()
     with ours, agent:
-        yield Links([Link("n1", ours)]), agent
+        yield Links([AgentLink("n1", ours)]), agent
 
 
 def test_messages_survive_being_cut_anywhere():
     stream = encode("output", b"\0a\n", number=1) + encode("reply")
     for cut in range(len(stream)):
-        decoder = Decoder()
+        decoder = MessageDecoder()
         messages = [*decoder.feed(stream[:cut]), *decoder.feed(stream[cut:])]
         assert messages == [({"op": "output", "number": 1}, b"\0a\n"), ({"op": "reply"}, b"")]
 

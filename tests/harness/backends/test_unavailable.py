@@ -12,7 +12,7 @@ import pytest
 from mpibed import backends
 from mpibed.backends.base import agent
 from mpibed.backends.base.agent import system
-from mpibed.backends.namespaces.advice import how_to_allow
+from mpibed.backends.namespaces import how_to_allow
 from mpibed.support import errors
 from tests.harness.backends.availability import missing, need, opened
 from tests.harness.backends.driving import cluster

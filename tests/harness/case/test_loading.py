@@ -9,7 +9,7 @@ import pytest
 import yaml
 
 from mpibed.case.loading import dump_case, find_cases, load_case, load_cases, load_cluster, parse_case
-from mpibed.case.schema import case_schema
+from mpibed.case.model import case_schema
 from mpibed.support import limits
 from mpibed.support.errors import UsageError
 from mpibed.support.paths import bundled

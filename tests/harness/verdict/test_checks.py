@@ -4,8 +4,7 @@ from dataclasses import replace
 
 import pytest
 
-from mpibed.results.evidence import Evidence
-from mpibed.results.facts import published
+from mpibed.results.evidence import Evidence, published
 from mpibed.support import limits
 from mpibed.verdict import judge
 from mpibed.verdict.checks import all_hold, evaluate

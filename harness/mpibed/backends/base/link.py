@@ -11,20 +11,20 @@ import time
 from collections import deque
 from collections.abc import Callable, Iterable, Mapping
 
-from mpibed.backends.base.agent.wire import Decoder, Message, encode
+from mpibed.backends.base.agent.wire import Message, MessageDecoder, encode
 from mpibed.support.errors import TestbedError
 
 _ANSWER_SECONDS = 120  # reached only by a node that is frozen
 
 
-class Link:
+class AgentLink:
     """The connection to one node's agent."""
 
     def __init__(self, node: str, connection: socket.socket) -> None:
         self.node = node
         self.connection = connection
         self.replies: deque[tuple[Message, bytes]] = deque()
-        self._decoder = Decoder()
+        self._decoder = MessageDecoder()
 
     def send(self, op: str, data: bytes = b"", **fields: object) -> None:
         try:
@@ -52,7 +52,7 @@ class Link:
 class Links:
     """The links of one cluster. After a failure they are `broken`, and no use for further requests."""
 
-    def __init__(self, links: Iterable[Link]) -> None:
+    def __init__(self, links: Iterable[AgentLink]) -> None:
         self._links = {link.node: link for link in links}
         # Unlike epoll, these accept a plain file as standard input. On macOS, poll refuses a terminal.
         self.selector = selectors.SelectSelector() if sys.platform == "darwin" else selectors.PollSelector()
@@ -62,7 +62,7 @@ class Links:
         self.fault: str | None = None
         self.broken = False
 
-    def __getitem__(self, node: str) -> Link:
+    def __getitem__(self, node: str) -> AgentLink:
         return self._links[node]
 
     def pump(self, timeout: float) -> None:
@@ -109,7 +109,7 @@ class Links:
         self.broken = False
         return replies
 
-    def _take(self, link: Link) -> None:
+    def _take(self, link: AgentLink) -> None:
         try:
             for message, data in link.receive():
                 self._dispatch(link, message, data)
@@ -121,7 +121,7 @@ class Links:
             self.broken = True  # part of a message may be lost
             raise
 
-    def _dispatch(self, link: Link, message: Message, data: bytes) -> None:
+    def _dispatch(self, link: AgentLink, message: Message, data: bytes) -> None:
         if message["op"] == "reply":
             link.replies.append((message, data))
         elif message["op"] == "failed":

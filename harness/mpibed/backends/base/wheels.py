@@ -10,8 +10,7 @@ from packaging.requirements import Requirement
 
 from mpibed.backends.base import Interpreter
 from mpibed.support.errors import TestbedError
-from mpibed.support.integrity import file_damage
-from mpibed.support.store import cached
+from mpibed.support.store import cached, file_damage
 
 # pip takes only the tags that it is given. These are the ones that glibc 2.28 can run.
 _MANYLINUX = ("2014", *(f"_2_{minor}" for minor in range(5, 29)))

@@ -14,16 +14,52 @@ import tarfile
 import tempfile
 from collections.abc import Iterable
 from contextlib import suppress
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import IO, NamedTuple
 
-from mpibed.backends.docker.places import Places
+from mpibed.backends.base import agent
 from mpibed.support.errors import TestbedError
 from mpibed.support.output_files import draft_beside, inherit
 from mpibed.support.text import notify
 
 _BESIDE = ".from-job"
 _PERMISSIONS = 0o777
+
+HOME = PurePosixPath(agent.HOME).name
+OUTSIDE = "host/files"  # what links lead to, each under its full path on the host
+WITNESSES = "host/links"
+
+
+def is_the_nodes_own(path: Path) -> bool:
+    """Whether a path means something else to each process or machine, as /dev/stdout does."""
+    return path.parts[1:2] in (("dev",), ("proc",), ("sys",)) and not path.is_relative_to("/dev/shm")
+
+
+class Places:
+    def __init__(self, directory: Path) -> None:
+        self.directory = directory
+        self.outside: set[Path] = set()  # the files and folders that were copied because links lead to them
+
+    def name_of(self, path: Path) -> str:
+        if path.is_relative_to(self.directory):
+            return str(PurePosixPath(HOME, path.relative_to(self.directory)))
+        return str(PurePosixPath(f"{OUTSIDE}{path}"))
+
+    def path_of(self, name: str) -> Path | None:
+        """Return the host's path for a name, unless it lies beyond what was copied."""
+        place = PurePosixPath(os.path.normpath(name))
+        if place.is_relative_to(HOME):
+            return self.directory / place.relative_to(HOME)
+        if not place.is_relative_to(OUTSIDE):
+            return None
+        path = Path("/", place.relative_to(OUTSIDE))
+        copied = not self.outside.isdisjoint([path, *path.parents])
+        return path if copied and not path.is_relative_to(self.directory) else None
+
+    def link_text(self, text: str) -> str:
+        """Translate a link that the command made, if it names a copy by its full path."""
+        name = text.removeprefix(f"{agent.ROOT}/")
+        return str((name != text and self.path_of(name)) or text)
 
 
 class Content(NamedTuple):
@@ -34,7 +70,7 @@ class Content(NamedTuple):
 _FOLDER = Content("folder")
 
 
-class State(NamedTuple):
+class FileState(NamedTuple):
     content: Content
     mode: int
 
@@ -42,18 +78,18 @@ class State(NamedTuple):
 class Sent(NamedTuple):
     """What went to the nodes, by name."""
 
-    states: dict[str, State]
+    states: dict[str, FileState]
     link_texts: dict[str, str]  # as on the host
     # A further hard link to each file that has several on the host. It changes with the file only if the
     # command writes into that file, and not if the command puts a new file in its place.
     witnesses: dict[str, str]
 
 
-class Snapshot:
+class FileTree:
     """The files, links and folders in some archives."""
 
     def __init__(self, archives: Iterable[tarfile.TarFile]) -> None:
-        self.states: dict[str, State] = {}
+        self.states: dict[str, FileState] = {}
         self.members: dict[str, tuple[tarfile.TarFile, tarfile.TarInfo]] = {}  # hard links share theirs
         for archive in archives:
             for member in archive:
@@ -62,11 +98,11 @@ class Snapshot:
                 if member.islnk() and member.linkname in self.states:
                     self.states[name] = self.states[member.linkname]
                 elif member.isreg():
-                    self.states[name] = State(_file_content(self.open(name)), mode)
+                    self.states[name] = FileState(_file_content(self.open(name)), mode)
                 elif member.issym():
-                    self.states[name] = State(Content("link", member.linkname), 0)
+                    self.states[name] = FileState(Content("link", member.linkname), 0)
                 elif member.isdir():
-                    self.states[name] = State(_FOLDER, mode)
+                    self.states[name] = FileState(_FOLDER, mode)
 
     def open(self, name: str) -> IO[bytes]:
         archive, member = self.members[name]
@@ -75,12 +111,12 @@ class Snapshot:
         return file
 
 
-def copy_back(places: Places, sent: Sent, after: Snapshot) -> None:
+def copy_back(places: Places, sent: Sent, after: FileTree) -> None:
     _Merge(places, sent, after).apply()
 
 
 class _Merge:
-    def __init__(self, places: Places, sent: Sent, after: Snapshot) -> None:
+    def __init__(self, places: Places, sent: Sent, after: FileTree) -> None:
         self._places, self._sent, self._after = places, sent, after
         self._beside: dict[Path, Path] = {}
         self._folder_modes: dict[Path, int] = {}

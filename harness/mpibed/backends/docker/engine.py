@@ -2,10 +2,13 @@
 
 import gc
 import os
+import tarfile
+import tempfile
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager
-from typing import Any
+from pathlib import Path
+from typing import IO, Any
 
 from docker import DockerClient
 from docker.context import ContextAPI
@@ -104,3 +107,33 @@ def require_fit(client: DockerClient) -> str:
             f"and nodes need {_OLDEST_API}. Upgrade it"
         )
     return f"engine {about['Version']} on {about['Arch']}"
+
+
+def as_install(member: tarfile.TarInfo) -> tarfile.TarInfo | None:
+    """Make a member root's and readable by all. The host's byte code is of no use to the nodes."""
+    member.uid = member.gid = 0
+    member.mode = 0o755 if member.mode & 0o100 else 0o644
+    return None if member.name.endswith("/__pycache__") else member
+
+
+def anchor_link(member: tarfile.TarInfo) -> None:
+    """The engine refuses a link that climbs out of the archive, but takes an absolute one."""
+    target = os.path.normpath(os.path.join(os.path.dirname(member.name), member.linkname))
+    if member.issym() and target.split("/")[0] == "..":
+        member.linkname = os.path.normpath(f"/{target}")
+
+
+@contextmanager
+def packed(directories: Mapping[str, Path]) -> Iterator[IO[bytes]]:
+    """Yield an archive, at its start, that holds each directory under the name given for it."""
+
+    def accept(member: tarfile.TarInfo) -> tarfile.TarInfo | None:
+        anchor_link(member)
+        return as_install(member)
+
+    with tempfile.TemporaryFile() as file:
+        with tarfile.open(fileobj=file, mode="w") as archive:
+            for name, directory in directories.items():
+                archive.add(directory.resolve(), name, filter=accept)
+        file.seek(0)
+        yield file

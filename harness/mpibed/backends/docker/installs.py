@@ -15,7 +15,6 @@ from mpibed.backends.base import HOST_PYTHON, Interpreter, agent
 from mpibed.backends.base.link import Links
 from mpibed.backends.base.wheels import install_wheels
 from mpibed.backends.docker import engine
-from mpibed.backends.docker.archive import packed
 from mpibed.backends.docker.pool import NodeContainer
 from mpibed.support.text import notify
 
@@ -68,7 +67,7 @@ def install(links: Links, node: NodeContainer, directories: Sequence[Path]) -> P
 
 
 def _upload(node: NodeContainer, directories: Sequence[Path], target: str) -> None:
-    with packed({directory.name: directory for directory in directories}) as file:
+    with engine.packed({directory.name: directory for directory in directories}) as file:
         if (size := os.fstat(file.fileno()).st_size) > _WORTH_MENTIONING:
             notify(f"copying {directories[0]} ({size >> 20} MiB) to the Docker engine; this happens once")
         node.container.put_archive(target, file)

@@ -22,9 +22,8 @@ from docker.types import IPAMConfig, IPAMPool, LogConfig, Mount
 
 from mpibed.backends.base import Interpreter, agent, agent_nodes
 from mpibed.backends.base.agent.system import SYSCTLS
-from mpibed.backends.base.link import Link, Links
+from mpibed.backends.base.link import AgentLink, Links
 from mpibed.backends.docker import engine, image, owner
-from mpibed.backends.docker.archive import packed
 from mpibed.support.errors import TestbedError
 
 _AGENT = "import sys; sys.path.append('/opt'); from agent.container import main; main()"
@@ -47,7 +46,7 @@ _NETWORK_OPTIONS = {
 }
 
 
-class NodeContainer(Link):
+class NodeContainer(AgentLink):
     """A running container, and the link to its agent."""
 
     python: Interpreter
@@ -175,7 +174,7 @@ class Pool:
         with engine.doing(f"start node {name}"):
             container = self._create(name)
             try:
-                with packed({"agent": Path(agent.__file__).parent}) as file:
+                with engine.packed({"agent": Path(agent.__file__).parent}) as file:
                     container.put_archive("/opt", file)
                 node = NodeContainer(name, container)
             except BaseException:

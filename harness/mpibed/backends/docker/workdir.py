@@ -14,9 +14,16 @@ from pathlib import Path
 from docker.models.containers import Container
 
 from mpibed.backends.base import agent
-from mpibed.backends.docker import engine, places
-from mpibed.backends.docker.archive import anchor_link
-from mpibed.backends.docker.copy_back import Sent, Snapshot, copy_back
+from mpibed.backends.docker import engine
+from mpibed.backends.docker.copy_back import (
+    OUTSIDE,
+    WITNESSES,
+    FileTree,
+    Places,
+    Sent,
+    copy_back,
+    is_the_nodes_own,
+)
 from mpibed.support import limits
 from mpibed.support.errors import UsageError
 
@@ -24,7 +31,7 @@ from mpibed.support.errors import UsageError
 class Copy:
     def __init__(self, directory: Path) -> None:
         self._directory = directory.resolve()
-        self._places = places.Places(self._directory)
+        self._places = Places(self._directory)
         self._paths: dict[Path, str | None] = {}  # for a link, its text in the nodes
         self._bytes = 0
         self._sent = Sent({}, {}, {})
@@ -38,7 +45,7 @@ class Copy:
                     self._pack(archive, path, uid)
             file.seek(0)
             with tarfile.open(fileobj=file) as archive:
-                self._sent.states.update(Snapshot([archive]).states)
+                self._sent.states.update(FileTree([archive]).states)
             file.seek(0)
             container.put_archive(agent.ROOT, file)
 
@@ -50,7 +57,7 @@ class Copy:
                 file.writelines(container.get_archive(f"{agent.ROOT}/{top}")[0])
                 file.seek(0)
                 archives.append(stack.enter_context(tarfile.open(fileobj=file)))
-            copy_back(self._places, self._sent, Snapshot(archives))
+            copy_back(self._places, self._sent, FileTree(archives))
 
     def _survey(self) -> None:
         """List what is to be copied, and refuse it as soon as it is too much. Nothing is read."""
@@ -89,7 +96,7 @@ class Copy:
         if target.is_relative_to(self._directory):
             return target
         copyable = (os.path.isfile(target) or os.path.isdir(target)) and os.access(target, os.R_OK)
-        return target if copyable and not places.is_the_nodes_own(named) else None
+        return target if copyable and not is_the_nodes_own(named) else None
 
     def _pack(self, archive: tarfile.TarFile, path: Path, uid: int) -> None:
         name = self._places.name_of(path)
@@ -101,17 +108,17 @@ class Copy:
         if member.issym():
             self._sent.link_texts[name] = member.linkname
             member.linkname = self._paths[path] or member.linkname
-            anchor_link(member)
+            engine.anchor_link(member)
         if not member.isreg():
             archive.addfile(member)
         else:
             with open(path, "rb") as file:
                 archive.addfile(member, file)
         if (member.isreg() or member.islnk()) and path.stat().st_nlink > 1:
-            self._sent.witnesses[name] = f"{places.WITNESSES}/{len(self._sent.witnesses)}"
+            self._sent.witnesses[name] = f"{WITNESSES}/{len(self._sent.witnesses)}"
             archive.addfile(_link(member, self._sent.witnesses[name], tarfile.LNKTYPE, name))
         if path == self._directory and any(map(path.is_relative_to, self._places.outside)):
-            archive.addfile(_link(member, f"{places.OUTSIDE}{path}", tarfile.SYMTYPE, agent.HOME))
+            archive.addfile(_link(member, f"{OUTSIDE}{path}", tarfile.SYMTYPE, agent.HOME))
 
 
 def _link(like: tarfile.TarInfo, name: str, kind: bytes, target: str) -> tarfile.TarInfo:

@@ -16,8 +16,7 @@ from pathlib import Path, PurePosixPath
 
 from mpibed.backends.base import HOST_PYTHON, Backend, File, Nodes, agent, agent_nodes, host_path, write_files
 from mpibed.backends.base.agent.wire import Message
-from mpibed.backends.base.link import Link, Links
-from mpibed.backends.namespaces.advice import how_to_allow
+from mpibed.backends.base.link import AgentLink, Links
 from mpibed.cluster import Cluster
 from mpibed.support.errors import TestbedError
 
@@ -28,6 +27,15 @@ _PROBE = {
     "root": False,
     "private_tmp": True,
 }
+
+# Each setting, the value that forbids, and one that allows.
+_SETTINGS = (
+    ("user.max_user_namespaces", "0", "15000"),
+    ("user.max_net_namespaces", "0", "15000"),
+    ("kernel.unprivileged_userns_clone", "0", "1"),
+    ("kernel.apparmor_restrict_unprivileged_userns", "1", "0"),
+)
+_CONTAINER_MARKS = (".dockerenv", "run/.containerenv")
 
 
 def _search_path() -> str:
@@ -71,8 +79,10 @@ def _run_hub(plan: Message) -> Iterator[tuple[Links, Path]]:
         line = json.dumps({**plan, "connections": theirs, "storage": agent_nodes.STORAGE_BYTES})
         with suppress(BrokenPipeError):  # the links tell
             os.write(hub.stdin.fileno(), f"{line}\n".encode())
-        links = Links(Link(node["name"], pair[0]) for node, pair in zip(plan["nodes"], pairs, strict=True))
-        links.collect(node["name"] for node in plan["nodes"])
+        links = Links(
+            AgentLink(node["name"], pair[0]) for node, pair in zip(plan["nodes"], pairs, strict=True)
+        )
+        links.collect(names)
         yield links, Path(f"/proc/{hub.pid}/root")
 
 
@@ -139,6 +149,22 @@ class NamespacesBackend(Backend):
                 yield running
             finally:
                 running.release()
+
+
+def how_to_allow(root: Path = Path("/")) -> str:
+    for name, forbids, allows in _SETTINGS:
+        setting = root.joinpath("proc/sys", *name.split("."))
+        if setting.exists() and setting.read_text().strip() == forbids:
+            return f"This system sets {name}={forbids}. To allow namespaces: sudo sysctl -w {name}={allows}"
+    if any((root / mark).exists() for mark in _CONTAINER_MARKS):
+        return (
+            "This is a container. Start it with --security-opt seccomp=unconfined --security-opt "
+            "apparmor=unconfined --security-opt systempaths=unconfined, or use another back end"
+        )
+    return (
+        "It needs a kernel with user namespaces, veth and bridge, and no security policy against them. "
+        "Otherwise use the back end docker"
+    )
 
 
 BACKEND = NamespacesBackend

@@ -4,8 +4,10 @@ All of it is reached through links in one directory under `nodes.root`, because 
 wrappers and the launcher all split paths at spaces, and the user's cache may have some.
 """
 
+import hashlib
 import re
 import shlex
+import shutil
 from collections.abc import Mapping
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
@@ -14,7 +16,8 @@ from packaging.version import Version
 
 from mpibed.backends.base import Environment, File, Nodes
 from mpibed.backends.base.wheels import install_wheels
-from mpibed.targets.openmpi.preload import preload_libraries
+from mpibed.support.paths import bundled
+from mpibed.support.store import cached, first_damage
 from mpibed.targets.openmpi.probed import ProbedDeployment
 
 # This mpi4py finds its library at run time, so one copy serves every release.
@@ -43,6 +46,13 @@ exec {python} "$@"
 
 # An installed release lacks these names, which differ from the C wrappers' only in case.
 _CXX_ALIASES = {"mpiCC": "mpicxx", "oshCC": "oshcxx", "shmemCC": "shmemcxx"}
+
+_COMPILE = """
+command -v gcc >/dev/null || { echo "gcc is not installed; real releases need it" >&2; exit 1; }
+cd "$1" && for source in *.c; do
+    gcc -O2 -shared -fPIC "$source" -o "${source%.c}.so" -ldl -pthread || exit
+done
+"""
 
 
 class Installation(NamedTuple):
@@ -157,3 +167,22 @@ class RealDeployment(ProbedDeployment):
         ompi_info = ["env", *settings, str(self._programs / "ompi_info"), "--parsable"]
         report = self._nodes.set_up("run ompi_info", ompi_info)
         return frozenset("/".join(names) for names in re.findall(r"^mca:(\w+):(\w+):version:", report, re.M))
+
+
+def preload_libraries(nodes: Nodes) -> Path:
+    """Return a host directory with one shared object for each source file."""
+    sources = {path.name: path.read_bytes() for path in sorted((bundled("images") / "preload").glob("*.c"))}
+    libc = nodes.set_up("find glibc", ["getconf", "GNU_LIBC_VERSION"])
+    digest = hashlib.sha256(b"".join([libc.encode(), *sources.values()])).hexdigest()[:12]
+
+    def build(directory: Path) -> None:
+        scratch = nodes.root / "preload-build"
+        nodes.put({scratch / name: File(text) for name, text in sources.items()})
+        nodes.set_up("compile the preload libraries", ["sh", "-c", _COMPILE, "sh", str(scratch)])
+        for library in nodes.get(scratch).glob("*.so"):
+            shutil.copy(library, directory)
+
+    def damage(directory: Path) -> str | None:
+        return first_damage((directory / name).with_suffix(".so") for name in sources if name.endswith(".c"))
+
+    return cached(f"openmpi/preload-{digest}-{nodes.python.machine}", "the preload libraries", build, damage)

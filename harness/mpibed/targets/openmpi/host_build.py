@@ -7,14 +7,16 @@ here, once, and only that is passed on.
 import os
 import re
 import shutil
+import subprocess
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 from pathlib import Path
+from typing import NamedTuple
 
 from mpibed.backends.base import Environment
 from mpibed.support.errors import UsageError
-from mpibed.support.integrity import first_damage
+from mpibed.support.store import first_damage
 from mpibed.targets.openmpi import ompi_info
-from mpibed.targets.openmpi.loader import Libraries, callers_library_path, libraries_of, library_path_variable
 from mpibed.targets.openmpi.tools import HOST_COMPILERS, tools_in
 
 _WRAPPERS = {"CC": "mpicc", "CXX": "mpicxx", "FC": "mpifort"}
@@ -24,6 +26,31 @@ _RELOCATION = re.compile(
 _PLAIN_COMPILERS = {Path(), Path("/bin"), Path("/usr/bin")}
 _PARAMETER_FILES = ("openmpi-mca-params.conf", "openmpi-mca-params-override.conf")
 _OWN_LIBRARIES = ("libmpi.so*", "libmpi_*.so*", "liboshmem.so*", "libopen-*.so*", "libmca_common_*.so*")
+
+
+class Libraries(NamedTuple):
+    found: frozenset[Path]
+    missing: frozenset[str]
+
+
+def callers_library_path() -> list[Path]:
+    """Return the directories on the caller's LD_LIBRARY_PATH."""
+    entries = re.split("[:;]", os.environ.get("LD_LIBRARY_PATH", ""))
+    return [Path(entry).absolute() for entry in entries if os.path.isdir(entry)]
+
+
+def library_path_variable(directories: Iterable[Path]) -> dict[str, str]:
+    value = ":".join(map(str, dict.fromkeys(directories)))
+    return {"LD_LIBRARY_PATH": value} if value else {}
+
+
+def libraries_of(files: Sequence[Path], library_path: Iterable[Path]) -> Libraries:
+    environment = {"PATH": os.defpath, **library_path_variable(library_path)}
+    report = os.fsdecode(subprocess.run(["ldd", *files], env=environment, capture_output=True).stdout)
+    return Libraries(
+        frozenset(Path(path).resolve() for path in re.findall(r" => (/.*) \(0x", report)),
+        frozenset(re.findall(r"(\S+) => not found", report)),
+    )
 
 
 class HostBuild:
@@ -44,7 +71,7 @@ class HostBuild:
                 "or build with shared libraries"
             )
 
-    def _locate(self) -> tuple[Environment, ompi_info.Report]:
+    def _locate(self) -> tuple[Environment, ompi_info.BuildInfo]:
         """Return the variables that tell a moved build where it is now, and its report."""
         own = [directory for name in ("lib", "lib64") if (directory := self.prefix / name).is_dir()]
         libraries = library_path_variable([*own, *callers_library_path()])

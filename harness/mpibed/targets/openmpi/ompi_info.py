@@ -10,22 +10,27 @@ from typing import NamedTuple
 from packaging.version import Version
 
 from mpibed.backends.base import Environment
-from mpibed.targets.openmpi.versions import release_of
 
 _SECONDS = 60
+
+# After the numbers comes free text: a1, rc2, or a vendor's mark such as amzn1, which does not count.
+_VERSION = re.compile(r"\d+\.\d+(?:\.\d+)?(?:(?:a|b|rc)\d+)?")
+# What `git describe` says at a release's tag, or some commits after it.
+_FROM_RELEASE_TAG = re.compile(r"v(\d+\.\d+\.\d+)(?:-\d+-g[0-9a-f]+)?")
+_LIBRARY = re.compile(r"Open MPI v([^,]*)(?:.*, repo rev: ([^,]*))?")
 
 
 class NoAnswer(Exception):
     """`ompi_info` did not run, or did not tell its version."""
 
 
-class Report(NamedTuple):
+class BuildInfo(NamedTuple):
     version: Version
     paths: dict[str, Path]  # by configure's names, such as libdir
     parts: list[Path]  # the prefixes of a PRRTE and a PMIx that were installed apart
 
 
-def ask(program: Path, environment: Environment) -> Report:
+def ask(program: Path, environment: Environment) -> BuildInfo:
     text = _run(program, environment, "--parsable", "--all")
     fields = dict(re.findall(r"^(ompi:version:\w+|path:\w+|config:cli):(.*)", text, re.MULTILINE))
     banner = re.search(r"^Open MPI v(.*)", text, re.MULTILINE)
@@ -36,7 +41,7 @@ def ask(program: Path, environment: Environment) -> Report:
     # A value with a colon in it is quoted.
     paths = {key[5:]: Path(value.strip('"')) for key, value in fields.items() if key.startswith("path:")}
     parts = re.findall(r"'--with-(?:prrte|pmix)=(/[^']*)'", fields.get("config:cli", ""))
-    return Report(version, paths, [Path(part) for part in parts])
+    return BuildInfo(version, paths, [Path(part) for part in parts])
 
 
 def _run(program: Path, environment: Environment, *options: str) -> str:
@@ -54,3 +59,18 @@ def _run(program: Path, environment: Environment, *options: str) -> str:
         except (OSError, subprocess.TimeoutExpired) as error:
             raise NoAnswer(str(error)) from None
     return os.fsdecode(done.stdout)
+
+
+def release_of(version: str, revision: str = "") -> Version | None:
+    """A build from the tag v5.0.10 calls itself 5.0.10rc2. Only its revision shows that it is 5.0.10."""
+    numbers = _VERSION.match(version)
+    if not numbers:
+        return None
+    release, tag = Version(numbers[0]), _FROM_RELEASE_TAG.fullmatch(revision)
+    return Version(tag[1]) if tag and tag[1] == release.base_version else release
+
+
+def release_of_library(text: str) -> Version | None:
+    """Read what `MPI_Get_library_version` returns."""
+    found = _LIBRARY.match(text)
+    return release_of(*found.groups("")) if found else None

@@ -12,7 +12,7 @@ from mpibed.backends.base import Nodes
 from mpibed.results.evidence import Findings, Launch, Site
 from mpibed.targets.base import KILLED_LAUNCHER, SLOW_JOB, Deployment
 from mpibed.targets.openmpi.facts import read_trace
-from mpibed.targets.openmpi.progress import Sample, take_sample, was_busy_at
+from mpibed.targets.openmpi.progress import ProgressSample, take_sample, was_busy_at
 from mpibed.targets.openmpi.records import read_deaths, read_jobs, read_ranks, read_starts
 
 # Arguments are pairs of rank and process id. Each stack is printed whole, as soon as it is complete.
@@ -39,7 +39,7 @@ class ProbedDeployment(Deployment):
     def __init__(self, nodes: Nodes, version: Version) -> None:
         self._nodes = nodes
         self._version = version
-        self._sample = Sample({}, {}, 0)
+        self._sample = ProgressSample({}, {}, 0)
 
     def progressed(self) -> bool:
         before, self._sample = self._sample, take_sample(self._nodes)

@@ -14,12 +14,12 @@ _COMPUTING_TICKS = 5  # hundredths of a second; a sleeping rank's helper threads
 _USER_TICKS, _SYSTEM_TICKS = 11, 12  # among the fields of /proc/PID/stat that follow the name
 
 
-class Sample(NamedTuple):
+class ProgressSample(NamedTuple):
     calls: dict[Process, Calls]
     ticks: dict[Process, int]  # of CPU time, for each rank that is alive
     ranks: int  # that have ever started
 
-    def is_ahead_of(self, earlier: "Sample") -> bool:
+    def is_ahead_of(self, earlier: "ProgressSample") -> bool:
         if self.ranks != earlier.ranks or _completed(self) != _completed(earlier):
             return True
         for process, ticks in self.ticks.items():
@@ -30,7 +30,7 @@ class Sample(NamedTuple):
         return False
 
 
-def take_sample(nodes: Nodes) -> Sample:
+def take_sample(nodes: Nodes) -> ProgressSample:
     trace = nodes.get(nodes.trace)
     ranks = read_ranks(trace)
     commands = {
@@ -43,7 +43,7 @@ def take_sample(nodes: Nodes) -> Sample:
         for line in done.stdout.splitlines():
             fields = line.rpartition(b")")[2].split()
             ticks[host, int(line.split()[0])] = int(fields[_USER_TICKS]) + int(fields[_SYSTEM_TICKS])
-    return Sample(read_calls(trace), ticks, len(ranks))
+    return ProgressSample(read_calls(trace), ticks, len(ranks))
 
 
 def was_busy_at(trace: Path, seconds: float) -> bool:
@@ -53,5 +53,5 @@ def was_busy_at(trace: Path, seconds: float) -> bool:
     return (latest - started) / 1e9 >= seconds - min(1, seconds / 4)
 
 
-def _completed(sample: Sample) -> int:
+def _completed(sample: ProgressSample) -> int:
     return sum(calls.completed for calls in sample.calls.values())

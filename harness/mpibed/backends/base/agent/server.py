@@ -19,7 +19,7 @@ from functools import partial
 
 from . import ROOT, SHM, SOCKETS, TMPDIR, system
 from .spawn import Login
-from .wire import Decoder, Message, encode
+from .wire import Message, MessageDecoder, encode
 
 _CHUNK = 1 << 16
 _LONGEST_COMMAND = 1 << 17  # the kernel's limit for one argument
@@ -28,7 +28,7 @@ _WATCHED = {SHM: SHM, TMPDIR: "the disk that holds TMPDIR", ROOT: "the disk that
 _UNANSWERED = ("start", "input", "resize", "signal")
 
 
-class _Command:
+class _StartedCommand:
     """A process that the harness asked for, and our ends of its streams."""
 
     def __init__(self, number: int) -> None:
@@ -42,11 +42,11 @@ class _Command:
 class Agent:
     def __init__(self, incoming: int, outgoing: int) -> None:
         self._incoming, self._outgoing = incoming, outgoing
-        self._decoder = Decoder()
+        self._decoder = MessageDecoder()
         self._poll = select.poll()
         self._handlers: dict[int, Callable[[], object]] = {}
         self._on_exit: dict[int, Callable[[int], None]] = {}
-        self._commands: dict[int, _Command] = {}
+        self._commands: dict[int, _StartedCommand] = {}
         self._listener: socket.socket | None = None
         self._fault: str | None = None
         self._killed: list[int] = []
@@ -101,7 +101,7 @@ class Agent:
         self.login.environment, self.login.home = message["environment"], message["home"]
 
     def do_start(self, message: Message, data: bytes) -> None:
-        command = self._commands[message["number"]] = _Command(message["number"])
+        command = self._commands[message["number"]] = _StartedCommand(message["number"])
         theirs = (
             self._open_terminal(command, message["size"]) if message["size"] else self._open_pipes(command)
         )
@@ -190,12 +190,12 @@ class Agent:
                     self.send("fault", text=self._fault)
                     return
 
-    def _open_pipes(self, command: _Command) -> list[int]:
+    def _open_pipes(self, command: _StartedCommand) -> list[int]:
         (stdin, command.input), (out, stdout), (err, stderr) = os.pipe(), os.pipe(), os.pipe()
         command.outputs = {out: "stdout", err: "stderr"}
         return [stdin, stdout, stderr]
 
-    def _open_terminal(self, command: _Command, size: tuple[int, int]) -> list[int]:
+    def _open_terminal(self, command: _StartedCommand, size: tuple[int, int]) -> list[int]:
         ours, theirs = os.openpty()
         termios.tcsetwinsize(ours, size)
         command.input, command.outputs = os.dup(ours), {ours: "stdout"}
@@ -219,7 +219,7 @@ class Agent:
         if report := self._on_exit.pop(pid, None):
             report(code if code >= 0 else 128 - code)
 
-    def _forward(self, command: _Command, fd: int) -> int:
+    def _forward(self, command: _StartedCommand, fd: int) -> int:
         """Send on one piece of output, and return its size."""
         try:
             data = os.read(fd, _CHUNK)
@@ -234,7 +234,7 @@ class Agent:
             self._close(fd)
         return len(data)
 
-    def _finish(self, command: _Command, status: int) -> None:
+    def _finish(self, command: _StartedCommand, status: int) -> None:
         for fd in list(command.outputs):
             # What is there now, and no more: a process in the background might write for ever.
             (waiting,) = struct.unpack("i", fcntl.ioctl(fd, termios.FIONREAD, bytes(4)))
@@ -244,7 +244,7 @@ class Agent:
         self._close_input(command)
         self.send("exit", number=command.number, status=status)
 
-    def _feed(self, command: _Command) -> None:
+    def _feed(self, command: _StartedCommand) -> None:
         assert command.input is not None
         try:
             command.unwritten = command.unwritten[os.write(command.input, command.unwritten) :]
@@ -257,7 +257,7 @@ class Agent:
             self._unwatch(command.input)
             self.send("written", number=command.number)
 
-    def _close_input(self, command: _Command) -> None:
+    def _close_input(self, command: _StartedCommand) -> None:
         if command.input is not None:
             self._close(command.input)
             command.input = None

@@ -20,7 +20,7 @@ def encode(op: str, data: bytes = b"", **fields: object) -> bytes:
     return _SIZES.pack(len(header), len(data)) + header + data
 
 
-class Decoder:
+class MessageDecoder:
     """Turns a stream, in pieces of any size, back into messages."""
 
     def __init__(self) -> None:

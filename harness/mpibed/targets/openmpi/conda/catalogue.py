@@ -82,7 +82,7 @@ def _remembered(seconds: float) -> list[Version]:
 def _ask(memory: Path) -> list[Version]:
     try:
         versions = asyncio.run(channel.from_any_address(_query))
-    except channel.Unreachable as error:
+    except channel.ChannelUnreachable as error:
         notify(f"cannot ask conda-forge for its releases, so new ones may be missing: {error}")
         return []
     with suppress(OSError):  # a cache that is read-only still serves

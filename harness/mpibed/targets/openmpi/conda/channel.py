@@ -27,7 +27,7 @@ _CREDENTIALS = re.compile(r"(?<=://)[^/\s]*@|(?<=/t/)[^/\s]+/")
 Result = TypeVar("Result")
 
 
-class _Settings(msgspec.Struct):
+class _Condarc(msgspec.Struct):
     mirrored_channels: dict[str, list[str]] | None = None
     custom_multichannels: dict[str, list[str]] | None = None
     custom_channels: dict[str, str] | None = None
@@ -35,7 +35,7 @@ class _Settings(msgspec.Struct):
     channel_alias: str | None = None
 
 
-class Unreachable(Exception):
+class ChannelUnreachable(Exception):
     """No address of the channel served. The message holds no password or token."""
 
 
@@ -68,7 +68,7 @@ async def from_any_address(step: Callable[[str], Awaitable[Result]]) -> Result:
             TimeoutError,
         ) as error:
             failures.append(f"{address}: {str(error) or 'no answer in time'}")
-    raise Unreachable(without_credentials("; ".join(failures)))
+    raise ChannelUnreachable(without_credentials("; ".join(failures)))
 
 
 def without_credentials(text: str) -> str:
@@ -79,12 +79,12 @@ def _under(server: str | None) -> list[str]:
     return [f"{server.rstrip('/')}/{_NAME}"] if server else []
 
 
-def _from_variables() -> _Settings:
+def _from_variables() -> _Condarc:
     def variable(name: str) -> str:
         return os.environ.get(f"CONDA_{name}") or os.environ.get(f"MAMBA_{name}", "")
 
     channels = [each.strip() for each in variable("CHANNELS").split(",")]
-    return _Settings(channels=channels, channel_alias=variable("CHANNEL_ALIAS"))
+    return _Condarc(channels=channels, channel_alias=variable("CHANNEL_ALIAS"))
 
 
 def _files() -> Iterator[Path]:
@@ -99,9 +99,9 @@ def _files() -> Iterator[Path]:
             yield Path(path)
 
 
-def _read(file: Path) -> _Settings:
+def _read(file: Path) -> _Condarc:
     try:
-        return msgspec.yaml.decode(file.read_bytes(), type=_Settings | None) or _Settings()
+        return msgspec.yaml.decode(file.read_bytes(), type=_Condarc | None) or _Condarc()
     except OSError as error:
         raise TestbedError(f"cannot read conda's configuration: {error}") from None
     except msgspec.ValidationError as error:

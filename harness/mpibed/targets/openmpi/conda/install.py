@@ -58,7 +58,7 @@ async def _install(release: Version, platform: str, directory: Path, prefix: Pat
     except exceptions.SolverError as error:
         cause = channel.without_credentials(str(error))
         raise Skip(f"conda-forge cannot supply Open MPI {release} for {platform}: {cause}") from None
-    except (channel.Unreachable, exceptions.InstallerError, exceptions.IoError) as error:
+    except (channel.ChannelUnreachable, exceptions.InstallerError, exceptions.IoError) as error:
         raise TestbedError(
             f"cannot install Open MPI {release} from conda-forge: {error}. "
             "Installing a release needs the network and room in the cache"

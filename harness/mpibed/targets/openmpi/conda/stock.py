@@ -7,7 +7,7 @@ from pathlib import Path
 
 import msgspec
 
-from mpibed.support.integrity import file_damage
+from mpibed.support.store import file_damage
 
 # Libraries that a prefix may lack, and the components that link to them.
 _USERS = {
@@ -17,7 +17,7 @@ _USERS = {
 }
 
 
-class _File(msgspec.Struct):
+class _InstalledFile(msgspec.Struct):
     path: str = msgspec.field(name="_path")
     path_type: str
     size_in_bytes: int | None = None
@@ -25,15 +25,15 @@ class _File(msgspec.Struct):
     sha256_in_prefix: str | None = None
 
 
-class _Files(msgspec.Struct):
-    paths: list[_File]
+class _InstalledFiles(msgspec.Struct):
+    paths: list[_InstalledFile]
 
 
 class _Package(msgspec.Struct):
     """A record in `conda-meta`."""
 
     name: str
-    paths_data: _Files
+    paths_data: _InstalledFiles
     depends: list[str] = []
 
 
@@ -71,7 +71,7 @@ def damage(prefix: Path) -> str | None:
     return f"{prefix} has no record of {min(needed - present)}" if needed - present else None
 
 
-def _file_damage(prefix: Path, file: _File, installed: float) -> str | None:
+def _file_damage(prefix: Path, file: _InstalledFile, installed: float) -> str | None:
     path = prefix / file.path
     if file.path_type != "hardlink" or file.size_in_bytes is None:
         return None if os.path.lexists(path) else f"{path} is missing"
