@@ -14,7 +14,8 @@ else:
         from importlib import import_module
         from importlib.util import find_spec
 
-        # `from mpibed import backends` asks here first, and must not load the API to hear no.
+        # `from mpibed import backends` looks here before it imports the subpackage. Loading the whole API
+        # only to find that the name is not in it would slow down every such import.
         if not name.startswith("_") and not find_spec(f"{__name__}.{name}"):
             api = import_module(f"{__name__}.api")
             if name in api.__all__:

@@ -47,7 +47,8 @@ class Bisection:
                 self.sweep([release])
 
     def _next(self, series: list[Version]) -> Version | None:
-        # Leaving out what cannot be judged brings its neighbours up in its place.
+        """Return the release of a series to try next, or None if there is no need for more."""
+        # A release that could not be judged is left out, so that its neighbour is tried in its place.
         usable = [release for release in series if release not in self.unjudged]
         for end in usable[:1] + usable[-1:]:
             if end not in self.outcomes:
@@ -63,7 +64,9 @@ class Bisection:
         judged = self.having(*_JUDGED)
         changes = [pair for pair in pairwise(judged) if len({self.outcomes[each][0] for each in pair}) > 1]
         chosen = [release for pair in changes for release in pair]
-        for release in chosen + (judged[:1] + judged[-1:] if ends else []):
+        if ends:
+            chosen += judged[:1] + judged[-1:]
+        for release in chosen:
             while len(self.outcomes[release]) < CONFIRMING_RUNS and not self.unsteady:
                 self.outcomes[release].append(self._run(release))
 

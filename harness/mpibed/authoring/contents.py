@@ -47,9 +47,9 @@ def ends_file(line: str, first: str) -> bool:
     if HOST_LINE.fullmatch(first.strip()) or RANK_LINE.fullmatch(first.strip()):
         return not line.lstrip().startswith("#") and kind_of(line) in (None, "conf")
     outdent = _indent(first) - _indent(line)
-    return outdent > 0 or (
-        outdent == 0 and any(each.match(line.strip()) for each in (_SENTENCE, _PLAIN_WORDS))
-    )
+    if outdent != 0:
+        return outdent > 0
+    return any(each.match(line.strip()) for each in (_SENTENCE, _PLAIN_WORDS))
 
 
 def _indent(line: str) -> int:

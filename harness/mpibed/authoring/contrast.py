@@ -19,7 +19,7 @@ _MOST_LINES = 2
 _MOST_RANKS = 4
 _MOST_COMPARED_LINES = 2000
 _SHORTEST_TEXT = 8
-_USUAL_LENGTH = 200  # a longer text is kept whole only if its start does not tell
+_USUAL_LENGTH = 200  # a longer text is cut to this, unless only its end tells the targets apart
 _ALARMING = re.compile(r"error|fail|fault|exception", re.IGNORECASE)
 
 # What belongs to one build or one run: job ids, addresses, paths and source lines.
@@ -50,7 +50,8 @@ def propose(bad: Runs, good: Runs, subject: str) -> tuple[Checks, Checks]:
     symptom, expect = _ending(bad, good), _ending(good, bad)
     ends_differently = bool(symptom)
     for stream in ("stdout", "stderr"):
-        bad_texts, good_texts = ([getattr(run, stream) for run in runs] for runs in (bad, good))
+        bad_texts = [getattr(run, stream) for run in bad]
+        good_texts = [getattr(run, stream) for run in good]
         wrong = _telling_texts(bad_texts, good_texts, "bad")
         # What a good release alone writes to standard error is a warning, or a build's chatter.
         right = _telling_texts(good_texts, bad_texts, "good") if stream == "stdout" else []
@@ -60,14 +61,15 @@ def propose(bad: Runs, good: Runs, subject: str) -> tuple[Checks, Checks]:
             symptom[stream] = {"lacks": right} | _wording_kept(right[0], bad_texts)
         if wrong or right:
             expect[stream] = {"contains": right} if right else {"lacks": wrong}
-    if not symptom.keys() - {"stderr"} and (facts := _telling_facts(bad, good, subject)):
+    # Facts are a last resort, for when nothing but standard error differs.
+    if symptom.keys() <= {"stderr"} and (facts := _telling_facts(bad, good, subject)):
         symptom["ranks"], expect["ranks"] = facts
     if not symptom:
         return {}, {}
-    # The status is never the symptom by itself. It is there so that a crash does not pass for a wrong result.
+    # Add the bad target's status even if both have it, so that a crash cannot pass for a wrong result.
     if is_steady([run.exit for run in bad]) and bad[0].exit is not None:
         symptom.setdefault("exit", bad[0].exit)
-    # A case that names no signal could not have a rank that it kills on purpose.
+    # Name a signal that every run has. The verdict takes one that the case does not name for a failure.
     for checks, runs in ((symptom, bad), (expect, good)):
         if signals := _common_signals(runs):
             checks.setdefault("signal", min(signals))
@@ -84,6 +86,7 @@ def output_of(run: Observation) -> list[str]:
 
 
 def _ending(runs: Runs, others: Runs) -> Checks:
+    """Return checks on how all of `runs` end, and none of `others`."""
     checks: Checks = {}
     status = runs[0].exit
     if all(run.hang for run in runs) and not any(run.hang for run in others):
@@ -102,6 +105,7 @@ def _common_signals(runs: Runs) -> set[str]:
 
 
 def _telling_texts(texts: list[str], others: list[str], side: str) -> list[str]:
+    """Return a few quotations that are in all of `texts` and in none of `others`, alarming ones first."""
     lines = list(dict.fromkeys(texts[0].splitlines()))
     half = _MOST_COMPARED_LINES // 2
     found = []
@@ -151,6 +155,7 @@ def _telling_facts(bad: Runs, good: Runs, subject: str) -> tuple[Checks, Checks]
 
 
 def _steady_facts(runs: Runs) -> dict[tuple[int, tuple[str, ...]], Any]:
+    """Return the facts, by rank and path, that have the same value in every run."""
     first, *others = (
         {(facts["rank"], path): value for facts in run.ranks for path, value in leaves(facts)} for run in runs
     )

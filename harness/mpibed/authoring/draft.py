@@ -1,4 +1,4 @@
-"""Makes a case from what a report holds, and notes what is left for a person to fill in."""
+"""Makes a case from what a report holds, and writes it with notes on what is left for a person to fill in."""
 
 import re
 import shlex
@@ -81,13 +81,13 @@ class Draft:
             series="4.1" if (report.release or "").startswith("4") else "5.0",
             cluster=msgspec.structs.replace(cluster, topology=topology or cluster.topology),
             files=self.files,
-            run=script + "\n" * ("\n" in script),
+            run=f"{script}\n" if "\n" in script else script,  # a YAML block ends with a newline
             expect=Checks(exit=0),
             path=path,
         )
 
     def _launch(self) -> ReportedCommand:
-        """Give the script's launches, and the lines of an application file, as the programs of one launch."""
+        """Join all launches, with those of an application file, into one: the cluster must suit them all."""
         found = launches(self._script)
         for name in [name for launch in found for name in launch.values("app")]:
             lines = self.files.get(_local_name(name) or "", "").splitlines()
@@ -122,12 +122,14 @@ class Draft:
         for launch in launches(self._script):
             for option in launch.options:
                 kind, name = _file_of(option)
-                if not (local := name and (_local_name(name) or kind)):
+                if not name:
                     continue
+                local = _local_name(name) or kind
                 if local not in self.files:
                     self.files[local] = self._shown(name) or self._unnamed(local, kind, launch)
                     _check_size(local, kind, self.files[local])
-                    self._host_files += [self.files[local]] * (kind in ("hostfile", "rankfile"))
+                    if kind in ("hostfile", "rankfile"):
+                        self._host_files.append(self.files[local])
                 if _home_relative(name) != local:
                     word = launch.words_of(option)[-1]
                     edits.append(replacement(word, word.text.replace(name, local)))
@@ -136,12 +138,14 @@ class Draft:
         return edits
 
     def _shown(self, name: str) -> str | None:
+        """Return the text of a file that the report shows under this name, in whichever folder."""
         base = name.rpartition("/")[2]
         return next(
             (text for each, text in self.report.named.items() if each.rpartition("/")[2] == base), None
         )
 
     def _unnamed(self, name: str, kind: str, launch: ReportedCommand) -> str:
+        """Return a file of this kind that the report shows with no name, or else a stand-in."""
         unnamed = self.report.unnamed
         if text := unnamed.get(kind) or (kind == "hostfile" and unnamed.get("hosts")):
             return text
@@ -149,13 +153,14 @@ class Draft:
         return layout.stand_in(kind, launch, self._host_files)
 
     def _bring_programs(self) -> list[Edit]:
+        """Put each program that a launch runs in the case, and return the edits that make it find them."""
         shown = [(language, text) for text in self.report.named.values() if (language := language_of(text))]
         spare = self.report.programs + shown
         if self._program:
-            suffix = PurePosixPath(self._program[0]).suffix[1:].lower()
-            spare = [
-                (language_of(self._program[1]) or (suffix if suffix in LANGUAGES else "py"), self._program[1])
-            ]
+            file, source = self._program
+            suffix = PurePosixPath(file).suffix[1:].lower()
+            by_suffix = suffix if suffix in LANGUAGES else "py"
+            spare = [(language_of(source) or by_suffix, source)]
         edits, seen = [], set()
         for launch in launches(self._script):
             for segment in launch.segments:
@@ -182,9 +187,8 @@ class Draft:
             self.todo.append(f"The report does not hold {name}: add it to `files`, or pass --program FILE.")
             return
         if (compiler := LANGUAGES[language]) is None:
-            self.files[name] = (
-                text if interpreted or text.startswith("#!") else f"#!/usr/bin/env python\n{text}"
-            )
+            can_run = interpreted or text.startswith("#!")
+            self.files[name] = text if can_run else f"#!/usr/bin/env python\n{text}"
             return
         compiled = (_local_name(word.text) for each in commands(self._script) for word in each.sources)
         file = next((each for each in compiled if each and each not in self.files), None)
@@ -260,11 +264,13 @@ def _program_word(words: list[Word]) -> tuple[Word | None, bool]:
     if not PYTHON.fullmatch(words[0].text):
         return words[0], False
     script = next((word for word in words if word.text == "-c" or word.text.endswith(".py")), None)
-    return None if script is None or script.text == "-c" else script, True
+    if script is None or script.text == "-c":
+        return None, True
+    return script, True
 
 
 def _home_relative(name: str) -> str:
-    """The working directory of a case is also its home."""
+    """Drop a leading `~/`, `./`, `$PWD/` or `$HOME/`. In a case, they all mean the working directory."""
     return re.sub(r"^(~|\.|\$PWD|\$HOME|\$\{PWD\}|\$\{HOME\}|\$\(pwd\))/", "", name)
 
 
@@ -277,6 +283,8 @@ def _local_name(name: str) -> str | None:
 
 
 def annotated(case: Case, todo: list[str], reported_release: str | None) -> str:
+    """Write a new case as YAML, with the comments that tell a newcomer what to do with it."""
+
     def comment(key: re.Match[str]) -> str:
         before = ""
         if key[1] == "expect" and case.symptom is None:

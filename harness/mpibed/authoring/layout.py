@@ -1,4 +1,4 @@
-"""Works out the nodes, cores and NICs that an mpirun command needs."""
+"""Works out the nodes, cores and NICs that an mpirun command needs, or that a report asks of Slurm or PBS."""
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
@@ -33,14 +33,16 @@ def cluster_for(
     hosts = _hosts_of(launch, host_files)
     nics = _nics(settings)
     names = list({name.lower(): name for name in hosts if not _LOCAL.fullmatch(name)}.values())
-    # The launch agent matters only if mpirun runs somewhere else.
+    # A command that sets up its launch agent and names one host was run from another. It gets a login node,
+    # and so does one that names `localhost` beside other hosts.
     elsewhere = len(names) == 1 and any(name.startswith("plm_") for name in settings)
     if elsewhere or (names and any(map(_LOCAL.fullmatch, hosts))):
         names.insert(0, "login" if "login" not in names else "login0")
+    has_addresses = any(map(_address, names))  # `_nodes` then gives each node NICs of its own
     return ClusterSpec(
         nodes=_nodes(names, nics),
         topology=_topology(launch, hosts, settings, "\n".join(host_files)),
-        nics=None if any(map(_address, names)) else nics or None,
+        nics=nics if nics and not has_addresses else None,
         user="root" if any(option.name == "allow-run-as-root" for option in launch.options) else None,
     )
 
@@ -49,9 +51,13 @@ def _hosts_of(launch: ReportedCommand, host_files: Iterable[str]) -> Slots:
     """Give the hosts that a node can stand for: not `+n0`, nor what only the shell could tell."""
     hosts: Slots = {}
     for match in filter(None, map(_HOST_LINE.match, "\n".join(host_files).splitlines())):
-        # Each further line of a host is a slot.
-        again = (hosts[match[1]] or 1) + 1 if match[1] in hosts else None
-        hosts[match[1]] = int(match[2]) if match[2] else again
+        host, count_given = match.groups()
+        if count_given:
+            hosts[host] = int(count_given)
+        elif host in hosts:  # each further line of a host is one more slot
+            hosts[host] = (hosts[host] or 1) + 1
+        else:
+            hosts[host] = None
     for entry in launch.values("host"):
         with suppress(HelpError):  # a malformed list may be the very bug
             hosts |= named_hosts([_HERE.sub("localhost", entry)])
@@ -100,6 +106,7 @@ def _address(name: str) -> IPv4Address | None:
 
 
 def _nodes(names: list[str], nics: dict[str, NicSpec]) -> int | list[str] | dict[str, NodeSpec]:
+    """Return `cluster.nodes`. A host that is given as an address becomes a node that has that address."""
     if names == numbered_nodes(len(names)):
         return len(names) or 1
     addresses = list(filter(None, map(_address, names)))
@@ -126,12 +133,15 @@ def _nodes(names: list[str], nics: dict[str, NicSpec]) -> int | list[str] | dict
 
 
 def _subnet(address: IPv4Address, named: Iterable[IPv4Network], addresses: list[IPv4Address]) -> IPv4Network:
+    """Return a subnet that the command names, or else the address's /24, or its /16 if hosts need that."""
     narrow, wide = (IPv4Network((address, length), strict=False) for length in (24, 16))
     fits = all(other in narrow and other.packed[3] % 255 for other in addresses if other in wide)
     return next((subnet for subnet in named if address in subnet), narrow if fits else wide)
 
 
 def _nics(settings: Mapping[str, str]) -> dict[str, NicSpec]:
+    """Return a NIC for each interface, subnet or device that the settings name, other than loopback."""
+
     def listed(ending: str) -> list[str]:
         values = ",".join(value for name, value in settings.items() if name.endswith(ending))
         return [
@@ -174,6 +184,7 @@ def _fabric(settings: Mapping[str, str]) -> NicKind | None:
 
 
 def _topology(launch: ReportedCommand, hosts: Slots, settings: Mapping[str, str], host_files: str) -> str:
+    """Return synthetic text for a node with room for the command's ranks, and every CPU that it names."""
     names = {option.name for option in launch.options}
     policies = [value for name in ("map-by", "bind-to", "rank-by") for value in launch.values(name)]
     policies += [f"ppr:{value}:socket" for value in launch.values("npersocket")]
@@ -235,7 +246,7 @@ class Allocation(NamedTuple):
 
 
 def allocation_in(text: str, ranks: int) -> Allocation | None:
-    """`ranks` is the command's own count, or 0."""
+    """Read the nodes that a report asks of a batch system. `ranks` is the command's own count, or 0."""
     options = " " + " ".join(_REQUEST.findall(text))
 
     def number(names: str) -> int:

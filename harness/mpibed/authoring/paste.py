@@ -75,18 +75,16 @@ def read_report(text: str) -> Report:
         )
     text = _without_markup(text)
     reader = _ReportReader(text)
-    # A root prompt looks like the start of a comment, so it comes second.
+    # A root prompt, `# `, looks like a comment. It is read as a prompt only if nothing else was found.
     if not (reader.report.launches or reader.report.programs):
         prompted = re.sub(rf"(?m)^[ \t]*# (?={_COMMAND_START})", "$ ", text)
         reader = reader if prompted == text else _ReportReader(prompted)
     if not reader.report.launches:
         reader.guess()
     report = reader.report
-    report.title, report.issue, report.release = (
-        prose.title(reader.sentences),
-        prose.issue(text),
-        prose.release(text),
-    )
+    report.title = prose.title(reader.sentences)
+    report.issue = prose.issue(text)
+    report.release = prose.release(text)
     report.launches.sort(key=lambda launch: (launch.works, launch.guessed))
     return report
 
@@ -117,7 +115,7 @@ class _ReportReader:
         self._budget = limits.COMMAND_BYTES
         self._remark = ""  # the last thing said before the current line
         for block, tag in _blocks(text):
-            self._lines = block.split("\n")[::-1]
+            self._lines = block.split("\n")[::-1]  # reversed, so that `pop` gives the next line
             self._fenced = tag is not None
             if not (self._fenced and self._take_whole(block, tag or "")):
                 self._read_lines()
@@ -160,8 +158,10 @@ class _ReportReader:
                 self._remark = ""
             elif self._lines.pop().strip() and not self._read_line(raw):
                 rest.append(raw.strip())
-                self._remark = self._remark if self._fenced and rest[-1][0] != "#" else raw[-200:]
-        self.sentences += [] if self._fenced else rest
+                if not self._fenced or rest[-1].startswith("#"):  # in a fence, other lines are output
+                    self._remark = raw[-200:]
+        if not self._fenced:
+            self.sentences += rest
         for kind, pattern in (("hostfile", contents.HOST_LINE), ("rankfile", contents.RANK_LINE)):
             if found := [line for line in rest if "=" in line and pattern.fullmatch(line)]:
                 self.report.unnamed.setdefault(kind, "\n".join(found) + "\n")
@@ -204,12 +204,14 @@ class _ReportReader:
         is_command = _PROMPT.match if _SHELL_SCRIPT.match(first) else _is_command_line
         first = first[:_PROSE_COLUMNS]
         start = len(self._lines)
-        return self._take_until(
-            lambda line: (
-                (shown or len(self._lines) < start)
-                and bool(is_command(line) or (not self._fenced and contents.ends_file(line, first)))
-            )
-        )
+
+        def ends(line: str) -> bool:
+            # A program always has its first line. A file that `cat` shows may be empty.
+            if not shown and len(self._lines) == start:
+                return False
+            return bool(is_command(line)) or (not self._fenced and contents.ends_file(line, first))
+
+        return self._take_until(ends)
 
     def _keep_file(self, name: str, text: str) -> None:
         self.report.named[name] = text
@@ -236,6 +238,7 @@ class _ReportReader:
         return "\n".join([line, *(lines.pop() for _ in range(count))])
 
     def _spend(self, size: int) -> None:
+        """Count text that is read as commands, which is slow, against the limit."""
         self._budget -= size
         if self._budget < 0:
             raise UsageError(
@@ -244,7 +247,10 @@ class _ReportReader:
             )
 
     def _take_command(self, line: str, prompted: bool, loose: bool) -> bool:
-        """`loose` is for a line in no fence, which a mailer may have wrapped or a sentence may continue."""
+        """Keep a line if it is a launch or a part of the set-up, and say whether it was.
+
+        `loose` is for a line in no fence, which a mailer may have wrapped or a sentence may continue.
+        """
         line = re.sub(r"^setenv (\w+) +", r"export \1=", line)
         is_sentence = loose and not prompted and re.match(r"(I|[A-Z][a-z']+)[ ,:;]", line)
         if is_sentence or not _MAY_BE_COMMAND.search(line):
@@ -286,9 +292,9 @@ def _is_command_line(line: str) -> bool:
 def _is_unfinished(launch: ReportedCommand) -> bool:
     """Say whether it asks for ranks or hosts, and stops before their program."""
     names = {option.name for option in launch.options}
-    return bool(names & {"np", "host", "hostfile", "mca"}) and not (
-        "app" in names or launch.words_of(launch.segments[-1])
-    )
+    if names.isdisjoint({"np", "host", "hostfile", "mca"}):
+        return False
+    return "app" not in names and not launch.words_of(launch.segments[-1])
 
 
 def _starts_job(command: ReportedCommand, prompted: bool) -> bool:

@@ -32,7 +32,7 @@ def portable(script: str) -> str:
 
 
 def tidied(script: str) -> str:
-    """Deal with variables that are set and not exported, as in a pasted `env`: they would do nothing."""
+    """Export MPI's variables where they are only set, as in a pasted `env`. Drop others that nothing uses."""
     edits = []
     used = set(re.findall(r"\$\{?(\w+)|(?:-x|export) (\w+)(?![\w=])", script))
     names = {name for pair in used for name in pair}

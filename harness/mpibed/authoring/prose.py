@@ -54,7 +54,9 @@ def says_it_works(remark: str) -> bool:
 def end_of_command(line: str, launch: ReportedCommand) -> int:
     """Find where a sentence goes on after the launch that it quotes."""
     words = launch.words_of(launch.segments[-1])
-    for word in words if words and words[0].text != "echo" else ():
+    if words and words[0].text == "echo":  # its arguments may well be plain English
+        return len(line)
+    for word in words:
         typed = line[word.start : word.stop]
         if _SENTENCE_WORD.fullmatch(typed) or typed == "*/":
             return word.start

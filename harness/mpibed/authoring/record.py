@@ -20,7 +20,8 @@ from mpibed.targets import EVERY_RELEASE, resolve
 from mpibed.targets.base import Target, Traits
 from mpibed_runtime.public import defect_names, load_defect
 
-# Runs on each target. A coin toss gets through the first and the last with a chance of 1 in 2,000.
+# Runs on each target. Output that is a coin toss would have to fall the same way in the 3 first and the 3
+# proving runs of both targets to become a check: a chance of about 1 in 2,000.
 _RUNS = 3
 _RUNS_IF_OUTPUT_VARIES = 8
 _PROVING_RUNS = 3
@@ -38,12 +39,12 @@ class Recorder:
 
     def record(self, case: Case) -> Case:
         """Return the case with the checks that tell the two targets apart."""
-        # In the bad target's series, or `python` would differ from it in much besides the bug.
         bad = _traits(self._bad, case)
+        # The case takes the bad target's series. Otherwise `python` would differ in much besides the bug.
         series = "4.1" if bad.release.major == 4 else "5.0"
-        defect = (
-            self._bad.name.partition("+")[2] if bad.defects and not bad.counts_as_release else case.defect
-        )
+        defect = case.defect
+        if bad.defects and not bad.counts_as_release:  # the bad target is `python+DEFECT`
+            defect = self._bad.name.partition("+")[2]
         blank = replace(case, series=series, symptom=None, expect=Checks(), defect=defect)
         bad_runs, good_runs = self._sample(blank)
         symptom, expect = propose(bad_runs, good_runs, self._subject(blank))
@@ -73,7 +74,10 @@ class Recorder:
             raise NothingRecorded(f"on {target.name}: {error}") from None
 
     def _subject(self, case: Case) -> str:
-        """Return the text that says which facts count. Between two series, too many differ for any to."""
+        """Return the text that tells which facts the case is about.
+
+        Two series differ in many facts that have nothing to do with the bug, so between them it is empty.
+        """
         bad, good = (_traits(target, case).release for target in (self._bad, self._good))
         same_series = (bad.major, bad.minor) == (good.major, good.minor)
         return "\n".join([case.run, *case.files.values()]) if same_series else ""
@@ -105,13 +109,14 @@ class Recorder:
         if bad.kind == "real":
             ranges = self._search_releases(case)
         elif bad.counts_as_release:
-            modelled = (
-                load_defect(case.defect).affected if case.defect and case.defect in defect_names() else ()
-            )
-            ranges = list(modelled) or [f"=={bad.release}"]
+            ranges = [f"=={bad.release}"]
+            if case.defect and case.defect in defect_names():
+                ranges = list(load_defect(case.defect).affected) or ranges
         else:
             ranges = []
-        return ranges[0] if len(ranges) == 1 else ranges or None
+        if not ranges:
+            return None
+        return ranges[0] if len(ranges) == 1 else ranges
 
     def _search_releases(self, case: Case) -> list[str]:
         targets = {_traits(target, case).release: target for target in resolve(EVERY_RELEASE)}

@@ -102,7 +102,9 @@ def commands(script: str, known: dict[str, str] | None = None) -> list[ReportedC
         start = _program_index(words)
         found.append(ReportedCommand(words[:start], words[start:]))
         if start == len(words):
-            known.update(word.text[:_LONGEST_VALUE].partition("=")[::2] for word in found[-1].assignments)
+            for word in found[-1].assignments:
+                name, _, value = word.text[:_LONGEST_VALUE].partition("=")
+                known[name] = value
     return found
 
 
@@ -146,8 +148,9 @@ def edited(script: str, edits: Iterable[Edit]) -> str:
 
 
 def _simple_commands(script: str) -> Iterator[list[re.Match[str]]]:
+    """Yield the words of each command, without its redirections and here-documents."""
     words: list[re.Match[str]] = []
-    marks: list[str] = []
+    marks: list[str] = []  # that end the here-documents which start after the current line
     position = 0
     while token := _TOKEN.search(script, position):
         position = token.end()
@@ -166,6 +169,7 @@ def _simple_commands(script: str) -> Iterator[list[re.Match[str]]]:
 
 
 def _expand(word: str, known: dict[str, str]) -> str:
+    """Take the quotes off a word, and put in the values of the variables that are known."""
     if word.count("$") > _MOST_VARIABLES:
         return word
 
@@ -173,14 +177,17 @@ def _expand(word: str, known: dict[str, str]) -> str:
         return known.get(match[1] or match[3]) or match[2] or match[0]
 
     def unquoted(piece: re.Match[str]) -> str:
-        if piece[1] is not None:
-            return piece[1]
-        return re.sub(r"\\(.)", r"\1", _VARIABLE.sub(value, piece[0] if piece[2] is None else piece[2]))
+        single_quoted, double_quoted = piece.groups()
+        if single_quoted is not None:
+            return single_quoted
+        text = piece[0] if double_quoted is None else double_quoted
+        return re.sub(r"\\(.)", r"\1", _VARIABLE.sub(value, text))
 
     return re.sub(r"""'([^']*)'|"((?:\\.|[^"\\])*)"|(?:\\.|[^'"])+""", unquoted, word)
 
 
 def _program_index(words: list[Word]) -> int:
+    """Find a command's program, after any assignments, keywords, and wrappers with their options."""
     wrapped = False
     for index, word in enumerate(words):
         if PurePosixPath(word.text).name in _WRAPPERS:

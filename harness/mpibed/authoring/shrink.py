@@ -44,7 +44,8 @@ def shrink(case: Case, still_works: Callable[[Case], bool], keep: Callable[[Case
         shrunk = False
         # Options go first: once slots are fewer, an idle --oversubscribe has become a needed one.
         for kind in (_fewer_options, _fewer_variables, _fewer_nodes, _fewer_ranks, _fewer_nics, _plainer):
-            # Going on from the same index tries what follows a step before what has failed already.
+            # After a step that works, the list is made anew and the index stays. So untried steps come next,
+            # and those that have failed wait for the next round.
             index = 0
             while index < len(steps := list(kind(case))):
                 what, candidate = steps[index]
@@ -96,11 +97,10 @@ def _value_edits(case: Case, name: str, change: Callable[[str], str]) -> list[Ed
     edits = []
     for launch in launches(case.run):
         for option in launch.options:
-            if (
-                option.name == name
-                and option.complete
-                and (new := change(option.values[0])) != option.values[0]
-            ):
+            if option.name != name or not option.complete:
+                continue
+            new = change(option.values[0])
+            if new != option.values[0]:
                 words = launch.words_of(option)
                 kept = words[-1].text.removesuffix(option.values[0])  # as in --host=
                 edits.append(replacement(words[-1], kept + new) if new else removal(case.run, words))
@@ -124,7 +124,9 @@ def _values(case: Case, option: str) -> list[str]:
 
 def _fewer_nodes(case: Case) -> Iterator[Step]:
     names = [node.name for node in resolve(case.cluster, case.directory).nodes]
-    for name in reversed(names if names[1:] else []):
+    if len(names) == 1:
+        return
+    for name in reversed(names):
         rest = [other for other in names if other != name]
         nodes: int | list[str] | dict[str, NodeSpec] = rest
         if isinstance(case.cluster.nodes, dict):
@@ -150,13 +152,14 @@ def _fewer_ranks(case: Case) -> Iterator[Step]:
         for less in dict.fromkeys(less for less in (count // 2, 1) if 0 < less < count):
             yield f"{count - less} ranks in place of {count}", _with_ranks_less(case, less)
     entries = [entry for entry in _host_entries(case) if re.fullmatch(r".+:0*([2-9]|[1-9]\d+)", entry)]
+    if not entries:
+        return
     # All hosts at once first, since many bugs need the same count on each node.
-    for chosen in [entries, *([entry] for entry in entries)] if entries else []:
+    for chosen in [entries, *([entry] for entry in entries)]:
         slots = {entry: int(entry.rpartition(":")[2]) for entry in chosen}
-        for fewer in (
-            {e: count // 2 for e, count in slots.items()},
-            {e: count - 1 for e, count in slots.items()},
-        ):
+        halved = {entry: count // 2 for entry, count in slots.items()}
+        one_less = {entry: count - 1 for entry, count in slots.items()}
+        for fewer in (halved, one_less):
             new = {entry: f"{entry.rpartition(':')[0]}:{count}" for entry, count in fewer.items()}
 
             def renamed(value: str, new: dict[str, str] = new) -> str:
@@ -182,7 +185,7 @@ def _fewer_options(case: Case) -> Iterator[Step]:
 
 
 def _may_go(launch: ReportedCommand, option: Option) -> bool:
-    """Without a count mpirun starts a rank on every slot or core, which may be no smaller."""
+    """Whether removing an option cannot add ranks. With no count, mpirun starts one on every slot or core."""
     if option.name not in _COUNTS:
         return True
     if option.name != "np":
@@ -200,7 +203,9 @@ def _fewer_variables(case: Case) -> Iterator[Step]:
             edit = command_removal(case.run, command) if alone else removal(case.run, [word])
             yield f"removed {word.text}", _with_edits(case, [edit])
     for name, text in case.files.items():
-        for line in re.finditer(r"^[ \t]*[^#\s].*\n?", text, re.MULTILINE) if name.endswith(".conf") else ():
+        if not name.endswith(".conf"):
+            continue
+        for line in re.finditer(r"^[ \t]*[^#\s].*\n?", text, re.MULTILINE):
             files = {**case.files, name: text[: line.start()] + text[line.end() :]}
             yield f"removed {line[0].strip()} from {name}", replace(case, files=files)
 
@@ -209,9 +214,9 @@ def _fewer_nics(case: Case) -> Iterator[Step]:
     nics = case.cluster.nics or {}
     if nics:
         yield "the default NIC in place of the others", _with_cluster(case, nics=None)
-    for name in nics if len(nics) > 1 else ():
-        rest = {other: nic for other, nic in nics.items() if other != name}
-        yield f"removed the NIC {name}", _with_cluster(case, nics=rest)
+    for name in nics:
+        if rest := {other: nic for other, nic in nics.items() if other != name}:
+            yield f"removed the NIC {name}", _with_cluster(case, nics=rest)
     nodes = case.cluster.nodes if isinstance(case.cluster.nodes, dict) else {}
     for name, node in nodes.items():
         if node != NodeSpec():

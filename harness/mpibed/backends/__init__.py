@@ -72,7 +72,7 @@ class Backends:
                 reasons.append(problem)
                 if self.choice != "auto":
                     raise TestbedError(problem)
-                # A machine with no engine is nothing to remark on. One whose engine fails is.
+                # Having no Docker is normal, and needs no message. A Docker that is there and fails does.
                 if backend.found:
                     _tell_once(f"auto goes on to the next back end, because {problem}")
             else:
@@ -83,7 +83,7 @@ class Backends:
         if backend.name not in self._unavailable:
             self._unavailable[backend.name] = backend.unavailable()
         reason = self._unavailable[backend.name]
-        return reason and f"the back end {backend.name} does not work here: {reason}"
+        return f"the back end {backend.name} does not work here: {reason}" if reason else None
 
     def close(self) -> None:
         while self._created:

@@ -1,5 +1,6 @@
-"""Catches misspelt components, which would skip a case for ever or make a `lacks` that cannot fail.
+"""Catches misspelt components.
 
+In `requires`, such a name would skip the case on every target. In `lacks`, the check would always hold.
 A name that no release has is still legal where the case brings that component, selects it or sets it.
 """
 
@@ -24,7 +25,9 @@ def check_spelling(case: Case) -> None:
         if not _is_known(framework, name) and not _is_own(case, framework, name):
             raise _unknown(("requires", "components", index), text, _advice(framework, name))
     for (framework, name), keys in dict(_lacked(case)).items():
-        meant = not _is_known(framework, name) and _closest(name, COMPONENTS[framework].split())
+        if _is_known(framework, name):
+            continue
+        meant = _closest(name, COMPONENTS[framework].split())
         if meant and not _is_own(case, framework, name):
             raise _unknown(keys, f"{framework}/{name}", f"did you mean '{meant}'?")
 
@@ -34,9 +37,11 @@ def _unknown(keys: Keys, component: str, advice: str) -> Invalid:
 
 
 def _lacked(case: Case) -> Iterator[tuple[tuple[str, str], Keys]]:
-    """Any other check on a misspelt name fails, and so shows the mistake."""
+    """Yield each component under a `lacks`, with its keys. Other checks just fail if a name is misspelt."""
     for section, checks in (("symptom", case.symptom), ("expect", case.expect)):
-        for ranks, check in checks.ranks.items() if checks else ():
+        if checks is None:
+            continue
+        for ranks, check in checks.ranks.items():
             for path, wanted in leaves(check):
                 if isinstance(wanted, Members) and path[0] in _FRAMEWORK_OF_FACT:
                     for name in listed(wanted.lacks):
@@ -63,6 +68,7 @@ def _advice(framework: str, name: str) -> str:
 
 def _is_own(case: Case, framework: str, name: str) -> bool:
     """Whether the case has a plug-in of that name, or selects the component, or sets a variable of it."""
+    # As in `mca_coll_mine.py`, `coll_mine_priority` and `--mca coll basic,mine`.
     between = r"""(_|[\s="'^]+(\w+,)*)"""
     mention = re.compile(f"(?<![A-Za-z0-9]){re.escape(framework)}{between}{re.escape(name)}(?![A-Za-z0-9])")
     return any(map(mention.search, [case.run, *case.files.values(), *map(str, working_files(case))]))

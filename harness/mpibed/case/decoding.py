@@ -34,6 +34,7 @@ def _type_of(model: type[Struct]) -> inspect.Type:
 
 
 def _options(kind: inspect.Type) -> list[inspect.Type]:
+    """List the plain types that a union or an annotated type allows."""
     if isinstance(kind, inspect.Metadata):
         return _options(kind.type)
     if isinstance(kind, inspect.UnionType):
@@ -44,12 +45,9 @@ def _options(kind: inspect.Type) -> list[inspect.Type]:
 def _decode(tree: YamlTree, kind: inspect.Type, keys: Keys) -> Any:
     options = _options(kind)
     if tree.null:
-        # A check that was left blank must not vanish, or the case would pass without it.
-        if (
-            len(keys) > 1
-            and keys[0] in ("symptom", "expect")
-            and (not tree.value or _vanishes(options, keys))
-        ):
+        # A check that was left blank is refused. If it were dropped, the case would pass without it.
+        is_check = len(keys) > 1 and keys[0] in ("symptom", "expect")
+        if is_check and (not tree.value or _null_checks_nothing(options, keys)):
             raise Invalid(keys, f"has no value; give {_describe(options)}")
         if _takes_null(options):
             return None
@@ -72,9 +70,11 @@ def _takes_null(options: list[inspect.Type]) -> bool:
     return any(isinstance(option, inspect.NoneType) for option in options)
 
 
-def _vanishes(options: list[inspect.Type], keys: Keys) -> bool:
-    """Say whether `null` would check nothing here. As a fact it means none, and as text it is that text."""
-    return keys[-1] not in NULLABLE_FACTS if _takes_null(options) else isinstance(options[0], _MAPPINGS)
+def _null_checks_nothing(options: list[inspect.Type], keys: Keys) -> bool:
+    """`null` does check something in `mtl: null` (there is no mtl) and in `contains: null` (that word)."""
+    if _takes_null(options):
+        return keys[-1] not in NULLABLE_FACTS
+    return isinstance(options[0], _MAPPINGS)
 
 
 def _struct(entries: dict[str, YamlTree], kind: inspect.StructType, keys: Keys) -> Struct:
@@ -84,7 +84,8 @@ def _struct(entries: dict[str, YamlTree], kind: inspect.StructType, keys: Keys) 
             raise Invalid((*keys, key), f"unknown key; {offer(key, fields)}")
     values = {key: _decode(item, fields[key].type, (*keys, key)) for key, item in entries.items()}
     if missing := [name for name, field in fields.items() if field.required and name not in entries]:
-        raise Invalid(keys, f"add the required {'keys' if missing[1:] else 'key'} {', '.join(missing)}")
+        noun = "keys" if len(missing) > 1 else "key"
+        raise Invalid(keys, f"add the required {noun} {', '.join(missing)}")
     return kind.cls(**values)
 
 
@@ -133,7 +134,8 @@ def _name(kind: inspect.Type) -> str:
         case inspect.StructType():
             return f"a mapping with keys from {', '.join(field.name for field in kind.fields)}"
         case inspect.LiteralType():
-            return ("one of " if kind.values[1:] else "") + ", ".join(map(str, kind.values))
+            choices = ", ".join(map(str, kind.values))
+            return f"one of {choices}" if len(kind.values) > 1 else choices
     names = {
         inspect.DictType: "a mapping",
         inspect.ListType: "a list such as [a, b]",

@@ -1,4 +1,8 @@
-"""What a case puts in its working directory: the texts of `files`, and what `copy` names."""
+"""The files of a case.
+
+`working_files` lists what goes into its working directory: the texts of `files`, and what `copy` names.
+`case_inputs` and `command_inputs` list what a command reads, so that none of its outputs replaces an input.
+"""
 
 import os
 import re
@@ -54,6 +58,7 @@ def _inside(name: str, keys: Keys) -> PurePosixPath:
 
 
 def _copies(case: Case) -> Iterator[tuple[int, PurePosixPath, Path]]:
+    """Yield each file to copy: the index of its entry in `copy`, its name on the nodes, and its source."""
     count = size = 0
     for index, name in enumerate(case.copy):
         keys = ("copy", index)
@@ -68,7 +73,7 @@ def _copies(case: Case) -> Iterator[tuple[int, PurePosixPath, Path]]:
                     limit = f"{limits.COPY_FILES:,} files or {limits.COPY_BYTES // limits.MIB} MiB"
                     raise Invalid(keys, f"past the limit of {limit}")
                 if source.is_dir():
-                    # A report that is being written here comes and goes.
+                    # Leave out the draft of a report. It may be gone again before it is copied.
                     pending.extend(
                         each for each in source.iterdir() if not each.name.startswith(DRAFT_PREFIX)
                     )
@@ -89,13 +94,15 @@ def case_inputs(cases: Iterable[Case], targets: Iterable[str]) -> Iterator[Path]
         yield case.path
         yield from (case.directory / os.path.expanduser(name) for name in set(topologies))
         yield from (case.directory / name for name in filter(None, [case.defect, *case.copy]))
-        # `copy: [.]` takes in the last report too, and the command must work twice. The other files of that
-        # folder are safe because they do not look like reports, unless they are empty.
+        # `copy: [.]` also copies the report of the last run, which the next run must be able to replace. So
+        # what `.` brings in is not listed: `prepare_reports` refuses to replace anything but a report anyway.
+        # It cannot tell that of an empty file, so those are listed.
         named = [PurePosixPath(name) for name in case.copy if PurePosixPath(name).parts]
         for name, source in working_files(case).items():
-            if isinstance(source, Path) and (
-                any(map(name.is_relative_to, named)) or not source.stat().st_size
-            ):
+            if not isinstance(source, Path):
+                continue
+            is_named = any(map(name.is_relative_to, named))
+            if is_named or source.stat().st_size == 0:
                 yield source
 
 

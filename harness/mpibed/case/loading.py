@@ -48,7 +48,8 @@ def parse_case(data: bytes, path: Path) -> Case:
 def load_cluster(path: Path) -> tuple[Cluster, SeriesName]:
     """Read the cluster and the series of a case, or of a file that holds only those."""
     with _located(_read(path), path) as tree:
-        file = _case(tree, path) if _REQUIRED & tree.key_lines.keys() else decode(tree, _ClusterFile)
+        is_case = not _REQUIRED.isdisjoint(tree.key_lines)
+        file = _case(tree, path) if is_case else decode(tree, _ClusterFile)
         return resolve(file.cluster, path.parent), file.series
 
 
@@ -86,8 +87,10 @@ def load_cases(paths: Sequence[Path]) -> list[Case]:
             continue
         if (first := cases.setdefault(case.name, case)) is not case:
             faults.append(f"{path}: {first.path} is called '{case.name}' too; rename one of them")
+    if len(faults) > 1:
+        faults.insert(0, f"{len(faults)} invalid cases:")
     if faults:
-        raise UsageError("\n".join([f"{len(faults)} invalid cases:", *faults] if faults[1:] else faults))
+        raise UsageError("\n".join(faults))
     return list(cases.values())
 
 
@@ -113,7 +116,7 @@ def resembles_case(path: Path) -> bool:
         return False
     except Malformed:
         keys = set(re.findall(r"^(\w+)\s*:", data.decode(errors="replace"), re.MULTILINE))
-    # Other tools' tests have `title`, `run` and `expect` too, but then mostly keys that we lack.
+    # Other tools' files may have `title`, `run` or `expect` too, but most of their keys are not ours.
     return len(_REQUIRED & keys) > 1 and len(keys - _KEYS) < len(keys & _KEYS)
 
 
@@ -122,7 +125,10 @@ def is_case_file(path: Path) -> bool:
 
 
 def _walk(top: Path) -> Iterator[Path]:
-    """Follow links, and enter each folder once: by its own name, if it has one under `top`."""
+    """Yield the case files under a folder. Links are followed, and each folder is entered once.
+
+    Links wait at the back of the queue, so a folder that also has a real path under `top` is found by that.
+    """
     entered = set()
     pending = deque([top])
     while pending:
@@ -186,7 +192,8 @@ def _located(data: bytes, path: Path) -> Iterator[YamlTree]:
 
 
 def _refusal(data: bytes, path: Path, line: int, error: Exception) -> UsageError:
-    # Text from a web page brings faults that cannot be seen, and the parser may notice them a line late.
+    # Text that was pasted from a web page may hold faults that are hard to see. The parser may notice one a
+    # line late, so the line before is searched too.
     near = b"\n".join(data.splitlines()[max(0, line - 2) : line])
     hints = [f". {hint}" for mark, hint in _PASTED.items() if mark.encode() in near]
     return UsageError(f"{path}:{line}: {error}{''.join(hints)}")
@@ -199,7 +206,11 @@ class _Dumper(yaml.SafeDumper):
         return True
 
     def represent_text(self, text: str) -> yaml.Node:
-        style = '"' if "\x85" in text else "|" if "\n" in text else None
+        style = None
+        if "\x85" in text:  # YAML reads this character as a line break, unless it is escaped
+            style = '"'
+        elif "\n" in text:
+            style = "|"
         return self.represent_scalar("tag:yaml.org,2002:str", text, style)
 
     def represent_items(self, items: list[object]) -> yaml.Node:

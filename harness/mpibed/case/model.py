@@ -67,7 +67,7 @@ class RankCheck(Section, frozen=True, kw_only=True):
 
 
 def leaves(check: object, path: tuple[str, ...] = ()) -> Iterator[tuple[tuple[str, ...], object]]:
-    """Flatten the nested checks on a rank, since a mapping matches when each of its entries does."""
+    """Yield each innermost check on a rank with its path, such as `("comms", "world", "enabled")`."""
     if isinstance(check, RankCheck | CommCheck):
         check = {key: value for key, value in structs.asdict(check).items() if value is not UNSET}
     if isinstance(check, dict) and (check or not path):
@@ -131,6 +131,7 @@ class Case(Document, frozen=True, kw_only=True):
 
 
 def case_schema() -> dict[str, Any]:
+    """Return the JSON Schema of a case, for editors."""
     schema = msgspec.json.schema(Document)
     definitions = _loosened(schema["$defs"])
     return {
@@ -143,7 +144,7 @@ def case_schema() -> dict[str, Any]:
 
 
 def _loosened(schema: Any) -> Any:
-    """An editor reads `4.1` and `no` as a number and a boolean, where mpibed takes the text as typed."""
+    """Let text be a number or a boolean too. Editors read `4.1` and `no` so, though mpibed does not."""
     if isinstance(schema, list):
         return [_loosened(item) for item in schema]
     if not isinstance(schema, dict):
@@ -151,7 +152,7 @@ def _loosened(schema: Any) -> Any:
     loose = {key: _loosened(value) for key, value in schema.items()}
     if loose.get("type") == "string":
         loose["type"] = ["string", "number", "boolean"]
-    if loose.get("title") in ("NicSpec", "NodeSpec"):  # a name with nothing after it
+    if loose.get("title") in ("NicSpec", "NodeSpec"):  # as in `eth0:`, with no value
         loose["type"] = ["object", "null"]
     if "enum" in loose:
         loose["enum"] += [float(value) for value in loose["enum"] if value[0].isdigit()]

@@ -1,6 +1,6 @@
 """Reads YAML into a tree that keeps each scalar as it was typed, and the line of everything.
 
-What `5.10`, `no` or `010` means is left to whoever knows the key's type. Limits apply while the parser's
+What `5.10`, `no` or `010` means is left to `decoding`, which knows types. Limits apply while the parser's
 events stream in, so a hostile file is refused before it is expanded.
 """
 
@@ -76,6 +76,7 @@ def read_tree(data: bytes) -> YamlTree:
 class _Builder:
     def __init__(self, events: Iterator[yaml.Event]) -> None:
         self._events = events
+        # Each anchor's tree, with the values and bytes that every use of it adds to the totals below.
         self._anchors: dict[str, tuple[YamlTree, int, int]] = {}
         self._values = 0
         self._bytes = 0
@@ -145,7 +146,7 @@ def _mapping(items: Iterator[YamlTree], line: int) -> YamlTree:
     entries: dict[str, YamlTree] = {}
     lines: dict[str, int] = {}
     merged = None
-    for key, value in zip(items, items, strict=True):
+    for key, value in zip(items, items, strict=True):  # the one iterator gives keys and values in turn
         if not isinstance(key.value, str):
             raise Malformed(key.line, "a key must be plain text; quote it")
         if key.value in entries:

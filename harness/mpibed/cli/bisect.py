@@ -50,6 +50,8 @@ def _skipping_on_failure() -> Iterator[None]:
 
 
 class _Bisect(click.Command):
+    """With --check, a mistake in the options must end with 125 too. Git would read click's 2 as "bad"."""
+
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         checking = any(word.partition("=")[0] == "--check" for word in args)
         with _skipping_on_failure() if checking else nullcontext():
@@ -69,7 +71,8 @@ def command(case: Path, targets: tuple[str, ...], backend: str, env: dict[str, s
     some run was an error; 5 not found, and some release could not be judged, or the case is flaky.
     """
     with _skipping_on_failure() if check else nullcontext(), closing(Backends(backend)) as backends:
-        status = (_check if check else _search)(_load(case), targets, backends, env)
+        work = _check if check else _search
+        status = work(_load(case), targets, backends, env)
     sys.exit(status)
 
 
@@ -131,7 +134,8 @@ def _conclude(bisection: Bisection) -> int:
         raise Skip(f"no range can be given: {bisection.unsteadiness()}. If the bug is a race, raise `repeat`")
     ranges = [f'"{text}"' for text in bisection.affected()]
     if not ranges and bisection.unjudged:
-        raise (TestbedError if bisection.having("error") else Skip)(_why_open(bisection))
+        failure = TestbedError if bisection.having("error") else Skip
+        raise failure(_why_open(bisection))
     click.echo()
     for span in bisection.spans():
         click.echo(f"{_start(span, bisection)}\n{_end(span, bisection)}")

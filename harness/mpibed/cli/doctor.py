@@ -37,5 +37,6 @@ def _diagnose_host() -> Iterator[Diagnosis]:
             "cma", False, "Yama forbids it. To allow it: sudo sysctl -w kernel.yama.ptrace_scope=1"
         )
     cache = cache_directory()
-    writable = os.access(next(each for each in (cache, *cache.parents) if os.path.exists(each)), os.W_OK)
+    nearest_existing = next(each for each in (cache, *cache.parents) if os.path.exists(each))
+    writable = os.access(nearest_existing, os.W_OK)
     yield Diagnosis("cache", writable, str(cache) if writable else f"cannot write {cache}; set MPIBED_CACHE")

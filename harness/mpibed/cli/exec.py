@@ -38,9 +38,10 @@ def command(
         nodes, series = load_cluster(cluster)
         needs = Needs(series=series)
     if results:
-        prepare_reports({"json": results}, command_inputs([*argv, target.partition("+")[2], str(cluster)]))
+        defect = target.partition("+")[2]
+        prepare_reports({"json": results}, command_inputs([*argv, defect, str(cluster or "")]))
     with Testbed(nodes, target, backend, needs=needs) as testbed:
-        # The system's own start-up file may reset PATH, and the target with it.
+        # Without --norc, the system's bashrc may reset PATH, and the target's programs would be gone.
         status, seen = testbed.attach(argv or ("bash", "--norc"), Path.cwd(), facts=results is not None)
     if results and seen:
         seen.case = cluster.stem if cluster else "exec"

@@ -62,9 +62,11 @@ def command(
         raise UsageError(f"{path} exists, and no file is overwritten; choose another name")
     draft = _draft(path, report, program, topology)
     case = parse_case(annotated(draft.case, [], None).encode(), path)
+    recorded = None
     if record and draft.missing:
         notify(f"no checks were proposed: the case lacks the program {draft.missing[0]}")
-    recorded = _recorded(case, record, backend, env) if record and not draft.missing else None
+    elif record:
+        recorded = _recorded(case, record, backend, env)
     todo = draft.todo + ([] if recorded else [_WHAT_TO_CHECK.format(name=shlex.quote(name))])
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -72,7 +74,7 @@ def command(
             file.write(annotated(recorded or case, todo, draft.report.release))
     except OSError as error:
         raise UsageError(f"cannot write {path}: {error.strerror}") from None
-    click.echo(printable(f"Wrote {path}." + " Left to fill in:" * bool(todo)))
+    click.echo(printable(f"Wrote {path}. Left to fill in:" if todo else f"Wrote {path}."))
     for item in todo:
         click.echo(f"  - {one_line(item)}")
     sys.exit(ExitCode.NOT_AS_PREDICTED if record and not recorded else ExitCode.OK)

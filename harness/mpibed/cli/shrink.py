@@ -46,7 +46,7 @@ def command(path: Path, names: tuple[str, ...], backend: str, env: dict[str, str
     if output.exists() and output.samefile(path):
         raise UsageError("-o names the case itself, whose comments would be lost; give another file")
     prepare_shrunk(output, case, case_inputs([case], names))
-    moved(case, output)
+    moved(case, output)  # only to refuse now, and not after the first runs, a case that cannot be moved
 
     def keep(smaller: Case, what: str) -> None:
         write_shrunk(moved(smaller, output), case)
@@ -57,6 +57,7 @@ def command(path: Path, names: tuple[str, ...], backend: str, env: dict[str, str
         wanted = _first_runs(case, names, run_on)
         keep(case, _told(wanted))
         # With no good target, any failure might pass for the symptom, such as that of a missing program.
+        # A smaller case must then also end in the same way as the original.
         view = _outcome if any(run.outcome == "fixed" for _, run in wanted) else _ending
 
         def behaves_alike(smaller: Case) -> bool:
@@ -83,7 +84,10 @@ def _told(runs: list[tuple[Target, Run]]) -> str:
 def _first_runs(
     case: Case, names: tuple[str, ...], run_on: Callable[[Case, Target], Run]
 ) -> list[tuple[Target, Run]]:
-    """Find what must be kept, the reproductions first: most steps that fail lose the symptom."""
+    """Run the original case on each target, to learn what a smaller one must keep.
+
+    The bad targets come first in the result. Most steps that fail lose the symptom, so that saves runs.
+    """
     from mpibed.reports.terminal import details
     from mpibed.targets import DEFAULT, default_targets, resolve_all, resolve_one
 
@@ -98,11 +102,14 @@ def _first_runs(
     outcomes = {run.outcome for _, run in wanted}
     if "reproduced" not in outcomes or "unexpected" in outcomes:
         notify(f"nothing to shrink: the case is {_told(wanted)}; it must be reproduced, and elsewhere fixed")
-        for run in (run for _, run in wanted if run.outcome == "unexpected"):
-            click.echo(details(run), err=True)
+        for _, run in wanted:
+            if run.outcome == "unexpected":
+                click.echo(details(run), err=True)
         sys.exit(ExitCode.NOT_AS_PREDICTED)
     if "fixed" not in outcomes:
-        if (run := run_on(case, good := resolve_one(DEFAULT))).outcome == "fixed":
+        good = resolve_one(DEFAULT)
+        run = run_on(case, good)
+        if run.outcome == "fixed":
             wanted.append((good, run))
         else:
             notify(f"the case is not fixed on `{DEFAULT}`, so only the symptom is kept; add a good --target")

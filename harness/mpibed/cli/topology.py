@@ -56,9 +56,8 @@ class _Branch:
         if self.cores:
             numbers = format_cpu_list(core.logical for core in self.cores)
             cpus = format_cpu_list(cpu for core in self.cores for cpu in core.cpus)
-            children.append(
-                _Branch(f"{'Cores' if self.cores[0].level is Level.CORE else 'PUs'} {numbers}: CPUs {cpus}")
-            )
+            noun = "Cores" if self.cores[0].level is Level.CORE else "PUs"
+            children.append(_Branch(f"{noun} {numbers}: CPUs {cpus}"))
         lines = [self.label]
         for child in children:
             first, *rest = child.lines()

@@ -70,7 +70,9 @@ def resolve(spec: ClusterSpec, directory: Path = Path()) -> Cluster:
     return _resolve(msgspec.json.encode(spec), directory.absolute())
 
 
-@lru_cache(maxsize=16)  # a folder's cases mostly share their cluster, and this is much of a short case's cost
+# Many cases have the same cluster, and resolving it is much of a short case's time. A spec is not hashable,
+# so its JSON is the key.
+@lru_cache(maxsize=16)
 def _resolve(encoded: bytes, directory: Path) -> Cluster:
     spec = msgspec.json.decode(encoded, type=ClusterSpec)
     overrides = _nodes(spec)
@@ -89,14 +91,13 @@ def _resolve(encoded: bytes, directory: Path) -> Cluster:
         nics = tuple(_nics(index, *nic_specs[name], topologies[source], addresses))
         devices = [hardware.NicSpec(nic.name, nic.numa, nic.mac) for nic in nics]
         _, smsc = _setting(name, "smsc", node.smsc, spec.smsc)
-        nodes.append(
-            Node(name, topologies[source].with_nics(devices), nics, ("cma",) if smsc is None else tuple(smsc))
-        )
+        mechanisms: tuple[Smsc, ...] = ("cma",) if smsc is None else tuple(smsc)
+        nodes.append(Node(name, topologies[source].with_nics(devices), nics, mechanisms))
     return Cluster(tuple(nodes), root=spec.user == "root")
 
 
 def _setting(node: str, key: str, own: T | None, common: T) -> tuple[Keys, T]:
-    """Return a node's own value or else the cluster's, and where it was written."""
+    """Return the keys and the value of a node's own setting, or else of the cluster's."""
     return (("cluster", key), common) if own is None else (("cluster", "nodes", node, key), own)
 
 

@@ -1,7 +1,7 @@
 """The pytest plugin: case files as tests, the fixture `testbed`, and the marker `mpibed`.
 
-`cases` makes a test of each case and target. `marked` runs a marked test's body on every rank, where
-`on_rank` is the program and `shipping` brings it the project. `session` has what a pytest process shares.
+`cases` makes a test of each case and target. `marked` runs a marked test's body on every rank: `shipping`
+brings the project to the nodes, and `on_rank` is each rank's program. `session` has what all tests share.
 
 Every pytest run on the machine loads this file, so the rest of mpibed is imported only when it is used. Other
 projects have YAML files of their own, so those are collected only when asked for: by `--mpi-target` or

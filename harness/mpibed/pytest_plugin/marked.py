@@ -26,7 +26,7 @@ from mpibed.targets.base import Target
 
 _SHOWN_FAILURES = 3
 
-# For each outcome, the ranks by what they said.
+# Outcome -> the text of a report -> the ranks that gave it.
 Reports = dict[str, dict[str, list[int]]]
 
 
@@ -37,10 +37,12 @@ def on_ranks(test: pytest.Item) -> list[pytest.Item]:
     if not has_positional and marker_arguments(test).keys() <= {"cluster"}:
         return [test]
     assert test.parent
-    names = {f"{test.name}[{target.name}]": target for target in chosen_targets(test.config)}
+    targets = chosen_targets(test.config)
+    if not targets:
+        return [RanksTest.from_parent(test.parent, name=test.name, test=test, target=None)]
     return [
-        RanksTest.from_parent(test.parent, name=name, test=test, target=target)
-        for name, target in (names.items() or [(test.name, None)])
+        RanksTest.from_parent(test.parent, name=f"{test.name}[{target.name}]", test=test, target=target)
+        for target in targets
     ]
 
 
@@ -79,7 +81,7 @@ class RanksTest(pytest.Item):
 
 
 def _launch(settings: Settings, ranks: int, cluster: Cluster) -> str:
-    """Spread the ranks evenly over the nodes, in blocks."""
+    """Return the test's mpirun command. It spreads the ranks evenly over the nodes, in blocks."""
     share, extra = divmod(ranks, len(cluster.nodes))
     slots = [(node, share + 1 if index < extra else share) for index, node in enumerate(cluster.nodes)]
     hosts = ",".join(f"{node.name}:{count}" for node, count in slots if count)
@@ -88,7 +90,7 @@ def _launch(settings: Settings, ranks: int, cluster: Cluster) -> str:
         words.append("--allow-run-as-root")
     if "--bind-to" not in words and any(count > len(node.topology.cores) for node, count in slots):
         words += ["--bind-to", "none"]
-    # HOME is beside the folder of `shipping`, on every back end.
+    # The nodes do not exist yet, so `shipping.folder_of` is spelled from HOME, which lies beside it.
     return f'{shlex.join(words)} python "$HOME/../pytest/on_rank.py" "$HOME/../pytest"'
 
 
@@ -106,7 +108,9 @@ def _conclude(attempt: Attempt, reports: Reports, ranks: int) -> None:
     seen = attempt.observation
     if failures := list(reports["failed"].items()):
         everyone = name_ranks(rank for _, who in failures for rank in who)
-        cause = next((line[1:].strip() for line in failures[0][0].splitlines() if line.startswith("E ")), "")
+        first_text, _ = failures[0]
+        # pytest marks the lines of the exception with "E".
+        cause = next((line[1:].strip() for line in first_text.splitlines() if line.startswith("E ")), "")
         sections = [f"On {name_ranks(who)}:\n\n{text}" for text, who in failures[:_SHOWN_FAILURES]]
         _fail("\n\n".join([f"{everyone} of {ranks} failed: {cause}".removesuffix(": "), *sections]))
     if seen.hang:
@@ -120,9 +124,10 @@ def _conclude(attempt: Attempt, reports: Reports, ranks: int) -> None:
         _fail(f"{name_ranks(silent)} of {ranks} did not finish the test\n\n{seen.stderr}")
     if seen.exit != 0:
         _fail(f"every rank finished the test, but mpirun exited with {seen.exit}\n\n{seen.stderr}")
-    for reason in reports["xfailed"]:
-        pytest.xfail(reason)
-    for reason, who in reports["skipped"].items():
+    if reports["xfailed"]:
+        pytest.xfail(next(iter(reports["xfailed"])))
+    if reports["skipped"]:
+        reason, who = next(iter(reports["skipped"].items()))
         raise Skip(reason if len(who) == ranks else f"on {name_ranks(who)}: {reason}")
 
 

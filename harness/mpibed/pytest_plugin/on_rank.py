@@ -39,7 +39,8 @@ class Reporter:
             setattr(config.option, name, PLAN["options"][name])
 
     def pytest_sessionstart(self) -> None:
-        # pytest keeps the stream that it started with for its own report, and the test gets the real one.
+        # `main` starts pytest with its output going to /dev/null, and pytest keeps that stream for its own
+        # report. The test's prints should be seen, so from here on `sys.stdout` is the real one again.
         sys.stdout = self._stdout
 
     def pytest_collectreport(self, report: pytest.CollectReport) -> None:
@@ -57,7 +58,8 @@ class Reporter:
             self._report = {"outcome": "skipped", "text": report.longrepr[2].removeprefix("Skipped: ")}
         elif report.failed:
             self._report = {"outcome": "failed", "text": report.longreprtext}
-            # The other ranks may wait for this one, and so might a fixture's teardown or MPI_Finalize.
+            # Leave at once, so that mpirun ends the job. A fixture's teardown or MPI_Finalize might wait for
+            # the other ranks, while those wait for this one.
             self.write()
             sys.stdout.flush()
             os._exit(1)

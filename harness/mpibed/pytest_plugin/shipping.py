@@ -35,12 +35,14 @@ def folder_of(nodes: Nodes) -> PurePosixPath:
 
 
 def ship(test: pytest.Item, nodes: Nodes, *, host_files: bool) -> None:
+    """Make the project reachable from the nodes, and put `on_rank.py` and its plan there."""
     config = test.config
     root = config.rootpath
     search_path = [Path(entry).absolute() for entry in sys.path]
     if host_files:
         nodes.expose([root, test.path, config.invocation_params.dir, *search_path])
-        copy, path = PurePosixPath(root), list(map(str, search_path))
+        copy = PurePosixPath(root)
+        path = list(map(str, search_path))
     else:
         if not test.path.is_relative_to(root):
             raise UsageError(f"{test.path} is outside {root}, which is all that is copied. Set --rootdir")

@@ -11,9 +11,14 @@ from mpibed.results import Decision, Run
 
 Pair = tuple[Run, Run]
 
+_LAUNCHER = -1  # in place of a rank
+
 
 class Difference(NamedTuple):
-    """A decision as each run made it, if it did. If its moment differs, `after` has what preceded it."""
+    """One decision as each of two runs made it, or None for a run that never did.
+
+    If both made it, but at different moments, `after` has the decision that came before it in each run.
+    """
 
     ranks: list[int]
     decisions: tuple[Decision | None, Decision | None]
@@ -35,15 +40,14 @@ def first_difference(runs: Pair) -> Difference | None:
     # A real release does not say when it decided, so its order means nothing.
     ordered = all(run.target_kind == "python" for run in runs)
     for view in (_chosen if ordered else _chosen_but_for_ties, _priorities):
-        found = [
-            (*earliest, rank)
-            for rank in sorted(first.keys() & second.keys())
-            if (earliest := next(_differences(first[rank], second[rank], view, ordered), None))
-        ]
+        found = {}  # rank -> the position of its first difference, and that difference
+        for rank in sorted(first.keys() & second.keys()):
+            if own := next(_differences(first[rank], second[rank], view, ordered), None):
+                found[rank] = own
         if found:
-            position, difference, _ = min(found, key=lambda each: each[0])
-            alike = [rank for at, other, rank in found if (at, other) == (position, difference)]
-            return difference._replace(ranks=[rank for rank in alike if rank >= 0])
+            position, difference = min(found.values(), key=lambda each: each[0])
+            alike = [rank for rank, own in found.items() if own == (position, difference)]
+            return difference._replace(ranks=[rank for rank in alike if rank != _LAUNCHER])
     return None
 
 
@@ -61,11 +65,11 @@ def _priorities(decision: Decision) -> dict[str, int]:
 
 
 def _by_rank(run: Run) -> dict[int, list[Decision]]:
-    """Give each rank's decisions in order, and the launcher's under -1."""
+    """Give each rank's decisions in order, and the launcher's too."""
     made: dict[int, list[Decision]] = {}
     # BTLs for a peer are chosen at the first message to it, which says nothing about the order of the rest.
     for decision in sorted(run.decisions, key=lambda decision: decision.framework == "btl"):
-        for rank in decision.ranks or [-1]:
+        for rank in decision.ranks or [_LAUNCHER]:
             made.setdefault(rank, []).append(replace(decision, ranks=[]))
     return made
 
@@ -73,6 +77,7 @@ def _by_rank(run: Run) -> dict[int, list[Decision]]:
 def _differences(
     first: list[Decision], second: list[Decision], view: Callable[[Decision], object], ordered: bool
 ) -> Iterator[tuple[int, Difference]]:
+    """Yield each difference between one rank's decisions in two runs, with its position in the first."""
     keys, other_keys = ([(each.framework, each.subject) for each in made] for made in (first, second))
     if not ordered:
         counterparts = dict(zip(other_keys, second, strict=True))
@@ -80,16 +85,16 @@ def _differences(
             if key in counterparts and view(decision) != view(counterparts[key]):
                 yield position, Difference([], (decision, counterparts[key]))
         return
-    for tag, start, stop, other_start, _ in SequenceMatcher(
-        None, keys, other_keys, autojunk=False
-    ).get_opcodes():
+    matcher = SequenceMatcher(None, keys, other_keys, autojunk=False)
+    for tag, start, stop, other_start, _ in matcher.get_opcodes():
         if tag == "equal":
             for offset, pair in enumerate(zip(first[start:stop], second[other_start:], strict=False)):
                 if view(pair[0]) != view(pair[1]):
                     yield start + offset, Difference([], pair)
             continue
         key = other_keys[other_start] if tag == "insert" else keys[start]
-        (one, before_one), (two, before_two) = _find(key, first, start), _find(key, second, other_start)
+        one, before_one = _find(key, first, start)
+        two, before_two = _find(key, second, other_start)
         yield start, Difference([], (one, two), (before_one, before_two) if one and two else None)
 
 

@@ -56,6 +56,7 @@ class _NodePicture:
         self._node = node
         self._ranks = ranks
         everything = {cpu for core in node.cores for cpu in core.cpus}
+        # A rank is bound if it has some of the node's CPUs, and not all.
         self._bound = [facts for facts in ranks if set() < set(facts.get("cpus") or ()) < everything]
         self._on_cpu: dict[int, list[Facts]] = {}
         for facts in self._bound:
@@ -74,8 +75,10 @@ class _NodePicture:
         top = bottom = _LINE + _GAP
         nics = list(self._node.nics)
         for index, ((package, numa), cores) in enumerate(self._groups.items()):
-            top = top if index % _GROUPS_PER_ROW else bottom
-            left = _GAP + index % _GROUPS_PER_ROW * (self._group_width + _GAP)
+            column = index % _GROUPS_PER_ROW
+            if column == 0:
+                top = bottom
+            left = _GAP + column * (self._group_width + _GAP)
             near = [nic for nic in nics if nic.numa_nodes == [numa]]
             nics = [nic for nic in nics if nic not in near]
             boxes += self._group(f"package {package}, NUMA {numa}", cores, near, left, top)
@@ -88,7 +91,7 @@ class _NodePicture:
     def _heading(self) -> str:
         unbound = {facts["rank"] for facts in self._ranks} - {facts["rank"] for facts in self._bound}
         notes = [f"unbound ranks {format_ranks(unbound)}"] if unbound else []
-        if self._node.cores[_DRAWN_CORES:]:
+        if len(self._node.cores) > _DRAWN_CORES:
             notes.append(f"{_DRAWN_CORES} of {len(self._node.cores)} cores drawn")
         return f"{self._node.name}: {'; '.join(notes)}" if notes else self._node.name
 

@@ -30,7 +30,8 @@ def explain(runs: Sequence[Run]) -> str:
         lines += _section("Variables", _variables(run))
         lines += _section("Selections", (line for each in _merged(run) for line in _decision(each)))
         lines += _section("Hang", run.hang_report.splitlines())
-        lines += _section("Not shown by this target", [", ".join(run.unseen)] * bool(run.unseen))
+        if run.unseen:
+            lines += _section("Not shown by this target", [", ".join(run.unseen)])
     return "\n".join(lines).strip("\n")
 
 
@@ -49,7 +50,9 @@ def _comparison(runs: Pair) -> list[str]:
 
 def _traffic_difference(runs: Pair) -> Iterator[str]:
     nics = differing_nics(*runs) if all(run.ranks for run in runs) else []
-    for index, run in enumerate(runs if nics else ()):
+    if not nics:
+        return
+    for index, run in enumerate(runs):
         yield f"  {run.target}"
         yield from (
             f"    {pair[index].name} on {node} {carried(pair[index])}" for node, pair in nics[:_SHOWN_LINES]
@@ -80,8 +83,10 @@ def _difference(runs: Pair, difference: Difference) -> Iterator[str]:
         if decision is None:
             yield f"  {run.target}: never made"
             continue
-        before = difference.after[index] if difference.after else None
-        moment = f", after {_name(before)}" if before else ", before any other" if difference.after else ""
+        moment = ""
+        if difference.after:
+            before = difference.after[index]
+            moment = f", after {_name(before)}" if before else ", before any other"
         yield f"  {run.target}: {_choice(decision)}{moment}"
         yield from (f"    {line}" for line in _bids(decision))
 
@@ -97,13 +102,15 @@ def _merged(run: Run) -> list[Decision]:
 
 def _name(decision: Decision) -> str:
     subject = f"communicator {decision.subject}" if decision.framework == "coll" else decision.subject
-    return one_line(f"{decision.framework} selection" + f" for {subject}" * bool(subject))
+    name = f"{decision.framework} selection"
+    return one_line(f"{name} for {subject}" if subject else name)
 
 
 def _choice(decision: Decision) -> str:
     if decision.reason and not (decision.chosen or decision.bids):
         return one_line(decision.reason)
-    return one_line((", ".join(decision.chosen) or "none") + f" ({decision.reason})" * bool(decision.reason))
+    chosen = ", ".join(decision.chosen) or "none"
+    return one_line(f"{chosen} ({decision.reason})" if decision.reason else chosen)
 
 
 def _decision(decision: Decision) -> Iterator[str]:
@@ -128,7 +135,7 @@ def _placement(node: NodeLayout, run: Run) -> Iterator[str]:
     here = [facts for facts in run.ranks if facts["host"] == node.name]
     everywhere = sorted(cpu for core in node.cores for cpu in core.cpus)
     unbound = [facts["rank"] for facts in here if facts["cpus"] in (None, everywhere)]
-    yield node.name + f": {_who(unbound)} on any CPU" * bool(unbound)
+    yield f"{node.name}: {_who(unbound)} on any CPU" if unbound else node.name
     for (package, numa), cores in groupby(node.cores, key=lambda core: (core.package, core.numa)):
         cpus = {cpu for core in cores for cpu in core.cpus}
         yield f"  package {package}, NUMA node {numa}, CPUs {format_cpu_list(cpus)}"

@@ -14,16 +14,18 @@ _TAGS = {"fail": "failure", "error": "error", "skip": "skipped"}
 
 def render(results: Results) -> str:
     runs, faults = results.runs, results.shard_faults
-    scope = ", ".join(filter(None, ["interrupted" * results.interrupted, matrix.scope(results)]))
+    interrupted = "interrupted" if results.interrupted else ""
+    scope = ", ".join(filter(None, [interrupted, matrix.scope(results)]))
+    added_tests = 1 if faults else 0  # the test "shards", below
     counts = Counter(run.status for run in runs)
     root = ElementTree.Element("testsuites")
     suite = ElementTree.SubElement(
         root,
         "testsuite",
         name=f"mpibed ({scope})" if scope else "mpibed",
-        tests=str(len(runs) + bool(faults)),
+        tests=str(len(runs) + added_tests),
         failures=str(counts["fail"]),
-        errors=str(counts["error"] + bool(faults)),
+        errors=str(counts["error"] + added_tests),
         skipped=str(counts["skip"]),
         time=f"{sum(run.seconds for run in runs):.3f}",
     )

@@ -46,7 +46,7 @@ def _troubles(runs: Sequence[Run]) -> Iterator[str]:
         fence = "`" * max([3, *(len(ticks) + 1 for ticks in re.findall("`+", text))])
         yield f"### {run.status.upper()}: {_text(run.case)} on {_text(run.target)}"
         yield f"{fence}text\n{text}\n{fence}"
-    if troubled[_DETAILED_RUNS:]:
+    if len(troubled) > _DETAILED_RUNS:
         yield f"The HTML report details {len(troubled) - _DETAILED_RUNS} more."
 
 

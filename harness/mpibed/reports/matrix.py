@@ -28,16 +28,18 @@ class Matrix(NamedTuple):
 
 
 def matrix_of(runs: Sequence[Run]) -> Matrix:
-    # By default each case runs with its own defect, and a column for each would be nearly empty.
+    # By default each case runs with its own defect, and a column for each would be nearly empty. So if no
+    # case has more than one such target, they are folded into one column, `python+DEFECT`.
     red = {(run.case, run.target) for run in runs if _WITH_DEFECT.match(run.target)}
     fold = len({target for _, target in red}) > 1 and len({case for case, _ in red}) == len(red)
     sharing = Counter((run.case, run.target) for run in runs)
     cells: dict[str, dict[str, list[MatrixEntry]]] = {}
     columns: dict[str, None] = {}
     for number, run in enumerate(runs):
-        folded = fold and (run.case, run.target) in red
-        plain, _, defect = run.target.partition("+") if folded else (run.target, "", "")
-        column = f"{plain}+DEFECT" if folded else run.target
+        column, defect = run.target, ""
+        if fold and (run.case, run.target) in red:
+            plain, _, defect = run.target.partition("+")
+            column = f"{plain}+DEFECT"
         backend = run.backend if sharing[run.case, run.target] > 1 else None
         columns[column] = None
         entry = MatrixEntry(number, run, ", ".join(filter(None, [defect, backend])))

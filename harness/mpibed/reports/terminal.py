@@ -53,7 +53,8 @@ def _troubles(runs: Sequence[Run]) -> Iterator[str]:
     groups: dict[object, list[Run]] = {}
     for number, run in enumerate(runs):
         if run.troubled:
-            groups.setdefault(number if run.layout else run.reason, []).append(run)
+            began = bool(run.layout)  # only a run that got its nodes has a layout
+            groups.setdefault(number if began else run.reason, []).append(run)
     for first, *others in groups.values():
         also = f" and {plural(len(others), 'other run')}" if others else f": {one_line(first.title)}"
         heading = style(f"{first.status.upper()} {_label(first)}{also}", bold=True)
@@ -63,7 +64,7 @@ def _troubles(runs: Sequence[Run]) -> Iterator[str]:
 def _skips(runs: Sequence[Run]) -> Iterator[str]:
     for reason, skipped in matrix.skips(runs).items():
         labels = list(map(_label, skipped))
-        more = f" and {len(labels) - _NAMED_RUNS} more" if labels[_NAMED_RUNS:] else ""
+        more = f" and {len(labels) - _NAMED_RUNS} more" if len(labels) > _NAMED_RUNS else ""
         yield f"SKIP {', '.join(labels[:_NAMED_RUNS])}{more}: {one_line(reason)}"
 
 

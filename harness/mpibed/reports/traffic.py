@@ -18,10 +18,12 @@ def is_loaded(nic: NicLayout) -> bool:
 def carried(nic: NicLayout) -> str:
     if not nic.sent:
         return "not measured" if nic.sent is None else "sent nothing"
-    amount, units = float(nic.sent), ["B", "KiB", "MiB", "GiB", "TiB"]
-    while amount >= 999.5 and units[1:]:
-        amount, units = amount / 1024, units[1:]
-    return f"sent {amount:.{int(amount < 9.95 and units[0] != 'B')}f} {units[0]}"
+    amount, unit = float(nic.sent), "B"
+    for larger in ("KiB", "MiB", "GiB", "TiB"):
+        if amount >= 999.5:  # it would round to four digits
+            amount, unit = amount / 1024, larger
+    decimals = 1 if amount < 9.95 and unit != "B" else 0
+    return f"sent {amount:.{decimals}f} {unit}"
 
 
 def differing_nics(first: Run, second: Run) -> list[tuple[str, tuple[NicLayout, NicLayout]]]:
@@ -39,4 +41,5 @@ def _differ(one: NicLayout, other: NicLayout) -> bool:
     if one.sent is None or other.sent is None:
         return False
     less, more = sorted([one.sent, other.sent])
-    return more > less * _CLEAR_FACTOR and (not less or is_loaded(one) != is_loaded(other))
+    differs_in_kind = less == 0 or is_loaded(one) != is_loaded(other)
+    return more > less * _CLEAR_FACTOR and differs_in_kind

@@ -1,8 +1,8 @@
 """What runs leave behind.
 
 This module has `Observation` and `Run`, the plain data that `--json` writes and from which alone reports are
-made. `evidence` has the fuller record of one attempt that the verdict sees, and `script` the result that
-Python users get. `merging` joins results files, and `budget` bounds their size.
+made, and `Result`, which Python users get. `evidence` has the fuller record of one attempt that the verdict
+sees. `merging` joins results files, and `budget` bounds their size.
 """
 
 import json
@@ -123,7 +123,8 @@ class Run(Observation, kw_only=True):
     def require_judgement(self) -> None:
         """End the command if the run was skipped or an error, and so says nothing about the bug."""
         if self.outcome in ("skipped", "error"):
-            raise (Skip if self.outcome == "skipped" else TestbedError)(f"{self.target}: {self.reason}")
+            failure = Skip if self.outcome == "skipped" else TestbedError
+            raise failure(f"{self.target}: {self.reason}")
 
 
 class Shard(Struct):
@@ -181,8 +182,9 @@ def _read(path: Path) -> bytearray:
         while max(size, len(data)) <= limits.RESULTS_BYTES:
             chunk = file.read(_CHUNK_BYTES)
             data += chunk
-            # The decoder needs no more than this to refuse what is not a JSON object.
-            if not chunk or b"\0" in chunk or not data[:_CHUNK_BYTES].lstrip().startswith(b"{"):
+            # Stop early at what cannot be a JSON object, such as /dev/zero. The decoder then says so.
+            may_be_json = b"\0" not in chunk and data[:_CHUNK_BYTES].lstrip().startswith(b"{")
+            if not chunk or not may_be_json:
                 return data
     raise UsageError(
         f"{path} is larger than the limit of {limits.RESULTS_BYTES // limits.MIB:,} MiB for results. "

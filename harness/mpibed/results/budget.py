@@ -11,11 +11,11 @@ _TEXTS = ("stdout", "stderr", "hang_report", "script", "reason", "title", "issue
 _CHECKS = ("symptom", "expect")
 _DETAILS = ("ranks", "decisions", "variables", "layout", "environment")
 _BYTES_PER_CHARACTER = 6  # at most, in JSON: \u0000
-_EXCERPT_CHARACTERS = range(200, 64 * 1024)
+_SHORTEST_EXCERPT, _LONGEST_EXCERPT = 200, 64 * 1024  # characters
 
 
 class Budget:
-    """Half of the bytes are divided evenly among the runs. The first that need more get the other half."""
+    """Half of the bytes are divided evenly among the runs. The rest goes to those that need it first."""
 
     def __init__(self, total: int, runs: int) -> None:
         self._spare = total // 2
@@ -37,17 +37,21 @@ def size_of(value: object) -> int:
 def _shortened(run: Run, room: int) -> Run:
     """Shorten the largest fields until the run fits. The verdict always stays."""
     fitting = room // (_BYTES_PER_CHARACTER * (len(_TEXTS) + 1))
-    characters = min(max(fitting, _EXCERPT_CHARACTERS.start), _EXCERPT_CHARACTERS.stop)
+    characters = min(max(fitting, _SHORTEST_EXCERPT), _LONGEST_EXCERPT)
     sizes = {name: size_of(value) for name, value in structs.asdict(run).items()}
     excess = sum(sizes.values()) - room
     changes: dict[str, Any] = {}
     for name in sorted((*_TEXTS, *_CHECKS, *_DETAILS), key=lambda name: -sizes[name]):
-        if excess > 0 and (whole := getattr(run, name)):
-            if name in _TEXTS:
-                short = excerpt(whole, characters)
-            else:  # one check stays, to show that the case has a symptom
-                short = whole[:1] if name in _CHECKS else type(whole)()
-            if short != whole:
-                changes[name] = short
-                excess -= sizes[name] - size_of(short)
+        whole = getattr(run, name)
+        if excess <= 0 or not whole:
+            continue
+        if name in _TEXTS:
+            short = excerpt(whole, characters)
+        elif name in _CHECKS:
+            short = whole[:1]  # reports tell by this list whether the case has a symptom, so one stays
+        else:
+            short = type(whole)()  # an empty list or dict
+        if short != whole:
+            changes[name] = short
+            excess -= sizes[name] - size_of(short)
     return structs.replace(run, **changes, cut=sorted({*run.cut, *changes}))

@@ -1,4 +1,9 @@
-"""What one attempt left behind, which is all that the verdict sees."""
+"""What one attempt left behind, which is all that the verdict sees.
+
+`Findings` come from the target, and `Evidence` adds what the harness saw. `rank_facts` gives the facts of a
+job's ranks in the shape that checks use. A job may give `btl` by sets of peers (`"16-1023"`), which keeps a
+large job's facts linear in its size.
+"""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
@@ -48,7 +53,7 @@ class Findings:
     launches: tuple[Launch, ...] = ()  # oldest first
     job: Job | None = None  # the script's last MPI job
     signals: frozenset[str] = frozenset()  # such as "SIGSEGV", in any rank of any job; not our own kills
-    faults: tuple[str, ...] = ()  # of the testbed; with any, the outcome is `error`
+    faults: tuple[str, ...] = ()  # failures of the testbed; with any, the outcome is `error`
     killed_daemons: frozenset[str] = frozenset()  # nodes where a real release's daemon got SIGKILL
     unmodelled: tuple[str, ...] = ()  # what the runtime refused; with any, the outcome is `skipped`
     job_hung: bool = False  # a job deadlocked or passed its launcher's time limit, and the script went on
@@ -69,8 +74,8 @@ class Evidence(Findings):
     cut: frozenset[str] = frozenset()  # "stdout", "stderr": streams of which the text above is only a part
     whole: Mapping[str, BinaryIO] = field(default_factory=dict)  # all of each such stream
     sent: dict[str, dict[str, int]] | None = None  # bytes by node and NIC, where interfaces are real
-    timed_out: bool = False  # it was the script that passed its timeout
-    failed_commands: tuple[tuple[Site, int], ...] = ()  # whose status the script did not test
+    timed_out: bool = False  # the script itself passed its timeout, as opposed to `job_hung`
+    failed_commands: tuple[tuple[Site, int], ...] = ()  # each with its status, as bash's ERR trap saw them
     missing_commands: tuple[str, ...] = ()
     logs: str = ""  # the ends of the text files that the script wrote, where a failure may be told
     stopped_by_timeout: bool = False  # a command ended with 124, as under `timeout`
@@ -87,7 +92,7 @@ class Evidence(Findings):
         )
 
     def _signals_of_singletons(self) -> set[str]:
-        """No launcher sees such a rank die, but bash gives its status as 128 and the signal's number."""
+        """A singleton has no launcher to see it die. The status that bash saw is 128 plus the signal."""
         crashed = {launch.site for launch in self.launches if launch.status == CRASHED}
         statuses = {status for site, status in self.failed_commands if site in crashed}
         return {each.name for each in Signals if 128 + each in statuses}
@@ -110,6 +115,7 @@ def rank_facts(job: Job | None) -> dict[int, Facts]:
 
 
 def by_peer(btl: dict[str, list[str]]) -> dict[int, list[str]]:
+    """Expand sets of peers, such as "16-1023", into one entry for each peer."""
     spread = {peer: names for peers, names in btl.items() for span in parse_ranks(peers) for peer in span}
     return dict(sorted(spread.items()))
 

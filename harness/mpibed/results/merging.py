@@ -14,7 +14,7 @@ _NAMED_SHARDS = 20
 
 def merge(paths: Sequence[Path]) -> Results:
     files = {os.path.realpath(path): path for path in paths}
-    # As in a `Budget`, each file has a share of one half, and the first that need more get the other half.
+    # As in a `Budget`: half of the limit is divided evenly among the files, and the other half is spare.
     spare = limits.RESULTS_BYTES // 2
     share = spare // len(files)
     merged = Results(runs=[])
@@ -40,6 +40,7 @@ def shard_faults(shards: Sequence[Shard]) -> Iterator[str]:
     for (plan, count), present in splits.items():
         of_plan = f" of plan {plan}" if len(splits) > 1 else ""
         if absent := count - len(present):
+            # `count` may be huge, so look only as far as it takes to find the ones that will be named.
             first = range(1, min(count, len(present) + _NAMED_SHARDS) + 1)
             named = [f"{index}/{count}" for index in first if index not in present][:_NAMED_SHARDS]
             more = f" and {absent - len(named):,} more" if absent > len(named) else ""
@@ -50,8 +51,9 @@ def shard_faults(shards: Sequence[Shard]) -> Iterator[str]:
                 yield f"Shard {index}/{count}{of_plan} is repeated, so its runs count {times} times."
     for plan in dict.fromkeys(plan for plan, _ in splits):
         counts = sorted(count for other, count in splits if other == plan)
-        if counts[1:]:
+        if len(counts) > 1:
             ways = " and into ".join(map(str, counts))
             yield f"The shards do not match: plan {plan} was split into {ways}."
-    if len({plan for (plan, count), present in splits.items() if len(present) < count}) > 1:
+    incomplete_plans = {plan for (plan, count), present in splits.items() if len(present) < count}
+    if len(incomplete_plans) > 1:
         yield "The shards do not match: their cases, targets, -k, --backend or --predict differ."

@@ -20,7 +20,10 @@ class Capture:
     """A sink for both streams. Close it once the checks have been evaluated."""
 
     def __init__(self, *, bounded: bool = True) -> None:
-        """Past `limits.JUDGED_BYTES` it raises `TooMuchOutput`. If not `bounded`, only the start is kept."""
+        """If `bounded`, keep all output, and raise `TooMuchOutput` once a stream passes `JUDGED_BYTES`.
+
+        If not, take any amount, and keep only the start of each stream.
+        """
         self.size = 0
         self._bounded = bounded
         self._starts = {"stdout": bytearray(), "stderr": bytearray()}

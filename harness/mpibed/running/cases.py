@@ -66,7 +66,8 @@ def run_case(
         for attempts in range(1, case.repeat + 1):
             with _attempt(testbed, case, stop=stop) as attempt:
                 latest = judge(case, attempt.evidence, partial(_try_target, attempt))
-            # The first attempt stands until a worse one comes.
+            # The run shows its first attempt, unless a later one is not `fixed`. After `unexpected` the
+            # attempts go on, since one of them may yet reproduce the bug.
             if attempts == 1 or latest.outcome != "fixed":
                 seen, verdict = attempt.observation, latest
             if verdict.outcome not in ("fixed", "unexpected"):
@@ -80,7 +81,7 @@ def run_case(
     except Exception:
         verdict = Verdict("error", f"a fault in mpibed itself:\n{traceback.format_exc()}", [], [])
     finally:
-        if backends is not backend:
+        if isinstance(backend, str):  # the caller's own back ends stay open
             backends.close()
     seen = replace(seen, case=case.name, attempts=attempts, seconds=round(time.monotonic() - began, 3))
     return Run(
@@ -100,7 +101,8 @@ def observe_case(
 ) -> Observation:
     """Run the script once, and return what happened with no verdict. Raise `Skip` or `TestbedError`.
 
-    Fresh nodes hand out the same process ids each time. Here they differ with `attempt`, as real ones do.
+    Fresh nodes hand out the same process ids each time, so `--record` would take a printed id for steady
+    output. To prevent that, each `attempt` first uses up a different number of ids.
     """
 
     def use_up_pids(nodes: Nodes) -> None:
@@ -138,7 +140,7 @@ def _attempt(
 
 
 def _try_target(attempt: Attempt) -> str | None:
-    """Run a trivial job that owes nothing to the case, and say how it failed. It gets a second chance."""
+    """Run a trivial job without the case's files or defect. If it fails twice, say how."""
     first = attempt.nodes.cluster.nodes[0].name
     unset = [word for name in (TRACE_VARIABLE, *attempt.deployment.case_variables) for word in ("-u", name)]
     argv = ["env", *unset, "sh", "-c", _TRIVIAL_JOB]
@@ -157,14 +159,17 @@ def rerun_command(
 ) -> str:
     """Return the command that repeats a run from the current directory. `env` names what was passed."""
     path = _near(case.path.absolute())
-    options = ["--target", target.name, "--backend", backend, *(["--predict", predict] if predict else [])]
-    options += [word for name in env for word in ("--env", name)]
+    options = ["--target", target.name, "--backend", backend]
+    if predict:
+        options += ["--predict", predict]
+    for name in env:
+        options += ["--env", name]
     return shlex.join([*_program(), "run", f"./{path}" if path.startswith("-") else path, *options])
 
 
 @cache
 def _program() -> list[str]:
-    """Say `mpibed` only if that is this very installation, which an inactive environment's is not."""
+    """Return the words that start this installation. Plain `mpibed` does only if PATH leads to it."""
     script = Path(sysconfig.get_path("scripts"), "mpibed")
     if not script.exists():
         return [sys.executable, "-m", "mpibed"]
@@ -173,4 +178,5 @@ def _program() -> list[str]:
 
 
 def _near(path: Path) -> str:
+    """Spell a path from the current directory, if it lies under that."""
     return str(path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path)

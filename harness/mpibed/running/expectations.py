@@ -21,6 +21,7 @@ def needs_of(case: Case) -> Needs:
 
 
 def prediction(case: Case, traits: Traits) -> Prediction:
+    """A release has the bug if `affected` says so. Any other target has it if it was given a defect."""
     has_the_bug = in_ranges(traits.release, case.affected) if traits.counts_as_release else traits.defects
     return "reproduced" if has_the_bug else "fixed"
 

@@ -43,9 +43,9 @@ def observed(
 def _decisions(job: runtime.Job) -> list[Decision]:
     """Merge the decisions that ranks made alike, into one list that keeps each rank's order."""
     made: list[runtime.Decision] = []
-    makers: list[list[int]] = []
+    makers: list[list[int]] = []  # for each entry of `made`, the ranks that made it
     for rank in sorted(rank for rank in job.decisions if rank is not None):
-        after = 0
+        after = 0  # this rank's next decision must come at or after this position
         new: list[runtime.Decision] = []  # these go in just before the next one that is shared
         for decision in job.decisions[rank]:
             try:
@@ -54,17 +54,19 @@ def _decisions(job: runtime.Job) -> list[Decision]:
                 new.append(decision)
                 continue
             makers[at].append(rank)
-            made[at:at], makers[at:at] = new, [[rank] for _ in new]
-            after, new = at + len(new) + 1, []
+            made[at:at] = new
+            makers[at:at] = [[rank] for _ in new]
+            after = at + len(new) + 1
+            new = []
         made += new
         makers += ([rank] for _ in new)
-    by_launcher = job.decisions.get(None, [])
-    return [
-        Decision(
-            ranks, each.framework, each.subject, [Bid(*bid) for bid in each.bids], each.chosen, each.reason
-        )
-        for each, ranks in zip(by_launcher + made, [[] for _ in by_launcher] + makers, strict=True)
-    ]
+    by_launcher = [_decision(each, []) for each in job.decisions.get(None, [])]
+    return by_launcher + [_decision(each, ranks) for each, ranks in zip(made, makers, strict=True)]
+
+
+def _decision(made: runtime.Decision, ranks: list[int]) -> Decision:
+    bids = [Bid(*bid) for bid in made.bids]
+    return Decision(ranks, made.framework, made.subject, bids, made.chosen, made.reason)
 
 
 def _layout(node: Node, sent: dict[str, int]) -> NodeLayout:
@@ -76,10 +78,9 @@ def _layout(node: Node, sent: dict[str, int]) -> NodeLayout:
 
 
 def _cores(topology: Topology) -> Iterator[CoreLayout]:
-    package, numa = (
-        {cpu: each.logical for each in reversed(objects) for cpu in each.cpus}
-        for objects in (topology.packages, topology.numa_nodes)
-    )
+    package = {cpu: each.logical for each in reversed(topology.packages) for cpu in each.cpus}
+    # Several NUMA nodes may cover one CPU. Going backwards lets the first one win.
+    numa = {cpu: each.logical for each in reversed(topology.numa_nodes) for cpu in each.cpus}
     for core in topology.cores or topology.pus:
         cpus = sorted(core.cpus)
         yield CoreLayout(package.get(cpus[0], 0), numa.get(cpus[0], 0), cpus)

@@ -59,6 +59,8 @@ def parse_keywords(expression: str) -> Predicate:
 
 
 class _Keywords:
+    """A recursive-descent parser: `either` reads `or`, `_both` reads `and`, and `_single` the rest."""
+
     def __init__(self, expression: str) -> None:
         self._expression = expression
         # Reversed, so that the next token is the last one and can be popped.

@@ -3,12 +3,15 @@
 Before the script, bash reads a file that sets three hooks. One exports the running command, so that each MPI
 job can say which command launched it. One logs each failure that the script does not test, and one logs each
 command that is not found. None of them prints anything new, even under `set -x`.
+
+macOS has bash 3.2, which never calls the last hook. There a missing command shows only by bash's message.
 """
 
 import re
 import shlex
+from collections.abc import Iterator
 from dataclasses import replace
-from pathlib import PurePosixPath
+from pathlib import Path, PurePosixPath
 
 from mpibed.backends.base import File, Nodes
 from mpibed.results.evidence import SCRIPT_NAME, Evidence, Site
@@ -18,7 +21,8 @@ _MOST_RECORDS = 1000
 _TIMEOUT_STATUS = 124
 _READ_SECONDS = 15
 
-# Sources are no logs, and the logs of configure and CMake are full of failures that were meant.
+# Prints the ends of the files that are newer than "$1". It leaves out sources, programs, and the logs of
+# configure and CMake, whose probes fail on purpose.
 _READ_LOGS = r"""
 find . -maxdepth 3 -type f -newer "$1" | grep -Ev '[.](py|c|cpp|h|[fF][0-9]*|sh)$|config[.]log|CMake' |
 head -n 50 | while read -r file; do
@@ -26,7 +30,8 @@ head -n 50 | while read -r file; do
 done
 """
 
-# Each trap's last argument is "$_", so that the script still finds its own value there.
+# Bash sets "$_" to the last argument of each command, a trap's included. So each trap passes "$_" last, and
+# the script still finds its own value there. `set -ET` makes functions and subshells inherit the traps.
 _HOOKS = """\
 unset BASH_ENV
 export {site}=
@@ -43,6 +48,12 @@ trap '{{ _mpibed_failed $? $LINENO "$BASH_COMMAND" "$_"; }} 2>/dev/null' ERR
 trap '{{ _mpibed_site $? $LINENO "$BASH_COMMAND" "$_"; }} 2>/dev/null' DEBUG
 """
 
+# In bash 3.2 a trap overwrites PIPESTATUS. There, a script that reads it goes without the traps.
+_KEEP_PIPESTATUS = f"""\
+false | true
+[ "${{PIPESTATUS[0]}}" = 1 ] || {{ trap - ERR DEBUG; {SITE_VARIABLE}=; }}
+"""
+
 
 def missing_log(nodes: Nodes) -> PurePosixPath:
     return _folder(nodes) / "missing"
@@ -51,6 +62,8 @@ def missing_log(nodes: Nodes) -> PurePosixPath:
 def script_files(nodes: Nodes, script: str) -> dict[PurePosixPath, File]:
     logs = {name: _folder(nodes) / name for name in ("failed", "missing", "timeout")}
     hooks = _HOOKS.format(site=SITE_VARIABLE, **{name: shlex.quote(str(path)) for name, path in logs.items()})
+    if "PIPESTATUS" in script:
+        hooks += _KEEP_PIPESTATUS
     return {
         nodes.root / SCRIPT_NAME: File(f"{script}\n".encode()),
         _folder(nodes) / "hooks": File(hooks.encode()),
@@ -64,20 +77,26 @@ def script_command(nodes: Nodes) -> list[str]:
 def with_logs(evidence: Evidence, nodes: Nodes, script: str) -> Evidence:
     """Add what the hooks have logged, and what the script has sent to files."""
     folder = nodes.get(_folder(nodes))
-    failed, missing = (
-        (folder / name).read_text(errors="replace") if (folder / name).exists() else ""
-        for name in ("failed", "missing")
-    )
-    records = (record.partition(" ") for record in list(dict.fromkeys(failed.split("\0")))[:_MOST_RECORDS])
+    may_write_files = re.search(r">|\btee\b", script)
     return replace(
         evidence,
-        failed_commands=tuple(
-            (site, int(status)) for status, _, text in records if (site := Site.parse(text))
-        ),
-        missing_commands=tuple(dict.fromkeys(missing.splitlines())),
+        failed_commands=tuple(_failed_commands(_read(folder / "failed"))),
+        missing_commands=tuple(dict.fromkeys(_read(folder / "missing").splitlines())),
         stopped_by_timeout=evidence.exit == _TIMEOUT_STATUS or (folder / "timeout").exists(),
-        logs=_written_files(nodes) if re.search(r">|\btee\b", script) else "",
+        logs=_written_files(nodes) if may_write_files else "",
     )
+
+
+def _read(log: Path) -> str:
+    return log.read_text(errors="replace") if log.exists() else ""
+
+
+def _failed_commands(log: str) -> Iterator[tuple[Site, int]]:
+    """Read the distinct records of the ERR trap. Each is "STATUS LINE COMMAND", and ends with a NUL."""
+    for record in list(dict.fromkeys(log.split("\0")))[:_MOST_RECORDS]:
+        status, _, text = record.partition(" ")
+        if site := Site.parse(text):
+            yield site, int(status)
 
 
 def _written_files(nodes: Nodes) -> str:

@@ -43,7 +43,9 @@ def stage(
     inherited = callers_environment() if passed is None and backend.host_files else {}
     base = inherited or clean_environment(on_host=backend.host_files)
     passed = dict(passed or {})
-    nodes.expose(Path(part) for value in passed.values() for part in value.split(":") if part[:1] == "/")
+    # A passed value may name host paths, as `--env DATA=/tmp/data` does, and the nodes must see those.
+    parts = [part for value in passed.values() for part in value.split(":")]
+    nodes.expose(Path(part) for part in parts if part.startswith("/"))
 
     first = nodes.cluster.nodes[0].name
     stand_ins, _, system = nodes.environment(first)["PATH"].partition(":")
@@ -63,9 +65,11 @@ def working_directory(
     files = {}
     for name, source in sources.items():
         if isinstance(source, Path):
-            data, executable = source.read_bytes(), os.access(source, os.X_OK)
+            data = source.read_bytes()
+            executable = os.access(source, os.X_OK)
         else:
-            data, executable = source.encode() if isinstance(source, str) else source, False
+            data = source.encode() if isinstance(source, str) else source
+            executable = False
         files[home / name] = File(data, executable or data.startswith(b"#!"))
     return files
 
@@ -89,7 +93,10 @@ def _combined(base: Environment, own: Environment, passed: Environment) -> Envir
 
 
 def _hide_host_tools(nodes: Nodes, path: str) -> list[PurePosixPath]:
-    """Cover the MPI tools on the host's `path`. Return the directory that does it, if one is needed."""
+    """Keep the host's own MPI from answering for a tool that the target lacks.
+
+    Each MPI tool on `path` gets a stand-in that fails. Return the stand-ins' directory, if there are any.
+    """
     names = _tools_on(path)
     if not names:
         return []

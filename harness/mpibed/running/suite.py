@@ -77,7 +77,7 @@ class Suite:
                 except IndexError:
                     return
                 run = run_case(case, target, backends, predict=self._predict, env=self._env, stop=self._stop)
-                if self._stop.is_set():  # the interrupt may have spoilt it
+                if self._stop.is_set():  # the interrupt may have changed its outcome, so it is not kept
                     return
                 with self._lock:
                     self._finished[index] = run = self._budget.fit(run)

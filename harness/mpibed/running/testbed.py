@@ -146,9 +146,11 @@ class Testbed:
             if prepare:
                 prepare(nodes)
             command = nodes.start(self.cluster.nodes[0].name, script_command(nodes), capture)
+            # The test for the word saves parsing most scripts.
             own_limit = Script(script, {}).shortest_time_limit if "timeout" in script else None
             wait = ScriptWait(command, _progress_check(capture, deployment), own_limit, stop)
-            status, cut_short = None, None
+            status = None
+            cut_short = None  # why the run says nothing about the bug, if it was ended too soon
             try:
                 status = wait.status(timeout)
             except (Slow, TooMuchOutput) as error:
@@ -198,7 +200,7 @@ class Testbed:
 
 
 def _with_findings(evidence: Evidence, nodes: Nodes, deployment: Deployment) -> Evidence:
-    """Complete the evidence before the kill, which must not count as a signal or as a lost daemon."""
+    """Add the target's findings. Call it before `nodes.kill`, or our own signals would be among them."""
     if fault := nodes.fault():
         return replace(evidence, faults=(fault,))
     return evidence.with_findings(deployment.findings(evidence.stdout, evidence.stderr))
@@ -211,7 +213,8 @@ def _progress_check(capture: Capture, deployment: Deployment) -> Callable[[], bo
     def progressed() -> bool:
         nonlocal last_size
         in_mpi = deployment.progressed()
-        printed, last_size = capture.size != last_size, capture.size
+        printed = capture.size != last_size
+        last_size = capture.size
         return in_mpi or printed
 
     return progressed

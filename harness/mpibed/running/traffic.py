@@ -40,6 +40,8 @@ PATH=${{PATH%%"$here":*}}${{PATH#*"$here":}} exec "${{0##*/}}" "$@"
 
 
 class Meter:
+    """Counts the bytes that NICs send. `path` must go on PATH before the target's own directories."""
+
     def __init__(self, nodes: Nodes, watched: Collection[str]) -> None:
         self._nodes = nodes
         self._folder = nodes.root / "traffic"
@@ -61,13 +63,16 @@ class Meter:
         self._at_start = {node: _parse(node, completed.stdout) for node, completed in read.items()}
 
     def sent(self) -> Counts | None:
+        """Return the bytes sent: on a watched node since the last launch, and elsewhere since the start."""
         totals = self._nodes.sent()
-        if totals and self._at_start:
-            folder = self._nodes.get(self._folder)
-            for node, at_start in self._at_start.items():
-                at_launch = _parse(node, (folder / node).read_bytes()) if (folder / node).exists() else {}
-                for nic in totals[node].keys() & at_launch.keys() & at_start.keys():
-                    totals[node][nic] = max(0, totals[node][nic] - (at_launch[nic] - at_start[nic]))
+        if not (totals and self._at_start):
+            return totals
+        folder = self._nodes.get(self._folder)
+        for node, at_start in self._at_start.items():
+            at_launch = _parse(node, (folder / node).read_bytes()) if (folder / node).exists() else {}
+            for nic in totals[node].keys() & at_launch.keys() & at_start.keys():
+                before_launch = at_launch[nic] - at_start[nic]
+                totals[node][nic] = max(0, totals[node][nic] - before_launch)
         return totals
 
 

@@ -20,7 +20,9 @@ class Slow(TestbedError):
 
 
 class ScriptWait:
-    """`progressed` says whether anything has happened since it was last called.
+    """The wait for one script.
+
+    `progressed` says whether anything has happened since it was last called.
 
     `own_limit` is the time that the script itself allows a job, with the command `timeout`. Such a job may be
     ended at any moment, so progress is then sampled all along.
@@ -53,8 +55,9 @@ class ScriptWait:
         if (status := self._wait(quiet)) is not None:
             return status
         at_timeout = self._sample()
-        if self._progress_at <= since:
+        if self._progress_at <= since:  # nothing happened in the last period before the timeout
             return None
+        # Something did, but the job may have got stuck since. One more period tells.
         ended = self._wait(quiet) is not None
         self._sample()
         if ended or self._progress_at > at_timeout:
@@ -63,7 +66,7 @@ class ScriptWait:
 
     @property
     def never_stalled(self) -> bool:
-        """Whether the script has its own limit, and no job was quiet for long enough to have hung by it."""
+        """Whether the script has a limit of its own, and was never quiet for long enough to count as hung."""
         return self._own_quiet is not None and self._longest_quiet < self._own_quiet
 
     def _sample(self) -> float:

@@ -1,4 +1,8 @@
-"""Writes the files that the user names, each whole at every moment, and never over the user's own work."""
+"""Writes the files that the user names, such as reports.
+
+Each is written as a draft and renamed, so a reader never sees half of one. The `prepare` functions refuse a
+name that would replace the user's own work.
+"""
 
 import os
 import re
@@ -55,6 +59,7 @@ def draft_beside(path: Path) -> Iterator[Path]:
 
 def inherit(draft: Path, old: os.stat_result) -> None:
     """Give a draft the mode of the file that it replaces and, as far as this user may, its owners."""
+    # One at a time: an ordinary user may often set the group, though never the owner.
     for owners in ((-1, old.st_gid), (old.st_uid, -1)):
         with suppress(OSError):
             os.chown(draft, *owners)
@@ -63,12 +68,13 @@ def inherit(draft: Path, old: os.stat_result) -> None:
 
 
 def prepare(path: Path) -> None:
-    """Refuse a path that cannot be written now, and not after a long run."""
+    """Make a file's folder and check that it can be written, so that a long run does not end in a refusal."""
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
     except OSError as error:
         raise UsageError(f"cannot make the folder of {path}: {error.strerror}") from None
-    if not os.access(path if is_stream(path) else Path(os.path.realpath(path)).parent, os.W_OK):
+    written_to = path if is_stream(path) else Path(os.path.realpath(path)).parent
+    if not os.access(written_to, os.W_OK):
         raise UsageError(f"cannot write {path}: Permission denied")
 
 
@@ -94,7 +100,9 @@ def prepare_reports(files: Mapping[str, Path], inputs: Iterable[Path]) -> None:
 def refuse_inputs(outputs: Mapping[str, Path], inputs: Iterable[Path]) -> None:
     """Refuse an output, given by its option, that is one of the inputs under any name."""
     options = {key: option for option, path in outputs.items() if (key := _identity(path))}
-    for source in inputs if options else ():
+    if not options:  # no output exists yet, so there is no need to list the inputs
+        return
+    for source in inputs:
         if (key := _identity(source)) and (option := options.get(key)):
             raise UsageError(
                 f"{option} {outputs[option]} would replace {source}, which this command reads. "

@@ -42,7 +42,7 @@ def parse_range(text: str) -> list[tuple[Comparison, Version]]:
 
 
 def check_range(text: str) -> None:
-    """Raise ValueError also for a range that is ambiguous or empty, which would mislead in silence."""
+    """Raise ValueError for a range that is malformed, ambiguous (as `<=5.0` is), or holds no release."""
     clauses = parse_range(text)
     for typed, (holds, bound) in zip(text.split(","), clauses, strict=True):
         if len(bound.release) < 3 and not bound.pre and holds not in (operator.ge, operator.lt):
@@ -51,6 +51,7 @@ def check_range(text: str) -> None:
                 f"'{typed.strip()}' could mean {first} or the whole series. Give all three numbers, "
                 f"or use >= and <, as in '>={first},<{bound.major}.{bound.minor + 1}'"
             )
+    # If any release is in the range, then so is its lower bound or, after `>`, a version just above that.
     floors = [bound for holds, bound in clauses if holds in (operator.ge, operator.gt, operator.eq)]
     lowest = max(floors, default=Version("0"))
     just_above = Version(f"{lowest.public}+z")

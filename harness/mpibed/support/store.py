@@ -2,7 +2,8 @@
 
 An entry is built under another name and renamed, so an interrupted build is never used. A lock keeps
 workers, and other runs, from building it twice; the kernel releases it if its holder dies. An entry that
-was damaged afterwards is built again.
+was damaged afterwards is built again. `file_damage` and `first_damage` are cheap checks for that: each
+returns what is wrong, or None.
 """
 
 import fcntl
@@ -43,7 +44,9 @@ def cached(
     entry = location(name)
     try:
         _mark_in_use(cache_directory())
-        if not (entry.is_dir() and (entry in _sound or not damage(entry))):
+        is_ready = entry.is_dir() and (entry in _sound or not damage(entry))
+        if not is_ready:
+            # Look again under the lock: another worker may have built or repaired it meanwhile.
             with _locked(name, what):
                 if not entry.is_dir():
                     notify(f"installing {what} into {entry}")
@@ -92,7 +95,7 @@ def _build_whole(entry: Path, build: Callable[[Path], None]) -> None:
 
 @functools.cache
 def _mark_in_use(cache: Path) -> None:
-    """Keep `remove_all` away until this process ends."""
+    """Take a shared lock that makes `remove_all` refuse. It is left open, and so ends with the process."""
     cache.mkdir(parents=True, exist_ok=True)
     fcntl.flock(os.open(cache / _IN_USE, os.O_RDONLY | os.O_CREAT, 0o644), fcntl.LOCK_SH)
 
@@ -125,7 +128,7 @@ def file_damage(path: Path, size: int) -> str | None:
 
 
 def first_damage(programs: Iterable[Path]) -> str | None:
-    """Check programs and libraries, of which there is no record but their own headers."""
+    """Check programs and libraries whose sizes are not on record, by what their ELF headers say."""
     for path in programs:
         if not path.is_file():
             return f"{path} is missing"
@@ -142,5 +145,6 @@ def _least_size(path: Path) -> int:
         return 1  # a script
     if len(header) < _ELF_HEADER_BYTES:
         return _ELF_HEADER_BYTES
+    # The fields e_shoff, e_shentsize and e_shnum of elf(5).
     start, size, count = struct.unpack_from(_BYTE_ORDERS.get(header[5:6], "=") + "Q10xHH", header, 40)
     return int(start + size * count)

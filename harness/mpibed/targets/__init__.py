@@ -21,7 +21,10 @@ EVERY_RELEASE = "openmpi@>=4"  # what `affected` speaks of, and so what `bisect`
 
 
 def kinds(likely: str = "") -> Iterator[type[Target]]:
-    """Yield the classes of target. A module is imported only when its turn comes, so `likely` goes first."""
+    """Yield the classes of target, importing each module only when its turn comes.
+
+    The module whose name `likely` starts with goes first, so that the others often need no import at all.
+    """
     for module in sorted(extension_names(__path__), key=lambda module: not likely.startswith(module)):
         yield from importlib.import_module(f"{__name__}.{module}").TARGETS
 

@@ -61,8 +61,9 @@ class Traits:
     """What predictions, `requires` and `--record` ask of a target."""
 
     kind: TargetKind
-    release: Version  # that it counts as, for `requires.release`
-    # It stands for that very release, bugs included, so `affected` predicts it. If not, `defects` do.
+    release: Version  # what `requires.release` is compared with
+    # If true, the target has the bugs of that release, and a case's `affected` gives the prediction.
+    # If false, it has only its `defects`, as `python` and `python+DEFECT` do.
     counts_as_release: bool = True
     defects: tuple[DefectName, ...] = ()
 
@@ -72,7 +73,8 @@ class Deployment(ABC):
 
     # Directories that go on PATH, before the back end's own.
     path: Sequence[PurePosixPath]
-    # Variables through which the case may break every job. A trial of the target itself goes without them.
+    # Variables that carry a part of the case, such as its defect, and so may break every job. They are unset
+    # for the trivial job that checks whether the target itself works.
     case_variables: Sequence[str] = ()
 
     def environment(self, node: str) -> Environment:

@@ -142,9 +142,10 @@ class _PythonDeployment(Deployment):
         }
 
     def _put_defect(self, source: Path, prefix: PurePosixPath) -> str:
-        """Try it out too: a defect that cannot load fails every job, which might pass for the symptom."""
+        """Copy a defect's file to the nodes, and return its path there."""
         path = prefix / "defects" / source.name
         self._nodes.put({path: File(source.read_bytes())})
+        # Load it once now. A defect that cannot load fails every job, which might pass for the symptom.
         argv = [str(prefix / "bin" / "python"), "-c", _LOAD_DEFECT, str(path)]
         loaded = self._nodes.run({self._first: argv}, _LOAD_SECONDS)[self._first]
         if loaded.status != 0:
@@ -179,7 +180,10 @@ class _PythonDeployment(Deployment):
         )
 
     def _jobs(self) -> list[runtime.Job]:
-        """Read the trace. A killed mpirun is a fault, which its daemons may not yet have recorded."""
+        """Read the trace, and account for each launcher that has gone without recording its end.
+
+        A killed mpirun is a fault, even if its daemons have not yet said so. Such a singleton has crashed.
+        """
         jobs = runtime.read_jobs(self._nodes.get(self._nodes.trace))
         launchers = {job.launcher for job in jobs if job.launcher}
         if gone := {launcher for launcher in launchers if self._is_gone(*launcher)}:

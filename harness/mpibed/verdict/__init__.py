@@ -3,9 +3,9 @@
 Checks that hold are not enough for a verdict. `reproduced` and `fixed` also need a script that was set up
 properly, jobs that started, and a target that works.
 
-`checks` compares a case's checks with the evidence. `setup_failures` and `jobs` look for what would make a
-verdict false, with `shell_script` to tell what the script meant, and `naming` to tell whether the case is
-about that.
+`checks` compares a case's checks with the evidence. `setup_failures` and `jobs` look for a failure that would
+make the verdict false. Such a failure is allowed if the script tests for it, which `shell_script` tells, or
+if a check looks for its message, which `naming` tells.
 """
 
 import re
@@ -54,7 +54,10 @@ def require_observable(case: Case, evidence: Evidence) -> None:
 
 
 def judge(case: Case, evidence: Evidence, try_target: Callable[[], str | None] = lambda: None) -> Verdict:
-    """`try_target` runs a trivial job on the same nodes, and says what went wrong with it, if anything."""
+    """Give the verdict on one attempt.
+
+    `try_target` runs a trivial job on the same nodes, and says what went wrong with it, if anything.
+    """
     symptom: list[CheckResult] = []
     expect: list[CheckResult] = []
     try:
@@ -63,7 +66,8 @@ def judge(case: Case, evidence: Evidence, try_target: Callable[[], str | None] =
         evidence.require_sound()
         symptom = evaluate(case.symptom, evidence) if case.symptom else []
         expect = evaluate(with_implied(case.expect), evidence)
-        outcome, reason = _confirmed(case, evidence, *_outcome(symptom, expect), try_target)
+        outcome, reason = _outcome(symptom, expect)
+        outcome, reason = _confirmed(case, evidence, outcome, reason, try_target)
     except Skip as skip:
         outcome, reason = "skipped", str(skip)
     except TestbedError as error:
@@ -72,14 +76,18 @@ def judge(case: Case, evidence: Evidence, try_target: Callable[[], str | None] =
 
 
 def _outcome(symptom: list[CheckResult], expect: list[CheckResult]) -> tuple[Outcome, str | None]:
-    reproduced, fixed = bool(symptom) and all_hold(symptom), all_hold(expect)
+    """Return the outcome that the checks alone suggest, and its reason."""
+    reproduced = all_hold(symptom) if symptom else False
+    fixed = all_hold(expect)
     if reproduced is None or fixed is None:
         undecided = next(check for check in (expect if fixed is None else symptom) if check.holds is None)
         return "skipped", f"only {undecided.key} would decide, and {undecided.observed}"
     if reproduced and fixed:
         return "error", "both `symptom` and `expect` hold, so the case cannot tell them apart"
-    if reproduced or fixed:
-        return "reproduced" if reproduced else "fixed", None
+    if reproduced:
+        return "reproduced", None
+    if fixed:
+        return "fixed", None
     return "unexpected", "neither `symptom` nor `expect` holds" if symptom else "`expect` does not hold"
 
 
@@ -92,8 +100,13 @@ def _confirmed(
     holding = {"reproduced": case.symptom, "fixed": case.expect}.get(outcome)
     script = script_of(case)
     wording = Wording(holding, evidence, script.echoed)
-    named = _require_set_up(script, evidence, holding, wording)
-    if not (named or evidence.launches or wording.quotes_a_program) and (program := _unrun_program(case)):
+    names_failure = _require_set_up(script, evidence, holding, wording)
+
+    def rests_on_output() -> bool:
+        """Checks that found a particular message cannot have held merely because everything failed."""
+        return names_failure or wording.quotes_a_program
+
+    if not evidence.launches and not rests_on_output() and (program := _unrun_program(case)):
         raise TestbedError(f"no MPI job ran, though the case has the program {program}. {_IF_MEANT}")
     if outcome == "fixed":
         if failure := hidden_failure(script, evidence, case.expect, wording):
@@ -101,15 +114,15 @@ def _confirmed(
         if unfinished := unfinished_job(evidence, case.expect):
             raise TestbedError(unfinished)
     job_failed = any(launch.status != 0 for launch in evidence.launches) or bool(evidence.signals)
-    if holding and job_failed and not (named or wording.quotes_a_program) and (problem := try_target()):
+    if holding and job_failed and not rests_on_output() and (problem := try_target()):
         raise TestbedError(f"even a trivial job fails on this target. {_IF_MEANT}. {problem}")
     return outcome, reason
 
 
 def _require_set_up(script: Script, evidence: Evidence, holding: Checks | None, wording: Wording) -> bool:
-    """Raise at a failure of the set-up, unless the checks name one. Say whether they do."""
+    """Raise at a failure of the set-up. If the checks that hold name such a failure, return True instead."""
     failures = list(setup_failures(script, evidence))
-    # One failure brings others after it: a program that did not compile is then missing.
+    # Naming one failure is enough, as it brings others: a program that did not compile is then missing.
     if any(wording.names(failure.lines) for failure in failures):
         return True
     if failures and failures[0].lacking:
@@ -133,12 +146,15 @@ def script_of(case: Case) -> Script:
     """Read the case's script, with those of its files that may be shell scripts or Makefiles."""
     texts = {}
     for path, source in working_files(case).items():
-        if path.suffix in ("", ".sh", ".bash"):
-            if isinstance(source, Path):
-                with source.open(errors="replace") as file:
-                    source = file.read(_LONGEST_SCRIPT)
-            if "\0" not in source and "python" not in source.partition("\n")[0]:
-                texts[path.name] = source
+        if path.suffix not in ("", ".sh", ".bash"):
+            continue
+        if isinstance(source, Path):
+            with source.open(errors="replace") as file:
+                source = file.read(_LONGEST_SCRIPT)
+        is_binary = "\0" in source
+        is_python = "python" in source.partition("\n")[0]
+        if not (is_binary or is_python):
+            texts[path.name] = source
     return Script(case.run, texts)
 
 

@@ -3,7 +3,6 @@
 A result is undecided (`holds` is None) only where the target or the back end cannot show the fact.
 """
 
-import json
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from fnmatch import fnmatchcase
@@ -13,7 +12,7 @@ from typing import Any
 import msgspec
 
 from mpibed.case.model import Checks, Members, NicCheck, RankCheck, TextCheck, leaves
-from mpibed.results import CheckResult
+from mpibed.results import CheckResult, to_json
 from mpibed.results.evidence import Evidence, Facts, by_peer, rank_facts
 from mpibed.support.limits import MIB
 from mpibed.support.ranklist import expand_ranks, name_ranks
@@ -40,8 +39,11 @@ def with_implied(expect: Checks) -> Checks:
 
 
 def all_hold(results: Iterable[CheckResult]) -> bool | None:
+    """Return False if any check fails, or else None if any is undecided."""
     answers = {result.holds for result in results}
-    return False if False in answers else None if None in answers else True
+    if False in answers:
+        return False
+    return None if None in answers else True
 
 
 def evaluate(checks: Checks, evidence: Evidence) -> list[CheckResult]:
@@ -61,10 +63,11 @@ def evaluate(checks: Checks, evidence: Evidence) -> list[CheckResult]:
 def _ending(checks: Checks, evidence: Evidence) -> Iterator[CheckResult]:
     if checks.hang is not None:
         yield CheckResult("hang", _show(checks.hang), _show(evidence.hang), checks.hang == evidence.hang)
-    if checks.exit is not None:
-        status = evidence.exit
-        holds = status is not None and (status != 0 if checks.exit == "nonzero" else status == checks.exit)
-        yield CheckResult("exit", str(checks.exit), "none: it hung" if status is None else str(status), holds)
+    if checks.exit is not None and evidence.exit is None:
+        yield CheckResult("exit", str(checks.exit), "none: it hung", False)
+    elif checks.exit is not None:
+        holds = evidence.exit != 0 if checks.exit == "nonzero" else evidence.exit == checks.exit
+        yield CheckResult("exit", str(checks.exit), str(evidence.exit), holds)
     if checks.signal is not None:
         seen = Signals[checks.signal].name in evidence.signals  # some have two names
         yield CheckResult("signal", checks.signal, ", ".join(sorted(evidence.signals)) or "none", seen)
@@ -89,9 +92,9 @@ def _lines(name: str, lines: Texts, streams: tuple[str, ...], evidence: Evidence
     def some(lines: Iterable[str]) -> str:
         return _some([masked(line, evidence.secrets) for line in lines])
 
-    wanted = (
-        _split(lines) if isinstance(lines, str) else [line for item in lines for line in _split(item or "\n")]
-    )
+    # An empty item of a list stands for an empty line, whereas `lines: ""` means no output.
+    texts = [lines] if isinstance(lines, str) else [item or "\n" for item in lines]
+    wanted = [line for text in texts for line in _split(text)]
     if evidence.cut.intersection(streams):
         return CheckResult(f"{name}.lines", some(wanted) or "no lines", "more than a case can list", False)
     found = Counter(line for stream in streams for line in _split(getattr(evidence, stream)))
@@ -116,7 +119,9 @@ def _ranks(
     elif check == RankCheck():
         yield CheckResult(key, "a report from each rank", f"{_who(chosen)} reported", True)
     reported = {rank: ranks[rank] for rank in chosen if rank in ranks}
-    for path, wanted in leaves(check) if reported else ():
+    if not reported:
+        return
+    for path, wanted in leaves(check):
         expected = _show(wanted)
         if _is_unseen(path, unseen):
             yield CheckResult(".".join((key, *path)), expected, _UNSEEN, None)
@@ -131,21 +136,25 @@ def _is_unseen(path: FactPath, unseen: frozenset[str]) -> bool:
 
 def _compare(path: FactPath, wanted: object, ranks: dict[int, Facts]) -> tuple[str, bool]:
     """Return what the ranks have, or what those that differ have, and whether all match."""
-    groups: dict[bool, dict[str, list[int]]] = {True: {}, False: {}}
+    # Both map a value, as it is shown, to the ranks that have it.
+    matching: dict[str, list[int]] = {}
+    differing: dict[str, list[int]] = {}
     for rank, facts in ranks.items():
         for value in _values(path, facts):
-            groups[_matches(path, wanted, value)].setdefault(_show(value), []).append(rank)
-    shown = [f"{text} on {_who(who)}" for text, who in (groups[False] or groups[True]).items()]
+            group = matching if _matches(path, wanted, value) else differing
+            group.setdefault(_show(value), []).append(rank)
+    shown = [f"{text} on {_who(who)}" for text, who in (differing or matching).items()]
     more = "; ..." if len(shown) > _SHOWN_ITEMS else ""
-    return "; ".join(shown[:_SHOWN_ITEMS]) + more, not groups[False]
+    return "; ".join(shown[:_SHOWN_ITEMS]) + more, not differing
 
 
 def _values(path: FactPath, facts: Facts) -> list[object]:
     """Look a fact up. A set of peers may give several values."""
-    if path[0] == "btl" and path[1:]:
+    if path[0] == "btl" and len(path) > 1:
         known = by_peer(facts["btl"])
-        found = {id(names): names for names in (known.get(peer, _ABSENT) for peer in expand_ranks(path[1]))}
-        return list(found.values())
+        of_peers = [known.get(peer, _ABSENT) for peer in expand_ranks(path[1])]
+        # The peers of one set share one list object, which needs comparing only once.
+        return list({id(names): names for names in of_peers}.values())
     value: Any = facts
     for key in path:
         value = value.get(key, _ABSENT) if isinstance(value, dict) else _ABSENT
@@ -153,10 +162,10 @@ def _values(path: FactPath, facts: Facts) -> list[object]:
 
 
 def _matches(path: FactPath, wanted: object, value: object) -> bool:
-    if isinstance(wanted, dict):
+    if isinstance(wanted, dict):  # an empty mapping, which asks only that the fact exists
         return isinstance(value, dict)
     if isinstance(wanted, Members):
-        present, absent = (_members(path, texts) for texts in (wanted.contains, wanted.lacks))
+        present, absent = _members(path, wanted.contains), _members(path, wanted.lacks)
         return isinstance(value, list) and present <= set(value) and absent.isdisjoint(value)
     if path == ("cpus",) and isinstance(wanted, str | list):
         return value == sorted(parse_cpu_list(wanted) if isinstance(wanted, str) else wanted)
@@ -200,11 +209,7 @@ def _some(lines: list[str]) -> str:
 
 
 def _show(value: object) -> str:
-    return (
-        "nothing"
-        if value is _ABSENT
-        else _clipped(json.dumps(msgspec.to_builtins(value), ensure_ascii=False))
-    )
+    return "nothing" if value is _ABSENT else _clipped(to_json(value))
 
 
 def _clipped(text: str) -> str:

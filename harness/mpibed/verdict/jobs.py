@@ -1,11 +1,14 @@
-"""Checks that the script's MPI jobs bear out what its status and output suggest."""
+"""Checks that the script's MPI jobs bear out what its status and output suggest.
+
+A job may never have started, have failed behind a pipe, or have been killed from outside. Each public
+function looks for one such thing.
+"""
 
 import re
 import signal
 
-import msgspec
-
 from mpibed.case.model import Case, Checks
+from mpibed.results import to_json
 from mpibed.results.evidence import CLOSED_PIPE, CRASHED, Evidence, Launch
 from mpibed.support.sections import listed
 from mpibed.support.text import masked, shortened
@@ -27,24 +30,32 @@ _LOST_DAEMON = f"{_LOST} with a remote daemon"  # a real mpirun's words; the run
 
 
 def never_started(script: Script, evidence: Evidence, checks: Checks | None, wording: Wording) -> str | None:
-    """Say so if a launch never got as far as its ranks, and `checks`, which hold, are not about that."""
+    """Name a launch that started no rank, unless the case is about that.
+
+    `checks` is whichever of `symptom` and `expect` holds, or None if neither does.
+    """
     if not evidence.launches:
         if not script.launches:
             return None
         return f"the launch on line {script.launches[0].line} of the script never started"
-    for launch in evidence.launches if checks else ():
+    if checks is None:
+        return None
+    for launch in evidence.launches:
         if launch.started_ranks or not launch.status or launch.status in _CRASHES:
             continue
-        named_by_status = checks and checks.exit == launch.status and launch.status not in _COMMON_STATUSES
-        # If the launcher's message was thrown away, nothing shows that the cause was not a mistake.
-        allowed = wording.any and script.tests_job(launch.site) and (evidence.stderr or evidence.logs)
+        named_by_status = checks.exit == launch.status and launch.status not in _COMMON_STATUSES
+        # A script may test for the refusal itself. It must keep the launcher's message, though: without that,
+        # `setup_failures` could not have seen a mere typo.
+        kept_message = evidence.stderr or evidence.logs
+        allowed = wording.looks_for_text and script.tests_job(launch.site) and kept_message
         if not (named_by_status or allowed or _quotes_a_refusal(evidence, wording)):
             return f"{_describe(launch, evidence)} ended with status {launch.status} before any rank started"
     return None
 
 
 def _quotes_a_refusal(evidence: Evidence, wording: Wording) -> bool:
-    """Where other jobs ran, what the checks quote may be their output, and not the launcher's."""
+    """Whether a check looks for the message with which a launcher refused its job."""
+    # If another job did run, the checks may quote its output. So only what may be the launcher's counts.
     if any(launch.started_ranks for launch in evidence.launches):
         framed = _FRAMED.findall(evidence.stdout)
         return wording.names("\n".join([evidence.stderr, *framed]).splitlines())
@@ -62,25 +73,24 @@ def hidden_failure(script: Script, evidence: Evidence, expect: Checks, wording: 
     output = f"{evidence.stdout}\n{evidence.stderr}\n{evidence.logs}"
     failed = [launch for launch in evidence.launches if launch.status not in (None, 0, CLOSED_PIPE)]
     aborted = _ABORTED in output and not failed
-    told = (
-        list(filter(_FAILURE_LINE.search, output.splitlines()))
-        if failed or aborted or evidence.signals
-        else []
-    )
-    if expect.hang or wording.names(told):
+    if expect.hang or not (failed or aborted or evidence.signals):
+        return None
+    messages = list(filter(_FAILURE_LINE.search, output.splitlines()))
+    if wording.names(messages):
         return None
     if aborted:
         return "a rank called MPI_Abort with the code 0, which ends the job with status 0"
     signals = evidence.signals - {signal.Signals[name].name for name in listed(expect.signal)}
-    # Where the script itself fails, as the case expects, that is the failure of its last failed job.
-    expected = evidence.exit != 0 or (expect.signal and not signals)
-    for launch in failed[:-1] if expected else failed:
+    # If `expect` asks for a failing status or a signal, the last job that failed is taken to be the cause.
+    expects_failure = evidence.exit != 0 or (expect.signal and not signals)
+    unexpected = failed[:-1] if expects_failure else failed
+    for launch in unexpected:
         excuses = (
             _is_tested(script, evidence, launch),
             not launch.started_ranks and _quotes_a_refusal(evidence, wording),
-            # A job that was stopped might have gone on to print what the checks want absent.
-            wording.any and _was_stopped(script, evidence, launch),
-            not told and launch.status == 1 and _feeds_head(script, launch),
+            # `lacks` alone proves nothing of a job that was stopped, which might yet have printed the text.
+            wording.looks_for_text and _was_stopped(script, evidence, launch),
+            not messages and launch.status == 1 and _feeds_head(script, launch),
         )
         if not any(excuses):
             return f"{_describe(launch, evidence)} {_ending(launch)}, and the script hid that"
@@ -90,14 +100,20 @@ def hidden_failure(script: Script, evidence: Evidence, expect: Checks, wording: 
 
 
 def _is_tested(script: Script, evidence: Evidence, launch: Launch) -> bool:
-    """A driver, such as a Python program, may lose its job's status before the script reads the driver's."""
+    """Whether the script tests the status of a job."""
+    # A driver, such as a Python program that calls mpirun, may drop the job's status. Reading the driver's
+    # own status is then a test only if the driver failed too.
     if script.reads_status_of_driver(launch.site):
         return any(site == launch.site for site, _ in evidence.failed_commands)
     return script.tests_job(launch.site)
 
 
 def _feeds_head(script: Script, launch: Launch) -> bool:
-    """When `head` closes its pipe, 5.0's mpirun exits with 1. A true failure would show on standard error."""
+    """Whether only the job's standard output goes to `head`.
+
+    When `head` closes its pipe, 5.0's mpirun exits with 1. That differs from a true failure only in that
+    standard error is silent, so standard error must not go into the pipe.
+    """
     return any(
         "2>&1" not in command.statement and "|&" not in command.statement and other.words[0] == "head"
         for command in script.at(launch.site)
@@ -129,19 +145,22 @@ def _ending(launch: Launch) -> str:
 def _describe(launch: Launch, evidence: Evidence) -> str:
     if launch.site is None:
         return "an MPI job"
-    return (
-        f"the job of line {launch.site.line}, '{shortened(masked(launch.site.command, evidence.secrets))}',"
-    )
+    command = shortened(masked(launch.site.command, evidence.secrets))
+    return f"the job of line {launch.site.line}, '{command}',"
 
 
 def unexplained_kill(case: Case, evidence: Evidence) -> str | None:
+    """Name a process that was killed from outside, as by the kernel when memory runs out.
+
+    Nothing tells who sent a SIGKILL, so it counts as a fault of the testbed unless the case's checks name it.
+    """
     checks = [each for each in (case.symptom, case.expect) if each]
     if not any(each.signal == "SIGKILL" or each.exit == _KILLED_STATUS for each in checks):
         if "SIGKILL" in evidence.signals:
             return _killed("a rank", "signal: SIGKILL")
         if evidence.exit == _KILLED_STATUS:
             return _killed("the script or its last command", f"exit: {_KILLED_STATUS}")
-    if (loss := _lost_daemon(evidence)) and _LOST.encode() not in msgspec.json.encode(checks):
+    if (loss := _lost_daemon(evidence)) and _LOST not in to_json(checks):
         return f"{loss}. If that is the bug, check that `output` contains '{_LOST}'"
     return None
 

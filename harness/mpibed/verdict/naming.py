@@ -11,7 +11,8 @@ from mpibed.verdict.patterns import Output
 
 # Texts such as "rank 1" and "Error" occur in the messages of all kinds of failure, and name none of them.
 _GENERIC = re.compile(r"(?:\W|\d|rank|node|process|errors?|fail(?:ed|ure)?)*+", re.IGNORECASE)
-# A symptom that names an MPI function means its failure at run time, or else that the function is lacking.
+# A check for the bare name of an MPI function is about that function failing or being absent. A compiler's
+# complaint that the program calls it wrongly has the name too, and must not count.
 _FUNCTION = re.compile(r"\W*p?mpix?_\w+\W*", re.IGNORECASE)
 _MISUSE = re.compile(
     r"(error|warning|note): .*(too (few|many) arg|incompatible|argument \d|expected|convers)"
@@ -19,19 +20,20 @@ _MISUSE = re.compile(
 
 
 class Wording:
-    """The texts that some checks look for. What they only want absent does not name anything."""
+    """The texts and patterns that some checks look for. `lacks` is left out, as it names no failure."""
 
     def __init__(self, checks: Checks | None, evidence: Evidence, echoed: str) -> None:
         """`echoed` is what the script itself may print."""
-        streams = [each for each in (checks.stdout, checks.stderr, checks.output) if each] if checks else []
+        checks = checks or Checks()
+        streams = [each for each in (checks.stdout, checks.stderr, checks.output) if each]
         lines = [line for each in streams for text in listed(each.lines) for line in text.splitlines()]
         self._texts = [text for each in streams for text in listed(each.contains)] + list(filter(None, lines))
         self._patterns = [pattern for each in streams for pattern in listed(each.matches)]
-        self._evidence = replace(evidence, secrets=())
+        self._evidence = replace(evidence, secrets=())  # a masked line could not be compared with `echoed`
         self._echoed = echoed
 
     @property
-    def any(self) -> bool:
+    def looks_for_text(self) -> bool:
         return bool(self._texts or self._patterns)
 
     def names(self, lines: list[str]) -> bool:
@@ -52,7 +54,7 @@ class Wording:
         return any(line is not None and not self._is_echoed(line) for line in found)
 
     def _is_echoed(self, line: str) -> bool:
-        """A number in the line may have been a variable in the script, as in `echo "status $?"`."""
+        """Whether the script has the line's text. Numbers may differ, as they do for `echo "status $?"`."""
         return all(part.strip() in self._echoed for part in re.split(r"\d+", line))
 
 

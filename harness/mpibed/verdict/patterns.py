@@ -13,10 +13,11 @@ from mpibed.support import limits
 from mpibed.support.errors import TestbedError
 from mpibed.support.text import masked, shortened
 
-_BEFORE, _SHOWN = 100, 400  # characters of a long line
+# Of a long line, this many characters are shown before the find, and this many in all.
+_BEFORE, _SHOWN = 100, 400
 
-# A search cannot be interrupted and holds the interpreter's lock. In the harness's own process a slow one
-# would stop the other workers from reading output, and their runs would pass for hangs.
+# Searches run in a process of their own. `re.search` cannot be interrupted and holds the interpreter's lock,
+# so a slow one would stop the other workers from reading output, and their runs would pass for hangs.
 # The timer counts CPU time, so a busy machine does not trip it, and it works even if the harness has gone.
 _SEARCH = """
 import marshal, re, signal, sys
@@ -54,10 +55,12 @@ class Output:
                 f"`matches` cannot search more than {limits.PATTERN_BYTES // limits.MIB} MiB of output. "
                 "Use `contains`, or have the script print less"
             )
-        descriptors = [self._file.fileno()] if self._file else []
-        for descriptor in descriptors:
-            os.lseek(descriptor, 0, os.SEEK_SET)
-        source = descriptors[0] if descriptors else self._text
+        source: str | int = self._text
+        descriptors = []
+        if self._file:  # a long stream is handed over as an open file
+            source = self._file.fileno()
+            os.lseek(source, 0, os.SEEK_SET)
+            descriptors.append(source)
         done = subprocess.run(
             [sys.executable, "-IS", "-c", _SEARCH],
             input=marshal.dumps((pattern, source, limits.PATTERN_SECONDS, self._reach)),
@@ -80,7 +83,8 @@ class Output:
             yield self._text
             return
         self._file.seek(0)
-        decoder, piece = codecs.getincrementaldecoder("utf-8")("replace"), ""
+        decoder = codecs.getincrementaldecoder("utf-8")("replace")
+        piece = ""
         while data := self._file.read(limits.OUTPUT_BYTES):
             piece = piece[-overlap:] + decoder.decode(data)
             yield piece

@@ -18,13 +18,13 @@ from mpibed.verdict.shell_script import Script, ShellCommand
 _CANNOT_RUN = (126, 127)  # a shell's statuses for a program that is not executable, or not there
 _MOST_LINES = 200  # of one kind
 _LONGEST_LINE = 1000
-_SEARCHED_END = 1 << 18  # set-up fails at the start of a long output, or ends it
+_SEARCHED_END = 1 << 18  # at each end of a long output; a failed set-up shows in one of the two
 
-# The status of these is an answer, or commonly fails without harm.
+# When one of these commands fails, that is the answer to a question, or it commonly does no harm.
 _QUESTIONS = {"grep", "egrep", "fgrep", "test", "[", "diff", "cmp", "false", "read", "let", "expr", "rm"}
 _QUESTIONS |= {"which", "command", "type", "hash", "kill", "pkill", "pgrep", "wait", "exit", "return", "ls"}
 
-# How bash, dash, `env` and `timeout` say it.
+# How bash, dash, make, `env` and `timeout` say that a command was not found.
 _NOT_FOUND = re.compile(
     r"(?:: (?:line )?\d+: (?:exec: )?|\bbash: |\bmake\S*: )(?P<name>\S+): "
     r"(?:command not found|not found|No such file or directory)$"
@@ -86,7 +86,7 @@ class SetupFailure(NamedTuple):
 
 
 def setup_failures(script: Script, evidence: Evidence) -> Iterator[SetupFailure]:
-    """Yield each sign of one, the likeliest cause first."""
+    """Yield each sign that the set-up failed, the likeliest cause first."""
     output = _Transcript(evidence)
     yield from _lacking(output, evidence)
     yield from _not_found(output, evidence)
@@ -111,6 +111,8 @@ def setup_failures(script: Script, evidence: Evidence) -> Iterator[SetupFailure]
 
 
 class _Transcript:
+    """All that the script printed or wrote to a log, to be searched line by line."""
+
     def __init__(self, evidence: Evidence) -> None:
         self._secrets = evidence.secrets
         streams = (evidence.stderr, evidence.stdout, evidence.logs)
@@ -125,7 +127,9 @@ class _Transcript:
         return self.matching(re.compile(re.escape(word)))
 
     def quoted(self, line: str) -> str:
-        return f"'{shortened(masked(line, self._secrets).strip().rpartition(f'{SCRIPT_NAME}: ')[2], 200)}'"
+        """Quote a line for a message, without secrets or the script's path that bash puts before it."""
+        text = masked(line, self._secrets).strip().rpartition(f"{SCRIPT_NAME}: ")[2]
+        return f"'{shortened(text, 200)}'"
 
 
 def _ends(text: str) -> str:
@@ -138,7 +142,7 @@ def _telling_lines(text: str) -> list[str]:
 
 
 def _something_failed(evidence: Evidence) -> bool:
-    """After a plain success, a message about a failure is only something that a program printed."""
+    """If every job and command succeeded, what reads like a failure is only a program's own output."""
     succeeded = evidence.launches and all(launch.status == 0 for launch in evidence.launches)
     return not succeeded or evidence.exit != 0 or bool(evidence.failed_commands)
 
@@ -150,10 +154,14 @@ def _compiled_another_way(script: Script, evidence: Evidence) -> bool:
     return bool(ran) and any(map(script.tests, compiles))
 
 
+def _no_compiler(name: str, lines: list[str]) -> SetupFailure:
+    reason = f"the nodes have no {name}. Install it on the host, or in the base image"
+    return SetupFailure(reason, lines, lacking=True)
+
+
 def _lacking(output: _Transcript, evidence: Evidence) -> Iterator[SetupFailure]:
     if compiler := _NO_COMPILER.search(output.text):
-        reason = f"the nodes have no {compiler[1]}. Install it on the host, or in the base image"
-        yield SetupFailure(reason, compiler[0].splitlines(), lacking=True)
+        yield _no_compiler(compiler[1], compiler[0].splitlines())
     if _something_failed(evidence) and (lines := output.matching(_NOT_IMPLEMENTED)):
         yield SetupFailure(f"this target lacks a feature: {output.quoted(lines[0])}", lines, lacking=True)
 
@@ -182,10 +190,12 @@ def _may_be_plug_in(name: str, script: Script, evidence: Evidence) -> bool:
 
 
 def _not_found(output: _Transcript, evidence: Evidence) -> Iterator[SetupFailure]:
+    """Yield the missing commands. MPI's tools come first, since the lack of one makes the run a skip."""
     lines: dict[str, list[str]] = {name: [] for name in evidence.missing_commands}
     for line in output.matching(_NOT_FOUND):
         match = _NOT_FOUND.search(line)
-        name = match["name"] or match["quoted"] if match else ""
+        assert match
+        name = match["name"] or match["quoted"]
         # The same words tell of a redirection from a missing file, which a script may try on purpose.
         if "No such file" not in line or name in MPI_TOOLS or _something_failed(evidence):
             lines.setdefault(name, []).append(line)
@@ -194,25 +204,28 @@ def _not_found(output: _Transcript, evidence: Evidence) -> Iterator[SetupFailure
         if name in MPI_TOOLS:
             yield SetupFailure(f"this target has no {name}", told, lacking=True)
         elif name in COMPILERS:
-            yield SetupFailure(
-                f"the nodes have no {name}. Install it on the host, or in the base image", told, True
-            )
+            yield _no_compiler(name, told)
         else:
             yield SetupFailure(f"{output.quoted(name)} was not found", told)
 
 
 def _shell_complaints(script: Script, output: _Transcript) -> Iterator[SetupFailure]:
-    """Such as a syntax error, or a `cd` or `ulimit` that failed."""
+    """Yield bash's own messages, as of a syntax error or a failed `cd`, unless the script tests for them."""
     for line in output.matching(_SHELL_COMPLAINT):
         match = _SHELL_COMPLAINT.search(line)
-        commands = [command for command in script.commands if match and command.is_on(int(match[1]))]
+        assert match
+        commands = [command for command in script.commands if command.is_on(int(match[1]))]
         culprits = [command for command in commands if f": {command.words[0]}: " in line] or commands[:1]
-        if "syntax error" in line or not (culprits and all(map(script.tests, culprits))):
+        is_tested = culprits and all(map(script.tests, culprits))
+        if "syntax error" in line or not is_tested:
             yield SetupFailure(f"bash says {output.quoted(line)}", [line])
 
 
 def _failed_commands(script: Script, output: _Transcript, evidence: Evidence) -> Iterator[SetupFailure]:
-    """Yield the failures, untested by the script, of what a job depends on."""
+    """Yield the failed commands that a job may depend on, unless the script tests their status.
+
+    These are commands before the first job, compilers, and any command that could not be run at all.
+    """
     job_sites = [launch.site for launch in evidence.launches if launch.site]
     jobs = [command for site in job_sites for command in script.at(site)]
     first_job = min(map(script.first_run_at, jobs or script.launches), default=0)
@@ -222,11 +235,12 @@ def _failed_commands(script: Script, output: _Transcript, evidence: Evidence) ->
             continue
         command = commands[-1]
         # Under `pipefail`, bash names the last command of a pipeline, whichever one failed.
-        is_job = any(each in script.launches or each in jobs for each in script.piped_with(command))
+        if any(each in script.launches or each in jobs for each in script.piped_with(command)):
+            continue
         is_early = script.first_run_at(command) <= first_job
-        prepares = is_early and not is_job and _QUESTIONS.isdisjoint(command.programs)
-        compiles = not is_job and not COMPILERS.isdisjoint(command.programs)
-        if prepares or compiles or (status in _CANNOT_RUN and not is_job):
+        prepares = is_early and _QUESTIONS.isdisjoint(command.programs)
+        compiles = not COMPILERS.isdisjoint(command.programs)
+        if prepares or compiles or status in _CANNOT_RUN:
             reason = (
                 f"line {site.line} of the script, {output.quoted(site.command)}, "
                 f"failed with status {status}. If that does no harm, add `|| true`"
@@ -236,8 +250,10 @@ def _failed_commands(script: Script, output: _Transcript, evidence: Evidence) ->
 
 def _accidental_status(output: _Transcript, evidence: Evidence) -> Iterator[SetupFailure]:
     """Yield an accident that gave the script its status, such as a misspelt name of a log."""
-    site, status = evidence.failed_commands[-1] if evidence.failed_commands else (None, 0)
-    if not site or status != evidence.exit or evidence.signals:
+    if not evidence.failed_commands or evidence.signals:
+        return
+    site, status = evidence.failed_commands[-1]
+    if status != evidence.exit:
         return
     if status == CLOSED_PIPE:
         reason = f"a closed pipe, as after `head` or `grep -q`, ended line {site.line} of the script"

@@ -39,6 +39,8 @@ _LAUNCHER_VARIABLE = re.compile(
 
 
 class ShellCommand(NamedTuple):
+    """A simple command: its node in the parse tree, and its name and arguments as they were typed."""
+
     node: Node
     words: list[str]
 
@@ -50,12 +52,15 @@ class ShellCommand(NamedTuple):
 
     @property
     def launches(self) -> bool:
+        """Whether it runs a launcher, and for more than `--version` or `--help`."""
         start = next((index for index, name in enumerate(self.programs) if name in LAUNCHERS), None)
         if start is None:
             return False
         for word in self.words[start + 1 :]:
-            if word in _INFORMING or not word.startswith("-"):
-                return word not in _INFORMING
+            if word in _INFORMING:
+                return False
+            if not word.startswith("-"):  # a later `--help` may be for the program
+                break
         return True
 
     @property
@@ -88,13 +93,10 @@ class Script:
             node = pending.pop()
             pending += reversed(node.named_children)
             if node.type == "command" and (name := node.child_by_field_name("name")):
-                words = map(_text, [name, *node.children_by_field_name("argument")])
-                found.append(
-                    ShellCommand(
-                        node,
-                        [launchers.get(word.strip('"${}'), word) if "$" in word else word for word in words],
-                    )
-                )
+                typed = map(_text, [name, *node.children_by_field_name("argument")])
+                # A variable that holds a launcher, such as $MPIRUN, becomes the launcher's name.
+                words = [launchers.get(word.strip('"${}'), word) if "$" in word else word for word in typed]
+                found.append(ShellCommand(node, words))
         return found
 
     @cached_property
@@ -107,7 +109,11 @@ class Script:
         ]
 
     def at(self, site: Site | None) -> list[ShellCommand]:
-        """Return the commands that bash may have meant. It respells white space and redirections."""
+        """Return the commands that a site may stand for.
+
+        Bash respells white space, adds redirections, and the site may be cut short. So texts are compared
+        without white space, and one need only begin with the other.
+        """
         if site is None:
             return []
         typed = _squeezed(site.command)
@@ -124,20 +130,21 @@ class Script:
         return bool(candidates) and all(map(self._tests_launch, candidates))
 
     def reads_status_of_driver(self, site: Site | None) -> bool:
-        """Say whether `$?` is read after a command whose way of launching jobs cannot be read here."""
+        """Say whether `$?` is read after a driver: a program, not a shell script, that launched the job."""
         return any(
             each not in self.launches and _READS_STATUS.search(_text(_following(_statement(each.node))))
             for each in self.at(site)
         )
 
     def tests(self, command: ShellCommand) -> bool:
+        """Say whether the script tests the status of a command."""
         return self._is_tested(command.node, at_end=False)
 
     def piped_with(self, command: ShellCommand) -> list[ShellCommand]:
         """Return the commands of the pipeline that a command is in, itself included."""
-        whole = node = command.node
-        while node.parent and node.parent.type in ("pipeline", "redirected_statement"):
-            whole = node = node.parent
+        whole = command.node
+        while whole.parent and whole.parent.type in ("pipeline", "redirected_statement"):
+            whole = whole.parent
         return [each for each in self.commands if whole.start_byte <= each.node.start_byte < whole.end_byte]
 
     def first_run_at(self, command: ShellCommand, calls: int = 0) -> int:
@@ -169,12 +176,11 @@ class Script:
         return by_name or [command for command in self.commands if command.words[0].startswith(("$", '"$'))]
 
     def _has_pipefail_at(self, node: Node) -> bool:
-        settings = [
-            not any(word.startswith("+") for word in each.words)
-            for each in self.commands
-            if each.words[0] == "set" and "pipefail" in each.words and each.node.start_byte < node.start_byte
-        ]
-        return bool(settings) and settings[-1]
+        is_set = False
+        for each in self.commands:
+            if each.words[0] == "set" and "pipefail" in each.words and each.node.start_byte < node.start_byte:
+                is_set = not any(word.startswith("+") for word in each.words)
+        return is_set
 
     def is_in_background(self, command: ShellCommand) -> bool:
         return _is_in_background(command.node)
@@ -201,7 +207,11 @@ class Script:
                 yield Script(text, self._files, self._depth + 1)
 
     def _is_tested(self, node: Node, at_end: bool, calls: int = 0) -> bool:
-        """Follow a failure outward from `node`, until something tests it or loses it."""
+        """Follow a failure outward from `node`, until something tests it or loses it.
+
+        If it becomes the script's own exit status, the answer is `at_end`. `calls` counts the function calls
+        that were followed, since a function may call itself.
+        """
         while parent := node.parent:
             operator = node.next_sibling.type if node.next_sibling else None
             if operator == "||" and _PASSES_ON.search(_text(node.next_named_sibling)):
@@ -222,7 +232,7 @@ class Script:
                 if following := _following(node):
                     first_command = re.split(r"\n|\|\||&&", _text(following))[0]
                     return bool(_READS_STATUS.search(first_command)) or (self._exits_on_error() and at_end)
-                if parent.type == "do_group":  # a later round hides it
+                if parent.type == "do_group":  # the loop's next round replaces the status
                     return False
             elif parent.type in ("command", "declaration_command", "test_command"):
                 return False  # as in `echo $(mpirun ...)`
@@ -230,7 +240,7 @@ class Script:
         return at_end
 
     def _tests_background(self, at_end: bool) -> bool:
-        """A bare `wait` always succeeds."""
+        """Whether the script tests a `wait PID`. A bare `wait` does not count, as it always succeeds."""
         waits = [command for command in self.commands if command.words[0] == "wait" and command.words[1:]]
         return any(self._is_tested(wait.node, at_end) for wait in waits if not _is_in_background(wait.node))
 
@@ -289,7 +299,10 @@ def _is_condition(statement: Node) -> bool:
 
 
 def _after_heredoc(node: Node) -> str | None:
-    """The parser puts the rest of a line such as `cat <<END || true` inside the here-document."""
+    """Return "||" or "pipeline" if that follows a command's here-document, as in `cat <<END || true`.
+
+    The parser puts the rest of such a line inside the redirection, and not beside the command.
+    """
     if node.parent and node.parent.type == "redirected_statement":
         for redirect in node.parent.children_by_field_name("redirect"):
             for child in redirect.children:

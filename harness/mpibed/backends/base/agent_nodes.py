@@ -71,8 +71,9 @@ class AgentNodes(Nodes):
         return self._commands[-1]
 
     def kill(self) -> None:
-        # Twice, for a command that one node started on another between their two kills.
-        for _ in self.cluster.nodes[:2]:
+        self.links.ask_all("kill")
+        # A node that had not yet been killed may have used `ssh` to start a command on one that had.
+        if len(self.cluster.nodes) > 1:
             self.links.ask_all("kill")
 
     def sent(self) -> dict[str, dict[str, int]]:

@@ -102,7 +102,8 @@ class Links:
     ) -> dict[str, tuple[Message, bytes]]:
         if self.broken:
             raise TestbedError(self.fault or "the nodes no longer answer")
-        self.broken = True  # until every reply is in: one that came late would be taken for the next
+        # If the wait is cut short, this stays set. A late reply would be taken for that of the next request.
+        self.broken = True
         for node, values in fields.items():
             self._links[node].send(op, data, **values)
         replies = self.collect(fields, timeout)

@@ -1,7 +1,13 @@
 """Applies to the host what the command of `exec` changed in the nodes, and loses nothing of either side.
 
-What cannot simply take its place is written beside it. Removals come after all writes, and take only what
-is still as it was sent. Last, what was written beside moves into its place if that has become free.
+Three states of each file are compared: as it was sent, as the command left it, and as the host has it now.
+
+1. What the command changed is written. If the host's file has changed too, or a file is to become a folder or
+   the reverse, the command's version is written beside it, as NAME.from-job.
+2. What the command removed is removed, but only if the host still has it as it was sent.
+3. Each NAME.from-job moves into its place, if step 2 has freed that.
+
+A *name* here is a path from the cluster's root, as in the archives. A *path* is the host's.
 """
 
 import errno
@@ -36,6 +42,8 @@ def is_the_nodes_own(path: Path) -> bool:
 
 
 class Places:
+    """Translates between the host's paths and the names of their copies in the nodes."""
+
     def __init__(self, directory: Path) -> None:
         self.directory = directory
         self.outside: set[Path] = set()  # the files and folders that were copied because links lead to them
@@ -58,8 +66,9 @@ class Places:
 
     def link_text(self, text: str) -> str:
         """Translate a link that the command made, if it names a copy by its full path."""
-        name = text.removeprefix(f"{agent.ROOT}/")
-        return str((name != text and self.path_of(name)) or text)
+        if not text.startswith(f"{agent.ROOT}/"):
+            return text
+        return str(self.path_of(text.removeprefix(f"{agent.ROOT}/")) or text)
 
 
 class Content(NamedTuple):
@@ -80,8 +89,9 @@ class Sent(NamedTuple):
 
     states: dict[str, FileState]
     link_texts: dict[str, str]  # as on the host
-    # A further hard link to each file that has several on the host. It changes with the file only if the
-    # command writes into that file, and not if the command puts a new file in its place.
+    # For each file that has several hard links on the host, the name of an extra hard link in the nodes.
+    # This witness changes if the command writes into the file, and not if the command replaces the file. Only
+    # in the first case must the host's other links show the change.
     witnesses: dict[str, str]
 
 
@@ -118,9 +128,10 @@ def copy_back(places: Places, sent: Sent, after: FileTree) -> None:
 class _Merge:
     def __init__(self, places: Places, sent: Sent, after: FileTree) -> None:
         self._places, self._sent, self._after = places, sent, after
-        self._beside: dict[Path, Path] = {}
-        self._folder_modes: dict[Path, int] = {}
-        self._unwritten: dict[str, str] = {}
+        self._beside: dict[Path, Path] = {}  # path -> its NAME.from-job
+        self._folder_modes: dict[Path, int] = {}  # set last, since a mode may forbid writing in the folder
+        self._unwritten: dict[str, str] = {}  # name -> why it could not be written
+        # These two find a file on the host that a new hard link can share.
         self._written: dict[tarfile.TarInfo, Path] = {}
         self._unchanged = {
             after.members[name][1]: name
@@ -147,23 +158,26 @@ class _Merge:
             self._rescue()
 
     def _redirected(self, path: Path) -> Path:
+        """Return where to write a path. If its folder was written as NAME.from-job, it goes in there."""
         for parent in path.parents:
             if parent in self._beside:
                 return self._beside[parent] / path.relative_to(parent)
         return path
 
     def _as_sent(self, name: str) -> Content | None:
+        """Return what the host had under a name when it was sent."""
         if name in self._sent.link_texts:
             return Content("link", self._sent.link_texts[name])
         return self._sent.states[name].content if name in self._sent.states else None
 
     def _bring(self, name: str, path: Path) -> None:
+        """Bring one new or changed file, link or folder to the host."""
         if not _is_direct(path):
             raise OSError(errno.ENOTDIR, "its folder has become a link")
         before, after, host = self._sent.states.get(name), self._after.states[name], _on_host(path)
         if host == after.content == _FOLDER:
             self._folder_modes[path] = after.mode
-        elif before and before.content == after.content:
+        elif before and before.content == after.content:  # only the mode has changed
             if host and host.kind == after.content.kind:
                 _set_permissions(path, after.mode)
         elif host is None:
@@ -191,7 +205,7 @@ class _Merge:
 
     def _replace(self, name: str, path: Path, host: Content) -> None:
         before, after, old = self._sent.states[name], self._after.states[name], path.lstat()
-        if not host.kind == after.content.kind == "file":
+        if host.kind != "file" or after.content.kind != "file":
             self._create(name, path)
             return
         with draft_beside(path) as draft:
@@ -199,10 +213,10 @@ class _Merge:
             if not linked:
                 inherit(draft, old)
             new = draft.stat()
-            shared = self._after.states.get(self._sent.witnesses.get(name, "")) == after
-            foreign = (new.st_uid, new.st_gid) != (old.st_uid, old.st_gid) and not linked
-            if shared or (foreign and os.access(path, os.W_OK)):
-                # A new file would lose the other hard links, or the owner.
+            witness_changed_too = self._after.states.get(self._sent.witnesses.get(name, "")) == after
+            would_change_owner = (new.st_uid, new.st_gid) != (old.st_uid, old.st_gid) and not linked
+            if witness_changed_too or (would_change_owner and os.access(path, os.W_OK)):
+                # Write into the old file. A new one would lose the other hard links, or the owner.
                 with self._after.open(name) as source, open(path, "r+b") as file:
                     shutil.copyfileobj(source, file)
                     file.truncate()
@@ -231,19 +245,24 @@ class _Merge:
         return False
 
     def _remove_if_gone(self, name: str) -> None:
+        """Remove what the command removed, or what stands in the way of a NAME.from-job."""
         path, after = self._places.path_of(name), self._after.states.get(name)
         if not path or not _is_direct(path):
             return
         as_sent = self._as_sent(name)
-        if after and not (path in self._beside and after.content != as_sent):
+        is_replaced = after and path in self._beside and after.content != as_sent
+        if after and not is_replaced:
             return
         try:
             host = _on_host(path)
-            if host == as_sent:
-                path.rmdir() if host == _FOLDER else path.unlink()
+            if host == as_sent == _FOLDER:
+                path.rmdir()
+            elif host == as_sent:
+                path.unlink()
             elif host and not after:
                 notify(f"keeping {path}: the command removed it, but it was changed here meanwhile")
         except OSError as error:
+            # Where a NAME.from-job is involved, `_settle` tells the user.
             if path not in self._beside and path not in {each.parent for each in self._beside}:
                 notify(f"keeping {path}, which the command removed: {error.strerror}")
 
@@ -264,6 +283,7 @@ class _Merge:
 
 
 def _settle(path: Path, beside: Path) -> None:
+    """Move a NAME.from-job into its place, drop it if both versions are equal, or else tell the user."""
     host = _on_host(path)
     if host is None:
         beside.rename(path)
@@ -292,7 +312,7 @@ def _file_content(file: IO[bytes]) -> Content:
 
 
 def _is_direct(path: Path) -> bool:
-    """Whether no link is on the way. None was when the files were sent, so one would lead somewhere else."""
+    """Whether none of the path's folders is a link. One that has become a link would lead a write astray."""
     return os.path.realpath(path.parent) == str(path.parent)
 
 

@@ -1,4 +1,4 @@
-"""Reaching the Docker engine, and turning its failures into one plain message each."""
+"""Talking to the Docker engine: reaching it, wording its failures, and packing files as it takes them."""
 
 import gc
 import os
@@ -117,7 +117,7 @@ def as_install(member: tarfile.TarInfo) -> tarfile.TarInfo | None:
 
 
 def anchor_link(member: tarfile.TarInfo) -> None:
-    """The engine refuses a link that climbs out of the archive, but takes an absolute one."""
+    """Make a link absolute if it climbs out of the archive. The engine refuses it otherwise."""
     target = os.path.normpath(os.path.join(os.path.dirname(member.name), member.linkname))
     if member.issym() and target.split("/")[0] == "..":
         member.linkname = os.path.normpath(f"/{target}")

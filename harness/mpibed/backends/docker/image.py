@@ -59,7 +59,7 @@ def _login() -> dict[str, Any]:
 
 
 def _forget_logins(client: DockerClient) -> None:
-    """A build would run every credential helper and send all logins along, though its base is local."""
+    """Keep a build from running every credential helper and sending all logins. Its base is local anyway."""
     with tempfile.NamedTemporaryFile("w") as file:
         # With no entry at all, the SDK would go back to the user's file.
         json.dump({"auths": {auth.INDEX_URL: {}}}, file)

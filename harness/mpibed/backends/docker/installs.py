@@ -39,9 +39,8 @@ def content_key(directories: Sequence[Path]) -> str:
     summary = repr([(path, state.st_size, state.st_ctime_ns) for path, state in states])
     quick = hashlib.sha256(summary.encode()).hexdigest()
     if quick not in _keys:
-        _keys[quick] = hashlib.sha256(
-            repr([(name, _content(entry)) for name, entry in entries]).encode()
-        ).hexdigest()
+        contents = repr([(name, _content(entry)) for name, entry in entries])
+        _keys[quick] = hashlib.sha256(contents.encode()).hexdigest()
     return _keys[quick][:16]
 
 
@@ -58,8 +57,10 @@ def install(links: Links, node: NodeContainer, directories: Sequence[Path]) -> P
     """Return a directory of the nodes that holds a copy of each of `directories`, under its own name."""
     with engine.doing(f"copy {directories[0]} to the nodes"):
         key = "{}-py{}.{}".format(content_key(directories), *node.python.version)
-        if target := links.ask(node.node, "claim", key=key, timeout=_SECONDS)[0]["upload_to"]:
-            links.broken = True  # if this fails, the container goes, and the lock with it
+        claim, _ = links.ask(node.node, "claim", key=key, timeout=_SECONDS)
+        if target := claim["upload_to"]:
+            # If the upload fails, this stays set. The container is then removed, which releases its lock.
+            links.broken = True
             _upload(node, directories, target)
             links.broken = False
             links.ask(node.node, "publish", key=key, timeout=_SECONDS)

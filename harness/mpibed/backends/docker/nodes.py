@@ -63,20 +63,20 @@ def _copy_back(nodes: DockerNodes, copied: workdir.Copy, first: NodeContainer) -
         nodes.kill()
         copied.fetch(first.container)
     else:
-        with suppress(TestbedError):  # what broke the cluster is the news
+        with suppress(TestbedError):  # it would hide the error that broke the cluster
             copied.fetch(first.container)
 
 
 def _end(pool: Pool, links: Links, cluster: Cluster) -> None:
     """Leave the containers as good as new, or else remove them."""
-    names = [node.name for node in cluster.nodes]
+    to_remove = [node.name for node in cluster.nodes]
     try:
         if not cluster.root:  # root may have changed anything
             with suppress(TestbedError):
                 links.ask_all("end")
-                names = []
+                to_remove = []
     finally:
-        pool.discard(names)
+        pool.discard(to_remove)
 
 
 @contextmanager

@@ -41,7 +41,8 @@ def _process(pid: int) -> str | None:
         state, *fields = Path(f"/proc/{pid}/stat").read_bytes().rpartition(b")")[2].split()
     except OSError:
         return str(pid)
-    return None if state == b"Z" else f"{pid}@{int(fields[18])}"
+    start_time = int(fields[18])  # field 22 of proc_pid_stat(5)
+    return None if state == b"Z" else f"{pid}@{start_time}"
 
 
 def labels() -> dict[str, str]:
@@ -55,7 +56,7 @@ def cache_labels() -> dict[str, str]:
 
 
 def directory_prefix() -> str:
-    """Begin the name of a temporary directory, which can carry no label, with its owner."""
+    """Return the prefix for a temporary directory. A directory has no labels, so its name tells its owner."""
     return f"mpibed-{user()}-{_process(os.getpid())}-"
 
 

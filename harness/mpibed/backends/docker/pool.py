@@ -33,8 +33,8 @@ _CARRIER_PREFIX = 23
 _CAPABILITIES = [
     "NET_ADMIN",  # for the NICs
     "SYS_ADMIN",  # to hide the carrier; the agent gives it up before any job starts
-    "SYS_NICE",  # the engine's seccomp profile asks this for mbind,
-    "SYS_PTRACE",  # and older ones this for CMA
+    "SYS_NICE",  # without it, the engine's seccomp profile forbids mbind
+    "SYS_PTRACE",  # without it, the profiles of older engines forbid CMA
 ]
 _SUBNET_TAKEN = ("overlap", "already used")  # in the words of Docker, and of Podman
 _PAGE_BYTES = 4096
@@ -54,7 +54,7 @@ class NodeContainer(AgentLink):
     has_numpy = False
 
     def __init__(self, node: str, container: Container) -> None:
-        # Attached before the start, so that there is no moment at which it could outlive us.
+        # Attach before the container starts. From its first moment, it then ends when the harness does.
         self._stream = container.attach_socket(params={"stdin": 1, "stdout": 1, "stderr": 1, "stream": 1})
         super().__init__(node, cast(socket.socket, getattr(self._stream, "_sock", self._stream)))
         self.container = container
@@ -69,7 +69,8 @@ class NodeContainer(AgentLink):
             end = _FRAME.size + size
             if len(self._frames) < end:
                 break
-            (output if stream == 1 else self._errors).extend(self._frames[_FRAME.size : end])
+            destination = output if stream == 1 else self._errors
+            destination.extend(self._frames[_FRAME.size : end])
             del self._frames[:end]
         return bytes(output)
 

@@ -1,6 +1,6 @@
 """The user's directory under `exec`: copied into the nodes, with what its links lead to, and fetched again.
 
-`copy_back` applies the command's changes, and `places` says where each file of the host is in the nodes.
+The module `copy_back` applies the command's changes to the host.
 """
 
 import os
@@ -61,6 +61,7 @@ class Copy:
 
     def _survey(self) -> None:
         """List what is to be copied, and refuse it as soon as it is too much. Nothing is read."""
+        # Each entry is a path, and the link in the user's directory that led to it, if one did.
         pending: deque[tuple[Path, Path | None]] = deque([(self._directory, None)])
         while pending:
             path, via = pending.popleft()
@@ -117,6 +118,7 @@ class Copy:
         if (member.isreg() or member.islnk()) and path.stat().st_nlink > 1:
             self._sent.witnesses[name] = f"{WITNESSES}/{len(self._sent.witnesses)}"
             archive.addfile(_link(member, self._sent.witnesses[name], tarfile.LNKTYPE, name))
+        # If a link leads to a folder above the directory, that folder's copy gets a link back to the home.
         if path == self._directory and any(map(path.is_relative_to, self._places.outside)):
             archive.addfile(_link(member, f"{OUTSIDE}{path}", tarfile.SYMTYPE, agent.HOME))
 

@@ -77,7 +77,8 @@ class LocalCommand(RunningCommand):
         with ExitStack() as theirs:
             source = 0 if stdin else theirs.enter_context(open(os.devnull, "rb")).fileno()
             outputs = [self._pipe("stdout", theirs), self._pipe("stderr", theirs)] if sink else [1, 2]
-            descriptors = [source, *outputs, self._pipe(None, theirs)]
+            status_pipe = self._pipe(None, theirs)
+            descriptors = [source, *outputs, status_pipe]
             # Only the harness's own process group may read from the terminal.
             group = os.getpgrp() if stdin and os.isatty(0) else 0
             try:
@@ -110,6 +111,7 @@ class LocalCommand(RunningCommand):
         return self._status
 
     def _read(self, key: selectors.SelectorKey) -> bool:
+        """Take a piece of output, or the status from the pipe that has no stream. Say if more may follow."""
         try:
             data = os.read(key.fd, _CHUNK)
         except BlockingIOError:

@@ -37,7 +37,7 @@ class Keeper:
         woken, wake = os.pipe()
         os.set_blocking(wake, False)
         signal.set_wakeup_fd(wake, warn_on_full_buffer=False)
-        # Handlers, since commands would inherit an ignored signal.
+        # The keeper must survive these. It handles them, because commands would inherit SIG_IGN.
         for number in (signal.SIGCHLD, signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT):
             signal.signal(number, lambda *_: None)
         try:
@@ -84,7 +84,7 @@ class Keeper:
         stdin, stdout, stderr, status = descriptors
         try:
             process = subprocess.Popen(
-                ["/bin/sh", "-c", 'exec "$@"', "mpibed", *argv],  # the shell words a missing command
+                ["/bin/sh", "-c", 'exec "$@"', "mpibed", *argv],  # sh reports a missing command
                 stdin=stdin,
                 stdout=stdout,
                 stderr=stderr,
@@ -101,7 +101,7 @@ class Keeper:
 
     def kill(self) -> None:
         deadline = time.monotonic() + _KILL_SECONDS
-        # With orphans adopted, having no child means having no descendant, which spares the search.
+        # On Linux orphans become our children. So with no child left, there is no need to search.
         while (self._reap() or sys.platform != "linux") and (victims := self._descendants()):
             if time.monotonic() > deadline:
                 raise OSError(f"cannot kill the processes {victims}")
@@ -138,7 +138,7 @@ class Keeper:
             adopted = sys.platform != "linux" and _session(pid) in self._sessions
             children.setdefault(os.getpid() if adopted else parent, []).append(pid)
         found = children.pop(os.getpid(), [])
-        for pid in found:
+        for pid in found:  # the list grows as it is walked
             found.extend(children.pop(pid, []))
         return found
 

@@ -14,7 +14,7 @@ SHM = "/dev/shm"
 
 
 def temporary_directory() -> str:
-    """Return the user's own, unless PATH, LD_PRELOAD or Open MPI's launcher would split its name."""
+    """Return the user's TMPDIR, or /tmp if PATH, LD_PRELOAD or Open MPI's launcher would split that name."""
     usual = os.path.realpath(tempfile.gettempdir())
     return "/tmp" if re.search(r"[\s:]", usual) else usual
 
@@ -40,7 +40,7 @@ def _remove(directory: Path) -> bool:
 
 
 def _open_up(directory: Path) -> None:
-    """A case may have taken away its own right to enter or change a folder."""
+    """Make every folder writable, since a case may have taken away the permissions that removal needs."""
     directory.chmod(0o700)
     for child in directory.iterdir():
         if child.is_dir() and not child.is_symlink():
@@ -48,7 +48,7 @@ def _open_up(directory: Path) -> None:
 
 
 def _kill_users_of(directory: Path) -> None:
-    """Every process of a node has its node's directory in its environment, which Linux shows."""
+    """Kill the processes of a directory's nodes. They are found by their environment, so only on Linux."""
     mark = os.fsencode(f"\0MPIBED_SHM={directory}/")
     for environment in Path("/proc").glob("[0-9]*/environ"):
         with suppress(OSError):

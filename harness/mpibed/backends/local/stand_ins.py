@@ -42,14 +42,13 @@ exec /usr/bin/env -i /bin/sh {logins}/"$node" "${{*:-exec bash}}"
 
 
 def stand_ins(cluster: Cluster, root: PurePosixPath) -> dict[PurePosixPath, File]:
-    hosts = [
-        " | ".join([node.name, *(str(nic.address.ip) for nic in node.nics if nic.connected)])
-        + f") node={node.name} ;;"
-        for node in cluster.nodes
-    ]
-    # The opening parenthesis keeps a node called `esac` a pattern.
+    branches = []
+    for node in cluster.nodes:
+        names = [node.name, *(str(nic.address.ip) for nic in node.nics if nic.connected)]
+        # Without the opening parenthesis, a node called `esac` would end the `case`.
+        branches.append(f"({' | '.join(names)}) node={node.name} ;;")
     ssh = _SSH.format(
-        hosts="\n".join(f"({line}" for line in hosts),
+        hosts="\n".join(branches),
         variable=HOST_VARIABLE,
         logins=shlex.quote(str(root / "login")),
     )

@@ -45,7 +45,7 @@ def _search_path() -> str:
 
 
 def _hidden(*directories: str | Path) -> str | None:
-    """Say so if a node's own mounts cover one of them. A job would fail, which might pass for the symptom."""
+    """Name a directory that a node's own mounts hide. Jobs would fail, which might pass for the symptom."""
     for directory in directories:
         path = Path(directory).resolve()
         covered = any(map(path.is_relative_to, (agent.SHM, "/run")))
@@ -77,11 +77,10 @@ def _run_hub(plan: Message) -> Iterator[tuple[Links, Path]]:
             pair[1].close()
         assert hub.stdin
         line = json.dumps({**plan, "connections": theirs, "storage": agent_nodes.STORAGE_BYTES})
-        with suppress(BrokenPipeError):  # the links tell
+        with suppress(BrokenPipeError):  # if the hub has died, `collect` below reports it
             os.write(hub.stdin.fileno(), f"{line}\n".encode())
-        links = Links(
-            AgentLink(node["name"], pair[0]) for node, pair in zip(plan["nodes"], pairs, strict=True)
-        )
+        names = [node["name"] for node in plan["nodes"]]
+        links = Links(AgentLink(name, pair[0]) for name, pair in zip(names, pairs, strict=True))
         links.collect(names)
         yield links, Path(f"/proc/{hub.pid}/root")
 
@@ -109,6 +108,7 @@ class _NamespaceNodes(agent_nodes.AgentNodes):
         return PurePosixPath(directory.absolute())
 
     def expose(self, paths: Iterable[Path]) -> None:
+        """Link into each node's own /tmp the top-level entries of the host's that hold these paths."""
         spellings = {each for path in paths for each in (path.absolute(), Path(os.path.realpath(path)))}
         entries = {
             str(Path(private, path.relative_to(private).parts[0]))
@@ -134,7 +134,7 @@ class NamespacesBackend(Backend):
         if problem := _hidden(sys.prefix, sys.base_prefix, Path(agent.__file__).parent):
             return problem
         try:
-            # A whole node: some systems grant the namespaces, and then refuse a mount or a device in them.
+            # Try a whole node. Some systems grant the namespaces, and then refuse a mount or a device.
             with _run_hub(_PROBE):
                 return None
         except TestbedError as error:
@@ -152,6 +152,7 @@ class NamespacesBackend(Backend):
 
 
 def how_to_allow(root: Path = Path("/")) -> str:
+    """Find out why this system forbids user namespaces, and say how to allow them."""
     for name, forbids, allows in _SETTINGS:
         setting = root.joinpath("proc/sys", *name.split("."))
         if setting.exists() and setting.read_text().strip() == forbids:

@@ -52,14 +52,15 @@ class Build(RealTarget):
             programs={name: PurePosixPath(path) for name, path in build.tools.items()},
             library=PurePosixPath(build.library),
             environment=build.environment | wrapper_variables(settings),
-            # A release's installation gives the same verdicts by either name. `system` is taken as it is.
+            # A conda-forge build gets what it would get as `openmpi@RELEASE`, so that both give the same
+            # verdicts. `system` is left as it is.
             preload=("nocuda",) if build.is_from_conda and self.name != "system" else (),
             parameters=build.parameters,
         )
 
 
 def _command(nodes: Nodes, flag: str, words: Sequence[str]) -> str:
-    """Join a compiler's command for the wrappers, which split it at spaces."""
+    """Join a compiler's command. The wrappers split it at spaces, so a path with one gets a link without."""
     program = Path(words[0])
     if " " not in words[0]:
         return " ".join(words)

@@ -23,7 +23,7 @@ from mpibed.targets.openmpi.probed import ProbedDeployment
 # This mpi4py finds its library at run time, so one copy serves every release.
 _WHEELS = ("mpi4py==4.1.2", "numpy>=2,<3")
 
-# These open the installation's parameter file, so that its own settings and any of the case's win.
+# These go at the top of the installation's parameter file, so that its own settings and the case's win.
 _PARAMETERS_FILE = "openmpi-mca-params.conf"
 _PARAMETERS = b"""\
 # Open MPI cannot see that the nodes share a few cores.
@@ -62,7 +62,7 @@ class Installation(NamedTuple):
     programs: Mapping[str, PurePosixPath]  # by their names on PATH
     library: PurePosixPath
     environment: Environment
-    preload: tuple[str, ...] = ()  # what it needs besides the libraries that all do
+    preload: tuple[str, ...] = ()  # libraries to preload, besides those that every installation gets
     parameters: Mapping[str, bytes] = {}  # its own parameter files, by name
 
 
@@ -170,7 +170,10 @@ class RealDeployment(ProbedDeployment):
 
 
 def preload_libraries(nodes: Nodes) -> Path:
-    """Return a host directory with one shared object for each source file."""
+    """Return a host directory with the libraries of `images/preload`.
+
+    They are built with the nodes' own compiler, once for each C library and processor.
+    """
     sources = {path.name: path.read_bytes() for path in sorted((bundled("images") / "preload").glob("*.c"))}
     libc = nodes.set_up("find glibc", ["getconf", "GNU_LIBC_VERSION"])
     digest = hashlib.sha256(b"".join([libc.encode(), *sources.values()])).hexdigest()[:12]

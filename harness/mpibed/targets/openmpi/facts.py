@@ -15,7 +15,7 @@ from mpibed_runtime.public import Job
 from mpibed_runtime.topology import TopologyError, load
 
 _SETTING = re.compile(r"(\w+)=(.*) \((environment|command line|file)\b.*\)")
-# What the launcher tells its ranks looks like a setting of the user's.
+# The launcher talks to its ranks through MCA variables too. These are left out, as the user did not set them.
 _LAUNCHERS_OWN = ("orte_", "ess", "pmix", "shmem_RUNTIME_", "mpi_oversubscribe")
 
 
@@ -31,7 +31,8 @@ def read_trace(trace: Path, cluster: Cluster, release: Version) -> Findings:
     signals = frozenset(name for _, name in died)
     if any(started > logs[-1].started for started in read_starts(trace, "launcher").values()):
         return Findings(job=Job(), signals=signals)  # the last mpirun started no rank
-    last = list(dict.fromkeys(log.job for log in logs))[-1]
+    jobs_in_order = list(dict.fromkeys(log.job for log in logs))
+    last = jobs_in_order[-1]
 
     job = Job(signals={log.rank: name for log, name in died if log.job == last})
     unseen: set[str] = set()
@@ -67,6 +68,7 @@ def _variables(log: RankLog) -> dict[str, tuple[str, str]]:
 
 
 def _cpus(log: RankLog, cluster: Cluster) -> list[int] | None:
+    """Return the CPUs that a rank may use: those of its binding, or else all that it was told of."""
     if log.bound:
         return [int(cpu) for cpu in log.bound.split(",")]
     if not log.synthetic:

@@ -1,7 +1,7 @@
 """An Open MPI that is installed on the host, and what it needs of the caller's environment.
 
-A run starts with no variable of the caller's. What a module or a profile did for the build is found out
-here, once, and only that is passed on.
+A run starts with none of the caller's variables, but a build may depend on some that an environment module or
+a shell profile has set. `HostBuild` finds out which, once, and only those are passed on.
 """
 
 import os
@@ -45,6 +45,7 @@ def library_path_variable(directories: Iterable[Path]) -> dict[str, str]:
 
 
 def libraries_of(files: Sequence[Path], library_path: Iterable[Path]) -> Libraries:
+    """Ask the host's dynamic loader which libraries the files would load with that LD_LIBRARY_PATH."""
     environment = {"PATH": os.defpath, **library_path_variable(library_path)}
     report = os.fsdecode(subprocess.run(["ldd", *files], env=environment, capture_output=True).stdout)
     return Libraries(
@@ -75,14 +76,15 @@ class HostBuild:
         """Return the variables that tell a moved build where it is now, and its report."""
         own = [directory for name in ("lib", "lib64") if (directory := self.prefix / name).is_dir()]
         libraries = library_path_variable([*own, *callers_library_path()])
-        # The caller's variables may be about another build.
+        # Use the caller's OPAL_PREFIX and its like only if they point at this build, and not at another.
         roots = filter(None, map(os.environ.get, ("OPAL_PREFIX", "OPAL_DESTDIR")))
         if any(Path(root).resolve() in (self.prefix, self.prefix.parent) for root in roots):
             relocation = {name: value for name, value in os.environ.items() if _RELOCATION.fullmatch(name)}
         else:
             report = ompi_info.ask(self._ompi_info, libraries)
             bindir = report.paths.get("bindir", self._ompi_info.parent)
-            if (bindir / "ompi_info").resolve() == self._ompi_info or not self._is_whole_prefix():
+            is_where_it_was_built = (bindir / "ompi_info").resolve() == self._ompi_info
+            if is_where_it_was_built or not self._is_whole_prefix():
                 return {}, report
             relocation = {"OPAL_PREFIX": str(self.prefix)}
         if "OPAL_PREFIX" in relocation:
@@ -105,12 +107,13 @@ class HostBuild:
 
     @cached_property
     def tools(self) -> dict[str, Path]:
+        """Return the build's programs by name, with those of a PRRTE or PMIx that was installed apart."""
         parts = [part / "bin" for part in self._report.parts if (part / "bin").is_dir()]
         tools = {
             name: path
             for directory in parts
             for name, path in tools_in(directory).items()
-            if name.startswith("p")  # their prefix may be /usr, with another Open MPI
+            if name.startswith("p")  # only prte, pmix_info and the like: /usr may hold another mpirun
         }
         return tools | tools_in(self._ompi_info.parent) | tools_in(self._programs)
 
@@ -151,8 +154,10 @@ class HostBuild:
         compilers = [Path(words[0]) for words in self.compilers.values() if os.path.isabs(words[0])]
         programs = [*compilers, *self.tools.values()]
         homes = {each.parent for program in programs for each in (program, program.resolve())}
+        # A program in /opt/gcc/bin needs all of /opt/gcc. For /usr/bin that would take in too much.
+        prefixes = {home.parent if home.name == "bin" and len(home.parts) > 3 else home for home in homes}
         directories = {
-            *(home.parent if home.name == "bin" and len(home.parts) > 3 else home for home in homes),
+            *prefixes,
             *(self.prefix, self._libdir, *self._library_path),
             *(self._path(name, ".") for name in ("pkglibdir", "pkgdatadir", "incdir")),
             *(library.parent for library in self._core_libraries.found),
@@ -174,7 +179,10 @@ class HostBuild:
 
     @cached_property
     def _library_path(self) -> list[Path]:
-        """Return the caller's directories if the build uses any, behind its own so that no other MPI wins."""
+        """Return the LD_LIBRARY_PATH that the build needs, which is often none.
+
+        If it uses the caller's directories, they go behind its own, so that no other MPI's library wins.
+        """
         own, callers = [self._libdir], callers_library_path()
         if callers and self._uses(callers):
             return own + callers
@@ -183,8 +191,9 @@ class HostBuild:
         return [] if finds_itself else own
 
     def _uses(self, directories: list[Path]) -> bool:
+        """Say whether the build may need these directories on LD_LIBRARY_PATH."""
         own = [self._libdir]
-        # What the parts of a module's compiler load cannot be seen from outside.
+        # A compiler from an environment module runs programs whose libraries we cannot list, so it may.
         if any(Path(words[0]).parent not in _PLAIN_COMPILERS for words in self.compilers.values()):
             return True
         files = sorted({path.resolve() for path in self._core + self._own_libraries})
@@ -202,9 +211,13 @@ class HostBuild:
 
     @cached_property
     def damage(self) -> str | None:
-        """Say what is wrong with the files and what to do. Only what no sound build has counts."""
-        daemon = "orted" if "orterun" in self.tools else "prted" if "prte" in self.tools else "mpirun"
-        programs = [self.tools.get(name, self._programs / name) for name in ("mpirun", daemon)]
+        """Say what is wrong with the files and what to do. Builds vary, so only certain damage is named."""
+        required = ["mpirun"]
+        if "orterun" in self.tools:
+            required.append("orted")
+        elif "prte" in self.tools:
+            required.append("prted")
+        programs = [self.tools.get(name, self._programs / name) for name in required]
         # A link to a library of an earlier install, or to a program of another package, may dangle.
         others = filter(Path.exists, [*self._own_libraries, *self.tools.values()])
         try:

@@ -1,4 +1,4 @@
-"""Asks a build on the host what it is and where its parts are."""
+"""Asks a build on the host where its parts are, and works out which release a build counts as."""
 
 import os
 import re
@@ -31,7 +31,7 @@ class BuildInfo(NamedTuple):
 
 
 def ask(program: Path, environment: Environment) -> BuildInfo:
-    text = _run(program, environment, "--parsable", "--all")
+    text = _run(program, environment)
     fields = dict(re.findall(r"^(ompi:version:\w+|path:\w+|config:cli):(.*)", text, re.MULTILINE))
     banner = re.search(r"^Open MPI v(.*)", text, re.MULTILINE)
     reported = fields.get("ompi:version:full") or (banner[1] if banner else "")
@@ -39,17 +39,21 @@ def ask(program: Path, environment: Environment) -> BuildInfo:
     if not version or "path:libdir" not in fields:
         raise NoAnswer(f"{program} did not tell its version:\n{text.strip()}")
     # A value with a colon in it is quoted.
-    paths = {key[5:]: Path(value.strip('"')) for key, value in fields.items() if key.startswith("path:")}
+    paths = {
+        key.removeprefix("path:"): Path(value.strip('"'))
+        for key, value in fields.items()
+        if key.startswith("path:")
+    }
     parts = re.findall(r"'--with-(?:prrte|pmix)=(/[^']*)'", fields.get("config:cli", ""))
     return BuildInfo(version, paths, [Path(part) for part in parts])
 
 
-def _run(program: Path, environment: Environment, *options: str) -> str:
+def _run(program: Path, environment: Environment) -> str:
     # 5.x needs a home. An empty one keeps the caller's parameters and components out.
     with tempfile.TemporaryDirectory() as home:
         try:
             done = subprocess.run(
-                [program, *options],
+                [program, "--parsable", "--all"],
                 env={"PATH": os.defpath, "HOME": home, **environment},
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.PIPE,
@@ -62,7 +66,10 @@ def _run(program: Path, environment: Environment, *options: str) -> str:
 
 
 def release_of(version: str, revision: str = "") -> Version | None:
-    """A build from the tag v5.0.10 calls itself 5.0.10rc2. Only its revision shows that it is 5.0.10."""
+    """Return the release of a build, from the version and the git revision that it reports.
+
+    A build from the tag v5.0.10 calls itself 5.0.10rc2. Only its revision shows that it is 5.0.10.
+    """
     numbers = _VERSION.match(version)
     if not numbers:
         return None

@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from itertools import zip_longest
 from pathlib import Path
 
 from packaging.version import Version
@@ -77,7 +78,7 @@ def _launches(trace: Path) -> tuple[Launch, ...]:
     jobs = list(read_jobs(trace).values())
     rank_starts = [rank.started for rank in read_ranks(trace)]
     launches = []
-    for job, following in zip(jobs, [*jobs[1:], None], strict=False):
+    for job, following in zip_longest(jobs, jobs[1:]):
         # A rank does not name its launcher, so it is taken to belong to the last one before it.
         until = following.started if following else math.inf
         started_ranks = any(job.started <= started < until for started in rank_starts)

@@ -23,9 +23,9 @@ class ProgressSample(NamedTuple):
         if self.ranks != earlier.ranks or _completed(self) != _completed(earlier):
             return True
         for process, ticks in self.ticks.items():
-            now, before = (sample.calls.get(process, Calls()) for sample in (self, earlier))
-            outside = now == before and not now.inside
-            if outside and ticks - earlier.ticks.get(process, 0) >= _COMPUTING_TICKS:
+            now = self.calls.get(process, Calls())
+            stayed_outside_mpi = now == earlier.calls.get(process, Calls()) and not now.inside
+            if stayed_outside_mpi and ticks - earlier.ticks.get(process, 0) >= _COMPUTING_TICKS:
                 return True
         return False
 
@@ -33,11 +33,11 @@ class ProgressSample(NamedTuple):
 def take_sample(nodes: Nodes) -> ProgressSample:
     trace = nodes.get(nodes.trace)
     ranks = read_ranks(trace)
-    commands = {
-        node.name: ["cat", *files]
-        for node in nodes.cluster.nodes
-        if (files := [f"/proc/{pid}/stat" for rank in ranks if rank.host == node.name for pid in rank.pids])
-    }
+    commands = {}
+    for node in nodes.cluster.nodes:
+        pids = [pid for rank in ranks if rank.host == node.name for pid in rank.pids]
+        if pids:
+            commands[node.name] = ["cat", *(f"/proc/{pid}/stat" for pid in pids)]
     ticks = {}
     for host, done in nodes.run(commands, HANG_SECONDS).items():
         for line in done.stdout.splitlines():
@@ -50,7 +50,9 @@ def was_busy_at(trace: Path, seconds: float) -> bool:
     """Say whether MPI calls were still completing when the last job had run for that long."""
     started = max((job.started for job in read_jobs(trace).values()), default=0)
     latest = max((calls.latest for calls in read_calls(trace).values()), default=0)
-    return (latest - started) / 1e9 >= seconds - min(1, seconds / 4)
+    busy_seconds = (latest - started) / 1e9
+    allowed_gap = min(1, seconds / 4)
+    return busy_seconds >= seconds - allowed_gap
 
 
 def _completed(sample: ProgressSample) -> int:

@@ -12,7 +12,8 @@ from mpibed.support.errors import UsageError
 from mpibed.support.extensions import Diagnosis
 from mpibed.support.releases import in_ranges, parse_range
 from mpibed.targets.base import Target
-from mpibed.targets.openmpi.conda import OLDEST, available_releases, install_release, is_known_to_lack
+from mpibed.targets.openmpi.conda.catalogue import OLDEST, available_releases, is_known_to_lack
+from mpibed.targets.openmpi.conda.install import install_release
 from mpibed.targets.openmpi.deployment import Installation, link_into_nodes
 from mpibed.targets.openmpi.target import RealTarget
 from mpibed.targets.openmpi.tools import HOST_COMPILERS, relocated_flags, tools_in, wrapper_variables
@@ -71,7 +72,8 @@ def _releases(name: str, wanted: str) -> list[Version]:
     if re.fullmatch(r"v?\d+(\.\d+)?", wanted.strip()):
         raise UsageError(f"'{name}' names a series: give a release, or a range such as '>={wanted}'")
     holds, release = clauses[0]
-    if len(clauses) == 1 and holds is operator.eq and len(release.release) == 3:
+    names_one_release = len(clauses) == 1 and holds is operator.eq and len(release.release) == 3
+    if names_one_release:
         if release < OLDEST:
             raise UsageError(f"'{name}' cannot be installed: mpibed runs Open MPI from {OLDEST} on")
         if is_known_to_lack(release):

@@ -62,7 +62,7 @@ class Selections:
         self._per_process: dict[str, Decision] = {}
         self._ucx_level = ""
         self._osc_bids: list[Bid] = []
-        self._others = 0
+        self._others = 0  # communicators so far, besides world and self
         threads: defaultdict[int, _Thread] = defaultdict(_Thread)
         for record in records:
             self._thread = threads[record.thread]
@@ -73,6 +73,7 @@ class Selections:
         self._finish(release)
 
     def _finish(self, release: Version) -> None:
+        """Note the facts that this build did not show, and drop those of an mtl that was not used."""
         comms = self.facts.get("comms", {})
         # A build linked with -Bsymbolic calls its own functions past the probe.
         if "self" in comms and not any("coll" in comm for comm in comms.values()):
@@ -115,9 +116,8 @@ class Selections:
         framework, component = self._thread.asking
         if framework == "pml" and failed in (None, component):
             level = self._ucx_level if component == "ucx" else ""
-            self._bid(
-                self._of_process("pml"), component, priority, level or ("it declined" if failed else "")
-            )
+            reason = level or ("it declined" if failed else "")
+            self._bid(self._of_process("pml"), component, priority, reason)
         elif failed and failed == self.facts.get("mtl"):
             self._of_process("mtl").chosen.clear()
 
@@ -176,7 +176,8 @@ class Selections:
         if name not in _PREDEFINED:
             self._others += 1
         key = _PREDEFINED.get(name, str(self._others))
-        self._thread.comm = self.facts.setdefault("comms", {})[key] = {"enabled": [], "failed": []}
+        self._thread.comm = {"enabled": [], "failed": []}
+        self.facts.setdefault("comms", {})[key] = self._thread.comm
         self._thread.coll = self._begin("coll", key)
 
     @_on("line", r"coll:(\w+):comm_query .*\): (.*); disqualifying myself")
@@ -217,7 +218,9 @@ class Selections:
     def _window_made(self, component: str | None) -> None:
         decision, self._thread.osc = self._thread.osc, None
         if decision:
-            decision.chosen[:] = decision.chosen or filter(None, [component])
+            # If no message named the component, the library that made the window does.
+            if component and not decision.chosen:
+                decision.chosen.append(component)
             decision.bids.extend(self._osc_bids)
             self.facts.setdefault("windows", []).extend(decision.chosen)
             if not decision.chosen:

@@ -37,8 +37,8 @@ class RealTarget(Target):
     def deploy(self, needs: Needs, nodes: Nodes, *, facts: bool) -> Deployment:
         deployment = RealDeployment(self.install(nodes), nodes, facts=facts)
         if needs.components:
-            present = self._components = self._components or deployment.components()
-            if missing := [name for name in needs.components if name not in present]:
+            self._components = self._components or deployment.components()
+            if missing := [name for name in needs.components if name not in self._components]:
                 raise Skip(f"{self.name} lacks {', '.join(missing)}")
         return deployment
 

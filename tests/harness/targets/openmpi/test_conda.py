@@ -12,8 +12,9 @@ from packaging.version import Version
 from mpibed.support import store
 from mpibed.support.errors import Skip, TestbedError, UsageError
 from mpibed.targets import resolve
-from mpibed.targets.openmpi.conda import catalogue, install_release
+from mpibed.targets.openmpi.conda import catalogue
 from mpibed.targets.openmpi.conda.channel import addresses, without_credentials
+from mpibed.targets.openmpi.conda.install import install_release
 
 KEPT = ["bin/mpicc", "lib/libucp.so.0", "lib/openmpi/mca_coll_han.so", "lib/openmpi/mca_pml_ucx.so"]
 REMOVED = ["bin/mpiCC", "etc/openmpi-mca-params.conf", "lib/openmpi/mca_coll_cuda.so"]

@@ -38,7 +38,8 @@ class Carrier:
         """Hide the interface that Docker gave the container. That is the only use of CAP_SYS_ADMIN."""
         own, interface = kernel.namespace("net"), IPv4Interface(address)
         kernel.unshare("network", kernel.NET)
-        self._path = f"/proc/{os.getpid()}/fd/{(hidden := kernel.namespace('net'))}"
+        hidden = kernel.namespace("net")  # never closed: nothing else keeps that namespace alive
+        self._path = f"/proc/{os.getpid()}/fd/{hidden}"
         kernel.enter(own, kernel.NET)
         system.run_batch("ip", [f"link set dev eth0 netns {self._path}"])
         kernel.enter(hidden, kernel.NET)
@@ -57,7 +58,7 @@ class Carrier:
         self._undo: list[str] = []
 
     def wire(self, plan: Message, node: Message) -> None:
-        """Replace the node's NICs. Each one's VNI is its position."""
+        """Replace the node's NICs. Each one's VXLAN id (VNI) is its position in the node's list."""
         devices, forwarding = [], []
         for vni, nic in enumerate(node["nics"]):
             devices.append(

@@ -23,7 +23,9 @@ _WRITABLE = (SHM, TMPDIR, "/tmp", "/var/tmp", "/run/lock", "/dev/mqueue")
 
 
 def _empty(directory: str) -> None:
-    for entry in os.scandir(directory) if os.path.isdir(directory) else ():
+    if not os.path.isdir(directory):
+        return
+    for entry in os.scandir(directory):
         if entry.is_dir(follow_symlinks=False):
             shutil.rmtree(entry.path)
         else:
@@ -56,7 +58,7 @@ class ContainerAgent(Agent):
     def do_hello(self, message: Message, data: bytes) -> Message:
         """Take over the network, and describe this Python."""
         self._carrier = Carrier(message["address"])
-        with open("/etc/resolv.conf", "w"):
+        with open("/etc/resolv.conf", "w"):  # emptied, so that no node asks Docker's name server
             pass
         return {"executable": sys.executable, "version": sys.version_info[:2], "machine": os.uname().machine}
 

@@ -94,7 +94,8 @@ def _wire(plan: Message) -> list[int]:
 def _overlay(path: str, text: str) -> None:
     """Cover one of the host's files, for this node alone."""
     if os.path.exists(path):
-        copy = f"{TMPDIR}/{os.uname().nodename}.{os.path.basename(path)}"  # soon hidden by the node's own
+        # Jobs never see the copy: the node's own TMPDIR is mounted over this one afterwards.
+        copy = f"{TMPDIR}/{os.uname().nodename}.{os.path.basename(path)}"
         _write(copy, text)
         kernel.mount(copy, path, flags=kernel.BIND)
 
@@ -113,7 +114,7 @@ def _set_up_node(plan: Message, node: Message) -> None:
         kernel.mount("tmpfs", path, "tmpfs", kernel.NO_SUID_DEV, f"mode=1777,size={plan['storage']}")
     system.run_batch("ip", system.address_commands(plan, node))
     if not plan["root"]:
-        _become(UID)  # once for the node: CMA does not cross user namespaces
+        _become(UID)  # here, and not for each command, because CMA works only within one user namespace
 
 
 class _NamespaceAgent(Agent):
@@ -129,6 +130,7 @@ def _run_node(plan: Message, node: Message, network: int, connection: int) -> No
     try:
         kernel.enter(network, kernel.NET)
         os.set_inheritable(connection, False)
+        # Close what was inherited for the other nodes, so that each link ends when its own agent does.
         os.closerange(3, connection)
         os.closerange(connection + 1, max(network, *plan["connections"]) + len(plan["nodes"]) + 2)
         _set_up_node(plan, node)
@@ -144,6 +146,7 @@ def _run_hub(plan: Message) -> None:
     networks = _wire(plan)
     own = kernel.namespace("pid")
     for node, network, connection in zip(plan["nodes"], networks, plan["connections"], strict=True):
+        # The next child is process 1 of a new pid namespace. The hub then goes back to its own, for the next.
         kernel.unshare("pid", kernel.PID)
         if not os.fork():
             _run_node(plan, node, network, connection)
@@ -168,5 +171,5 @@ def main() -> None:
     except OSError as error:
         with suppress(OSError):
             Agent(-1, plan["connections"][-1]).send("failed", text=str(error))
-        sys.stdin.read()  # the harness reads that before any node looks dead
+        sys.stdin.read()  # stay, or the harness might report a dead node before it reads the real cause
     os._exit(0)

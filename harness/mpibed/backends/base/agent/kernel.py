@@ -45,7 +45,7 @@ def access_time_flags(path: str) -> int:
 
 
 def memory_file() -> int:
-    """Do what `os.memfd_create` does, which builds for an old C library lack, conda-forge's among them."""
+    """Stand in for `os.memfd_create`. A Python built for an old C library, as conda-forge's is, lacks it."""
     fd: int = _libc.memfd_create(b"mpibed", _MFD_CLOEXEC)
     if fd < 0:
         raise OSError(f"cannot create a file in memory: {os.strerror(ctypes.get_errno())}")

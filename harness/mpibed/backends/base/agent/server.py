@@ -1,6 +1,6 @@
 """The agent's event loop: starting commands, passing on their streams, and watching the node's storage.
 
-A message with the `op` NAME calls the method `do_NAME`. Each gets one `reply` or `failed`, in order, but for
+A message with the `op` NAME calls the method `do_NAME`. Each gets one `reply` or `failed`, in order, except
 those in `_UNANSWERED`. The agent also sends `output`, `written`, `exit` and `fault` as they happen.
 """
 
@@ -57,7 +57,9 @@ class Agent:
         wakeup, alarm = os.pipe2(os.O_CLOEXEC | os.O_NONBLOCK)
         signal.set_wakeup_fd(alarm, warn_on_full_buffer=False)
         signal.signal(signal.SIGCHLD, lambda *_: None)
-        signal.signal(signal.SIGINT, signal.SIG_DFL)  # process 1 gets no signal that it does not handle
+        # The kernel gives process 1 only the signals that it handles. So with no handler, a job's SIGINT
+        # cannot end the agent.
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
         self._watch(wakeup, lambda: self._reap(wakeup))
         self._watch(self._incoming, self._receive)
         with suppress(EOFError, ConnectionError):
@@ -102,9 +104,8 @@ class Agent:
 
     def do_start(self, message: Message, data: bytes) -> None:
         command = self._commands[message["number"]] = _StartedCommand(message["number"])
-        theirs = (
-            self._open_terminal(command, message["size"]) if message["size"] else self._open_pipes(command)
-        )
+        size = message["size"]  # of the user's terminal, if the command is to have one
+        theirs = self._open_terminal(command, size) if size else self._open_pipes(command)
         for fd in theirs:
             self.login.hand_over(fd)  # so that it can reopen them, as `echo >/dev/stderr` does
         if command.input is not None:
@@ -116,7 +117,7 @@ class Agent:
         for fd in command.outputs:
             os.set_blocking(fd, False)
             self._watch(fd, partial(self._forward, command, fd))
-        command.pid = self.login.spawn(message["argv"], theirs, terminal=bool(message["size"]))
+        command.pid = self.login.spawn(message["argv"], theirs, terminal=bool(size))
         self._on_exit[command.pid] = lambda status: self._finish(command, status)
 
     def do_input(self, message: Message, data: bytes) -> None:
@@ -136,7 +137,8 @@ class Agent:
         self._signal(self._commands[message["number"]].pid, message["signal"])
 
     def do_kill(self, message: Message, data: bytes) -> None:
-        # From process 1 the signal stays in this node. From any other it would reach all the user's work.
+        # `kill(-1)` signals every process in sight. As process 1 of a node, the agent sees only that node's.
+        # Anywhere else it would kill all of the user's processes.
         if os.getpid() != 1:
             raise PermissionError("the agent is not process 1 of its node, so it will not kill every process")
         with suppress(ProcessLookupError):
@@ -191,7 +193,9 @@ class Agent:
                     return
 
     def _open_pipes(self, command: _StartedCommand) -> list[int]:
-        (stdin, command.input), (out, stdout), (err, stderr) = os.pipe(), os.pipe(), os.pipe()
+        stdin, command.input = os.pipe()
+        out, stdout = os.pipe()
+        err, stderr = os.pipe()
         command.outputs = {out: "stdout", err: "stderr"}
         return [stdin, stdout, stderr]
 
@@ -225,7 +229,7 @@ class Agent:
             data = os.read(fd, _CHUNK)
         except BlockingIOError:
             return 0
-        except OSError:  # how a terminal ends
+        except OSError:  # a terminal gives EIO, and not an empty read, once its other side is closed
             data = b""
         if data:
             self.send("output", data, number=command.number, stream=command.outputs[fd])
@@ -236,7 +240,7 @@ class Agent:
 
     def _finish(self, command: _StartedCommand, status: int) -> None:
         for fd in list(command.outputs):
-            # What is there now, and no more: a process in the background might write for ever.
+            # Send only what is there now. A process in the background might go on writing for ever.
             (waiting,) = struct.unpack("i", fcntl.ioctl(fd, termios.FIONREAD, bytes(4)))
             left = max(waiting, _CHUNK)
             while left > 0 and (size := self._forward(command, fd)):

@@ -29,12 +29,16 @@ class Login:
     def spawn(self, argv: Sequence[str], streams: Sequence[int], *, terminal: bool = False) -> int:
         """Start a process in a session of its own, and close our copies of its streams."""
         try:
-            return os.fork() or self._run(argv, streams, terminal)
+            pid = os.fork()
+            if pid == 0:
+                self._run(argv, streams, terminal)
+            return pid
         finally:
             for fd in streams:
                 os.close(fd)
 
-    def _run(self, argv: Sequence[str], streams: Sequence[int], terminal: bool) -> int:
+    def _run(self, argv: Sequence[str], streams: Sequence[int], terminal: bool) -> None:
+        """In the child, become the command, or exit as a shell would if that fails. It never returns."""
         status, step = 126, f"enter {self.home} on this node"
         try:
             self._enter(streams, terminal)

@@ -21,7 +21,7 @@ def skip_options(words: list[str]) -> str:
             break
         for position, letter in enumerate(word[1:], 2):
             if letter in _WITH_VALUE:
-                if position == len(word):
+                if position == len(word):  # the value is the next word, as in `-p 22`, and not `-p22`
                     del words[:1]
                 break
             flags += letter
@@ -54,7 +54,7 @@ def main(sockets: str) -> int:
     streams = b"".join(fd.to_bytes(4, sys.byteorder) for fd in (stdin, 1, 2))
     agent = _socket.socket(_socket.AF_UNIX, _socket.SOCK_SEQPACKET)
     try:
-        os.chdir(sockets)  # a socket's path is short, and a host name can be long
+        os.chdir(sockets)  # the full path might pass the kernel's limit for a socket's name
         agent.connect(host.lower())
         agent.sendmsg(
             [os.fsencode(command or "exec bash")], [(_socket.SOL_SOCKET, _socket.SCM_RIGHTS, streams)]

@@ -57,7 +57,7 @@ def peers(plan: Message, node: Message, nic: Message) -> list[tuple[Message, Mes
 
 
 def bring_up(device: str) -> list[str]:
-    """Return the `ip` commands that start a device with no IPv6 address, which MPI would take for a route."""
+    """Return the `ip` commands that start a device. It gets no IPv6 address, which MPI might try to use."""
     quiet = [f"link set dev {device} addrgenmode none"] if os.path.isdir("/proc/sys/net/ipv6") else []
     return [*quiet, f"link set dev {device} up"]
 

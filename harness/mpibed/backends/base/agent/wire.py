@@ -6,7 +6,7 @@ import json
 import struct
 from collections.abc import Iterator
 
-TYPE_CHECKING = False
+TYPE_CHECKING = False  # not imported from `typing`, which would slow down every node's start
 if TYPE_CHECKING:
     from typing import Any, TypeAlias
 
@@ -29,9 +29,9 @@ class MessageDecoder:
     def feed(self, piece: bytes) -> Iterator[tuple[Message, bytes]]:
         self._buffer += piece
         while len(self._buffer) >= _SIZES.size:
-            header, data = _SIZES.unpack_from(self._buffer)
-            middle = _SIZES.size + header
-            end = middle + data
+            header_size, data_size = _SIZES.unpack_from(self._buffer)
+            middle = _SIZES.size + header_size
+            end = middle + data_size
             if len(self._buffer) < end:
                 return
             message = json.loads(self._buffer[_SIZES.size : middle]), bytes(self._buffer[middle:end])

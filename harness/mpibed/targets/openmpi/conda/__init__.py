@@ -1,6 +1,5 @@
-"""Open MPI releases from conda-forge: which there are, and installing them into the user's cache."""
+"""Open MPI releases from conda-forge.
 
-from mpibed.targets.openmpi.conda.catalogue import OLDEST, RELEASES, available_releases, is_known_to_lack
-from mpibed.targets.openmpi.conda.install import install_release
-
-__all__ = ["OLDEST", "RELEASES", "available_releases", "install_release", "is_known_to_lack"]
+`catalogue` says which there are, and `install` puts one into the user's cache. `channel` finds the user's
+mirror, `archives` downloads the packages, and `stock` trims an installed release and checks it for damage.
+"""

@@ -52,7 +52,7 @@ def _matches(archive: Path, record: RepoDataRecord) -> bool:
 
 
 async def without_twins(archives: Sequence[Path], scratch: Path) -> list[Path]:
-    """Return the archives, with a copy in `scratch` for each one that has files to lose."""
+    """Return the archives. One that holds a twin is replaced by a copy in `scratch` that does not."""
     from rattler.package_streaming import PackageArchive
 
     contents = {}
@@ -67,7 +67,7 @@ def _twins(names: Iterable[str]) -> set[str]:
     """Return the files to leave out. Of two spellings of a file or folder, the one in lower case stays."""
     spellings: dict[str, str] = {}
     twins = set()
-    for name in sorted(names, key=str.swapcase):
+    for name in sorted(names, key=str.swapcase):  # lower case sorts first, and the first spelling wins
         steps = [*map(str, reversed(PurePosixPath(name).parents)), name]
         if any(spellings.setdefault(step.casefold(), step) != step for step in steps):
             twins.add(name)

@@ -26,7 +26,7 @@ RELEASES = tuple(
         *("5.0.0", "5.0.2", "5.0.3", "5.0.5", "5.0.6", "5.0.7", "5.0.8", "5.0.10", "5.0.11"),
     )
 )
-# The other builds are empty packages that stand for a system's own Open MPI.
+# The build strings of real builds. The others are empty packages that stand for a system's own Open MPI.
 REAL_BUILDS = "h*"
 
 _FRESH_SECONDS = 24 * 60 * 60
@@ -35,6 +35,7 @@ _PATIENCE_SECONDS = 30
 
 def available_releases() -> list[Version]:
     """Return the releases that are installed or can be, in order."""
+    # The best that can be had: a recent answer, a new one, an old one, or the built-in list.
     listed = _remembered(_FRESH_SECONDS) or _ask(_memory()) or _remembered(float("inf")) or RELEASES
     return sorted({*listed, *_installed()})
 
@@ -66,6 +67,7 @@ def _platform() -> str:
 
 
 def _memory() -> Path:
+    """Return the file that keeps the last answer of the user's mirror."""
     source = hashlib.sha256(repr(channel.addresses()).encode()).hexdigest()[:12]
     return location(f"openmpi/releases-{source}-{_platform()}.json")
 

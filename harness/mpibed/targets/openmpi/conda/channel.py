@@ -42,6 +42,7 @@ class ChannelUnreachable(Exception):
 def addresses() -> list[str]:
     """Return the channel's addresses in the order to try them, or its name if nothing is configured."""
     sources = [_from_variables(), *reversed([_read(file) for file in _files()])]
+    # The most specific kind of setting wins, and within one kind the strongest source.
     choices = [
         *((each.mirrored_channels or {}).get(_NAME) for each in sources),
         *((each.custom_multichannels or {}).get(_NAME) for each in sources),

@@ -45,6 +45,7 @@ def make_stock(prefix: Path) -> None:
 
 
 def _unwanted(prefix: Path) -> list[str]:
+    """Return the patterns of the files that `make_stock` removes."""
     return [
         *("etc/openmpi-mca-params.conf", "lib/openmpi/mca_*gpusm*"),
         *(f"lib/{plugins}/*{gpu}*" for plugins in ("openmpi", "ucx", "ucc") for gpu in ("cuda", "nccl")),
