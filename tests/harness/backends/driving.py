@@ -6,11 +6,11 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import msgspec
-import pytest
 import yaml
 
 from mpibed.cluster import resolve
 from mpibed.cluster.spec import ClusterSpec
+from tests.harness.host import skip_rest_without
 from tests.harness.support import MPIBED, PATIENCE
 
 
@@ -32,8 +32,7 @@ def marker():
 
 def marked(word):
     """Return the processes whose name (argv[0]) is `word`."""
-    if not Path("/proc/self/cmdline").exists():
-        pytest.skip("finding processes needs /proc")
+    skip_rest_without("/proc")
     found = []
     for path in Path("/proc").glob("[0-9]*/cmdline"):
         with suppress(OSError):

@@ -3,7 +3,6 @@
 import os
 import signal
 import subprocess
-import sys
 import tempfile
 from pathlib import Path
 
@@ -11,10 +10,11 @@ import pytest
 
 from mpibed.backends.local import sweep
 from mpibed.reports.terminal import details
+from tests.harness.host import has, skip_without
 from tests.harness.support import MPIBED, PASSING, is_alive, run_of, runs_in, wait_for, write_cases
 
 # It leaves a child that ignores SIGTERM and, where the system lets us find it, has left the session.
-ESCAPE = "os.setsid()" if sys.platform == "linux" else "os.setpgid(0, 0)"
+ESCAPE = "os.setsid()" if has("subreaper") else "os.setpgid(0, 0)"
 STUBBORN = f"""\
 title: t
 cluster: {{nodes: 2}}
@@ -128,7 +128,7 @@ def test_nothing_survives_sigkill_and_the_results_so_far_are_whole(tmp_path, not
     assert '"interrupted": true' in (tmp_path / "r.json").read_text()
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="only Linux shows which node a process belongs to")
+@skip_without("/proc")
 def test_a_killed_keeper_is_an_error_and_the_next_case_runs(tmp_path, notes):
     with start_harness(tmp_path, notes) as harness:
         sweep()

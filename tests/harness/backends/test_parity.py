@@ -13,6 +13,7 @@ import mpibed as harness
 import mpibed_runtime
 from mpibed.support.paths import bundled
 from tests.harness.backends.availability import missing, need
+from tests.harness.host import skip_rest_without
 from tests.harness.support import MPIBED, runs_in
 
 SECONDS = 900
@@ -88,5 +89,7 @@ def test_two_workers_on_each_back_end_agree(subtests, tmp_path):
                 runs = run_as_nobody(backend)
             else:
                 runs = run_bundled(MPIBED, bundled("cases"), backend, tmp_path)
+            if backend == "local" and reference:  # the reference ran on Linux, whatever the host is
+                skip_rest_without("single copy")
             reference = reference or runs
             assert_same(backend, runs, reference)

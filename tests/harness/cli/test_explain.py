@@ -1,6 +1,7 @@
 import pytest
 
 from mpibed.support.paths import bundled
+from tests.harness.host import skip_without
 
 CASES = {path.stem: path for path in bundled("cases").rglob("*.yaml")}
 
@@ -8,7 +9,13 @@ CASES = {path.stem: path for path in bundled("cases").rglob("*.yaml")}
 @pytest.mark.parametrize(
     ("case", "heading", "red", "green"),
     [
-        ("smsc-without-btl-sm", "the moment of smsc selection", "xpmem, after", "xpmem, before any other"),
+        pytest.param(
+            "smsc-without-btl-sm",
+            "the moment of smsc selection",
+            "xpmem, after",
+            "xpmem, before any other",
+            marks=skip_without("single copy"),
+        ),
         (
             "ucc-under-han",
             "coll selection for communicator 3, on ranks 0-3",

@@ -12,6 +12,7 @@ from mpibed.running import traffic
 from mpibed.support import limits
 from mpibed.support.errors import Skip, TestbedError, UsageError
 from tests.harness.backends.availability import need
+from tests.harness.host import skip_without
 from tests.harness.support import PASSING, run_of
 
 
@@ -114,7 +115,7 @@ def test_a_fault_of_the_testbed_is_never_the_symptom(monkeypatch):
     assert "ZeroDivisionError" in run_of(symptom).reason
 
 
-@pytest.mark.skipif(not os.path.exists("/dev/full"), reason="needs /dev/full")
+@skip_without("/dev/full")
 def test_a_full_disk_is_an_error(monkeypatch):
     create = LocalNodes.create
 

@@ -5,6 +5,7 @@ import pytest
 
 from mpibed.reports.terminal import details
 from tests.harness.backends.availability import need
+from tests.harness.host import skip_without
 from tests.harness.support import case_of, run_once
 
 MPI = "from mpi4py import MPI; w = MPI.COMM_WORLD\n"
@@ -96,7 +97,7 @@ def test_a_failure_that_the_script_hides_is_not_fixed(script):
     [
         f"{CRASH} || echo refused",
         f"! {CRASH}",
-        f"if timeout 60 {CRASH} >log 2>&1; then echo wrong; fi",
+        pytest.param(f"if timeout 60 {CRASH} >log 2>&1; then echo wrong; fi", marks=skip_without("timeout")),
         f'{CRASH}\n# a remark\necho "status $?"',
         f'{CRASH} | cat\necho "${{PIPESTATUS[0]}}"',
         f"set -o pipefail\n{CRASH} | cat || true",
@@ -135,9 +136,15 @@ def test_a_hidden_failure_is_fixed_only_if_the_case_expects_it(checks, outcome):
     ("script", "reason"),
     [
         ("mpirum -n 2 true\necho end", "'mpirum' was not found"),
-        ("mpirum -n 2 true 2>/dev/null || echo refused", "'mpirum' was not found"),
+        pytest.param(
+            "mpirum -n 2 true 2>/dev/null || echo refused",
+            "'mpirum' was not found",
+            marks=skip_without("bash 4"),
+        ),
         ("./misspelt.sh", "'mpirum' was not found"),
-        ("timeout 9 mpirum -n 2 true | cat", "'mpirum' was not found"),
+        pytest.param(
+            "timeout 9 mpirum -n 2 true | cat", "'mpirum' was not found", marks=skip_without("timeout")
+        ),
         (f"[ -e input ] && {FINE}\necho end", "line 1 of the script never started"),
         (f"exit 0\n{FINE}", "line 2 of the script never started"),
         (f"cp none mca-params.conf\n{FINE}", "line 1 of the script, 'cp none mca-params.conf', failed"),
@@ -171,7 +178,7 @@ def test_a_script_that_did_not_do_its_work_is_not_fixed(script, reason):
         ("set -o pipefail\nmpirun -n 1 true\nyes | head -n 1", "closed pipe"),
         ("mpirun --mca btl tpc,self -n 2 python fine.py", "component btl/tpc"),
         (f"{FINE}\nif true; then", "syntax error"),
-        (f"ulimit -v 20000\n{FINE}", ""),
+        pytest.param(f"ulimit -v 20000\n{FINE}", "", marks=skip_without("ulimit -v")),
         ("mpirun -n 1 sh -c 'ulimit -f 0; echo x > file'", "limit"),
     ],
 )
@@ -272,13 +279,22 @@ def test_a_target_on_which_every_job_fails_reproduces_nothing(tmp_path):
     expect(run, "error", "even a trivial job fails")
 
 
-@pytest.mark.parametrize("script", ["srun -n 2 true", "timeout 9 prte --daemonize", "sh -c 'oshrun true'"])
+@pytest.mark.parametrize(
+    "script",
+    [
+        "srun -n 2 true",
+        pytest.param("timeout 9 prte --daemonize", marks=skip_without("timeout")),
+        "sh -c 'oshrun true'",
+    ],
+)
 def test_a_tool_that_the_target_lacks_is_a_skip(script):
     expect(run_script(script, NONZERO), "skipped", "this target has no ")
 
 
 @pytest.mark.parametrize("target", ["python", REAL])
-@pytest.mark.parametrize("program", ["talks.py", "silent.py", "computes.py"])
+@pytest.mark.parametrize(
+    "program", ["talks.py", "silent.py", pytest.param("computes.py", marks=skip_without("/proc"))]
+)
 def test_a_slow_job_is_no_hang(program, target):
     run = run_script(f"mpirun -n 2 python {program}", HANG, target)
     expect(run, "error", "Raise `timeout`")
@@ -298,6 +314,7 @@ def test_a_job_that_is_busy_at_mpirun_s_time_limit_is_no_hang(target):
 
 
 @pytest.mark.parametrize("target", ["python", REAL])
+@skip_without("timeout")
 def test_a_job_that_the_script_s_own_timeout_ends_hangs_only_if_it_had_stalled(target):
     slow = run_script("timeout 6 mpirun -n 2 python silent.py", "symptom: {exit: 124}", target)
     expect(slow, "error", "still making progress")

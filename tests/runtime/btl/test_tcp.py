@@ -16,6 +16,7 @@ from mpibed_runtime.mca.variables import Variables
 from mpibed_runtime.series import SERIES
 from mpibed_runtime.topology.node import Nic, Node
 from tests.harness.backends.availability import need
+from tests.harness.host import skip_without
 
 NICS = (
     Nic("eth0", "ethernet", "10.7.0.1/24"),
@@ -186,6 +187,7 @@ world.bcast(None)
     assert ("ulimit -n" in run.stderr) == (outcome == "error")
 
 
+@skip_without("127.0.0.0/8")
 def test_each_node_has_the_whole_range_of_ports_and_listens_on_loopback_alone(mpi):
     program = PRELUDE + "print(MPI.Get_processor_name(), *listener_of(world.rank), world.allreduce(1))"
     ports = "--mca btl_tcp_port_min_v4 21000 --mca btl_tcp_port_range_v4 2"

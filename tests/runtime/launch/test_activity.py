@@ -1,14 +1,14 @@
 """`mpibed-progress`, asked while a job runs."""
 
-import sys
 from itertools import islice, pairwise
 
 import pytest
 
+from tests.harness.host import skip_without
 from tests.harness.support import wait_for
 
 MPI = "from mpi4py import MPI; world = MPI.COMM_WORLD"
-needs_cpu_times = pytest.mark.skipif(sys.platform != "linux", reason="CPU times are read from /proc")
+needs_cpu_times = skip_without("/proc")
 
 
 def tokens(bed, launcher, start, step):

@@ -1,8 +1,8 @@
 """Deadlocks are explained, slow ranks are left alone, and a time limit gives the same picture."""
 
-import fcntl
-
 import pytest
+
+from tests.harness.host import skip_without
 
 PRELUDE = (
     "import signal, threading, time\nfrom mpi4py import MPI\nworld = MPI.COMM_WORLD\nrank = world.rank\n"
@@ -143,7 +143,7 @@ def test_a_singleton_explains_its_own_deadlock(bed):
     bed.assert_nothing_is_left()
 
 
-@pytest.mark.skipif(not hasattr(fcntl, "F_SETSIG"), reason="only Linux lets a pipe choose its signal")
+@skip_without("F_SETSIG")
 def test_a_singleton_can_be_asked_for_the_picture(bed):
     singleton = bed.start("exec python prog.py", PRELUDE + "open('arrived', 'w'); time.sleep(600)")
     bed.wait_while_running(singleton, (bed.home / "arrived").exists)
@@ -156,7 +156,10 @@ def test_slow_ranks_are_never_reported(bed):
     assert bed.lines("mpirun --host n1,n2 python prog.py", PRELUDE + SLOW) == ["finished"] * 2
 
 
-@pytest.mark.parametrize("name", WAYS_OUT)
+@pytest.mark.parametrize(
+    "name",
+    [pytest.param(name, marks=skip_without("waitid")) if name == "a child" else name for name in WAYS_OUT],
+)
 def test_a_rank_that_something_else_will_wake_is_not_blocked(bed, name):
     program = f"{PRELUDE}{SEND_LATER}{WAYS_OUT[name]}\nworld.recv(); print('woken')"
     # The pause gives a false report the time to come.

@@ -4,6 +4,8 @@ from pathlib import Path
 
 import pytest
 
+from tests.harness.host import skip_without
+
 SEMANTICS = (Path(__file__).parent / "programs" / "semantics.py").read_text()
 FOUR = "--host n1:2,n2:2"
 
@@ -19,8 +21,10 @@ def two_nodes(kind="ethernet", smsc=("cma",)):
         pytest.param(FOUR, two_nodes(), "4.1", "ob1", id="vader"),
         pytest.param(f"{FOUR} --mca btl self,tcp", two_nodes(), "5.0", "ob1", id="tcp"),
         pytest.param("-n 3", {"smsc": []}, "5.0", "ob1", id="double copy"),
-        pytest.param("-n 3", {"smsc": ["knem"]}, "5.0", "ob1", id="knem"),
-        pytest.param("-n 3", {"smsc": ["xpmem"]}, "5.0", "ob1", id="xpmem"),
+        pytest.param("-n 3", {"smsc": ["knem"]}, "5.0", "ob1", id="knem", marks=skip_without("single copy")),
+        pytest.param(
+            "-n 3", {"smsc": ["xpmem"]}, "5.0", "ob1", id="xpmem", marks=skip_without("single copy")
+        ),
         pytest.param("-n 3 --mca btl_sm_polling 0", {"smsc": []}, "5.0", "ob1", id="weakly ordered"),
         pytest.param(FOUR, two_nodes("infiniband"), "5.0", "ucx", id="ucx"),
         pytest.param(FOUR, two_nodes("efa"), "5.0", "cm", id="ofi"),
@@ -57,7 +61,7 @@ world.Send(data + b"x", 1 - world.rank)
     ("options", "smsc", "largest"),
     [
         ("", "cma", 4016),
-        ("", "xpmem", 32688),
+        pytest.param("", "xpmem", 32688, marks=skip_without("single copy")),
         ("--mca btl self,tcp", "cma", 65456),
         ("--mca btl_vader_eager_limit 1m", "cma", (1 << 20) - 80),
     ],

@@ -6,8 +6,9 @@ import pytest
 
 from mpibed_runtime.core.address import address_of
 from mpibed_runtime.smsc import memory
+from tests.harness.host import skip_without
 
-pytestmark = pytest.mark.skipif(not memory.AVAILABLE, reason="single copy needs Linux")
+pytestmark = skip_without("single copy")
 
 BROKEN = "python+smsc-selected-by-btl-sm"
 CLUSTER = {"nics": {"ib0": {"kind": "infiniband"}}, "smsc": ["cma", "xpmem", "knem"]}

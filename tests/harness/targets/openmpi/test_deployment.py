@@ -1,18 +1,16 @@
 """A real target on nodes, with nothing to download: bash stands in for Open MPI's programs."""
 
 import shutil
-import sys
 
 import pytest
 
 from mpibed.reports.terminal import details
 from mpibed.targets.openmpi import deployment
 from tests.harness.backends.availability import need
+from tests.harness.host import skip_without
 from tests.harness.support import run_of
 
-pytestmark = pytest.mark.skipif(
-    sys.platform != "linux" or not shutil.which("gcc"), reason="needs Linux and gcc"
-)
+pytestmark = skip_without("preloading")
 
 OMPI_INFO = """\
 #!/bin/sh

@@ -1,7 +1,6 @@
 """The preload libraries, with ordinary programs. `test_releases.py` tries them on Open MPI."""
 
 import os
-import shutil
 import subprocess
 import sys
 
@@ -9,10 +8,9 @@ import pytest
 
 from mpibed.support.paths import bundled
 from mpibed.targets.openmpi.records import read_deaths, read_ranks
+from tests.harness.host import skip_without
 
-pytestmark = pytest.mark.skipif(
-    sys.platform != "linux" or not shutil.which("gcc"), reason="needs Linux and gcc"
-)
+pytestmark = skip_without("preloading")
 
 
 @pytest.fixture(scope="module")
