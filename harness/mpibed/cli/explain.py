@@ -34,7 +34,10 @@ def command(path: Path, names: tuple[str, ...], backend: str, env: dict[str, str
         raise UsageError(f"explain takes one target or two, not {len(targets)}")
     with closing(Backends(backend)) as backends:
         runs = [run_case(case, target, backends, env=env) for target in targets]
+    some_started = any(run.ranks for run in runs)
     for run in runs:
-        if not run.ranks:
+        # A launch that one target refuses is an error, but beside one that started it is worth explaining.
+        is_the_difference = some_started and run.outcome == "error" and run.exit
+        if not run.ranks and not is_the_difference:
             run.require_judgement()
     click.echo(printable(explain(runs)))

@@ -242,8 +242,9 @@ def test_folders_are_searched_for_both_suffixes_and_every_bad_file_is_told(tmp_p
 
 def test_a_cluster_file_is_a_case_or_the_cluster_alone(tmp_path):
     write_cases(tmp_path, alone="cluster: {nodes: 3}", whole=FULL, bad="cluster: {}\nnodes: 3")
-    assert load_cluster(tmp_path / "alone.yaml").cluster.nodes == 3
-    assert load_cluster(tmp_path / "whole.yaml").series == "4.1"
+    cluster, series = load_cluster(tmp_path / "alone.yaml")
+    assert (len(cluster.nodes), series) == (3, "5.0")
+    assert load_cluster(tmp_path / "whole.yaml")[1] == "4.1"
     with pytest.raises(UsageError, match=r"bad\.yaml:2: nodes: unknown key"):
         load_cluster(tmp_path / "bad.yaml")
 

@@ -120,7 +120,7 @@ def test_a_report_can_go_to_standard_output(mpibed, tmp_path):
 def test_targets_and_schema():
     listing = invoke("targets").output
     assert all(
-        name in listing for name in ("python@4.1", "python+comm-info-dropped", "openmpi@5.0.3", "system")
+        name in listing for name in ("python@SERIES", "python+comm-info-dropped", "openmpi@5.0.3", "system")
     )
     assert sorted(json.loads(invoke("schema").output)["required"]) == ["expect", "run", "title"]
 

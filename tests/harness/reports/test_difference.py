@@ -7,7 +7,8 @@ BIDS = [Bid("basic", 10, ""), Bid("libnbc", 10, ""), Bid("tuned", 30, "")]
 
 def run(target, *enabled):
     decisions = [Decision([0], "coll", "world", BIDS, list(enabled), "")]
-    return made_up_run(target=target, decisions=decisions)
+    kind = "python" if target.startswith("python") else "real"
+    return made_up_run(target=target, target_kind=kind, decisions=decisions)
 
 
 def test_how_a_real_release_breaks_a_tie_is_no_difference():
