@@ -28,7 +28,7 @@ def _workers(text: str) -> int:
     if text == "auto":
         return os.cpu_count() or 1
     if not (text.isascii() and text.isdigit() and int(text) <= limits.WORKERS):
-        raise ValueError(f"give a number up to {limits.WORKERS}, or auto")
+        raise click.BadParameter(f"give a number up to {limits.WORKERS}, or auto")
     return int(text)
 
 
