@@ -4,9 +4,10 @@ The checks are never changed, so the result shows the same symptom. It is minima
 is left that works.
 """
 
+import hashlib
 import os
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import combinations
 from pathlib import Path
 
@@ -23,11 +24,14 @@ from mpibed.authoring.script import (
     replacement,
     spelled_out,
 )
+from mpibed.case.loading import dump_case
 from mpibed.case.model import Case
 from mpibed.case.validation import validate
 from mpibed.cluster import resolve
 from mpibed.cluster.spec import ClusterSpec, NodeSpec, numbered_nodes
+from mpibed.support import limits
 from mpibed.support.errors import Invalid, UsageError
+from mpibed.support.output_files import prepare, present_content, refuse_inputs, write_whole
 from mpibed_runtime.public import Option
 
 Step = tuple[str, Case]
@@ -234,3 +238,31 @@ def _plainer(case: Case) -> Iterator[Step]:
     for name in case.files:
         files = {other: text for other, text in case.files.items() if other != name}
         yield f"removed the file {name}", replace(case, files=files)
+
+
+def prepare_shrunk(path: Path, original: Case, inputs: Iterable[Path]) -> None:
+    """Refuse an output that would replace anything but an unedited earlier result for the same case."""
+    refuse_inputs({"-o": path}, inputs)
+    present = present_content(path, limits.CASE_BYTES + 1)
+    if present and not _came_from(original, present):
+        raise UsageError(
+            f"-o would replace {path}, which was not shrunk from {original.path} or has been edited since. "
+            "Name another file, or remove this one first"
+        )
+    prepare(path)
+
+
+def write_shrunk(case: Case, original: Case) -> None:
+    body = dump_case(case)
+    write_whole(case.path, f"{_stamp(original, body)}\n{body}")
+
+
+def _stamp(original: Case, body: str) -> str:
+    """Return the file's first line. Its digest no longer fits once the rest has been edited."""
+    digest = hashlib.sha256(f"{original.name}/{body}".encode(errors="replace")).hexdigest()
+    return f"# Written by `mpibed shrink` ({digest[:8]})"
+
+
+def _came_from(original: Case, data: bytes) -> bool:
+    first, _, body = data.decode(errors="replace").partition("\n")
+    return first == _stamp(original, body)

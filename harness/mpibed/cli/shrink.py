@@ -35,8 +35,7 @@ def command(path: Path, names: tuple[str, ...], backend: str, env: dict[str, str
     The case stays reproduced on the bad target, by default `python+DEFECT`, and fixed on the good one, by
     default `python`. Its checks are not changed. After Ctrl-C, FILE holds the smallest case so far.
     """
-    from mpibed.authoring.shrink import moved, shrink
-    from mpibed.authoring.shrunk_file import prepare_shrunk, write_shrunk
+    from mpibed.authoring.shrink import moved, prepare_shrunk, shrink, write_shrunk
     from mpibed.backends import Backends
     from mpibed.case.files import case_inputs
     from mpibed.case.loading import load_case

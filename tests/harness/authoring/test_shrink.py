@@ -2,8 +2,7 @@ import msgspec
 import pytest
 
 from mpibed.authoring.script import launches, spelled_out
-from mpibed.authoring.shrink import moved, shrink
-from mpibed.authoring.shrunk_file import prepare_shrunk, write_shrunk
+from mpibed.authoring.shrink import moved, prepare_shrunk, shrink, write_shrunk
 from mpibed.case.loading import dump_case, load_case, parse_case
 from mpibed.support.errors import UsageError
 from mpibed.support.paths import bundled
