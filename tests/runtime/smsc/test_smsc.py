@@ -6,9 +6,8 @@ import pytest
 
 from mpibed_runtime.core.address import address_of
 from mpibed_runtime.smsc import memory
-from tests.harness.host import skip_without
 
-pytestmark = skip_without("single copy")
+pytestmark = pytest.mark.skipif(not memory.AVAILABLE, reason="single copy needs Linux")
 
 BROKEN = "python+smsc-selected-by-btl-sm"
 CLUSTER = {"nics": {"ib0": {"kind": "infiniband"}}, "smsc": ["cma", "xpmem", "knem"]}
