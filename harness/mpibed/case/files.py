@@ -1,6 +1,12 @@
-"""What a case puts in its working directory: the texts of `files`, and what `copy` names."""
+"""The files of a case.
 
-from collections.abc import Iterator, Mapping
+`working_files` lists what goes into its working directory: the texts of `files`, and what `copy` names.
+`case_inputs` and `command_inputs` list what a command reads, so that none of its outputs replaces an input.
+"""
+
+import os
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path, PurePosixPath
 
 from mpibed.case.model import Case
@@ -52,6 +58,7 @@ def _inside(name: str, keys: Keys) -> PurePosixPath:
 
 
 def _copies(case: Case) -> Iterator[tuple[int, PurePosixPath, Path]]:
+    """Yield each file to copy: the index of its entry in `copy`, its name on the nodes, and its source."""
     count = size = 0
     for index, name in enumerate(case.copy):
         keys = ("copy", index)
@@ -66,7 +73,7 @@ def _copies(case: Case) -> Iterator[tuple[int, PurePosixPath, Path]]:
                     limit = f"{limits.COPY_FILES:,} files or {limits.COPY_BYTES // limits.MIB} MiB"
                     raise Invalid(keys, f"past the limit of {limit}")
                 if source.is_dir():
-                    # A report that is being written here comes and goes.
+                    # Leave out the draft of a report. It may be gone again before it is copied.
                     pending.extend(
                         each for each in source.iterdir() if not each.name.startswith(DRAFT_PREFIX)
                     )
@@ -76,3 +83,30 @@ def _copies(case: Case) -> Iterator[tuple[int, PurePosixPath, Path]]:
                     raise Invalid(keys, f"{source} is a pipe, a socket or a device; name a file or a folder")
         except OSError as error:
             raise Invalid(keys, f"cannot read {error.filename}: {error.strerror}") from None
+
+
+def case_inputs(cases: Iterable[Case], targets: Iterable[str]) -> Iterator[Path]:
+    """Yield the cases' own files, what they name, and the defect files in the names of targets."""
+    yield from (Path(name.partition("+")[2]) for name in targets if name.endswith(".py"))
+    for case in cases:
+        nodes = case.cluster.nodes.values() if isinstance(case.cluster.nodes, dict) else ()
+        topologies = filter(None, [case.cluster.topology, *(node.topology for node in nodes)])
+        yield case.path
+        yield from (case.directory / os.path.expanduser(name) for name in set(topologies))
+        yield from (case.directory / name for name in filter(None, [case.defect, *case.copy]))
+        # `copy: [.]` also copies the report of the last run, which the next run must be able to replace. So
+        # what `.` brings in is not listed: `prepare_reports` refuses to replace anything but a report anyway.
+        # It cannot tell that of an empty file, so those are listed.
+        named = [PurePosixPath(name) for name in case.copy if PurePosixPath(name).parts]
+        for name, source in working_files(case).items():
+            if not isinstance(source, Path):
+                continue
+            is_named = any(map(name.is_relative_to, named))
+            if is_named or source.stat().st_size == 0:
+                yield source
+
+
+def command_inputs(argv: Sequence[str]) -> Iterator[Path]:
+    """Yield whatever may name a file in a command, also inside `sh -c '...'` and `--option=FILE`."""
+    for word in argv:
+        yield from map(Path, {word, *re.split(r"""[\s=,;&|<>()'"]+""", word)})

@@ -6,8 +6,9 @@ writes them, and `mpibed.cluster.resolve` turns `Case.cluster` into concrete nod
 
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
+import msgspec
 from msgspec import UNSET, Meta, UnsetType, field, structs
 
 from mpibed.cluster.spec import ClusterSpec
@@ -66,7 +67,7 @@ class RankCheck(Section, frozen=True, kw_only=True):
 
 
 def leaves(check: object, path: tuple[str, ...] = ()) -> Iterator[tuple[tuple[str, ...], object]]:
-    """Flatten the nested checks on a rank, since a mapping matches when each of its entries does."""
+    """Yield each innermost check on a rank with its path, such as `("comms", "world", "enabled")`."""
     if isinstance(check, RankCheck | CommCheck):
         check = {key: value for key, value in structs.asdict(check).items() if value is not UNSET}
     if isinstance(check, dict) and (check or not path):
@@ -127,3 +128,32 @@ class Case(Document, frozen=True, kw_only=True):
     @property
     def directory(self) -> Path:
         return self.path.parent
+
+
+def case_schema() -> dict[str, Any]:
+    """Return the JSON Schema of a case, for editors."""
+    schema = msgspec.json.schema(Document)
+    definitions = _loosened(schema["$defs"])
+    return {
+        "$schema": "https://json-schema.org/draft/2020-12/schema",
+        **definitions.pop(Document.__name__),
+        "title": "mpibed case",
+        "dependentRequired": {"defect": ["symptom"], "affected": ["symptom"]},
+        "$defs": definitions,
+    }
+
+
+def _loosened(schema: Any) -> Any:
+    """Let text be a number or a boolean too. Editors read `4.1` and `no` so, though mpibed does not."""
+    if isinstance(schema, list):
+        return [_loosened(item) for item in schema]
+    if not isinstance(schema, dict):
+        return schema
+    loose = {key: _loosened(value) for key, value in schema.items()}
+    if loose.get("type") == "string":
+        loose["type"] = ["string", "number", "boolean"]
+    if loose.get("title") in ("NicSpec", "NodeSpec"):  # as in `eth0:`, with no value
+        loose["type"] = ["object", "null"]
+    if "enum" in loose:
+        loose["enum"] += [float(value) for value in loose["enum"] if value[0].isdigit()]
+    return loose

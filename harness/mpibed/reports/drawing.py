@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from mpibed.reports.traffic import carried, is_loaded
 from mpibed.results import CoreLayout, NicLayout, NodeLayout, Run
-from mpibed.results.facts import Facts
+from mpibed.results.evidence import Facts
 from mpibed.support.ranklist import format_ranks
 from mpibed_runtime.topology import format_cpu_list
 
@@ -46,16 +46,17 @@ class Drawing(NamedTuple):
 
 def drawings(run: Run) -> list[Drawing]:
     return [
-        _Node(node, [facts for facts in run.ranks if facts.get("host") == node.name]).draw()
+        _NodePicture(node, [facts for facts in run.ranks if facts.get("host") == node.name]).draw()
         for node in run.layout[:DRAWN_NODES]
     ]
 
 
-class _Node:
+class _NodePicture:
     def __init__(self, node: NodeLayout, ranks: list[Facts]) -> None:
         self._node = node
         self._ranks = ranks
         everything = {cpu for core in node.cores for cpu in core.cpus}
+        # A rank is bound if it has some of the node's CPUs, and not all.
         self._bound = [facts for facts in ranks if set() < set(facts.get("cpus") or ()) < everything]
         self._on_cpu: dict[int, list[Facts]] = {}
         for facts in self._bound:
@@ -74,8 +75,10 @@ class _Node:
         top = bottom = _LINE + _GAP
         nics = list(self._node.nics)
         for index, ((package, numa), cores) in enumerate(self._groups.items()):
-            top = top if index % _GROUPS_PER_ROW else bottom
-            left = _GAP + index % _GROUPS_PER_ROW * (self._group_width + _GAP)
+            column = index % _GROUPS_PER_ROW
+            if column == 0:
+                top = bottom
+            left = _GAP + column * (self._group_width + _GAP)
             near = [nic for nic in nics if nic.numa_nodes == [numa]]
             nics = [nic for nic in nics if nic not in near]
             boxes += self._group(f"package {package}, NUMA {numa}", cores, near, left, top)
@@ -88,7 +91,7 @@ class _Node:
     def _heading(self) -> str:
         unbound = {facts["rank"] for facts in self._ranks} - {facts["rank"] for facts in self._bound}
         notes = [f"unbound ranks {format_ranks(unbound)}"] if unbound else []
-        if self._node.cores[_DRAWN_CORES:]:
+        if len(self._node.cores) > _DRAWN_CORES:
             notes.append(f"{_DRAWN_CORES} of {len(self._node.cores)} cores drawn")
         return f"{self._node.name}: {'; '.join(notes)}" if notes else self._node.name
 

@@ -1,14 +1,15 @@
 """What runs leave behind.
 
 This module has `Observation` and `Run`, the plain data that `--json` writes and from which alone reports are
-made. `evidence` has the fuller record of one attempt that the verdict sees, and `script` the result that
-Python users get. `merging` joins results files, and `budget` bounds their size.
+made, and `Result`, which Python users get. `evidence` has the fuller record of one attempt that the verdict
+sees. `merging` joins results files, and `budget` bounds their size.
 """
 
 import json
 import os
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -122,7 +123,8 @@ class Run(Observation, kw_only=True):
     def require_judgement(self) -> None:
         """End the command if the run was skipped or an error, and so says nothing about the bug."""
         if self.outcome in ("skipped", "error"):
-            raise (Skip if self.outcome == "skipped" else TestbedError)(f"{self.target}: {self.reason}")
+            failure = Skip if self.outcome == "skipped" else TestbedError
+            raise failure(f"{self.target}: {self.reason}")
 
 
 class Shard(Struct):
@@ -180,8 +182,9 @@ def _read(path: Path) -> bytearray:
         while max(size, len(data)) <= limits.RESULTS_BYTES:
             chunk = file.read(_CHUNK_BYTES)
             data += chunk
-            # The decoder needs no more than this to refuse what is not a JSON object.
-            if not chunk or b"\0" in chunk or not data[:_CHUNK_BYTES].lstrip().startswith(b"{"):
+            # Stop early at what cannot be a JSON object, such as /dev/zero. The decoder then says so.
+            may_be_json = b"\0" not in chunk and data[:_CHUNK_BYTES].lstrip().startswith(b"{")
+            if not chunk or not may_be_json:
                 return data
     raise UsageError(
         f"{path} is larger than the limit of {limits.RESULTS_BYTES // limits.MIB:,} MiB for results. "
@@ -196,3 +199,38 @@ def exit_code(runs: Iterable[Run], fail_on_skip: bool = False) -> ExitCode:
     if counts["fail"] or (fail_on_skip and counts["skip"]):
         return ExitCode.NOT_AS_PREDICTED
     return ExitCode.OK if counts["pass"] else ExitCode.NOTHING_RAN
+
+
+@dataclass(frozen=True)
+class Rank:
+    """The facts of one rank. One that is None or empty was not seen, as where selection never ran."""
+
+    rank: int
+    host: str | None = None
+    cpus: list[int] | None = None
+    pml: str | None = None
+    mtl: str | None = None
+    smsc: str | None = None
+    nic: str | None = None
+    btl: dict[str, list[str]] = field(default_factory=dict)
+    comms: dict[str, dict[str, Any]] = field(default_factory=dict)
+    windows: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Result:
+    """How a script ended, what it printed, and the ranks of its last MPI job."""
+
+    exit: int | None  # None after a hang
+    stdout: str
+    stderr: str
+    hang: bool
+    hang_report: str
+    signals: list[str]  # such as "SIGSEGV", that ended a rank of any job
+    ranks: list[Rank] = field(repr=False)  # by rank
+
+    @classmethod
+    def of(cls, seen: Observation) -> "Result":
+        reported = {facts["rank"]: Rank(**facts) for facts in seen.ranks}
+        ranks = [reported.get(rank, Rank(rank)) for rank in range(max(reported, default=-1) + 1)]
+        return cls(seen.exit, seen.stdout, seen.stderr, seen.hang, seen.hang_report, seen.signals, ranks)

@@ -22,16 +22,15 @@ from mpibed.backends.base import Backend, Environment, Nodes, RunningCommand, St
 from mpibed.case.files import named_files
 from mpibed.case.loading import cluster_of
 from mpibed.cluster import Cluster
-from mpibed.results import Observation
+from mpibed.results import Observation, Result
 from mpibed.results.evidence import Evidence
-from mpibed.results.script import Result
 from mpibed.running.capture import Capture, TooMuchOutput
 from mpibed.running.environment import require_passable, secrets_of
 from mpibed.running.observation import observed
 from mpibed.running.shell_traps import script_command, script_files, with_logs
 from mpibed.running.staging import stage, working_directory
 from mpibed.running.traffic import Meter
-from mpibed.running.waiting import Slow, Wait
+from mpibed.running.waiting import ScriptWait, Slow
 from mpibed.support import limits
 from mpibed.support.errors import Skip, TestbedError, UsageError
 from mpibed.targets.base import HANG_SECONDS, Deployment, Needs, Target
@@ -147,9 +146,11 @@ class Testbed:
             if prepare:
                 prepare(nodes)
             command = nodes.start(self.cluster.nodes[0].name, script_command(nodes), capture)
+            # The test for the word saves parsing most scripts.
             own_limit = Script(script, {}).shortest_time_limit if "timeout" in script else None
-            wait = Wait(command, _progress_check(capture, deployment), own_limit, stop)
-            status, cut_short = None, None
+            wait = ScriptWait(command, _progress_check(capture, deployment), own_limit, stop)
+            status = None
+            cut_short = None  # why the run says nothing about the bug, if it was ended too soon
             try:
                 status = wait.status(timeout)
             except (Slow, TooMuchOutput) as error:
@@ -199,7 +200,7 @@ class Testbed:
 
 
 def _with_findings(evidence: Evidence, nodes: Nodes, deployment: Deployment) -> Evidence:
-    """Complete the evidence before the kill, which must not count as a signal or as a lost daemon."""
+    """Add the target's findings. Call it before `nodes.kill`, or our own signals would be among them."""
     if fault := nodes.fault():
         return replace(evidence, faults=(fault,))
     return evidence.with_findings(deployment.findings(evidence.stdout, evidence.stderr))
@@ -212,7 +213,8 @@ def _progress_check(capture: Capture, deployment: Deployment) -> Callable[[], bo
     def progressed() -> bool:
         nonlocal last_size
         in_mpi = deployment.progressed()
-        printed, last_size = capture.size != last_size, capture.size
+        printed = capture.size != last_size
+        last_size = capture.size
         return in_mpi or printed
 
     return progressed

@@ -2,15 +2,17 @@
 
 An entry is built under another name and renamed, so an interrupted build is never used. A lock keeps
 workers, and other runs, from building it twice; the kernel releases it if its holder dies. An entry that
-was damaged afterwards is built again.
+was damaged afterwards is built again. `file_damage` and `first_damage` are cheap checks for that: each
+returns what is wrong, or None.
 """
 
 import fcntl
 import functools
 import os
 import shutil
+import struct
 import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -22,6 +24,10 @@ _FOLDERS = ("openmpi", "wheels")  # every entry's name starts with one of these
 _IN_USE = "in-use.lock"
 
 _sound: set[Path] = set()
+
+_ELF_HEADER_BYTES = 64
+_ELF64 = b"\x7fELF\x02"
+_BYTE_ORDERS = {b"\x01": "<", b"\x02": ">"}
 
 
 def location(name: str) -> Path:
@@ -38,7 +44,9 @@ def cached(
     entry = location(name)
     try:
         _mark_in_use(cache_directory())
-        if not (entry.is_dir() and (entry in _sound or not damage(entry))):
+        is_ready = entry.is_dir() and (entry in _sound or not damage(entry))
+        if not is_ready:
+            # Look again under the lock: another worker may have built or repaired it meanwhile.
             with _locked(name, what):
                 if not entry.is_dir():
                     notify(f"installing {what} into {entry}")
@@ -87,7 +95,7 @@ def _build_whole(entry: Path, build: Callable[[Path], None]) -> None:
 
 @functools.cache
 def _mark_in_use(cache: Path) -> None:
-    """Keep `remove_all` away until this process ends."""
+    """Take a shared lock that makes `remove_all` refuse. It is left open, and so ends with the process."""
     cache.mkdir(parents=True, exist_ok=True)
     fcntl.flock(os.open(cache / _IN_USE, os.O_RDONLY | os.O_CREAT, 0o644), fcntl.LOCK_SH)
 
@@ -109,3 +117,34 @@ def remove_all() -> list[str] | None:
                 entry.rename(aside / entry.name)
             shutil.rmtree(folder)
     return [str(folder) for folder in folders]
+
+
+def file_damage(path: Path, size: int) -> str | None:
+    """Check a file whose size is on record."""
+    if not path.is_file():
+        return f"{path} is missing"
+    found = path.stat().st_size
+    return None if found == size else f"{path} has {found} bytes, not {size}"
+
+
+def first_damage(programs: Iterable[Path]) -> str | None:
+    """Check programs and libraries whose sizes are not on record, by what their ELF headers say."""
+    for path in programs:
+        if not path.is_file():
+            return f"{path} is missing"
+        if path.stat().st_size < _least_size(path):
+            return f"{path} is cut short"
+    return None
+
+
+def _least_size(path: Path) -> int:
+    """Return where an ELF file's table of sections ends, which linkers put last."""
+    with path.open("rb") as file:
+        header = file.read(_ELF_HEADER_BYTES)
+    if not _ELF64.startswith(header[: len(_ELF64)]):
+        return 1  # a script
+    if len(header) < _ELF_HEADER_BYTES:
+        return _ELF_HEADER_BYTES
+    # The fields e_shoff, e_shentsize and e_shnum of elf(5).
+    start, size, count = struct.unpack_from(_BYTE_ORDERS.get(header[5:6], "=") + "Q10xHH", header, 40)
+    return int(start + size * count)

@@ -15,7 +15,6 @@ from mpibed.backends.base import HOST_PYTHON, Interpreter, agent
 from mpibed.backends.base.link import Links
 from mpibed.backends.base.wheels import install_wheels
 from mpibed.backends.docker import engine
-from mpibed.backends.docker.archive import packed
 from mpibed.backends.docker.pool import NodeContainer
 from mpibed.support.text import notify
 
@@ -40,9 +39,8 @@ def content_key(directories: Sequence[Path]) -> str:
     summary = repr([(path, state.st_size, state.st_ctime_ns) for path, state in states])
     quick = hashlib.sha256(summary.encode()).hexdigest()
     if quick not in _keys:
-        _keys[quick] = hashlib.sha256(
-            repr([(name, _content(entry)) for name, entry in entries]).encode()
-        ).hexdigest()
+        contents = repr([(name, _content(entry)) for name, entry in entries])
+        _keys[quick] = hashlib.sha256(contents.encode()).hexdigest()
     return _keys[quick][:16]
 
 
@@ -59,8 +57,10 @@ def install(links: Links, node: NodeContainer, directories: Sequence[Path]) -> P
     """Return a directory of the nodes that holds a copy of each of `directories`, under its own name."""
     with engine.doing(f"copy {directories[0]} to the nodes"):
         key = "{}-py{}.{}".format(content_key(directories), *node.python.version)
-        if target := links.ask(node.node, "claim", key=key, timeout=_SECONDS)[0]["upload_to"]:
-            links.broken = True  # if this fails, the container goes, and the lock with it
+        claim, _ = links.ask(node.node, "claim", key=key, timeout=_SECONDS)
+        if target := claim["upload_to"]:
+            # If the upload fails, this stays set. The container is then removed, which releases its lock.
+            links.broken = True
             _upload(node, directories, target)
             links.broken = False
             links.ask(node.node, "publish", key=key, timeout=_SECONDS)
@@ -68,7 +68,7 @@ def install(links: Links, node: NodeContainer, directories: Sequence[Path]) -> P
 
 
 def _upload(node: NodeContainer, directories: Sequence[Path], target: str) -> None:
-    with packed({directory.name: directory for directory in directories}) as file:
+    with engine.packed({directory.name: directory for directory in directories}) as file:
         if (size := os.fstat(file.fileno()).st_size) > _WORTH_MENTIONING:
             notify(f"copying {directories[0]} ({size >> 20} MiB) to the Docker engine; this happens once")
         node.container.put_archive(target, file)

@@ -16,8 +16,7 @@ from pathlib import Path, PurePosixPath
 
 from mpibed.backends.base import HOST_PYTHON, Backend, File, Nodes, agent, agent_nodes, host_path, write_files
 from mpibed.backends.base.agent.wire import Message
-from mpibed.backends.base.link import Link, Links
-from mpibed.backends.namespaces.advice import how_to_allow
+from mpibed.backends.base.link import AgentLink, Links
 from mpibed.cluster import Cluster
 from mpibed.support.errors import TestbedError
 
@@ -29,6 +28,15 @@ _PROBE = {
     "private_tmp": True,
 }
 
+# Each setting, the value that forbids, and one that allows.
+_SETTINGS = (
+    ("user.max_user_namespaces", "0", "15000"),
+    ("user.max_net_namespaces", "0", "15000"),
+    ("kernel.unprivileged_userns_clone", "0", "1"),
+    ("kernel.apparmor_restrict_unprivileged_userns", "1", "0"),
+)
+_CONTAINER_MARKS = (".dockerenv", "run/.containerenv")
+
 
 def _search_path() -> str:
     """Return the user's PATH and then the system's, since `ip` is often not on the first."""
@@ -37,7 +45,7 @@ def _search_path() -> str:
 
 
 def _hidden(*directories: str | Path) -> str | None:
-    """Say so if a node's own mounts cover one of them. A job would fail, which might pass for the symptom."""
+    """Name a directory that a node's own mounts hide. Jobs would fail, which might pass for the symptom."""
     for directory in directories:
         path = Path(directory).resolve()
         covered = any(map(path.is_relative_to, (agent.SHM, "/run")))
@@ -69,10 +77,11 @@ def _run_hub(plan: Message) -> Iterator[tuple[Links, Path]]:
             pair[1].close()
         assert hub.stdin
         line = json.dumps({**plan, "connections": theirs, "storage": agent_nodes.STORAGE_BYTES})
-        with suppress(BrokenPipeError):  # the links tell
+        with suppress(BrokenPipeError):  # if the hub has died, `collect` below reports it
             os.write(hub.stdin.fileno(), f"{line}\n".encode())
-        links = Links(Link(node["name"], pair[0]) for node, pair in zip(plan["nodes"], pairs, strict=True))
-        links.collect(node["name"] for node in plan["nodes"])
+        names = [node["name"] for node in plan["nodes"]]
+        links = Links(AgentLink(name, pair[0]) for name, pair in zip(names, pairs, strict=True))
+        links.collect(names)
         yield links, Path(f"/proc/{hub.pid}/root")
 
 
@@ -99,6 +108,7 @@ class _NamespaceNodes(agent_nodes.AgentNodes):
         return PurePosixPath(directory.absolute())
 
     def expose(self, paths: Iterable[Path]) -> None:
+        """Link into each node's own /tmp the top-level entries of the host's that hold these paths."""
         spellings = {each for path in paths for each in (path.absolute(), Path(os.path.realpath(path)))}
         entries = {
             str(Path(private, path.relative_to(private).parts[0]))
@@ -124,7 +134,7 @@ class NamespacesBackend(Backend):
         if problem := _hidden(sys.prefix, sys.base_prefix, Path(agent.__file__).parent):
             return problem
         try:
-            # A whole node: some systems grant the namespaces, and then refuse a mount or a device in them.
+            # Try a whole node. Some systems grant the namespaces, and then refuse a mount or a device.
             with _run_hub(_PROBE):
                 return None
         except TestbedError as error:
@@ -139,6 +149,23 @@ class NamespacesBackend(Backend):
                 yield running
             finally:
                 running.release()
+
+
+def how_to_allow(root: Path = Path("/")) -> str:
+    """Find out why this system forbids user namespaces, and say how to allow them."""
+    for name, forbids, allows in _SETTINGS:
+        setting = root.joinpath("proc/sys", *name.split("."))
+        if setting.exists() and setting.read_text().strip() == forbids:
+            return f"This system sets {name}={forbids}. To allow namespaces: sudo sysctl -w {name}={allows}"
+    if any((root / mark).exists() for mark in _CONTAINER_MARKS):
+        return (
+            "This is a container. Start it with --security-opt seccomp=unconfined --security-opt "
+            "apparmor=unconfined --security-opt systempaths=unconfined, or use another back end"
+        )
+    return (
+        "It needs a kernel with user namespaces, veth and bridge, and no security policy against them. "
+        "Otherwise use the back end docker"
+    )
 
 
 BACKEND = NamespacesBackend

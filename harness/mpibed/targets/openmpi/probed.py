@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from itertools import zip_longest
 from pathlib import Path
 
 from packaging.version import Version
@@ -12,7 +13,7 @@ from mpibed.backends.base import Nodes
 from mpibed.results.evidence import Findings, Launch, Site
 from mpibed.targets.base import KILLED_LAUNCHER, SLOW_JOB, Deployment
 from mpibed.targets.openmpi.facts import read_trace
-from mpibed.targets.openmpi.progress import Sample, take_sample, was_busy_at
+from mpibed.targets.openmpi.progress import ProgressSample, take_sample, was_busy_at
 from mpibed.targets.openmpi.records import read_deaths, read_jobs, read_ranks, read_starts
 
 # Arguments are pairs of rank and process id. Each stack is printed whole, as soon as it is complete.
@@ -39,7 +40,7 @@ class ProbedDeployment(Deployment):
     def __init__(self, nodes: Nodes, version: Version) -> None:
         self._nodes = nodes
         self._version = version
-        self._sample = Sample({}, {}, 0)
+        self._sample = ProgressSample({}, {}, 0)
 
     def progressed(self) -> bool:
         before, self._sample = self._sample, take_sample(self._nodes)
@@ -77,7 +78,7 @@ def _launches(trace: Path) -> tuple[Launch, ...]:
     jobs = list(read_jobs(trace).values())
     rank_starts = [rank.started for rank in read_ranks(trace)]
     launches = []
-    for job, following in zip(jobs, [*jobs[1:], None], strict=False):
+    for job, following in zip_longest(jobs, jobs[1:]):
         # A rank does not name its launcher, so it is taken to belong to the last one before it.
         until = following.started if following else math.inf
         started_ranks = any(job.started <= started < until for started in rank_starts)

@@ -14,44 +14,46 @@ _COMPUTING_TICKS = 5  # hundredths of a second; a sleeping rank's helper threads
 _USER_TICKS, _SYSTEM_TICKS = 11, 12  # among the fields of /proc/PID/stat that follow the name
 
 
-class Sample(NamedTuple):
+class ProgressSample(NamedTuple):
     calls: dict[Process, Calls]
     ticks: dict[Process, int]  # of CPU time, for each rank that is alive
     ranks: int  # that have ever started
 
-    def is_ahead_of(self, earlier: "Sample") -> bool:
+    def is_ahead_of(self, earlier: "ProgressSample") -> bool:
         if self.ranks != earlier.ranks or _completed(self) != _completed(earlier):
             return True
         for process, ticks in self.ticks.items():
-            now, before = (sample.calls.get(process, Calls()) for sample in (self, earlier))
-            outside = now == before and not now.inside
-            if outside and ticks - earlier.ticks.get(process, 0) >= _COMPUTING_TICKS:
+            now = self.calls.get(process, Calls())
+            stayed_outside_mpi = now == earlier.calls.get(process, Calls()) and not now.inside
+            if stayed_outside_mpi and ticks - earlier.ticks.get(process, 0) >= _COMPUTING_TICKS:
                 return True
         return False
 
 
-def take_sample(nodes: Nodes) -> Sample:
+def take_sample(nodes: Nodes) -> ProgressSample:
     trace = nodes.get(nodes.trace)
     ranks = read_ranks(trace)
-    commands = {
-        node.name: ["cat", *files]
-        for node in nodes.cluster.nodes
-        if (files := [f"/proc/{pid}/stat" for rank in ranks if rank.host == node.name for pid in rank.pids])
-    }
+    commands = {}
+    for node in nodes.cluster.nodes:
+        pids = [pid for rank in ranks if rank.host == node.name for pid in rank.pids]
+        if pids:
+            commands[node.name] = ["cat", *(f"/proc/{pid}/stat" for pid in pids)]
     ticks = {}
     for host, done in nodes.run(commands, HANG_SECONDS).items():
         for line in done.stdout.splitlines():
             fields = line.rpartition(b")")[2].split()
             ticks[host, int(line.split()[0])] = int(fields[_USER_TICKS]) + int(fields[_SYSTEM_TICKS])
-    return Sample(read_calls(trace), ticks, len(ranks))
+    return ProgressSample(read_calls(trace), ticks, len(ranks))
 
 
 def was_busy_at(trace: Path, seconds: float) -> bool:
     """Say whether MPI calls were still completing when the last job had run for that long."""
     started = max((job.started for job in read_jobs(trace).values()), default=0)
     latest = max((calls.latest for calls in read_calls(trace).values()), default=0)
-    return (latest - started) / 1e9 >= seconds - min(1, seconds / 4)
+    busy_seconds = (latest - started) / 1e9
+    allowed_gap = min(1, seconds / 4)
+    return busy_seconds >= seconds - allowed_gap
 
 
-def _completed(sample: Sample) -> int:
+def _completed(sample: ProgressSample) -> int:
     return sum(calls.completed for calls in sample.calls.values())
