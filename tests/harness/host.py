@@ -13,7 +13,6 @@ import os
 import shutil
 import subprocess
 import sys
-import tempfile
 from functools import cache
 
 import pytest
@@ -34,18 +33,12 @@ def _has_bash_4():
     return subprocess.run([_on_nodes("bash"), "-c", "((BASH_VERSINFO >= 4))"]).returncode == 0
 
 
-def _tells_case_apart():
-    with tempfile.NamedTemporaryFile(suffix="a") as file:
-        return not os.path.exists(f"{file.name[:-1]}A")
-
-
 # For each need, how to tell that it is met, and what to say if it is not.
 _NEEDS = {
     "/proc": (lambda: os.path.exists("/proc/self/stat"), "processes and their CPU times are read from /proc"),
     "/dev/full": (lambda: os.path.exists("/dev/full"), "there is no /dev/full"),
     "timeout": (lambda: _on_nodes("timeout"), "GNU coreutils' `timeout` is not installed"),
     "bash 4": (_has_bash_4, "bash before 4.0 has no command_not_found_handle"),
-    "case in file names": (_tells_case_apart, "this file system takes mpicc and mpiCC for one file"),
     "waitid": (lambda: hasattr(os, "waitid"), "a rank cannot tell that it has a child without os.waitid"),
     "F_SETSIG": (lambda: hasattr(fcntl, "F_SETSIG"), "only Linux lets a pipe choose its signal"),
     "single copy": (_is_linux, "smsc needs Linux's process_vm_readv"),

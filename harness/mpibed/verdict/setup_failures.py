@@ -162,6 +162,10 @@ def _no_compiler(name: str, lines: list[str]) -> SetupFailure:
 def _lacking(output: _Transcript, evidence: Evidence) -> Iterator[SetupFailure]:
     if compiler := _NO_COMPILER.search(output.text):
         yield _no_compiler(compiler[1], compiler[0].splitlines())
+    if lines := output.about("created by a different version of GNU Fortran"):
+        yield SetupFailure(
+            "the nodes' gfortran cannot read this target's Fortran modules", lines, lacking=True
+        )
     if _something_failed(evidence) and (lines := output.matching(_NOT_IMPLEMENTED)):
         yield SetupFailure(f"this target lacks a feature: {output.quoted(lines[0])}", lines, lacking=True)
 

@@ -76,7 +76,8 @@ def install(
     for name in PYTHONS:
         _write(Path(prefix, "bin", name), _SCRIPT.format(modules=modules, command=interpreter))
     for name, (module, function) in _COMMANDS.items():
-        command = f'{interpreter} "${{0%/*}}/../libexec/{name}"'
+        # The script goes by the name that it was called by: on a Mac, mpicc and mpiCC are one file.
+        command = f'{interpreter} "${{0%/*}}/../libexec/${{0##*/}}"'
         _write(Path(prefix, "bin", name), _SCRIPT.format(modules=modules, command=command))
         _write(Path(prefix, "libexec", name), _ENTRY.format(module=module, function=function))
 

@@ -6,7 +6,6 @@ from mpibed.reports.terminal import details
 from mpibed.running.expectations import needs_of, prediction, refusal, unmodelled_bug
 from mpibed.support.errors import UsageError
 from mpibed.targets import default_targets, resolve_all, resolve_one
-from tests.harness.host import skip_without
 from tests.harness.support import WRAPPED_KILL, case_of, run_of
 
 DEFECT = "comm-info-dropped"
@@ -152,10 +151,7 @@ def test_a_rank_s_signal_counts_and_the_harness_s_kill_does_not():
     assert (run.outcome, run.signals) == ("reproduced", []), details(run)
 
 
-@pytest.mark.parametrize(
-    "compiler",
-    [pytest.param("mpicc", marks=skip_without("case in file names")), "mpicxx", "mpifort", "mpif90"],
-)
+@pytest.mark.parametrize("compiler", ["mpicc", "mpicxx", "mpifort", "mpif90"])
 def test_what_is_not_modelled_is_a_skip_even_if_the_script_hides_it(compiler):
     run = run_of(f"run: {compiler} x.c; true")
     assert run.status == "skip"

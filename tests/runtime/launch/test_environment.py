@@ -2,8 +2,6 @@
 
 import pytest
 
-from tests.harness.host import skip_without
-
 SHOW_SOURCES = """
     import os, sys
     from mpibed_runtime.mca.help import Console
@@ -94,7 +92,6 @@ def test_root_must_say_that_it_means_it(bed, command, status):
     assert (done.returncode, "attempt to run as root" in done.stderr) == (status, bool(status))
 
 
-@skip_without("case in file names")
 def test_what_is_not_modelled_is_refused_and_recorded(bed):
     assert bed.run("mpirun --xterm 0 true").returncode == 1
     assert bed.job.unmodelled == ["mpirun --xterm"]
