@@ -291,6 +291,16 @@ def test_a_tool_that_the_target_lacks_is_a_skip(script):
     expect(run_script(script, NONZERO), "skipped", "this target has no ")
 
 
+@skip_without("gfortran")
+def test_a_fortran_module_of_another_compiler_is_a_skip():
+    script = """
+        echo "GFORTRAN module version '0' created from mpi.f90" | gzip >mpi.mod
+        printf 'use mpi\\nend\\n' >a.f90
+        gfortran a.f90 && mpirun -n 1 ./a.out
+    """
+    expect(run_script(script, NONZERO), "skipped", "cannot read this target's Fortran modules")
+
+
 @pytest.mark.parametrize("target", ["python", REAL])
 @pytest.mark.parametrize(
     "program", ["talks.py", "silent.py", pytest.param("computes.py", marks=skip_without("/proc"))]
