@@ -21,7 +21,7 @@ PROJECT = {
             return MPI.COMM_WORLD
     """,
     "tests/test_main.py": """
-        import pytest, library
+        import pathlib, pytest, library
         pytestmark = pytest.mark.mpibed(cluster={"nodes": 2})
 
         @pytest.mark.mpibed(ranks=4)
@@ -30,6 +30,9 @@ PROJECT = {
             from mpi4py import MPI
             assert library.total(world, text) * pytestconfig.getoption("weight") == 24
             assert world.allgather(MPI.Get_processor_name()) == ["n1", "n1", "n2", "n2"]
+            pathlib.Path.home().joinpath(f"from{world.rank}").touch()
+            world.Barrier()
+            assert len(list(pathlib.Path.home().glob("from*"))) == 4
 
         @pytest.mark.mpibed(ranks=4)
         def test_wrong(world):
@@ -48,6 +51,7 @@ PROJECT = {
         def test_crash(world): world.rank and os.kill(os.getpid(), 11); world.Barrier()
         def test_leaves(): os._exit(0)
         def test_skips(): pytest.skip("not today")
+        def test_one_skips(world): world.rank and pytest.skip("not on this rank"); world.Barrier()
         def test_unmodelled(world):
             from mpi4py import MPI
             MPI.File.Open(world, "f")
@@ -109,9 +113,19 @@ def test_each_way_to_end_is_told(project):
     output = pytest_in(project, "tests/test_endings.py", "-v", "-rs", "--mpi-backend=local")
     assert dict(re.findall(r"::test_(\w+) ([A-Z]+)", output)) == {
         **dict.fromkeys(["deadlock", "crash", "leaves", "teardown", "misspelt"], "FAILED"),
-        **dict.fromkeys(["skips", "unmodelled"], "SKIPPED"),
+        **dict.fromkeys(["skips", "one_skips", "unmodelled"], "SKIPPED"),
         "known": "XFAIL",
         "method": "PASSED",
     }, output
     for text in ("Wait cycle: rank 0 -> rank 1", "died of SIGSEGV", "did not finish", "not today", "`rank`"):
         assert text in output
+
+
+def test_the_ranks_explain_an_assert_as_fully_as_asked(tmp_path):
+    text = """
+        import pytest
+        @pytest.mark.mpibed(ranks=1)
+        def test_it(): assert list(range(50)) == list(range(1, 51))
+    """
+    (tmp_path / "test_long.py").write_text(dedent(text))
+    assert "Full diff" in pytest_in(tmp_path, "-vv", "--mpi-backend=local")

@@ -114,6 +114,7 @@ def _conclude(attempt: Attempt, reports: Reports, ranks: int) -> None:
         sections = [f"On {name_ranks(who)}:\n\n{text}" for text, who in failures[:_SHOWN_FAILURES]]
         _fail("\n\n".join([f"{everyone} of {ranks} failed: {cause}".removesuffix(": "), *sections]))
     if seen.hang:
+        _skip_if_asked(reports, ranks)  # the others may wait for a rank that has left the test
         _fail(f"the job hangs\n\n{seen.hang_report}")
     if seen.signals:
         _fail(f"a rank died of {', '.join(seen.signals)}\n\n{seen.stderr}")
@@ -124,6 +125,10 @@ def _conclude(attempt: Attempt, reports: Reports, ranks: int) -> None:
         _fail(f"{name_ranks(silent)} of {ranks} did not finish the test\n\n{seen.stderr}")
     if seen.exit != 0:
         _fail(f"every rank finished the test, but mpirun exited with {seen.exit}\n\n{seen.stderr}")
+    _skip_if_asked(reports, ranks)
+
+
+def _skip_if_asked(reports: Reports, ranks: int) -> None:
     if reports["xfailed"]:
         pytest.xfail(next(iter(reports["xfailed"])))
     if reports["skipped"]:

@@ -54,8 +54,10 @@ class Reporter:
     def _note(self, report: Any) -> None:
         if hasattr(report, "wasxfail"):
             self._report = {"outcome": "xfailed", "text": report.wasxfail}
+            self.write()  # now, since a fixture's teardown might wait for the other ranks
         elif report.skipped:
             self._report = {"outcome": "skipped", "text": report.longrepr[2].removeprefix("Skipped: ")}
+            self.write()
         elif report.failed:
             self._report = {"outcome": "failed", "text": report.longreprtext}
             # Leave at once, so that mpirun ends the job. A fixture's teardown or MPI_Finalize might wait for

@@ -57,6 +57,7 @@ def ship(test: pytest.Item, nodes: Nodes, *, host_files: bool) -> None:
     arguments = [f"{on_nodes(test.path)}::{test.nodeid.partition('::')[2]}", f"--rootdir={copy}"]
     arguments += ["-s", "-o", "addopts=", "-p", "no:mpibed", "-p", "no:cacheprovider", "-p", "no:xdist"]
     arguments += [f"--import-mode={config.getoption('importmode')}", f"--tb={config.getoption('tbstyle')}"]
+    arguments += ["-o", f"verbosity_assertions={config.get_verbosity(config.VERBOSITY_ASSERTIONS)}"]
     if config.inipath:
         arguments += ["-c", on_nodes(config.inipath)]
     if test.get_closest_marker("xfail"):
