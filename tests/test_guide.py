@@ -27,7 +27,7 @@ def test_the_commands_of_the_guide(tmp_path, mpi):
     assert done.returncode == 0, done.stdout + done.stderr
     assert f"info-copy on {mpi}5.0.5: reproduced" in done.stdout
     assert "small on python+./unmarked_copy.py: reproduced" in done.stdout
-    assert "noisy on python: fixed" in done.stdout
+    assert "noisy on python: passed" in done.stdout
     small = load_case(tmp_path / "small.yaml")
     assert "btl" not in small.run
     assert small.cluster.nodes == ["alpha"]

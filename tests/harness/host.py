@@ -38,6 +38,7 @@ _NEEDS = {
     "/proc": (lambda: os.path.exists("/proc/self/stat"), "processes and their CPU times are read from /proc"),
     "/dev/full": (lambda: os.path.exists("/dev/full"), "there is no /dev/full"),
     "timeout": (lambda: _on_nodes("timeout"), "GNU coreutils' `timeout` is not installed"),
+    "gfortran": (lambda: _on_nodes("gfortran"), "gfortran is not installed"),
     "bash 4": (_has_bash_4, "bash before 4.0 has no command_not_found_handle"),
     "waitid": (lambda: hasattr(os, "waitid"), "a rank cannot tell that it has a child without os.waitid"),
     "F_SETSIG": (lambda: hasattr(fcntl, "F_SETSIG"), "only Linux lets a pipe choose its signal"),

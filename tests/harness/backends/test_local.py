@@ -40,10 +40,9 @@ FOR_EVER = STUBBORN + "  sleep 600\n"
 
 
 @pytest.fixture
-def notes(tmp_path, monkeypatch):
+def notes(tmp_path):
     folder = tmp_path / "notes"
     folder.mkdir()
-    monkeypatch.setenv("NOTES", str(folder))
     return folder
 
 
@@ -59,6 +58,7 @@ def start_harness(tmp_path, notes, workers=1):
     stuck = {f"b{number}": FOR_EVER for number in range(workers)}
     cases = write_cases(tmp_path / "cases", a=PASSING, **stuck, c=PASSING)
     command = [*MPIBED, "run", cases, "--backend", "local", "-n", str(workers), "--json", tmp_path / "r.json"]
+    command += ["--env", f"NOTES={notes}"]
     harness = subprocess.Popen(command, stdout=subprocess.PIPE, text=True, start_new_session=True)
     wait_for(lambda: len(list(notes.glob("left*"))) == workers and runs_in(tmp_path / "r.json"))
     return harness
@@ -105,7 +105,7 @@ def test_the_nodes_files_are_never_where_path_or_ld_preload_would_split_them(nam
     ("text", "hang"), [(STUBBORN, False), (FOR_EVER + "timeout: 3", True)], ids=["end", "timeout"]
 )
 def test_nothing_survives_a_run(notes, text, hang):
-    assert run_of(text).hang == hang
+    assert run_of(text, env={"NOTES": str(notes)}).hang == hang
     assert list(notes.glob("left*"))
     assert not remains(notes)
 

@@ -30,7 +30,9 @@ def run_bundled(program, cases, backend, directory, **options):
 
 
 def essence(run):
-    return {key: run[key] for key in ("outcome", "status", "exit", "hang", "ranks")}
+    # A race may hang a job at any point, so its ranks have made more communicators or fewer.
+    ranks = [rank | {"comms": None} for rank in run["ranks"]] if run["hang"] else run["ranks"]
+    return {key: run[key] for key in ("outcome", "status", "exit", "hang")} | {"ranks": ranks}
 
 
 def assert_same(backend, runs, reference):

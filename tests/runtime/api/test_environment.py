@@ -53,7 +53,7 @@ def test_settings_from_the_environment_and_the_command_line(mpi):
     for query in --version --mpi-vendor --mpi-std-version; do python -m mpi4py $query; done
     for misuse in --what "-rc colour=red p.py" -m absent.py; do python -m mpi4py $misuse; echo $?; done
     """
-    run = mpi(script, {"p.py": show}, target="python@4.1")
+    run = mpi(script, {"p.py": show}, target="python@4.1", check=False)
     settings = ["2 2 []", "0 5 ['a']", "1 5 ['b']", "3 5 ['c']", "3 5 ['d']"]
     assert run.stdout.splitlines() == [*settings, "mpi4py 4.1.2", "mpibed 4.1.8", "MPI 3.1", *"2222"]
     for message in ("thread_level is 'many'; choose from", "unknown option --what", "no setting 'colour'"):
