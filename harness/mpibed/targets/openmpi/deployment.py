@@ -91,6 +91,7 @@ class RealDeployment(ProbedDeployment):
         libraries = link_into_nodes(nodes, preload_libraries(nodes), "preload")
         wanted = {
             "loopback": self._loopback,
+            "bootid": not self._loopback,  # UCX uses loopback only between ranks of one host
             "affinity": True,
             "fabric": True,
             "probe": facts,
