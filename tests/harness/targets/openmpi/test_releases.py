@@ -5,6 +5,7 @@ import platform
 import shutil
 import signal
 import subprocess
+from collections import Counter
 
 import pytest
 from packaging.version import Version
@@ -50,6 +51,20 @@ def test_one_file_is_red_and_then_green(mpibed, tmp_path, backend, case, bad, go
     assert outcomes(mpibed, tmp_path, case, backend, bad, good) == ["reproduced", "fixed"]
 
 
+@pytest.mark.parametrize("backend", ["namespaces", "docker"])
+def test_ucx_tells_the_nodes_apart(mpi, backend):
+    need(backend)
+    program = """if True:
+        import ctypes, pathlib
+        from mpi4py import MPI
+        maps = pathlib.Path("/proc/self/maps").read_text().split()
+        print(ctypes.CDLL(next(word for word in maps if "/libucs.so" in word)).ucs_get_system_id())
+    """
+    script = "mpirun -H n1:2,n2:2 --mca pml ucx --mca pml_ucx_tls any --mca pml_ucx_devices any python p.py"
+    run = mpi(script, {"p.py": program}, {"nodes": 2}, "openmpi@5.0.7", backend=backend)
+    assert sorted(Counter(run.stdout.split()).values()) == [2, 2]
+
+
 def test_nics_are_near_their_packages_and_in_the_cases_order(real):
     nics = {
         name: {"subnet": "10.9.0.0/24", "numa": numa} for name, numa in zip("dbca", [0, 0, 1, 1], strict=True)
@@ -92,16 +107,16 @@ def test_c_programs_and_signals(real, release):
 
 
 @pytest.mark.parametrize("release", ["4.1.6", "5.0.10"])
-def test_a_compiler_that_the_nodes_lack_is_an_error(real, release):
+def test_a_compiler_that_the_nodes_lack_is_a_skip(real, release):
     run = real('wrapper=$(command -v mpicxx); PATH=/nowhere "$wrapper" x.cc', release, check=False)
-    assert run.outcome == "error"
+    assert run.outcome == "skipped"
     assert "the nodes have no g++" in run.reason
 
 
 @pytest.mark.parametrize("release", ["4.1.6", "5.0.10"])
 @pytest.mark.parametrize(("last", "ranks"), [("--no-such-option true", 0), ("--version", 2)])
 def test_an_mpirun_that_starts_no_rank_is_the_last_job_unless_it_only_informs(real, release, last, ranks):
-    assert len(real(f"mpirun -n 2 sleep 0.3; mpirun {last}; true", release).ranks) == ranks
+    assert len(real(f"mpirun -n 2 sleep 0.3; mpirun {last}; true", release, check=False).ranks) == ranks
 
 
 @pytest.mark.parametrize("release", ["4.1.6", "5.0.10"])
@@ -121,7 +136,7 @@ def test_a_hang_keeps_the_stacks(real):
     script = "mpirun --host n1,n2 python -c 'from mpi4py import MPI; MPI.COMM_WORLD.Probe()'"
     report = real(script, "4.1.5", cluster={"nodes": 2}, timeout=8, check=False).hang_report
     assert "Rank 1 on n2" in report
-    assert report.count("MPI_Probe") == 2
+    assert report.count("PMPI_Probe") == 2
 
 
 def test_a_missing_component_is_a_skip(mpibed, tmp_path):
