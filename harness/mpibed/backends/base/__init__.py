@@ -246,11 +246,12 @@ def _with_basic_tools(system: str, users: str) -> str:
 def write_files(files: Mapping[PurePosixPath, File]) -> None:
     """Do the work of `Nodes.put` for a back end whose `root` is a directory of the host."""
     try:
-        for parent in {path.parent for path in files}:
-            Path(parent).mkdir(parents=True, exist_ok=True)
+        for parent in {os.path.dirname(path) for path in files}:
+            os.makedirs(parent, exist_ok=True)
         for path, file in files.items():
-            Path(path).write_bytes(file.data)
-            if file.executable:
-                Path(path).chmod(0o755)
+            with open(path, "wb") as stream:
+                stream.write(file.data)
+                if file.executable:
+                    os.fchmod(stream.fileno(), 0o755)
     except OSError as error:
         raise TestbedError(f"cannot write the run's files: {error}") from None
