@@ -136,7 +136,7 @@ def main():
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
     parser.add_argument("releases", nargs="*", default=["4.1.6", "5.0.10"])
-    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--seed", type=int, default=7)
     parser.add_argument("--count", type=int, default=200, help="jobs for each release")
     parser.add_argument("--keep", type=Path, help="keep the real releases' answers here, and reuse them")
     given = parser.parse_args()
