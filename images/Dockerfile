@@ -2,11 +2,12 @@
 ARG BASE=python:3.11-slim
 FROM ${BASE}
 
-# Real releases need the compiler. A base that has all of this, as base-image.sh makes, needs no network here.
-RUN if ! { command -v python3 && command -v ip && command -v ps && command -v gcc \
-        && test -e /usr/include/stdio.h && test -e /etc/protocols; } >/dev/null; then \
+# What reproducers build and debug with. A base that has all of this, as base-image.sh makes, needs no network here.
+RUN if ! ( for tool in python3 ip ps gcc g++ gfortran addr2line make cmake gdb; do command -v $tool || exit; done; \
+        test -e /usr/include/stdio.h && test -e /etc/protocols ) >/dev/null; then \
         apt-get update \
-        && apt-get install -y --no-install-recommends iproute2 procps netbase gcc libc6-dev libstdc++6 \
+        && apt-get install -y --no-install-recommends iproute2 procps netbase \
+            gcc g++ gfortran libc6-dev make cmake gdb \
             $(command -v python3 >/dev/null || echo python3) \
         && rm -rf /var/lib/apt/lists/*; \
     fi

@@ -1,11 +1,11 @@
 #!/bin/bash
 # Build a base for the node image from this machine's Debian sources, with no container registry.
-# Usage: base-image.sh [TAG]
+# Usage: base-image.sh [TAG [PACKAGE,PACKAGE...]]. With packages, the image has those instead.
 set -euo pipefail
 
 tag=${1:-mpibed-base:local}
 # All that the Dockerfile would otherwise install, so that it builds on this base with no network.
-packages=python3,iproute2,procps,netbase,gcc,libc6-dev,libstdc++6
+packages=${2:-python3,iproute2,procps,netbase,gcc,g++,gfortran,libc6-dev,make,cmake,gdb}
 
 fail() {
     echo "base-image: $1" >&2
@@ -33,4 +33,5 @@ mmdebstrap --variant=essential --include="$packages" \
     --customize-hook='cd "$1" && rm -f etc/apt/sources.list etc/apt/sources.list.d/* etc/apt/apt.conf.d/99mmdebstrap && : >etc/resolv.conf && : >etc/hostname' \
     "$suite" - - <<<"$sources" >"$scratch/root.tar"
 docker import "$scratch/root.tar" "$tag" >/dev/null
-echo "Built $tag. Use it with: export MPIBED_BASE_IMAGE=$tag"
+echo "Built $tag."
+[ $# -gt 1 ] || echo "Use it with: export MPIBED_BASE_IMAGE=$tag"
