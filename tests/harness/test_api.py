@@ -50,7 +50,7 @@ def test_a_crash_and_a_deadlock_are_results(bed):
     assert stuck.ranks[1].pml == "ob1"
 
 
-@pytest.mark.parametrize("script", ["srun true", f"python -c '{MPI}MPI.File.Open(w, \"f\")'"])
+@pytest.mark.parametrize("script", ["srun true", f"python -c '{MPI}w.Revoke()'"])
 def test_what_the_target_lacks_is_a_skip(bed, script):
     with pytest.raises(mpibed.Skip):
         bed.run(script)

@@ -53,8 +53,7 @@ PROJECT = {
         def test_skips(): pytest.skip("not today")
         def test_one_skips(world): world.rank and pytest.skip("not on this rank"); world.Barrier()
         def test_unmodelled(world):
-            from mpi4py import MPI
-            MPI.File.Open(world, "f")
+            world.Revoke()
         @pytest.mark.xfail(strict=True)
         def test_known(world): assert world.rank == 0
         @pytest.fixture

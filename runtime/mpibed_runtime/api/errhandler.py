@@ -1,4 +1,4 @@
-"""Error handlers, and the methods that communicators and windows share for them."""
+"""Error handlers, and the methods that communicators, windows and files share for them."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ MAX_USER_HANDLERS = 32  # of each kind, as in mpi4py
 
 
 class UserHandler(Handler):
-    """An error handler that the program wrote. It serves one `kind` of handle: `Comm` or `Win`."""
+    """An error handler that the program wrote. It serves one `kind` of handle: `Comm`, `Win` or `File`."""
 
     def __init__(self, kind: type, function: Callable[[Any, int], None]) -> None:
         super().__init__(lambda handle, code, call: function(handle, code))
@@ -36,8 +36,11 @@ class Errhandler(Handle[Handler]):
 
 
 def _abort(handler_name: str, handle: Handle[Any], code: int, call: str) -> None:
-    target = handle._object
-    kind = "communicator" if handle._error_class is ErrorClass.COMM else "window"
+    target = handle._handler_holder
+    kind = {ErrorClass.COMM: "communicator", ErrorClass.WIN: "window", ErrorClass.FILE: "file"}[
+        handle._error_class
+    ]
+    call = f"File_{call.lower()}" if kind == "file" and not call.startswith(("File", "Register")) else call
     lines = [
         f"An error occurred in MPI_{call}",
         f"reported by rank {state.process.pmix.rank}",
@@ -57,7 +60,7 @@ RC_HANDLERS = {"exception": ERRORS_RETURN, "abort": ERRORS_ABORT, "fatal": ERROR
 
 
 def initial_handler(inherited: Handler | None = None) -> Handler:
-    """Give the handler of a new communicator or window, as `mpi4py.rc.errors` asks."""
+    """Give the handler of a new communicator, window or file, as `mpi4py.rc.errors` asks."""
     chosen = RC_HANDLERS.get(rc.errors, ERRORS_RETURN)
     if chosen:
         return chosen._object
@@ -76,10 +79,10 @@ class HasErrhandler(Handle[T]):
         return Errhandler._wrap(handler)
 
     def Get_errhandler(self) -> Errhandler:
-        return Errhandler._wrap(self._object.errhandler)
+        return Errhandler._wrap(self._handler_holder.errhandler)
 
     def Set_errhandler(self, errhandler: Errhandler) -> None:
-        target, handler = self._object, Errhandler._checked(errhandler)._object
+        target, handler = self._handler_holder, Errhandler._checked(errhandler)._object
         if isinstance(handler, UserHandler) and handler.kind is not self._kind:
             raise MpiError(ErrorClass.ARG, f"the handler was not made for a {self._kind.__name__}")
         target.errhandler = handler

@@ -35,6 +35,18 @@ def size(datatype: Typemap, count: int) -> int:
     return count * sum(external.itemsize * length for _, external, length in _runs(datatype, 1))
 
 
+def native_size(datatype: Typemap, nbytes: int) -> int:
+    """Give the packed size of the values that are whole in `nbytes` of external data."""
+    items, rest = divmod(nbytes, size(datatype, 1) or 1)
+    packed = items * datatype.size
+    for native, external, length in _runs(datatype, 1):
+        taken = min(length, rest // external.itemsize)
+        packed, rest = packed + taken * native.itemsize, rest - taken * external.itemsize
+        if taken < length:
+            break
+    return packed
+
+
 def encode(data: memoryview, datatype: Typemap, count: int) -> bytes:
     import numpy as np
 

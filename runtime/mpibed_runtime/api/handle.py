@@ -51,7 +51,7 @@ def guard(method: F) -> F:
             return method(self, *args, **kwargs)
         except MpiError as error:
             failure = error
-        _fail(failure, self, method.__name__)
+        fail(failure, self, method.__name__)
 
     return _posing_as(method, guarded)
 
@@ -64,7 +64,7 @@ def guard_function(function: F) -> F:
             return function(*args, **kwargs)
         except MpiError as error:
             failure = error
-        _fail(failure, None, function.__name__)
+        fail(failure, None, function.__name__)
 
     return _posing_as(function, guarded)
 
@@ -78,10 +78,14 @@ def _posing_as(function: F, guarded: Any) -> F:
     return cast(F, guarded)
 
 
-def _fail(error: MpiError, subject: object, call: str) -> NoReturn:
-    owner = subject._error_owner() if isinstance(subject, Handle) else Handle._fallback
-    if owner is not None and owner._target is not None and owner._target.errhandler is not None:
-        owner._target.errhandler.function(owner, int(error.error_class), call)
+def fail(error: MpiError, subject: object, call: str) -> NoReturn:
+    """Call the error handler of a handle, of a class of handles, or of neither, and then raise."""
+    if isinstance(subject, Handle):
+        owner = subject._error_owner()
+    else:
+        owner = getattr(subject, "_fallback", Handle._fallback)
+    if owner is not None and (handler := owner._handler_holder.errhandler):
+        handler.function(owner, int(error.error_class), call)
     exception = MpiException(error.error_class)
     if error.detail:
         exception.add_note(f"{call}: {error.detail}")
@@ -169,6 +173,11 @@ class Handle(Generic[T]):
         if self._target is None:
             raise MpiError(self._error_class, f"the {self._kind.__name__} is null or was freed")
         return self._target
+
+    @property
+    def _handler_holder(self) -> Opaque:
+        """The object that keeps this handle's error handler. Only a null file has one without an object."""
+        return self._object
 
     def _release(self) -> T:
         """Make this handle null, for `Free`, and return its object."""

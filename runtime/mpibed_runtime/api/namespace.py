@@ -14,6 +14,7 @@ from mpibed_runtime.api import (
     environment,
     errhandler,
     exception,
+    file,
     group,
     handle,
     info,
@@ -52,6 +53,7 @@ _EXPORTS: dict[ModuleType, str] = {
     errhandler: "Errhandler ERRHANDLER_NULL ERRORS_RETURN ERRORS_ABORT ERRORS_ARE_FATAL",
     exception: "Get_error_class Get_error_string Add_error_class Add_error_code Add_error_string "
     "Remove_error_class Remove_error_code Remove_error_string",
+    file: " ".join(file.__all__),
     group: "Group GROUP_NULL GROUP_EMPTY",
     handle: "MAX_OBJECT_NAME",
     info: "Info INFO_NULL INFO_ENV MAX_INFO_KEY MAX_INFO_VAL",

@@ -10,7 +10,6 @@ from mpibed_runtime.api.state import state
 
 # "Class.*" is a class of which nothing is modelled but its null handle.
 FEATURES = {
-    "MPI-IO": "File.* Register_datarep",
     "spawning and connecting": "Intracomm.Spawn Intracomm.Spawn_multiple Intracomm.Accept Intracomm.Connect "
     "Comm.Join Open_port Close_port Publish_name Unpublish_name Lookup_name",
     "MPI Sessions": "Session.* Group.Create_from_session_pset",
@@ -19,24 +18,6 @@ FEATURES = {
     "MPI 4.1 hardware queries": "Get_hw_resource_info",
     "passing handles to C code": "_addressof _handleof _sizeof",
     "the MPI 5 ABI": "Get_abi_version Get_abi_info Get_abi_fortran_info",
-}
-
-# Programs name these before they reach the call that is refused.
-IO_CONSTANTS = {
-    "MODE_CREATE": 1,
-    "MODE_RDONLY": 2,
-    "MODE_WRONLY": 4,
-    "MODE_RDWR": 8,
-    "MODE_DELETE_ON_CLOSE": 16,
-    "MODE_UNIQUE_OPEN": 32,
-    "MODE_EXCL": 64,
-    "MODE_APPEND": 128,
-    "MODE_SEQUENTIAL": 256,
-    "SEEK_SET": 600,
-    "SEEK_CUR": 602,
-    "SEEK_END": 604,
-    "DISPLACEMENT_CURRENT": -54278278,
-    "DISP_CUR": -54278278,
 }
 
 
@@ -65,7 +46,7 @@ def _absent_class(feature: str, name: str) -> type:
         "__bool__": lambda self: False,
         "__eq__": lambda self, other: isinstance(other, type(self)),
     }
-    # Class methods, such as `File.Open`, are looked up on the metaclass.
+    # Class methods, such as `Session.Init`, are looked up on the metaclass.
     metaclass = type(f"{name}Type", (type,), {"__getattr__": method})
     absent: type = metaclass(name, (), members)
     return absent
@@ -73,7 +54,6 @@ def _absent_class(feature: str, name: str) -> type:
 
 def add_refusals(namespace: dict[str, Any]) -> None:
     """Complete the names of `mpi4py.MPI` with those of `FEATURES`."""
-    namespace.update(IO_CONSTANTS)
     for feature, names in FEATURES.items():
         for name in names.split():
             owner, _, member = name.rpartition(".")

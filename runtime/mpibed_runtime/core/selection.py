@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 _NOT_MODELLED = {
     "btl": ("ofi", "openib", "portals4", "smcuda", "uct", "ugni", "usnic"),
     "coll": ("cuda", "fca", "ftagree", "hcoll", "monitoring", "portals4", "sync"),
+    "io": ("romio321", "romio341"),
     "mtl": ("portals4", "psm"),
     "osc": ("monitoring", "portals4"),
     "pml": ("monitoring", "v", "yalla"),

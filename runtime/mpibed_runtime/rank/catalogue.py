@@ -13,7 +13,7 @@ from mpibed_runtime.mca.variables import Variables
 from mpibed_runtime.series import series_of
 from mpibed_runtime.topology.node import this_node
 
-_PACKAGES = ("launch", "pmix", "core", "smsc", "btl", "mtl", "pml", "coll", "osc", "mpi")
+_PACKAGES = ("launch", "pmix", "core", "smsc", "btl", "mtl", "pml", "coll", "osc", "io", "mpi")
 
 
 def load_everything(variables: Variables) -> list[HelpError]:

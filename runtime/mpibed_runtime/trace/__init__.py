@@ -87,7 +87,7 @@ class Trace:
         self._write("variable", name, value, source)
 
     def unmodelled(self, what: str) -> None:
-        """Note a refusal, such as "MPI-IO (MPI.File.Open)". The run is then a skip."""
+        """Note a refusal, such as "ULFM (MPI.Comm.Revoke)". The run is then a skip."""
         self._write("unmodelled", what)
 
     def signal(self, rank: int, name: str) -> None:

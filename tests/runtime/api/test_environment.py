@@ -81,7 +81,6 @@ def test_one_rank_ends_the_job(mpi, python, statement, status, message):
 
 def test_what_is_not_modelled_is_named_and_skips_the_run_even_if_caught(mpi):
     refused = {
-        "MPI.File.Open(world, 'f', MPI.MODE_CREATE)": "MPI-IO (MPI.File.Open)",
         "world.Spawn('true')": "spawning and connecting (MPI.Intracomm.Spawn)",
         "MPI.Open_port()": "spawning and connecting (MPI.Open_port)",
         "MPI.SESSION_NULL.Get_info()": "MPI Sessions (MPI.Session.Get_info)",
@@ -91,7 +90,6 @@ def test_what_is_not_modelled_is_named_and_skips_the_run_even_if_caught(mpi):
         "mpi4py.get_include()": "mpi4py's C interface (mpi4py.get_include)",
     }
     program = "import mpi4py.typing\nfrom mpi4py import MPI\nworld = MPI.COMM_WORLD\n"
-    program += "assert not MPI.FILE_NULL and not hasattr(MPI.File, '__wrapped__')\n"
     for statement in refused:
         program += f"try: {statement}\nexcept (NotImplementedError, ImportError) as error: print(error)\n"
     run = mpi("mpirun -n 1 python p.py", {"p.py": program}, check=False)
@@ -99,7 +97,7 @@ def test_what_is_not_modelled_is_named_and_skips_the_run_even_if_caught(mpi):
         refused.values()
     )
     assert (run.exit, run.outcome) == (0, "skipped")
-    assert "MPI-IO" in run.reason
+    assert "ULFM" in run.reason
 
 
 def test_only_a_rank_that_initialized_has_to_finalize(mpi):
