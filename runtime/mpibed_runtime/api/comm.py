@@ -5,7 +5,6 @@ Open MPI never reorders the ranks of a topology, so `reorder` has no effect.
 
 from __future__ import annotations
 
-import zlib
 from collections.abc import Mapping, Sequence
 from math import prod
 from typing import TYPE_CHECKING, Any, ClassVar, NoReturn, Self
@@ -14,6 +13,7 @@ from mpibed_runtime.api import attributes
 from mpibed_runtime.api.arguments import c_int, flags, int_list, integers
 from mpibed_runtime.api.collectives import BufferCollectives, forms
 from mpibed_runtime.api.comm_object import MAX_TAG, CommObject
+from mpibed_runtime.api.dynamic import DynamicProcesses
 from mpibed_runtime.api.errhandler import Errhandler, HasErrhandler, initial_handler
 from mpibed_runtime.api.exception import last_used_code
 from mpibed_runtime.api.group import Group, core_group
@@ -35,7 +35,6 @@ if TYPE_CHECKING:
 CART, GRAPH, DIST_GRAPH = 1, 2, 3
 UNWEIGHTED, WEIGHTS_EMPTY = 2, 3
 DEFAULT_STRINGTAG = "org.mpi4py"
-_LEADERS_TAG = -(2**31) + 1  # below the internal tags of collectives and of partitioned messages
 
 
 class Comm(
@@ -133,7 +132,8 @@ class Comm(
         target.own_buffer.flush().wait()
         for comm in filter(None, (target.private, target.core)):
             communicators.free(comm)
-        self._release()
+        if self._release() is state.parent:
+            state.parent = None
 
     def Disconnect(self) -> None:
         self._freeable().core.coll.barrier()
@@ -141,8 +141,14 @@ class Comm(
 
     @classmethod
     def Get_parent(cls) -> Intercomm:
-        """No job is ever spawned, so none has a parent."""
-        return Intercomm()
+        _PARENT._target = state.parent
+        return _PARENT
+
+    @classmethod
+    def Join(cls, fd: int) -> Any:
+        from mpibed_runtime.mpi.dynamic import join
+
+        return _adopt(join(state.running().self_, c_int(fd)), INFO_NULL, None)
 
     def Abort(self, errorcode: int = 0) -> NoReturn:
         state.process.pmix.abort(c_int(errorcode))
@@ -179,21 +185,16 @@ def _ranks(ranks: Sequence[int] | None) -> list[int]:
     return [] if ranks is None else int_list(ranks)
 
 
-def _from_group(group: Group, stringtag: str) -> Communicator | None:
-    return communicators.create_group(COMM_WORLD._core, core_group(group), zlib.crc32(stringtag.encode()))
-
-
-def _adopt(comm: Communicator | None, info: Info, errhandler: Errhandler | None) -> Any:
+def _adopt(comm: Communicator, info: Info, errhandler: Errhandler | None) -> Any:
     """Wrap a communicator that was made from groups, and not from another communicator."""
     new = COMM_WORLD._child(comm)
-    if comm is not None:
-        comm.hints.apply(core_info(info))
-        if errhandler:
-            new.Set_errhandler(errhandler)
+    comm.hints.apply(core_info(info))
+    if errhandler:
+        new.Set_errhandler(errhandler)
     return new
 
 
-class Intracomm(Comm):
+class Intracomm(Comm, DynamicProcesses):
     @classmethod
     def _admits(cls, target: CommObject) -> bool:
         return target.constant is not None or not target.core.is_inter
@@ -210,7 +211,8 @@ class Intracomm(Comm):
         info: Info = INFO_NULL,
         errhandler: Errhandler | None = None,
     ) -> Any:
-        return _adopt(_from_group(group, stringtag), info, errhandler)
+        comm = communicators.from_group(state.running(), core_group(group), stringtag)
+        return _adopt(comm, info, errhandler) if comm else cls()
 
     def Create_intercomm(self, local_leader: int, peer_comm: Comm, remote_leader: int, tag: int = 0) -> Any:
         _, tag, comm = self._to(PROC_NULL, tag)  # checks only the tag
@@ -287,13 +289,11 @@ class Intercomm(Comm):
         info: Info = INFO_NULL,
         errhandler: Errhandler | None = None,
     ) -> Any:
-        local, world = _from_group(local_group, stringtag), COMM_WORLD._core
-        if local is None:
-            return cls()
-        (leader,) = core_group(remote_group).translate([c_int(remote_leader)], world.group)
-        joined = intercomm.create_intercomm(local, c_int(local_leader), world, leader, _LEADERS_TAG)
-        communicators.free(local)
-        return _adopt(joined, info, errhandler)
+        local, remote = core_group(local_group), core_group(remote_group)
+        comm = intercomm.from_groups(
+            state.running(), local, c_int(local_leader), remote, c_int(remote_leader), stringtag
+        )
+        return _adopt(comm, info, errhandler) if comm else cls()
 
     def Get_remote_group(self) -> Group:
         remote = self._core.remote_group
@@ -310,5 +310,6 @@ class Intercomm(Comm):
     remote_size = property(Get_remote_size)
 
 
+_PARENT = Intercomm()  # as in mpi4py, every call of Get_parent returns this one handle
 COMM_WORLD = Intracomm._predefine("COMM_WORLD", CommObject())
 COMM_SELF = Handle._fallback = Intracomm._predefine("COMM_SELF", CommObject())

@@ -74,10 +74,14 @@ def _initialize(process: Process, required: int) -> int:
         )
     if not THREAD_SINGLE <= required <= THREAD_MULTIPLE:
         raise MpiError(ErrorClass.ARG, f"{required} is not a thread level")
-    comms = state.communicators = startup.initialize(process, required)
+    comms = state.retain(required)
     state.initialized, state.main_thread = True, _thread.get_ident()
     for handle, comm in ((COMM_WORLD, comms.world), (COMM_SELF, comms.self_)):
         handle._object.core, handle._object.errhandler = comm, initial_handler()
+    if parent := startup.meet_parent(comms):
+        handle = COMM_WORLD._child(parent)
+        handle.Set_name("MPI_COMM_PARENT")
+        state.parent = handle._object
     return process.thread_level
 
 
@@ -89,8 +93,10 @@ def Finalize() -> None:
     COMM_WORLD._delete_attributes()
     for send_buffer in (PROCESS_BUFFER, COMM_WORLD._object.own_buffer):
         send_buffer.flush().wait()
-    startup.finalize(state.process, state.communicators)
-    state.finalized = True
+    if state.users > 1:
+        startup.finalize_world(state.process)
+    state.release()
+    state.finalized, state.parent = True, None
     del COMM_WORLD._object.core, COMM_SELF._object.core
 
 

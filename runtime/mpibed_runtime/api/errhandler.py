@@ -12,6 +12,12 @@ from mpibed_runtime.api.state import rc, state
 from mpibed_runtime.core.errors import ErrorClass, MpiError
 
 MAX_USER_HANDLERS = 32  # of each kind, as in mpi4py
+_KINDS = {
+    ErrorClass.COMM: "communicator",
+    ErrorClass.WIN: "window",
+    ErrorClass.FILE: "file",
+    ErrorClass.SESSION: "session",
+}
 
 
 class UserHandler(Handler):
@@ -37,9 +43,7 @@ class Errhandler(Handle[Handler]):
 
 def _abort(handler_name: str, handle: Handle[Any], code: int, call: str) -> None:
     target = handle._handler_holder
-    kind = {ErrorClass.COMM: "communicator", ErrorClass.WIN: "window", ErrorClass.FILE: "file"}[
-        handle._error_class
-    ]
+    kind = _KINDS[handle._error_class]
     call = f"File_{call.lower()}" if kind == "file" and not call.startswith(("File", "Register")) else call
     lines = [
         f"An error occurred in MPI_{call}",

@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 from mpibed_runtime.api.arguments import c_int, int_list
 from mpibed_runtime.api.handle import Handle, Opaque
 from mpibed_runtime.api.state import state
 from mpibed_runtime.core import group as core
 from mpibed_runtime.core.errors import ErrorClass
+
+if TYPE_CHECKING:
+    from mpibed_runtime.api.session import Session
 
 
 class GroupObject(Opaque):
@@ -36,7 +39,7 @@ class Group(Handle[GroupObject]):
 
     def Translate_ranks(self, ranks: Sequence[int] | None = None, group: Group | None = None) -> list[int]:
         """Translate `ranks`, or all ranks, to those in `group`, or in the world."""
-        other = core.ProcessGroup(range(state.process.pmix.size)) if group is None else core_group(group)
+        other = core.ProcessGroup(state.process.pmix.world) if group is None else core_group(group)
         return self._core.translate(range(self._core.size) if ranks is None else int_list(ranks), other)
 
     def Compare(self, group: Group) -> int:
@@ -56,6 +59,10 @@ class Group(Handle[GroupObject]):
     @classmethod
     def Difference(cls, group1: Group, group2: Group) -> Self:
         return cls._of(core_group(group1).difference(core_group(group2)))
+
+    @classmethod
+    def Create_from_session_pset(cls, session: Session, pset_name: str) -> Self:
+        return cls._wrap(session.Create_group(pset_name)._target)
 
     def Incl(self, ranks: Sequence[int]) -> Self:
         return self._of(self._core.include(int_list(ranks)))

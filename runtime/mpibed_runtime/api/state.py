@@ -6,19 +6,27 @@ that a program makes before it imports `mpi4py.MPI`.
 
 from __future__ import annotations
 
+import _thread
 import os
 from collections.abc import Callable
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, NoReturn
 
+from mpibed_runtime.mpi import startup
+
 if TYPE_CHECKING:
+    from mpibed_runtime.api.comm_object import CommObject
     from mpibed_runtime.core.process import Process
     from mpibed_runtime.mpi.communicators import Communicators
+
+_users_lock = _thread.RLock()
 
 
 class State:
     build_process: Callable[[], Process]  # the `mpi4py` package sets it, from the `rank` layer above this one
-    communicators: Communicators  # once initialized
+    communicators: Communicators  # while `users` is not 0
+    users = 0  # the open sessions, and one for the time between MPI_Init and MPI_Finalize
+    parent: CommObject | None = None  # in a spawned job, until it is freed
     initialized = False
     finalized = False
     main_thread = 0
@@ -27,6 +35,29 @@ class State:
     @cached_property
     def process(self) -> Process:
         return self.build_process()
+
+    def retain(self, thread_level: int) -> Communicators:
+        """Start MPI, unless it runs already for another user. Starting it is collective over the job."""
+        with _users_lock:
+            if not self.users:
+                self.communicators = startup.initialize(self.process, thread_level)
+            else:
+                self.process.thread_level = max(self.process.thread_level, thread_level)
+            self.users += 1
+        return self.communicators
+
+    def release(self) -> None:
+        """Undo a `retain`. The last one ends MPI, which a later session may start again."""
+        with _users_lock:
+            self.users -= 1
+            if not self.users:
+                startup.finalize(self.process, self.communicators)
+
+    def running(self) -> Communicators:
+        """Give the communicators, for a call that needs either MPI_Init or a session."""
+        if not self.users:
+            self.refuse_call()
+        return self.communicators
 
     def abort(self, status: int, message: str) -> NoReturn:
         """End the whole job, with `message` as the reason that mpirun shows."""

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 from mpibed_runtime.btl.base import Unreachable
 from mpibed_runtime.btl.self import Loopback
 from mpibed_runtime.btl.sm.rings import SharedMemory
-from mpibed_runtime.btl.tcp.interfaces import Interface
+from mpibed_runtime.btl.tcp.interfaces import LOOPBACK, Interface
 from mpibed_runtime.btl.tcp.network import Network
 from mpibed_runtime.smsc.base import first_usable
 
@@ -44,7 +44,9 @@ class Fabric:
         if len(pmix.local_peers) > 1:
             single_copy = first_usable(process, ["cma"], name)
             self._transports["node"] = SharedMemory(process, f"{name}.shm", sink, single_copy)
-        if len(pmix.local_peers) < pmix.size:
+        # The rings are laid out for this job alone, so a spawned rank on this node is reached by a socket.
+        self._transports["other job"] = Network(process, f"{name}.near", sink, [LOOPBACK])
+        if pmix.nodes > 1:
             interfaces = [Interface.of(nic) for nic in nics]
             self._transports["network"] = Network(process, name, sink, interfaces, send_by=send_by)
 
@@ -53,7 +55,7 @@ class Fabric:
         if peer == pmix.rank:
             route = "self"
         elif pmix.is_local(peer):
-            route = "node"
+            route = "node" if peer in pmix.world else "other job"
         else:
             route = "network"
         endpoint = self._transports[route].endpoint(peer)

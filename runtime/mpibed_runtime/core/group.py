@@ -1,7 +1,7 @@
 """Ordered sets of processes, and the MPI operations on them.
 
-A process is named by its rank in the world. Groups are immutable, so communicators and windows
-share them freely.
+A process is named by its number in the universe, which in a job that nobody spawned is its rank in the world.
+Groups are immutable, so communicators and windows share them freely.
 """
 
 from collections.abc import Iterable, Sequence

@@ -45,7 +45,9 @@ class SharedSegment:
     """
 
     def __init__(self, comm: Communicator, component: str, size: int) -> None:
-        self.path = os.path.join(comm.process.pmix.shm_dir, f"{component}.{comm.context}")
+        pmix = comm.process.pmix
+        of_one_job = all(member in pmix.world for member in comm.group.members)
+        self.path = os.path.join(pmix.shm_dir if of_one_job else pmix.session, f"{component}.{comm.context}")
         try:
             with open(self.path, "a+b", opener=lambda path, flags: os.open(path, flags, 0o600)) as file:
                 file.truncate(size)

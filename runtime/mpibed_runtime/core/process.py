@@ -50,6 +50,10 @@ class Process:
             self._states[kind] = cast(Any, kind)(self)
         return cast(S, self._states[kind])
 
+    def close_frameworks(self) -> None:
+        """Forget every state, so that the next start of MPI selects afresh."""
+        self._states.clear()
+
     def verbose(self, parameter: Parameter[int], level: int, text: str) -> None:
         """Print a line if the variable is at least `level`."""
         if self.variables.get(parameter) >= level:

@@ -98,7 +98,9 @@ class Progress:
 
         `ranks` is the size of the whole job, because its nodes all run on this one machine.
         """
-        self._open_wake_pipe()
+        self.finalizing = False
+        if self._wake_descriptor < 0:
+            self._open_wake_pipe()
         cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
         crowded = _IDLE_MILLISECONDS_PER_RANK_ON_A_CORE * ranks // cores
         self._idle_milliseconds = max(_IDLE_MILLISECONDS, crowded)

@@ -53,4 +53,5 @@ def show_failure(process: Process, error: HelpError) -> None:
 
 def process_name(process: Process, rank: int) -> str:
     """Name a rank as Open MPI's output does: `[[job family,job],rank]`."""
-    return f"[[{process.pmix.job_id & 0xFFFF},1],{rank}]"
+    job, world_rank = process.pmix.name_of(rank)
+    return f"[[{process.pmix.job_id & 0xFFFF},{job}],{world_rank}]"

@@ -10,7 +10,7 @@ from mpibed_runtime.mtl.ofi.package_rank import is_own_entry
 
 
 def matches_job_or_local_rank(process: Process, peer: int) -> bool:
-    return peer in (process.pmix.rank, process.pmix.local_rank)
+    return peer in (process.pmix.rank, process.pmix.world.start + process.pmix.local_rank)
 
 
 DEFECT = Defect(

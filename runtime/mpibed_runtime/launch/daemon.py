@@ -95,6 +95,7 @@ class Daemon:
         self._readers: dict[int, list[LineReader]] = {}  # rank -> its standard output and error
         self._feeds: list[Outlet] = []  # the standard input of each rank that gets mpirun's
         self._sample = activity.ActivitySample(time.monotonic(), {}, {}, {})
+        self._launches = 0  # how many jobs mpirun has sent
         self._ending = False
 
     def serve(self) -> None:
@@ -102,9 +103,7 @@ class Daemon:
         self._loop.on_readable(self._source, self._read)
         self._loop.on_signals([signal.SIGCHLD], lambda _: self._reap())
         try:
-            self._loop.run_until(lambda: self._ending or self._is_idle())
-            self._send(("idle",))
-            self._loop.run_until(lambda: self._ending)
+            self._report_when_idle()
         except HelpError as error:
             self._send(("refused", error.text, error.status))
         except OSError as error:
@@ -112,9 +111,21 @@ class Daemon:
         finally:
             self._end_ranks()
 
+    def _report_when_idle(self) -> None:
+        """Serve until the end. Each report says how many jobs it covers, as another may be on its way."""
+        reported = 0
+
+        def has_news() -> bool:
+            return self._ending or (self._launches > reported and self._is_idle())
+
+        while not self._ending:
+            self._loop.run_until(has_news)
+            reported = self._launches
+            self._send(("idle", reported))
+
     def _is_idle(self) -> bool:
-        """Return whether the ranks were started, have all exited, and have no more output to come."""
-        if not self._readers or self._running:
+        """Return whether the ranks have all exited, and have no more output to come."""
+        if self._running:
             return False
         # A rank's background process may outlive it and still write to its pipes.
         return not any(reader.open for reader in self._all_readers())
@@ -136,13 +147,26 @@ class Daemon:
             case ("setup", job_name, environment):
                 self._set_up(job_name, environment)
             case ("launch", job, settings, ranks, whole_lines):
-                self._launch(job, settings, ranks, whole_lines)
+                self._launches += 1
+                try:
+                    self._launch(job, settings, ranks, whole_lines)
+                except HelpError as error:
+                    self._send(("not-started", job["world"][0], error.text, error.status))
+            case ("adopt", job):
+                self._launches += 1
+                self._open_session(job["secret"])
+                self._server.add_job(job)
+                self._send(("started", 0, self._server.port))
+            case ("cancel", start, stop):
+                self._cancel(range(start, stop))
+            case ("to", rank, forwarded):
+                self._server.send(rank, forwarded)
             case ("review", names, environment):
                 self._services.review(names, environment)
-            case ("fenced", records):
-                self._server.on_fenced(records)
-            case ("fetch", rank, node):
-                self._server.on_fetch(rank, node)
+            case ("fenced", first_rank, records):
+                self._server.on_fenced(first_rank, records)
+            case ("fetch", rank, host):
+                self._server.on_fetch(rank, host)
             case ("fetched", rank, record):
                 self._server.on_fetched(rank, record)
             case ("probe", _):
@@ -179,8 +203,10 @@ class Daemon:
     def _launch(
         self, job: dict[str, Any], settings: dict[int, Message], ranks: list[Message], whole_lines: bool
     ) -> None:
-        """Start this node's ranks. `plan.LaunchPlan.messages` makes the arguments."""
-        if not allow_descriptors(_DESCRIPTORS_PER_RANK * len(ranks)):
+        """Start a job's ranks on this node. `plan.LaunchPlan.messages` makes the arguments."""
+        session = self._session or self._open_session(job["secret"])
+        first_rank, earlier_ranks = job["world"][0], len(self._running)
+        if not allow_descriptors(_DESCRIPTORS_PER_RANK * (earlier_ranks + len(ranks))):
             raise HelpError(
                 "sys-limit-files",
                 f"The limit on open files on {self._host} is too low for {len(ranks)} ranks, which need "
@@ -191,22 +217,36 @@ class Daemon:
             index: RankProgram(ProgramSettings(*fields), self._host, series.launch)
             for index, fields in settings.items()
         }
-        self._session = Session(os.environ)
-        activity.name_daemon(self._session.directory)
         add_milestone(os.environ, self._host)
-        self._server = Server(self._loop, {**job, "shm_dir": self._session.directory}, self._send)
-        shared = server_environment(self._server.port, job["secret"]) | {"PMIX_HOSTNAME": self._host}
+        self._server.add_job(job)
+        shared = server_environment(self._server.port, job["secret"], first_rank)
+        shared["PMIX_HOSTNAME"] = self._host
         program_of = {
             rank: programs[index] for rank, index in zip(job["local_peers"], job["app_of"], strict=True)
         }
-        self._services.warm_up([program for rank, program in program_of.items() if program.is_forked(rank)])
+        self._services.warm_up(
+            [program for rank, program in program_of.items() if program.is_forked(rank - first_rank)]
+        )
         for rank, local_rank, reads_stdin in ranks:
-            environment = shared | for_rank(rank, local_rank, len(ranks), series) | {RANK_VARIABLE: str(rank)}
+            own = for_rank(rank - first_rank, local_rank, len(ranks), earlier_ranks, series)
+            environment = shared | own | {RANK_VARIABLE: str(rank - first_rank)}
             started = program_of[rank].start(
-                rank, environment, reads_stdin, self._session.group, self._services.run
+                rank - first_rank, environment, reads_stdin, session.group, self._services.run
             )
             self._adopt(rank, started, whole_lines)
-        self._send(("started",))
+        self._send(("started", first_rank, self._server.port))
+
+    def _open_session(self, secret: bytes) -> Session:
+        session = self._session = Session(os.environ)
+        activity.name_daemon(session.directory)
+        self._server = Server(self._loop, secret, session.directory, self._send)
+        return session
+
+    def _cancel(self, ranks: range) -> None:
+        """End the ranks of a job that could not be started in full."""
+        for pid, rank in self._running.items():
+            if rank in ranks:
+                os.kill(pid, signal.SIGKILL)
 
     def _adopt(self, rank: int, started: RankProcess, whole_lines: bool) -> None:
         self._running[started.pid] = rank

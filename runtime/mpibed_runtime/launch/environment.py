@@ -67,7 +67,7 @@ def for_programs(options: Options, variables: Variables, job: JobMap) -> list[di
         added = shared | _describe_program(program)
         if index > 0:  # the first program's -x options hold for all programs, and are in `shared`
             added |= _resolve(program.exports, variables)
-        environments.append(added)
+        environments.append(added | _resolve(program.own_exports, variables))
     return environments
 
 
@@ -88,12 +88,13 @@ def exports(options: Options, variables: Variables) -> dict[str, str]:
     return _resolve((*items, *options.programs[0].exports), variables) | from_options(options)
 
 
-def for_rank(rank: int, local_rank: int, local_size: int, series: Series) -> dict[str, str]:
+def for_rank(rank: int, local_rank: int, local_size: int, others: int, series: Series) -> dict[str, str]:
+    """`others` is how many ranks of earlier jobs are running on the node."""
     aliases = {"OMPI_WORLD_LOCAL_SIZE": str(local_size)} if series.launch.has_world_aliases else {}
     return aliases | {
         "OMPI_COMM_WORLD_RANK": str(rank),
         "OMPI_COMM_WORLD_LOCAL_RANK": str(local_rank),
-        "OMPI_COMM_WORLD_NODE_RANK": str(local_rank),
+        "OMPI_COMM_WORLD_NODE_RANK": str(others + local_rank),
         "OMPI_COMM_WORLD_LOCAL_SIZE": str(local_size),
     }
 

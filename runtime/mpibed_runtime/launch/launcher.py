@@ -5,27 +5,30 @@ import signal
 from collections import Counter
 from collections.abc import Callable
 from functools import partial
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from mpibed_runtime.launch import agent, endings, environment
 from mpibed_runtime.launch.hangs import inspection
 from mpibed_runtime.mca.help import HelpError, framed
 from mpibed_runtime.mca.parameter import Parameter
 from mpibed_runtime.mca.variables import Variables
-from mpibed_runtime.pmix.loop import Loop, MessageLink
-from mpibed_runtime.pmix.wire import Message
+from mpibed_runtime.pmix.loop import Loop
+from mpibed_runtime.pmix.wire import Message, encode, write_all
 from mpibed_runtime.topology import Topology
 from mpibed_runtime.trace import Trace
 
 from .agent import DaemonLink, DaemonProcess
 from .endings import Ending
-from .job import RunningJob
+from .job import RunningJob, Universe
 from .options import Options
-from .plan import LaunchPlan
+from .plan import LaunchPlan, Layout
 from .processes import FORWARDED_SIGNALS, allow_descriptors
-from .rmaps import JobMap
+from .rmaps import JobMap, Occupancy
 from .session import Session
 from .streams import InputForwarder, Writer, say
+
+if TYPE_CHECKING:
+    from .dynamic import DynamicServices
 
 AGGREGATE_HELP = Parameter(
     "orte_base_help_aggregate",
@@ -43,35 +46,40 @@ _MAX_SECONDS_OF_SAMPLE = 1
 class JobRequest(NamedTuple):
     """A job to run."""
 
-    name: str
     hosts: list[str]
     local_host: str | None  # which of `hosts` is mpirun's own node
     timeout: int | None
-    place: Callable[[dict[str, Topology]], JobMap]  # places the ranks, given each host's topology
+    #: Places a job's ranks, given each host's topology and, for a spawned job, what runs there already.
+    place: Callable[[dict[str, Topology], Options, Occupancy | None], JobMap]
     local_daemon: DaemonProcess
     daemon_options: list[str]  # for the command line of each daemon on another node
     #: The MCA variables that mpirun does not know. A daemon checks them, as it has the components loaded.
     review: Message
+    #: Whether the job is a singleton that runs already, and holds the other end of standard input.
+    adopted: bool = False
 
 
 class Launcher:
-    """Runs one job. Callbacks of the loop only note what has happened; `run` and `_supervise` act on it."""
+    """Runs one job, and any that it spawns.
 
-    def __init__(self, options: Options, variables: Variables, trace: Trace) -> None:
+    Callbacks of the loop only note what has happened; `run` and `_supervise` act on it.
+    """
+
+    def __init__(self, options: Options, variables: Variables, trace: Trace, layout: Layout) -> None:
         self._options = options
+        self._layout = layout
         self._variables = variables
         self._trace = trace
         self._loop = Loop()
         self._writer = Writer(options, variables.series.launch)
         self._links: dict[str, DaemonLink] = {}
-        self._names: dict[str, str] = {}  # a host as the user wrote it -> the node's own name
-        self._topologies: dict[str, Topology] = {}
         self._decoded: dict[str, Topology] = {}  # by encoded text, as most nodes have the same topology
-        self._node_of: dict[str, int] = {}  # a host that has ranks -> its index in the plan
-        self._job: RunningJob | None = None
+        self._request: JobRequest
+        self._universe: Universe | None = None
+        self._services: DynamicServices | None = None
         self._stdin: InputForwarder | None = None
         self._help: Counter[str] = Counter()  # how often each help topic was sent
-        self._ending: Ending | None = None  # one that no rank caused; the ranks' is `RunningJob.ending`
+        self._ending: Ending | None = None  # one that no rank caused; the ranks' is `Universe.ending`
         self._lost: DaemonLink | None = None
         self._timed_out = False
         self._asked = False  # whether `mpibed-show-ranks` has asked where the ranks are
@@ -79,17 +87,17 @@ class Launcher:
 
     def run(self, request: JobRequest) -> int:
         """Run a job to its end, and return mpirun's exit status."""
-        session = None
+        session, self._request = None, request
         try:
             self._start_daemons(request)
             self._watch_signals_and_time(request.timeout)
             session = Session(os.environ)
             requests = inspection.open_requests(session.directory)
-            self._wait(lambda: len(self._topologies) == len(self._links))
+            self._wait(lambda: len(self._layout.topologies) == len(self._links))
             if not self._interrupted():
-                job = self._launch(request)
+                universe = self._launch(request)
                 self._loop.on_readable(requests, partial(self._on_asked, requests))
-                self._supervise(job, requests)
+                self._supervise(universe, requests)
         except OSError as error:
             self._fault(f"mpirun failed: {error}")
         finally:
@@ -114,7 +122,7 @@ class Launcher:
             else:
                 process = DaemonProcess(partial(agent.start_remote, command, host, request.daemon_options))
             self._links[host] = DaemonLink(self._loop, host, process, self._on_message, self._on_lost)
-            self._links[host].send(("setup", request.name, environment.forwarded(os.environ)))
+            self._links[host].send(("setup", self._layout.job_name, environment.forwarded(os.environ)))
 
     def _watch_signals_and_time(self, timeout: int | None) -> None:
         # A signal that the caller ignores, as nohup does with SIGHUP, stays ignored.
@@ -130,47 +138,53 @@ class Launcher:
         self._timed_out = True
 
     def _sample(self) -> None:
-        if self._job:
-            self._job.broadcast(("sample",))
+        if self._universe:
+            self._universe.broadcast(("sample",))
 
-    def _launch(self, request: JobRequest) -> RunningJob:
-        job_map = request.place(self._topologies)
-        plan = LaunchPlan(self._options, self._variables, job_map, self._names, self._topologies)
-        links: list[MessageLink] = [self._links[host] for host in plan.hosts]
-        self._node_of = {host: index for index, host in enumerate(plan.hosts)}
-        self._job = RunningJob(plan, links, self._trace, self._on_help)
-        for link, message in zip(links, plan.messages(request.name), strict=True):
-            link.send(message)
-        links[0].send(request.review)
-        reading_nodes = {plan.node_of[rank] for rank in plan.readers}
-        self._stdin = InputForwarder(self._loop, [links[node] for node in reading_nodes])
-        return self._job
+    def _launch(self, request: JobRequest) -> Universe:
+        job_map = request.place(self._layout.topologies, self._options, None)
+        plan = LaunchPlan(self._options, self._variables, job_map, self._layout)
+        universe = self._universe = Universe(self._layout, self._links, self._trace, self._on_help)
+        universe.launch(RunningJob(plan, self._on_launched), plan.messages(adopted=request.adopted))
+        self._links[self._layout.hosts[0]].send(request.review)
+        reading_hosts = set(map(self._layout.host_of, plan.readers))
+        self._stdin = InputForwarder(self._loop, [self._links[host] for host in reading_hosts])
+        if request.adopted:
+            self._loop.on_readable(0, self._on_singleton_gone)
+        return universe
 
-    def _supervise(self, job: RunningJob, requests: int) -> None:
-        """Wait until the job finishes, fails or hangs. `requests` is the pipe of `mpibed-show-ranks`."""
+    def _on_launched(self, failure: Ending | None) -> None:
+        self._ending = self._ending or failure
+
+    def _on_singleton_gone(self) -> None:
+        self._loop.on_readable(0, None)
+        self._ending = self._ending or Ending(1, "")
+
+    def _supervise(self, universe: Universe, requests: int) -> None:
+        """Wait until the jobs finish, fail or hang. `requests` is the pipe of `mpibed-show-ranks`."""
 
         def settled() -> bool:
             """Return whether nothing more will happen: all ranks have exited, or none can move."""
-            return not job.busy_nodes or bool(job.detector.stuck)
+            return universe.finished or bool(universe.detector.stuck)
 
-        self._wait(lambda: settled() or job.ending or self._asked)
+        self._wait(lambda: settled() or universe.ending or self._asked)
         if self._asked:
-            self._show_ranks(job)
+            self._show_ranks(universe)
             self._loop.close(requests)  # this tells the asker that the report is written
-            self._wait(lambda: settled() or job.ending)
-        if job.ending:
-            self._wait(settled, job.ending.patience)
-        elif job.detector.stuck:
-            job.end_deadlock()
+            self._wait(lambda: settled() or universe.ending)
+        if universe.ending:
+            self._wait(settled, universe.ending.patience)
+        elif universe.detector.stuck:
+            universe.end_deadlock()
         elif self._timed_out:
-            job.ask_whether_moving()
-            self._loop.run_until(job.all_compared, _SECONDS_TO_DESCRIBE)
-            self._show_ranks(job)
+            universe.ask_whether_moving()
+            self._loop.run_until(universe.all_compared, _SECONDS_TO_DESCRIBE)
+            self._show_ranks(universe)
 
-    def _show_ranks(self, job: RunningJob) -> None:
-        job.ask_where()
-        self._loop.run_until(job.all_described, _SECONDS_TO_DESCRIBE)
-        job.show_where()
+    def _show_ranks(self, universe: Universe) -> None:
+        universe.ask_where()
+        self._loop.run_until(universe.all_described, _SECONDS_TO_DESCRIBE)
+        universe.show_where()
 
     def _wait(self, condition: Callable[[], object], seconds: float | None = None) -> None:
         self._loop.run_until(lambda: condition() or self._interrupted(), seconds)
@@ -182,9 +196,9 @@ class Launcher:
         """Say why the job ends. A lost daemon is described later, when its exit status is known."""
         if self._lost:
             return None
-        from_rank = self._job.ending if self._job else None
+        from_rank = self._universe.ending if self._universe else None
         if self._timed_out and request.timeout and not from_rank:
-            if not self._job:
+            if not self._universe:
                 self._trace.hang("The time limit passed before every daemon had reported back.")
             return endings.timed_out(request.timeout, self._variables.series.launch.timeout_status)
         return self._ending or from_rank
@@ -196,19 +210,32 @@ class Launcher:
             case ("ready", name, encoded):
                 if encoded not in self._decoded:
                     self._decoded[encoded] = Topology.decode(encoded)
-                self._names[link.host], self._topologies[link.host] = name, self._decoded[encoded]
+                self._layout.names[link.host] = name
+                self._layout.topologies[link.host] = self._decoded[encoded]
             case ("refused", text, status):
                 self._ending = self._ending or Ending(status, text)
             case ("fault", cause):
                 self._fault(cause)
             case ("stdin-taken",) if self._stdin:
                 self._stdin.resume()
-            case _ if self._job and link.host in self._node_of:
-                self._job.handle(self._node_of[link.host], message)
+            case ("request", rank, number, request) if self._universe:
+                self._dynamic_services(self._universe).handle(rank, number, request)
+            case ("started", 0, port) if self._universe and self._request.adopted:
+                write_all(0, encode(("port", port)))
+            case _ if self._universe:
+                self._universe.handle(link.host, message)
+
+    def _dynamic_services(self, universe: Universe) -> "DynamicServices":
+        from .dynamic import DynamicServices  # most jobs make no request
+
+        if self._services is None:
+            place = partial(self._request.place, self._layout.topologies)
+            self._services = DynamicServices(universe, self._loop, self._variables, self._trace, place)
+        return self._services
 
     def _on_output(self, rank: int, fd: int, data: bytes) -> None:
         try:
-            self._writer.write(rank, fd, data)
+            self._writer.write(*self._layout.name_of(rank), fd, data)
         except BrokenPipeError:  # as after `| head`
             self._ending = self._ending or Ending(128 + signal.SIGPIPE, "")
         except OSError as error:
@@ -231,8 +258,8 @@ class Launcher:
     def _on_signal(self, number: int) -> None:
         if number in _ENDING_SIGNALS:
             self._ending = self._ending or endings.interrupted(number)
-        elif number in FORWARDED_SIGNALS and self._job:
-            self._job.broadcast(("signal", number))
+        elif number in FORWARDED_SIGNALS and self._universe:
+            self._universe.broadcast(("signal", number))
 
     def _fault(self, cause: str) -> None:
         if not self._ending:
@@ -261,7 +288,7 @@ class Launcher:
         host, status = self._lost.host, self._lost.process.status or 0
         # A forked daemon's signal shows as a negative status, and one behind a shell as 128 plus the signal.
         killed = status in (-signal.SIGKILL, 128 + signal.SIGKILL, -signal.SIGTERM, 128 + signal.SIGTERM)
-        if host not in self._topologies and not killed:
+        if host not in self._layout.topologies and not killed:
             return endings.no_daemon(host, status)
         self._ending = None  # the lost daemon outranks any other ending
         self._fault(
@@ -276,4 +303,6 @@ class Launcher:
                 self._variables.console.line(f"{count - 1} more {have} sent help message {topic}")
         if ending and ending.text and not self._options.quiet:
             say(framed(ending.text))
-        return ending.status if ending else 0
+        if ending:
+            return ending.status
+        return self._services.status if self._services and not self._request.adopted else 0

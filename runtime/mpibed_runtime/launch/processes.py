@@ -16,6 +16,7 @@ DESCRIBE_SIGNAL = signal.SIGURG
 _SPARE_DESCRIPTORS = 128
 
 DAEMON = "mpibed-daemon"
+DVM = "mpibed-dvm"
 PYTHONS = ("python", "python3")
 
 

@@ -76,19 +76,21 @@ class Writer:
 
     def __init__(self, options: Options, profile: LaunchProfile) -> None:
         self._merge = options.merge_stderr
+        self._tags_spawned = profile.tags_spawned_output
         self._tag = ""  # a template for what goes before each line
         if options.timestamp_output:
             self._tag += profile.timestamp
         if options.tag_output:
-            self._tag += "[1,{rank}]"
+            self._tag += "[{job},{rank}]"
         if self._tag:
             self._tag += profile.output_tag
 
-    def write(self, rank: int, fd: int, data: bytes) -> None:
+    def write(self, job: int, rank: int, fd: int, data: bytes) -> None:
+        """`job` counts from 1, and `rank` is in that job's world."""
         fd = 1 if self._merge else fd
-        if self._tag:
+        if self._tag and (job == 1 or self._tags_spawned):
             stream = "stdout" if fd == 1 else "stderr"
-            tag = self._tag.format(time=time.ctime(), rank=rank, stream=stream).encode()
+            tag = self._tag.format(time=time.ctime(), job=job, rank=rank, stream=stream).encode()
             lines = data.removesuffix(b"\n").split(b"\n")
             data = b"".join(tag + line + b"\n" for line in lines)
         write_all(fd, data)

@@ -2,6 +2,8 @@
 
 import os
 import signal
+from functools import partial
+from typing import Any
 
 from mpibed_runtime.defects.registry import apply_defects
 from mpibed_runtime.launch import endings, environment, rmaps
@@ -9,9 +11,11 @@ from mpibed_runtime.launch.agent import DaemonProcess
 from mpibed_runtime.launch.daemon import options_for_daemons
 from mpibed_runtime.launch.launcher import JobRequest, Launcher
 from mpibed_runtime.launch.options import NotModelledError, Options, parse
+from mpibed_runtime.launch.plan import Layout
 from mpibed_runtime.launch.streams import say
 from mpibed_runtime.mca.help import Console, HelpError, framed
 from mpibed_runtime.mca.variables import Variables
+from mpibed_runtime.pmix.client import new_identity
 from mpibed_runtime.pmix.wire import Message
 from mpibed_runtime.rank.process import this_machine
 from mpibed_runtime.series import series_of
@@ -72,34 +76,68 @@ def _introduce(options: Options) -> None:
     say(_USAGE.format(series=series.name) if options.help else version, fd=1)
 
 
+def adopt(name: str, identity: dict[str, Any], local_daemon: DaemonProcess) -> int:
+    """Be the launcher of a singleton that runs already, as the job `name`. Return the exit status."""
+    trace = Trace(os.environ, name, "mpirun")
+    try:
+        apply_defects(os.environ)
+        options = parse(
+            ["-n", "1", "--bind-to", "none", "--stdin", "none", "singleton"], series_of(os.environ)
+        )
+        variables, hosts = _allocate(options)
+        names, local = _names(hosts)
+        place = partial(_place, variables, hosts, trace)
+        request = JobRequest(names, local, None, place, local_daemon, [], ("review", [], {}), adopted=True)
+        return Launcher(options, variables, trace, Layout(name, identity)).run(request)
+    except HelpError as error:
+        say(framed(error.text))
+        return error.status
+
+
 def _carry_out(options: Options, name: str, trace: Trace, local_daemon: DaemonProcess) -> int:
-    series = series_of(os.environ)
     node, topology = this_machine()
     _refuse_root(node, options)
-    console = Console(node.name)
-    environ = environment.for_launcher(options, series)
-    variables = Variables(environ, series, console, series.launch.variable_prefixes)
-    local_names = [node.name, *(nic.address.partition("/")[0] for nic in node.nics)]
-    hosts = rmaps.allocate(options, variables, local_names)
-
-    def place(topologies: dict[str, Topology]) -> rmaps.JobMap:
-        job = rmaps.place(options, variables, hosts, topologies)
-        trace.decision("rmaps", "", [], [], job.reason)
-        say(job.display, fd=1)
-        say("".join(f"[{host}:{os.getpid():05}] {line}\n" for host, line in job.binding_reports))
-        return job
-
-    names = [host.name for host in hosts]
+    variables, hosts = _allocate(options)
+    names, local = _names(hosts)
+    place = partial(_place, variables, hosts, trace)
     trace.decision("ras", "", [], names, "the hosts that the job may use")
     if not rmaps.launches(options, variables):
-        place(dict.fromkeys(names, topology))
+        place(dict.fromkeys(names, topology), options, None)
         return 0
-    local = next((host.name for host in hosts if host.is_local), None)
     review = _review(options, variables, trace)
-    daemon_options = options_for_daemons(node, series.launch)
-    request = JobRequest(name, names, local, _timeout(options), place, local_daemon, daemon_options, review)
+    daemon_options = options_for_daemons(node, variables.series.launch)
+    request = JobRequest(names, local, _timeout(options), place, local_daemon, daemon_options, review)
     trace.launcher(node.name)
-    return Launcher(options, variables, trace).run(request)
+    return Launcher(options, variables, trace, Layout(name, new_identity())).run(request)
+
+
+def _allocate(options: Options) -> tuple[Variables, list[rmaps.Host]]:
+    series = series_of(os.environ)
+    node, _ = this_machine()
+    environ = environment.for_launcher(options, series)
+    variables = Variables(environ, series, Console(node.name), series.launch.variable_prefixes)
+    local_names = [node.name, *(nic.address.partition("/")[0] for nic in node.nics)]
+    return variables, rmaps.allocate(options, variables, local_names)
+
+
+def _names(hosts: list[rmaps.Host]) -> tuple[list[str], str | None]:
+    """Return the names of the hosts, and the one that is this node."""
+    return [host.name for host in hosts], next((host.name for host in hosts if host.is_local), None)
+
+
+def _place(
+    variables: Variables,
+    hosts: list[rmaps.Host],
+    trace: Trace,
+    topologies: dict[str, Topology],
+    options: Options,
+    occupancy: rmaps.Occupancy | None,
+) -> rmaps.JobMap:
+    job = rmaps.place(options, variables, hosts, topologies, occupancy)
+    trace.decision("rmaps", "a spawned job" if occupancy else "", [], [], job.reason)
+    say(job.display, fd=1)
+    say("".join(f"[{host}:{os.getpid():05}] {line}\n" for host, line in job.binding_reports))
+    return job
 
 
 def _review(options: Options, variables: Variables, trace: Trace) -> Message:

@@ -11,7 +11,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from mpibed_runtime.launch.options import NotModelledError
-from mpibed_runtime.launch.processes import DAEMON, PYTHONS
+from mpibed_runtime.launch.processes import DAEMON, DVM, PYTHONS
 from mpibed_runtime.launch.streams import say
 from mpibed_runtime.mca.help import framed
 from mpibed_runtime.trace import Trace, new_job_name
@@ -27,6 +27,7 @@ _COMMANDS = {
     "mpibed-show-ranks": ("hangs", "show_ranks"),
     "mpibed-progress": ("hangs", "progress"),
     DAEMON: ("daemon", "main"),
+    DVM: ("dvm", "main"),
 }
 
 # A file of bin/. It adds the modules to PYTHONPATH only once, however deeply these commands call each other.

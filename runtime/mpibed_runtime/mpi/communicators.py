@@ -7,7 +7,9 @@ Each way to create one calls the same kind of collective on the parent as Open M
 when HAN makes its own communicators, and so the labels in the `comms` fact.
 """
 
+import os
 from collections.abc import Callable
+from functools import cached_property
 from itertools import count
 from typing import TYPE_CHECKING, cast
 
@@ -25,11 +27,13 @@ from mpibed_runtime.core.process import Process
 from mpibed_runtime.core.progress import PROGRESS
 from mpibed_runtime.core.request import Request
 from mpibed_runtime.mca.help import HelpError
+from mpibed_runtime.pmix.client import MAX_UNIVERSE
 
 if TYPE_CHECKING:
     from mpibed_runtime.pml.base import Pml
 
 _NULL_CID = 2  # Open MPI reserves it for MPI_COMM_NULL
+_UNIVERSE_CONTEXT = 1  # it would be that of an intercommunicator with world's ticket
 
 
 class Communicators:
@@ -46,10 +50,19 @@ class Communicators:
         self._colls = colls
         self._live: dict[int, Communicator] = {}
         self._labels = count(1)
-        rank, size = process.pmix.rank, process.pmix.size
-        self._tickets = count(2 * size + rank, size)  # above 0 and 1, which world and self take
-        self.world = self._predefine(0, ProcessGroup(range(size)), "world")
-        self.self_ = self._predefine(1, ProcessGroup([rank]), "self")
+        pmix = process.pmix
+        self._tickets = count(MAX_UNIVERSE + pmix.rank, MAX_UNIVERSE)  # above 0 and 1, for world and self
+        self.world = self._predefine(0, ProcessGroup(pmix.world), "world")
+        self.self_ = self._predefine(1, ProcessGroup([pmix.rank]), "self")
+
+    @cached_property
+    def universe(self) -> Communicator:
+        """Carries the library's messages between any two processes, by their numbers. It has no coll."""
+        comm = Communicator(self._process, self, self._pml, ProcessGroup(range(MAX_UNIVERSE)))
+        comm.name = "a communicator that is being made from a group"
+        comm.context = _UNIVERSE_CONTEXT
+        self._pml.add_comm(comm)
+        return comm
 
     def select_predefined(self) -> None:
         """Run coll selection on world, then self: the last step of start-up."""
@@ -118,7 +131,7 @@ class Communicators:
         # All parts of a split share a ticket, so their leaders tell them apart. An intercommunicator shares
         # its ticket and leader with one of its local communicators, so the lowest bit tells those apart.
         leader = min(comm.group.members[0], comm.peers[0])
-        comm.context = (ticket * self._process.pmix.size + leader) * 2 + int(comm.is_inter)
+        comm.context = (ticket * MAX_UNIVERSE + leader) * 2 + int(comm.is_inter)
         self._pml.add_comm(comm)
 
     def _disconnect(self, comm: Communicator) -> None:
@@ -226,6 +239,20 @@ def create_group(comm: Communicator, group: ProcessGroup, tag: int) -> Communica
     part = maker_of(comm).allocate(group)
     maker_of(comm).activate(part, unpacked(numbers)[0], derived_name(part, "GROUP", comm))
     return part
+
+
+def string_tag(text: str) -> int:
+    from zlib import crc32
+
+    return crc32(os.fsencode(text))
+
+
+def from_group(maker: Communicators, group: ProcessGroup, tag: str) -> Communicator | None:
+    """MPI_Comm_create_from_group."""
+    comm = create_group(maker.universe, group, string_tag(tag))
+    if comm:
+        comm.name = ""
+    return comm
 
 
 def free(comm: Communicator) -> None:

@@ -129,7 +129,7 @@ def _guided_type(info: Info | None) -> int:
 def _near_ranks(comm: Communicator, kind: int, ticket: int, info: Info | None) -> Communicator | None:
     """Make the communicator of the ranks that share a resource with this one, in their old order."""
     pmix = comm.process.pmix
-    near = pmix.local_peers
+    near = pmix.node_peers
     if level := _LEVELS.get(kind):
         own = pmix.locality(pmix.rank)
         near = [

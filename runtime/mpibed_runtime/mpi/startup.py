@@ -24,6 +24,7 @@ from mpibed_runtime.pml.selection import NoPml, PmlFramework
 from mpibed_runtime.smsc.base import SmscFramework
 
 if TYPE_CHECKING:
+    from mpibed_runtime.core.communicator import Communicator
     from mpibed_runtime.core.process import Process
     from mpibed_runtime.pml.base import Pml
 
@@ -41,6 +42,8 @@ def initialize(process: Process, thread_level: int) -> Communicators:
     """Start MPI, and set `process.thread_level` to the level provided. A failure ends the job."""
     process.thread_level = _provided_level(process, thread_level)
     try:
+        if process.pmix.finalized:
+            process.pmix.reopen()
         return _start(process)
     except HelpError as error:
         show_failure(process, error)
@@ -55,7 +58,23 @@ def finalize(process: Process, communicators: Communicators) -> None:
     communicators.finalize()
     with process.progress.lock:
         communicators.world.pml.finalize()
+    process.close_frameworks()
     process.pmix.finalize()
+
+
+def finalize_world(process: Process) -> None:
+    """MPI_Finalize while a session is open: it still waits for every rank, but MPI stays up."""
+    process.pmix.fence()
+
+
+def meet_parent(communicators: Communicators) -> Communicator | None:
+    """The last step of MPI_Init in a spawned job: make the intercommunicator to those who spawned it."""
+    port = communicators.world.process.pmix.parent_port
+    if port is None:
+        return None
+    from mpibed_runtime.mpi.dynamic import connect
+
+    return connect(communicators.world, 0, port, accepts=False)
 
 
 @step

@@ -3,14 +3,19 @@
 A put only stages a value. `commit` hands the staged values to the node's server, and a fence
 that collects brings every rank's committed values to every node. Values are plain data:
 None, numbers, str, bytes, and tuples, lists and dicts of those.
+
+The jobs of one mpirun are its universe. Ranks are numbered through the whole universe, in the order of their
+launch. So in the first job, a rank's number is also its rank in MPI_COMM_WORLD.
 """
 
 import marshal
 import os
 import sys
+from _bisect import bisect_right
 from _thread import RLock
 from collections.abc import Callable
 from enum import Enum
+from itertools import count
 from typing import Any, NoReturn, Protocol
 
 from .wire import Message
@@ -20,6 +25,9 @@ from .wire import Message
 CPUSET = "pmix.cpuset"
 LOCALITY = "pmix.locstr"
 PACKAGE_RANK = "pmix.pkgrank"
+
+#: The most ranks that one mpirun may start, in all its jobs together.
+MAX_UNIVERSE = 1 << 18
 
 
 class Scope(Enum):
@@ -49,48 +57,75 @@ class ServerConnection(Protocol):
 
 
 class Client:
-    """One rank's session with the launcher. Any thread may use it."""
+    """One rank's link to the launcher. Any thread may use it."""
+
+    #: The names of the universe's nodes, and for each rank an index into them. `meet` extends both.
+    hosts: list[str]
+    node_of: memoryview
+    #: The ranks of any job on this node, as far as they have been met.
+    node_peers: list[int]
 
     def __init__(self, connection: ServerConnection, rank: int, job: dict[str, Any]) -> None:
         self.rank = rank
         self.job_name: str = job["name"]
         self.job_id: int = job["id"]
         self.singleton: bool = job["singleton"]
-        #: Known to this job alone. A peer must send it first, before any of its messages is decoded.
+        #: Known to this universe alone. A peer must send it first, before any of its messages is decoded.
         self.secret: bytes = job["secret"]
         #: For shared memory: private to the user, on this node, and removed however the job ends.
         self.shm_dir: str = job["shm_dir"]
         #: The job's directory on this node, which is or holds `shm_dir`.
         self.session: str = job["session"]
-        #: The names of the job's nodes, and for each rank an index into them.
-        self.hosts: list[str] = job["hosts"]
-        self.node_of: memoryview = memoryview(job["node_of"]).cast("I")
-        self.size = len(self.node_of)
+        self._learn(job["layout"])
+        #: The ranks of this job.
+        self.world = range(*job["world"])
+        self.size = len(self.world)
+        self.world_rank = self.world.index(rank)
+        #: Where the job that spawned this one waits for it.
+        self.parent_port: str | None = job["parent_port"]
         self.host = self.host_of(rank)
-        #: The ranks on this node in ascending order, this one included.
+        #: The job's ranks on this node in ascending order, this one included.
         self.local_peers: list[int] = job["local_peers"]
         self.local_rank = self.local_peers.index(rank)
         self.app_index: int = job["app_of"][self.local_rank]
         self.universe_size: int = job["universe_size"]
+        #: How many nodes mpirun has, with ranks or without.
+        self.nodes: int = job["nodes"]
         self.oversubscribed: bool = job["oversubscribed"]
         #: Waits until a condition holds. `rank.process` replaces it with one that drives progress.
         self.wait_until: Callable[[Callable[[], bool]], None] = self._read_until
+        #: Makes other threads in `wait_until` look at their conditions again.
+        self.wake: Callable[[], None] = lambda: None
         #: Called with each message that is not the answer to a request.
         self.on_notice: Callable[[Message], None] = lambda message: None
+        self.finalized = False
         self._connection = connection
         self._lock = RLock()
-        self._supplied: dict[str, list[Any]] = job["supplied"]  # key -> a value for each local peer
         self._own: dict[str, Any] = {}
         self._staged: list[tuple[str, str, Any]] = []  # the key, scope and value of every put so far
         self._records: dict[int, bytes] = {}  # rank -> its `_staged` as it committed it, still encoded
         self._answered = False
         self._fencing = False
+        self._requests = count()
+        self._replies: dict[int, Any] = {}  # by the number of their request
+
+    def meet(self, rank: int) -> None:
+        """Learn where a rank is, if its job was launched after this one last looked."""
+        if rank >= len(self.node_of):
+            self._ask(("layout",))
 
     def host_of(self, rank: int) -> str:
+        self.meet(rank)
         return self.hosts[self.node_of[rank]]
 
     def is_local(self, rank: int) -> bool:
+        if rank >= len(self.node_of):
+            self.meet(rank)
         return self.node_of[rank] == self.node_of[self.rank]
+
+    def name_of(self, rank: int) -> tuple[int, int]:
+        self.meet(rank)
+        return name_among(self._first_ranks, rank)
 
     @property
     def cpuset(self) -> tuple[int, ...] | None:
@@ -124,7 +159,7 @@ class Client:
         """Return the value that a rank committed under a key, or None if it cannot be had."""
         local = self.is_local(rank)
         if key in self._supplied:
-            return self._supplied[key][self.local_peers.index(rank)] if local else None
+            return self._supplied[key].get(rank)
         if rank == self.rank:
             return self._own.get(key)
         value = self._cached(rank, key, local)
@@ -145,6 +180,21 @@ class Client:
     def finalize(self) -> None:
         """Tell the launcher that this rank may exit. Call it after the last fence."""
         self._ask(("finalize",))
+        self.finalized = True
+
+    def reopen(self) -> None:
+        """Start afresh after `finalize`, with no records and a new `shm_dir`. This is collective."""
+        self._own, self._staged, self._records = {}, [], {}
+        self._ask(("reopen",))
+        self.finalized = False
+        self.fence()  # after it, no server has a record of the last round
+
+    def request(self, *request: Any) -> Any:
+        """Ask something of mpirun, and wait for its reply while messages go on moving."""
+        number = next(self._requests)
+        self.notify(("request", number, request))
+        self.wait_until(lambda: number in self._replies)
+        return self._replies.pop(number)
 
     def notify(self, message: Message) -> None:
         """Send a message that has no answer."""
@@ -165,6 +215,15 @@ class Client:
             self._answered = False
             self._connection.send(request)
             self._read_until(lambda: self._answered)
+        if self._replies:  # another thread waits for one, and this one has read it
+            self.wake()
+
+    def _learn(self, layout: dict[str, Any]) -> None:
+        self.hosts = layout["hosts"]
+        self._first_ranks: list[int] = layout["first_ranks"]  # of each job
+        self._supplied: dict[str, dict[int, Any]] = layout["supplied"]  # key -> rank on this node -> value
+        self.node_peers = list(self._supplied[CPUSET])
+        self.node_of = memoryview(layout["node_of"]).cast("I")
 
     def _cached(self, rank: int, key: str, local: bool) -> Any:
         if rank not in self._records:
@@ -183,18 +242,38 @@ class Client:
     def _read(self, block: bool) -> None:
         with self._lock:
             for message in self._connection.receive(block):
-                if message[0] == "fenced":
-                    self._records.update(message[1])
-                    self._fencing = False
-                elif message[0] == "answer":
-                    self._records.update(message[1])
-                    self._answered = True
-                else:
-                    self.on_notice(message)
+                self._handle(message)
+
+    def _handle(self, message: Message) -> None:
+        match message:
+            case ("fenced", records):
+                self._records.update(records)
+                self._fencing = False
+            case ("answer", records):
+                self._records.update(records)
+                self._answered = True
+            case ("layout", layout):
+                self._learn(layout)
+                self._answered = True
+            case ("reopened", shm_dir):
+                self.shm_dir = shm_dir
+                self._answered = True
+            case ("welcome", job):  # a singleton has been given a daemon
+                self.session = job["session"]
+            case ("reply", number, value):
+                self._replies[number] = value
+            case _:
+                self.on_notice(message)
+
+
+def name_among(first_ranks: list[int], rank: int) -> tuple[int, int]:
+    """Return the number of a rank's job, counted from 1, and its rank in that job's world."""
+    number = bisect_right(first_ranks, rank)
+    return number, rank - first_ranks[number - 1]
 
 
 def new_identity() -> dict[str, Any]:
-    """Make up the number and the secret of a new job."""
+    """Make up the number and the secret of a new universe."""
     return {"id": int.from_bytes(os.urandom(2), "little"), "secret": os.urandom(32)}
 
 

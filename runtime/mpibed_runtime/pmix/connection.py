@@ -2,7 +2,7 @@
 
 import _socket  # `socket` takes several times as long to import, and every rank imports this module
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from typing import NoReturn
 
@@ -15,15 +15,16 @@ SERVER_VARIABLE = "MPIBED_PMIX_SERVER"
 RANK_VARIABLE = "PMIX_RANK"
 
 
-def server_environment(port: int, secret: bytes) -> dict[str, str]:
-    return {SERVER_VARIABLE: f"{port}:{secret.hex()}"}
+def server_environment(port: int, secret: bytes, first_rank: int) -> dict[str, str]:
+    """`first_rank` is the number that the job's rank 0 has in the universe."""
+    return {SERVER_VARIABLE: f"{port}:{secret.hex()}:{first_rank}"}
 
 
 def connect(environ: Mapping[str, str]) -> Client:
-    port, secret = environ[SERVER_VARIABLE].split(":")
-    rank = int(environ[RANK_VARIABLE])
+    port, secret, first_rank = environ[SERVER_VARIABLE].split(":")
+    rank = int(first_rank) + int(environ[RANK_VARIABLE])
     try:
-        connection = _SocketConnection(int(port), bytes.fromhex(secret))
+        connection = SocketConnection(int(port), bytes.fromhex(secret))
     except OSError as error:
         raise HelpError(
             "no-server",
@@ -41,8 +42,9 @@ def connect(environ: Mapping[str, str]) -> Client:
     return Client(connection, rank, answer[1])
 
 
-class _SocketConnection:
+class SocketConnection:
     def __init__(self, port: int, secret: bytes) -> None:
+        self.on_lost: Callable[[], NoReturn] = _orphaned
         self._socket = _socket.socket()
         self._socket.setblocking(True)  # whatever default timeout the program has set
         self._socket.setsockopt(_socket.IPPROTO_TCP, _socket.TCP_NODELAY, 1)
@@ -58,7 +60,7 @@ class _SocketConnection:
         try:
             self._socket.sendall(encode(message))
         except ConnectionError:
-            _orphaned()
+            self.on_lost()
 
     def greeting(self) -> Message:
         """Wait for the server's first message."""
@@ -79,7 +81,7 @@ class _SocketConnection:
         except ConnectionError:
             data = b""
         if not data:
-            _orphaned()
+            self.on_lost()
         return self._decoder.feed(data)
 
 

@@ -62,7 +62,7 @@ class PmlFramework:
             loser.finalize()
             self._say(f"select: component {name} not selected / finalized")
         process.trace.fact("pml", best.component)
-        if process.pmix.rank == 0 or not collects(process.variables):
+        if process.pmix.world_rank == 0 or not collects(process.variables):
             process.pmix.put(_KEY, best.component)
         return self.selected
 
@@ -94,7 +94,7 @@ def check_consistency(pml: Pml, peers: Iterable[int]) -> None:
     process, pmix = pml.process, pml.process.pmix
     if not process.variables.get(CHECK):
         return
-    for peer in [0] if collects(process.variables) else peers:
+    for peer in [pmix.world.start] if collects(process.variables) else peers:
         if peer == pmix.rank:
             continue
         theirs, peer_name = pmix.get(peer, _KEY), process_name(process, peer)

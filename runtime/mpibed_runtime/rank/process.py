@@ -92,7 +92,7 @@ def _drive_by_progress(pmix: Client) -> None:
     with suppress(OSError):  # if the file system is full, btl/sm will say so with a better message
         PROGRESS.counts = share_counts(pmix.session)
     PROGRESS.watcher = HangWatcher(pmix)
-    pmix.wait_until = PROGRESS.wait_until
+    pmix.wait_until, pmix.wake = PROGRESS.wait_until, PROGRESS.wake
     if (fd := pmix.fileno()) is not None:
         PROGRESS.add_reader(fd, pmix.poll)
 

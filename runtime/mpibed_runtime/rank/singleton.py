@@ -1,9 +1,13 @@
-"""A program that runs without mpirun: a job of one rank, which is its own server and launcher."""
+"""A program that runs without mpirun: a job of one rank, which is its own server and launcher.
+
+Its first request, such as a spawn, gets it a real launcher and daemon. From then on it is their rank 0.
+"""
 
 import fcntl
 import os
-from typing import Any
+from typing import TYPE_CHECKING, Any, NoReturn
 
+from mpibed_runtime.core.progress import PROGRESS
 from mpibed_runtime.launch import endings
 from mpibed_runtime.launch.hangs import inspection
 from mpibed_runtime.launch.hangs.report import DEADLOCK_HEADLINE, TIME_LIMIT_HEADLINE, ThreadState, draw
@@ -20,6 +24,9 @@ from mpibed_runtime.topology import Topology
 from mpibed_runtime.topology.node import Node
 from mpibed_runtime.trace import Trace, add_milestone, new_job_name
 
+if TYPE_CHECKING:
+    from mpibed_runtime.rank.adoption import Dvm
+
 
 def start_singleton(node: Node, topology: Topology) -> Client:
     name = new_job_name()
@@ -32,21 +39,30 @@ def start_singleton(node: Node, topology: Topology) -> Client:
     variables = Variables(os.environ, series_of(os.environ), Console(node.name))
     variables.record(trace)
     warn_of_unmodelled(variables.undeclared(), {})
-    server = _OwnServer(node.name, trace)
-    job = new_identity() | {
+    identity = new_identity()
+    server = _OwnServer(node.name, trace, name, identity)
+    layout = {
+        "hosts": [node.name],
+        "node_of": bytes(4),  # an array of one 32-bit index: rank 0 is on node 0
+        "first_ranks": [0],
+        "supplied": {CPUSET: {0: None}, LOCALITY: {0: None}},
+    }
+    job = identity | {
         "name": name,
         "singleton": True,
         "session": server.directory,
         "shm_dir": server.directory,
-        "hosts": [node.name],
-        "node_of": bytes(4),  # an array of one 32-bit index: rank 0 is on node 0
+        "layout": layout,
+        "nodes": 1,
+        "world": (0, 1),
+        "parent_port": None,
         "local_peers": [0],
         "app_of": [0],
         "universe_size": 1,
         "oversubscribed": False,
-        "supplied": {CPUSET: [None], LOCALITY: [None]},
     }
-    return Client(server, 0, job)
+    server.client = Client(server, 0, job)
+    return server.client
 
 
 def _open_requests(directory: str) -> int | None:
@@ -66,26 +82,70 @@ def _open_requests(directory: str) -> int | None:
 class _OwnServer:
     """Takes the place of the connection to a daemon, and answers each message at once."""
 
-    def __init__(self, host: str, trace: Trace) -> None:
+    client: Client
+
+    def __init__(self, host: str, trace: Trace, name: str, identity: dict[str, Any]) -> None:
         self._host = host
         self._trace = trace
+        self._name = name
+        self._identity = identity
         self._pid = os.getpid()
         self._finalized = False
         self._answers: list[Message] = []
+        self._commit: Message = ()  # the last one, for a daemon that comes later
+        self._dvm: Dvm | None = None
         self.directory = new_session_path(os.environ)
         os.mkdir(self.directory, 0o700)
         self._requests = _open_requests(self.directory)
 
-    def fileno(self) -> None:
-        return None
+    def fileno(self) -> int | None:
+        return self._dvm.connection.fileno() if self._dvm else None
 
     def send(self, message: Message) -> None:
+        if message[0] == "request" and not self._dvm:
+            self._get_adopted()
+        if self._dvm:
+            self._forward(self._dvm, message)
+        else:
+            self._answer(message)
+
+    def _get_adopted(self) -> None:
+        from mpibed_runtime.rank.adoption import Dvm
+
+        dvm = self._dvm = Dvm(self._name, self._identity)
+        dvm.connection.on_lost = lambda: self._exit(dvm.wait() or 1)
+        dvm.connection.send(("hello", 0, self._pid))
+        dvm.connection.send(self._commit)
+        PROGRESS.add_reader(dvm.connection.fileno(), self.client.poll)
+        if self._requests is not None:  # the launcher has a pipe of its own
+            os.close(self._requests)
+            self._requests = None
+
+    def _forward(self, dvm: "Dvm", message: Message) -> None:
         match message:
+            case ("ended", status):
+                dvm.connection.send(("exited", self._pid, status))
+                if failure := dvm.wait():
+                    self._exit(failure)
+                self._close(0)
+            case ("abort", _, _):
+                dvm.connection.send(message)
+                self._exit(dvm.wait())
+            case _:
+                dvm.connection.send(message)
+
+    def _answer(self, message: Message) -> None:
+        match message:
+            case ("commit", _):
+                self._commit = message
             case ("fence", _):
                 self._answers.append(("fenced", {}))
             case ("finalize",):
                 self._finalized = True
                 self._answers.append(("answer", {}))
+            case ("reopen",):
+                self._finalized = False
+                self._answers.append(("reopened", self.directory))
             case ("ended", status):
                 self._close(status if self._finalized else 1)
             case ("help", _, text):
@@ -101,6 +161,8 @@ class _OwnServer:
                 self._requests = None
 
     def receive(self, block: bool) -> list[Message]:
+        if self._dvm:
+            return self._dvm.connection.receive(block)
         answers, self._answers = self._answers, []
         return answers
 
@@ -112,8 +174,12 @@ class _OwnServer:
     def _end(self, ending: endings.Ending) -> None:
         flush_streams()
         say(framed(ending.text))
-        self._close(ending.status or 1)
-        os._exit(ending.status)
+        self._exit(ending.status)
+
+    def _exit(self, status: int) -> NoReturn:
+        flush_streams()
+        self._close(status or 1)
+        os._exit(status)
 
     def _close(self, status: int) -> None:
         if os.getpid() == self._pid:  # a child that the program forked must not end its parent's job

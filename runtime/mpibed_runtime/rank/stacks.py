@@ -124,7 +124,8 @@ def _wait(request: Request) -> Wait:
     whom = "any rank" if world_peer is None else f"rank {peer}"
     text = f"a {request.kind} {direction or 'at'} {whom}"
     if world_peer not in (None, peer):
-        text += f" (world rank {world_peer})"
+        is_first_job = comm.process.pmix.world.start == 0 and world_peer in comm.process.pmix.world
+        text += f" (world rank {world_peer})" if is_first_job else f" (rank {world_peer} in this report)"
     if request.kind not in _TAGGED:
         text += f", on {_name(comm)}"
     elif tag >= ANY_TAG:  # lower tags are the library's own

@@ -18,6 +18,10 @@ class LaunchProfile(NamedTuple):
     #: Templates for the start of each line under --tag-output and --timestamp-output.
     output_tag: str
     timestamp: str
+    #: Whether a spawned job gets mpirun's -x variables and output tags, and takes keys such as PMIX_HOST.
+    spawn_keeps_exports: bool
+    tags_spawned_output: bool
+    spawn_takes_pmix_keys: bool
     #: mpirun's exit status for each of these failures.
     not_on_path_status: int
     not_executable_status: int
@@ -34,6 +38,9 @@ V41 = LaunchProfile(
     has_world_aliases=False,
     output_tag="<{stream}>:",
     timestamp="{time}",
+    spawn_keeps_exports=True,
+    tags_spawned_output=True,
+    spawn_takes_pmix_keys=False,
     not_on_path_status=134,
     not_executable_status=132,
     bad_directory_status=135,
@@ -48,6 +55,9 @@ V50 = LaunchProfile(
     has_world_aliases=True,
     output_tag="<{stream}>: ",
     timestamp="[{time}]",
+    spawn_keeps_exports=False,
+    tags_spawned_output=False,
+    spawn_takes_pmix_keys=True,
     not_on_path_status=66,
     not_executable_status=183,
     bad_directory_status=181,

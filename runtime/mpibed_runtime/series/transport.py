@@ -16,6 +16,7 @@ class TransportProfile(NamedTuple):
     ob1_header_bytes: int  # ob1's largest header, which counts towards a BTL's eager limit
     btls_start_before_pml: bool
     failed_init_status: int
+    has_sessions: bool
     thread_level_from_environment: bool  # OMPI_MPI_THREAD_LEVEL overrides the level that a program asks for
 
     nearness_by_distance: bool  # otherwise a NIC is near if it shares a CPU with the binding
@@ -35,6 +36,7 @@ V41 = TransportProfile(
     ob1_header_bytes=56,
     btls_start_before_pml=True,
     failed_init_status=1,
+    has_sessions=False,
     thread_level_from_environment=False,
     nearness_by_distance=False,
     package_rank_needs_every_peer=True,
@@ -52,6 +54,7 @@ V50 = TransportProfile(
     ob1_header_bytes=80,
     btls_start_before_pml=False,
     failed_init_status=14,
+    has_sessions=True,
     thread_level_from_environment=True,
     nearness_by_distance=True,
     package_rank_needs_every_peer=False,

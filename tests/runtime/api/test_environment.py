@@ -81,9 +81,7 @@ def test_one_rank_ends_the_job(mpi, python, statement, status, message):
 
 def test_what_is_not_modelled_is_named_and_skips_the_run_even_if_caught(mpi):
     refused = {
-        "world.Spawn('true')": "spawning and connecting (MPI.Intracomm.Spawn)",
-        "MPI.Open_port()": "spawning and connecting (MPI.Open_port)",
-        "MPI.SESSION_NULL.Get_info()": "MPI Sessions (MPI.Session.Get_info)",
+        "MPI.SESSION_NULL.Flush_buffer()": "MPI 4.1 buffers of sessions (MPI.Session.Flush_buffer)",
         "world.Revoke()": "ULFM (MPI.Comm.Revoke)",
         "from mpi4py.util import sync": "the module mpi4py.util.sync",
         "from mpi4py import futures": "the module mpi4py.futures",

@@ -51,7 +51,7 @@ def test_a_completed_fence_voids_earlier_reports():
     waves = []
     detector = Detector(1, waves.append)
     detector.blocked(0, (0, 0), 0, None)
-    detector.released()
+    detector.released(range(2))
     detector.blocked(0, (0, 0), waves[-1], "where")
     assert not detector.stuck
     detector.blocked(0, (0, 0), waves[-1], "where")

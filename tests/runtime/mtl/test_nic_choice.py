@@ -40,6 +40,8 @@ class OneNode:
         for local_rank, rank in enumerate(cpus):
             pmix = SimpleNamespace(
                 rank=rank,
+                world_rank=rank,
+                world=range(max(cpus) + 1),
                 local_rank=local_rank,
                 local_peers=list(cpus),
                 singleton=False,

@@ -69,7 +69,8 @@ class SmBtl(Btl):
         return SharedMemory(self.process, "btl.sm", sink, self._single_copy)
 
     def reaches(self, peer: int) -> bool:
-        return peer != self.process.pmix.rank and self.process.pmix.is_local(peer)
+        pmix = self.process.pmix
+        return peer != pmix.rank and peer in pmix.world and pmix.is_local(peer)  # never a rank of another job
 
     def eager_bytes(self) -> int:
         maps_peers = self._single_copy is not None and self._single_copy.name == "xpmem"

@@ -7,7 +7,7 @@ nothing was in flight in between, and nobody is left to send anything (Mattern's
 that is busy never answers, so it is never reported.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 Counts = tuple[int, int]  # fragments sent, and received
@@ -17,6 +17,8 @@ class Detector:
     """Follows the ranks' reports. It calls `probe(wave)` to have every rank asked again."""
 
     def __init__(self, size: int, probe: Callable[[int], None]) -> None:
+        #: How many requests of ranks mpirun has put off for a moment. Its reply will wake such a rank.
+        self.postponed = 0
         self._size = size
         self._probe = probe
         self._live = size
@@ -28,9 +30,15 @@ class Detector:
     @property
     def stuck(self) -> dict[int, Any] | None:
         """Each live rank's description of its wait, once none of them can move."""
-        if self._answers and len(self._answers) == self._live:
+        if self._answers and len(self._answers) == self._live and not self.postponed:
             return self._answers
         return None
+
+    def started(self, ranks: int) -> None:
+        """Follow the ranks of one more job too."""
+        self._size += ranks
+        self._live += ranks
+        self._answers = None
 
     def blocked(self, rank: int, counts: Counts, wave: int, description: Any) -> None:
         """Take a report. `wave` is the probe that it answers, or 0."""
@@ -52,11 +60,10 @@ class Detector:
         self._forget(rank)
         self._consider()
 
-    def released(self) -> None:
-        """Note that a fence has completed, which wakes the ranks without any fragment."""
-        self._counts.clear()
-        self._in_flight = 0
-        self._answers = None
+    def released(self, ranks: Iterable[int]) -> None:
+        """Note that mpirun wakes these ranks without any fragment, as it does at the end of a fence."""
+        for rank in ranks:
+            self._forget(rank)
 
     def _forget(self, rank: int) -> None:
         sent, received = self._counts.pop(rank, (0, 0))

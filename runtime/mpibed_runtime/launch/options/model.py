@@ -28,6 +28,7 @@ class Program(NamedTuple):
     exports: tuple[str, ...] = ()  # the value of each -x: NAME or NAME=VALUE
     directory: str | None = None  # --wdir
     path: str | None = None  # --path: searched for the program before PATH
+    own_exports: tuple[str, ...] = ()  # NAME=VALUE for this program alone, from the info of a spawn
 
 
 class Options(NamedTuple):

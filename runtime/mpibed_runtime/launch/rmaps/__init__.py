@@ -15,12 +15,12 @@ from collections.abc import Mapping, Sequence
 from mpibed_runtime.launch.options import Options
 from mpibed_runtime.launch.rmaps import orte, prrte
 from mpibed_runtime.launch.rmaps.allocation import Host, gather_hosts
-from mpibed_runtime.launch.rmaps.placement import JobMap, Placement, RankPlacement, Rules
+from mpibed_runtime.launch.rmaps.placement import JobMap, Occupancy, Placement, RankPlacement, Rules
 from mpibed_runtime.mca.variables import Variables
 from mpibed_runtime.series.placement import LauncherKind
 from mpibed_runtime.topology import Topology
 
-__all__ = ["Host", "JobMap", "RankPlacement", "allocate", "launches", "place"]
+__all__ = ["Host", "JobMap", "Occupancy", "RankPlacement", "allocate", "launches", "place"]
 
 _RULES = {LauncherKind.ORTE: orte.RULES, LauncherKind.PRRTE: prrte.RULES}
 
@@ -42,13 +42,20 @@ def launches(options: Options, variables: Variables) -> bool:
 
 
 def place(
-    options: Options, variables: Variables, hosts: Sequence[Host], topologies: Mapping[str, Topology]
+    options: Options,
+    variables: Variables,
+    hosts: Sequence[Host],
+    topologies: Mapping[str, Topology],
+    occupancy: Occupancy | None = None,
 ) -> JobMap:
-    """Map, rank and bind. `topologies` has one for each host's name."""
+    """Map, rank and bind. `topologies` has one for each host's name. A spawned job has an `occupancy`."""
     rules = _rules(variables)
     policy = rules.read_policy(options, variables)
     status = variables.series.placement.bad_hostfile_status
-    placement = Placement(options.programs, policy, hosts, topologies, status)
+    if occupancy and occupancy.may_oversubscribe and policy.oversubscribe is None:
+        policy.oversubscribe = True
+    running = occupancy.running if occupancy else {}
+    placement = Placement(options.programs, policy, hosts, topologies, status, running)
     rules.arrange(placement)
     placements = [
         RankPlacement(process.rank, node.name, process.program, process.local_rank, process.cpus)
@@ -58,6 +65,7 @@ def place(
     return JobMap(
         placements=sorted(placements),
         slots=placement.slots,
+        may_oversubscribe=bool(policy.oversubscribe),
         oversubscribed=frozenset(node.name for node in placement.nodes if node.free_slots < 0),
         display=rules.display(placement),
         binding_reports=rules.report_bindings(placement) if "bind" in placement.policy.displays else [],

@@ -37,10 +37,23 @@ class MappedProcess:
         self.cpus: Cpus | None = None
 
 
-class JobNode:
-    """A host of the job, with its topology and the processes mapped to it so far."""
+class Occupancy(NamedTuple):
+    """What a spawned job finds on the nodes."""
 
-    def __init__(self, host: Host, topology: Topology, default_slots: str) -> None:
+    running: Mapping[str, Sequence[Cpus | None]]  # host -> the binding of each rank that still runs there
+    may_oversubscribe: bool  # the first job's leave, which holds unless the new job says otherwise
+
+
+class JobNode:
+    """A host of the job, with its topology and the processes mapped to it so far.
+
+    `others` has the binding of each rank of an earlier job that takes up a slot here.
+    """
+
+    def __init__(
+        self, host: Host, topology: Topology, default_slots: str, others: Sequence[Cpus | None] = ()
+    ) -> None:
+        self.others = others
         self.host = host
         self.name = host.name
         self.topology = topology
@@ -51,11 +64,11 @@ class JobNode:
     @property
     def free_slots(self) -> int:
         """The slots that are left. This is negative on an oversubscribed node."""
-        return self.slots - len(self.processes)
+        return self.slots - len(self.others) - len(self.processes)
 
     @property
     def at_max_slots(self) -> bool:
-        return 0 < self.host.max_slots <= len(self.processes)
+        return 0 < self.host.max_slots <= len(self.others) + len(self.processes)
 
     def summary(self) -> str:
         """Give the line that both launchers put above a node's processes in the map."""
@@ -97,10 +110,14 @@ class Placement:
         hosts: Sequence[Host],
         topologies: Mapping[str, Topology],
         bad_host_status: int,
+        running: Mapping[str, Sequence[Cpus | None]],
     ) -> None:
         self.programs = programs
         self.policy = policy
-        self.nodes = [JobNode(host, topologies[host.name], policy.default_slots) for host in hosts]
+        self.nodes = [
+            JobNode(host, topologies[host.name], policy.default_slots, running.get(host.name, ()))
+            for host in hosts
+        ]
         self.slots = sum(node.slots for node in self.nodes)
         self.used: list[JobNode] = []
         self.size = 0
@@ -161,6 +178,7 @@ class JobMap(NamedTuple):
 
     placements: list[RankPlacement]  # in order of rank
     slots: int  # of all hosts together: the universe size
+    may_oversubscribe: bool
     oversubscribed: frozenset[str]  # the hosts that have more ranks than slots
     display: str  # for standard output before the launch: what --display asked for, or ""
     binding_reports: list[tuple[str, str]]  # (host, line) for standard error, if --report-bindings asked

@@ -74,4 +74,4 @@ def _fall_back(process: Process, notice: bool) -> Index:
         )
     if process.series.transport.package_rank_falls_back_to_pid:
         return Index(_FIRST_PID + process.pmix.local_rank, "simulated pid, for want of a locality string")
-    return Index(process.pmix.rank, "rank in the job, for want of a locality string")
+    return Index(process.pmix.world_rank, "rank in the job, for want of a locality string")

@@ -34,7 +34,7 @@ def _bind_to_objects(node: JobNode, policy: Policy, level: Level) -> None:
         raise errors.no_objects(level, node.name, _status(node, policy))
     # Both are by logical index: the CPUs that each object has, and the processes bound to it so far.
     room = [len(node.units_inside(each.cpus, policy.hwthreads)) for each in objects]
-    load = [0] * len(objects)
+    load = [node.others.count(each.cpus) for each in objects]
     for process in node.processes:
         if process.locale.level is level:
             chosen = [_nearest_with_room(process.locale.logical, load, room)]

@@ -20,7 +20,7 @@ class Binder:
         self.placement = placement
         self.policy = placement.policy
         self.width = max(1, self.policy.cpus_per_rank)  # the CPUs that one process uses up
-        self.unused = {node: node.topology.cpus for node in placement.nodes}
+        self.unused = {node: self._left_by_others(node) for node in placement.nodes}
         self.at_start = dict(self.unused)  # as it was before the current program
         self.level = self.policy.binding or NOT_BOUND
         # The ppr mapper exits with a status of its own when a binding fails.
@@ -82,6 +82,14 @@ class Binder:
             if node.free_slots == 0 and not self.policy.oversubscribe:
                 break
         return self.placement.size - before
+
+    def _left_by_others(self, node: JobNode) -> Cpus:
+        """Return a node's CPUs, less one for each bound rank of an earlier job."""
+        unused = node.topology.cpus
+        for cpus in filter(None, node.others):
+            if units := node.units_inside(unused & cpus, self.policy.hwthreads):
+                unused -= units[0].cpus
+        return unused
 
     def _take_object(self, node: JobNode, offered: Cpus, level: Level) -> Cpus | None:
         """Bind to the first object with an unused CPU, and use that one CPU up."""
