@@ -10,7 +10,7 @@ import pytest
 from mpibed.case.loading import empty_case
 from mpibed.cluster.spec import ClusterSpec
 from mpibed.reports.terminal import details
-from mpibed.targets.openmpi.conda import catalogue
+from mpibed.targets._real.forge import catalogue
 from tests.harness.support import MPIBED, run_once
 
 pytest_plugins = ["pytester"]

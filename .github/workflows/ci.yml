@@ -85,7 +85,7 @@ jobs:
       - uses: actions/cache@v5
         with:
           path: ~/.cache/mpibed
-          key: ${{ env.NAME }}-${{ runner.arch }}-${{ hashFiles('harness/mpibed/targets/openmpi/**/*.py') }}
+          key: ${{ env.NAME }}-${{ runner.arch }}-${{ hashFiles('harness/mpibed/targets/_real/**/*.py') }}
       - run: >-
           .venv/bin/mpibed run --target "openmpi@$RELEASE" --backend "$BACKEND"
           --json "results/$NAME.json" --junit "results/$NAME.xml"

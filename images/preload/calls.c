@@ -1,6 +1,6 @@
 /* Counts each process's MPI calls, so that the harness can tell a slow job from one that hangs.
  *
- * The counters are a file, $MPIBED_TRACE/<host>.<pid>.calls, which targets/openmpi/records.py reads. */
+ * The counters are a file, $MPIBED_TRACE/<host>.<pid>.calls, which targets/_real/records.py reads. */
 #define _GNU_SOURCE
 #include <dlfcn.h>
 #include <errno.h>

@@ -2,7 +2,7 @@
  *
  * It sets no verbosity. It takes the messages about selection as Open MPI offers them to its output
  * streams, and passes on only those that the job's own verbosity asks for. Each rank appends lines of
- * "thread<TAB>kind<TAB>text" to $MPIBED_TRACE/<job>.<rank>.rank; targets/openmpi/records.py reads them. */
+ * "thread<TAB>kind<TAB>text" to $MPIBED_TRACE/<job>.<rank>.rank; targets/_real/records.py reads them. */
 #define _GNU_SOURCE
 #include <dlfcn.h>
 #include <errno.h>

@@ -34,7 +34,7 @@ def test_there_is_a_test_for_each_case_and_target_also_under_xdist(tmp_path):
     assert "2 failed, 1 passed, 1 skipped, 1 error" in output
     assert "PASSED cases/a.yaml::a[python]" in output
     assert "FAILED cases/a.yaml::a[python+comm-info-dropped]" in output
-    assert "SKIPPED [1] cases/c.yaml:1: needs a real Open MPI" in output
+    assert "SKIPPED [1] cases/c.yaml:1: needs a real MPI" in output
     assert 'missing "fine"; extra "wrong"' in output
     assert "run cases/b.yaml --target python" in output
 

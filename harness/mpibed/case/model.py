@@ -13,15 +13,17 @@ from msgspec import UNSET, Meta, UnsetType, field, structs
 
 from mpibed.cluster.spec import ClusterSpec
 from mpibed.support import limits
+from mpibed.support.families import ByFamily
 from mpibed.support.sections import Count, Section, Texts
 
 SeriesName = Literal["4.1", "5.0"]
+Releases = Texts | ByFamily | None
 
 
 class Requires(Section, frozen=True, kw_only=True):
     """Where one of these is not met, the run is skipped."""
 
-    release: Annotated[Texts | None, Meta(description="A range of releases, such as '>=4.1'.")] = None
+    release: Annotated[Releases, Meta(description="A range of releases, such as '>=4.1'.")] = None
     components: Annotated[list[str], Meta(description="Such as coll/han.")] = []
     target: Literal["real", "python"] | None = None
     network: Annotated[bool, Meta(description="Needs real interfaces, which `local` lacks.")] = False
@@ -102,7 +104,7 @@ class Document(Section, frozen=True, kw_only=True):
 
     title: str
     issue: Annotated[str | None, Meta(description="Where the bug was reported.")] = None
-    affected: Annotated[Texts | None, Meta(description="Releases with the bug: '>=5.0.0,<5.0.3'.")] = None
+    affected: Annotated[Releases, Meta(description="Releases with the bug: '>=5.0.0,<5.0.3'.")] = None
     series: Annotated[SeriesName, Meta(description="The profile that the target `python` uses.")] = "5.0"
     defect: Annotated[str | None, Meta(description="A built-in defect, or ./my_defect.py.")] = None
     requires: Requires = field(default_factory=Requires)

@@ -8,9 +8,10 @@ from collections.abc import Callable
 
 from mpibed.case.components import check_spelling
 from mpibed.case.files import working_files
-from mpibed.case.model import Case, Checks, Members, NicCheck, RankCheck, TextCheck, leaves
+from mpibed.case.model import Case, Checks, Members, NicCheck, RankCheck, Releases, TextCheck, leaves
 from mpibed.cluster import Cluster, resolve
 from mpibed.support.errors import Invalid, Keys, offer
+from mpibed.support.families import TITLES, ByFamily, by_family
 from mpibed.support.ranklist import parse_ranks
 from mpibed.support.releases import check_range
 from mpibed.support.sections import Texts, listed
@@ -29,8 +30,11 @@ def validate(case: Case) -> None:
             raise Invalid((key,), "is empty")
     if "\0" in case.run:
         raise Invalid(("run",), "holds a NUL character, which bash cannot read")
-    _each(case.affected, check_range, ("affected",))
-    _each(case.requires.release, check_range, ("requires", "release"))
+    _releases(case.affected, ("affected",))
+    _releases(case.requires.release, ("requires", "release"))
+    for family, ranges in by_family(case.requires.release).items():
+        if not ranges:
+            raise Invalid(("requires", "release", family), "allows no release. Leave the family out instead")
     _each(case.requires.components, _component, ("requires", "components"))
     _defect(case)
     working_files(case)
@@ -53,6 +57,16 @@ def _each(texts: Texts | None, parse: Callable[[str], object], keys: Keys) -> No
             parse(text)
         except ValueError as error:
             raise Invalid((*keys, index) if isinstance(texts, list) else keys, str(error)) from None
+
+
+def _releases(ranges: Releases, keys: Keys) -> None:
+    if not isinstance(ranges, ByFamily):
+        _each(ranges, check_range, keys)
+    elif not by_family(ranges):
+        raise Invalid(keys, f"names no family; give ranges for {' or '.join(TITLES)}")
+    else:
+        for family in TITLES:
+            _each(getattr(ranges, family), check_range, (*keys, family))
 
 
 def _component(text: str) -> None:

@@ -18,6 +18,7 @@ from msgspec import Meta, Struct
 
 from mpibed.support import limits
 from mpibed.support.errors import ExitCode, Skip, TestbedError, UsageError
+from mpibed.support.families import FamilyName
 
 FORMAT = 1
 _CHUNK_BYTES = limits.MIB
@@ -77,6 +78,18 @@ class NodeLayout(Struct):
     nics: list[NicLayout]
 
 
+class Build(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """Exactly which real MPI ran."""
+
+    id: str  # a digest; it differs between any two builds, and changes when one is rebuilt in place
+    family: FamilyName
+    version: str
+    packages: tuple[str, ...] = ()  # from conda-forge, each as NAME=VERSION=BUILD
+    image: str | None = None  # the image's id
+    prefix: str | None = None  # on the host, or in the image
+    commit: str | None = None  # as the build itself reports it
+
+
 class Observation(Struct, kw_only=True):
     """What happened, with no verdict: all that `exec` records."""
 
@@ -84,6 +97,8 @@ class Observation(Struct, kw_only=True):
     target: str
     backend: str | None = None
     target_kind: TargetKind | None = None
+    family: FamilyName | None = None  # of a real target
+    build: Build | None = None
     exit: int | None = None
     hang: bool = False
     attempts: int = 0

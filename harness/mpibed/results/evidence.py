@@ -56,6 +56,7 @@ class Findings:
     faults: tuple[str, ...] = ()  # failures of the testbed; with any, the outcome is `error`
     killed_daemons: frozenset[str] = frozenset()  # nodes where a real release's daemon got SIGKILL
     unmodelled: tuple[str, ...] = ()  # what the runtime refused; with any, the outcome is `skipped`
+    lacking: tuple[str, ...] = ()  # what a script asked for and the target lacks; the outcome is `skipped`
     job_hung: bool = False  # a job deadlocked or passed its launcher's time limit, and the script went on
     hang_report: str = ""  # who waits for what, or the ranks' stacks
     # What this target cannot show, so that a check on it is undecided and not false. Each is the dotted
@@ -103,6 +104,8 @@ class Evidence(Findings):
             raise TestbedError("; ".join(self.faults))
         if self.unmodelled:
             raise Skip(f"the runtime does not model {'; '.join(self.unmodelled)}")
+        if self.lacking:
+            raise Skip("; ".join(self.lacking))
 
 
 def rank_facts(job: Job | None) -> dict[int, Facts]:

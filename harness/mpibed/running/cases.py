@@ -21,7 +21,7 @@ from mpibed.case.files import working_files
 from mpibed.case.model import Case
 from mpibed.cluster import resolve
 from mpibed.results import Observation, Prediction, Run
-from mpibed.running.expectations import needs_of, prediction, refusal, unmodelled_bug
+from mpibed.running.expectations import needs_of, prediction, refusal, unknown_expectation, unmodelled_bug
 from mpibed.running.testbed import Attempt, Testbed
 from mpibed.support.errors import MpibedError, Skip
 from mpibed.support.text import masked
@@ -31,11 +31,7 @@ from mpibed_runtime.public import TRACE_VARIABLE
 
 _PIDS_PER_ATTEMPT = 47
 _TRIVIAL_SECONDS = 60
-_TRIVIAL_JOB = """
-export HOME="$TMPDIR"; cd
-exec mpirun --allow-run-as-root --oversubscribe --bind-to none -n 2 \\
-    python -c 'from mpi4py import MPI; MPI.COMM_WORLD.Barrier()'
-"""
+_TRIVIAL_JOB = 'export HOME="$TMPDIR"; cd; {job}'
 
 
 def run_case(
@@ -60,6 +56,7 @@ def run_case(
     try:
         needs = needs_of(case)
         traits = target.traits(needs)
+        seen.family = traits.family if traits.kind == "real" else None
         predicted = predict or prediction(case, traits)
         testbed = _testbed_for(case, target, backends, env)
         seen.backend = testbed.backend.name
@@ -74,6 +71,8 @@ def run_case(
                 break
         if verdict.outcome in ("fixed", "unexpected") and (reason := unmodelled_bug(case, needs, traits)):
             raise Skip(reason)
+        if verdict.outcome == "unexpected" and not predict and (reason := unknown_expectation(case, traits)):
+            verdict = verdict._replace(outcome="skipped", reason=f"{verdict.reason}, {reason}")
     except Skip as skip:
         verdict = Verdict("skipped", str(skip), [], [])
     except (MpibedError, OSError) as error:
@@ -143,7 +142,7 @@ def _try_target(attempt: Attempt) -> str | None:
     """Run a trivial job without the case's files or defect. If it fails twice, say how."""
     first = attempt.nodes.cluster.nodes[0].name
     unset = [word for name in (TRACE_VARIABLE, *attempt.deployment.case_variables) for word in ("-u", name)]
-    argv = ["env", *unset, "sh", "-c", _TRIVIAL_JOB]
+    argv = ["env", *unset, "sh", "-c", _TRIVIAL_JOB.format(job=attempt.deployment.trivial_job)]
     for _ in range(2):
         done = attempt.nodes.run({first: argv}, _TRIVIAL_SECONDS)[first]
         if done.status == 0:

@@ -3,9 +3,11 @@
 from mpibed.case.files import working_files
 from mpibed.case.model import Case
 from mpibed.results import Prediction
+from mpibed.support.families import TITLES, by_family
 from mpibed.support.releases import in_ranges
-from mpibed.support.sections import listed
 from mpibed.targets.base import Needs, Traits
+from mpibed.verdict import script_of
+from mpibed.verdict.dialect import foreign_usage, named_families
 
 
 def needs_of(case: Case) -> Needs:
@@ -16,13 +18,14 @@ def needs_of(case: Case) -> Needs:
         real_network=case.requires.network,
         defect=case.defect,
         directory=case.directory,
-        affected=tuple(listed(case.affected)),
+        affected=tuple(by_family(case.affected).get("openmpi", ())),
     )
 
 
 def prediction(case: Case, traits: Traits) -> Prediction:
     """A release has the bug if `affected` says so. Any other target has it if it was given a defect."""
-    has_the_bug = in_ranges(traits.release, case.affected) if traits.counts_as_release else traits.defects
+    affected = by_family(case.affected).get(traits.family)
+    has_the_bug = in_ranges(traits.release, affected) if traits.counts_as_release else traits.defects
     return "reproduced" if has_the_bug else "fixed"
 
 
@@ -31,10 +34,24 @@ def refusal(case: Case, needs: Needs, traits: Traits) -> str | None:
     if not traits.counts_as_release and traits.defects not in ((), (needs.own_defect,)):
         return f"the case does not name the defect {traits.defects[0]}"
     if case.requires.target not in (None, traits.kind):
-        return "needs a real Open MPI" if traits.kind == "python" else "needs the Python runtime"
-    if case.requires.release and not in_ranges(traits.release, case.requires.release):
-        return f"needs a release {' or '.join(listed(case.requires.release))}, not {traits.release}"
-    return None
+        return "needs a real MPI" if traits.kind == "python" else "needs the Python runtime"
+    if required := by_family(case.requires.release):
+        if traits.family not in required:
+            return f"needs {' or '.join(TITLES[family] for family in required)}"
+        if not in_ranges(traits.release, required[traits.family]):
+            return f"needs a release {' or '.join(required[traits.family])}, not {traits.release}"
+    return foreign_usage(case, script_of(case), traits.family)
+
+
+def unknown_expectation(case: Case, traits: Traits) -> str | None:
+    """Say why checks that do not hold are no failure: they tell how another family behaves."""
+    named = named_families(case) or (["openmpi"] if case.defect else [])
+    if not named or traits.family in named:
+        return None
+    return (
+        f"but they were written for {TITLES[named[0]]}. To hold {TITLES[traits.family]} to them, "
+        "name it in `affected`"
+    )
 
 
 def unmodelled_bug(case: Case, needs: Needs, traits: Traits) -> str | None:

@@ -10,7 +10,7 @@ import sys
 import threading
 import time
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from contextlib import closing, contextmanager
+from contextlib import AbstractContextManager, closing, contextmanager
 from dataclasses import replace
 from functools import cached_property, partial
 from pathlib import Path, PurePosixPath
@@ -104,6 +104,9 @@ class Testbed:
             return f"needs real network interfaces, which the back end {backend.name} lacks"
         return self.target.backend_refusal(backend, self.cluster) or backend.refusal(self.cluster)
 
+    def _start(self, home: Path | None = None) -> AbstractContextManager[Nodes]:
+        return self.backend.made_of(self.target.node_system()).start(self.cluster, home)
+
     def run(
         self, script: str, *, files: Mapping[str, str | bytes | Path] | None = None, timeout: float = 30
     ) -> Result:
@@ -136,7 +139,7 @@ class Testbed:
         On the `metered` nodes, the NICs' counts are those of the last job alone. `prepare` is called just
         before the script starts. Setting `stop` has the effect of Ctrl-C.
         """
-        with self.backend.start(self.cluster) as nodes, closing(Capture()) as capture:
+        with self._start() as nodes, closing(Capture()) as capture:
             nodes.put(working_directory(files, nodes.home) | script_files(nodes, script))
             meter = Meter(nodes, metered)
             deployment = self.target.deploy(self._needs, nodes, facts=True)
@@ -165,7 +168,7 @@ class Testbed:
             if cut_short:
                 evidence = replace(evidence, hang=False, faults=evidence.faults or (cut_short,))
             nodes.kill()
-            yield Attempt(evidence, self._observed(evidence, environment), nodes, deployment)
+            yield Attempt(evidence, self._observed(evidence, environment, deployment), nodes, deployment)
 
     def attach(self, argv: Sequence[str], home: Path, *, facts: bool) -> tuple[int, Observation | None]:
         """Run a command in the user's own directory and environment, with live streams and no timeout.
@@ -174,7 +177,7 @@ class Testbed:
         """
         began = time.monotonic()
         capture = Capture(bounded=False)
-        with self.backend.start(self.cluster, home) as nodes:
+        with self._start(home) as nodes:
             deployment = self.target.deploy(self._needs, nodes, facts=facts)
             environment = stage(deployment, self.backend, nodes, facts=facts, passed=None)
             sink = partial(_tee, capture) if facts else None
@@ -187,15 +190,17 @@ class Testbed:
             evidence = _with_findings(replace(capture.evidence(status), sent=nodes.sent()), nodes, deployment)
         if evidence.faults:
             raise TestbedError("; ".join(evidence.faults))
-        seen = self._observed(evidence, environment)
+        seen = self._observed(evidence, environment, deployment)
         seen.seconds = round(time.monotonic() - began, 3)
         return status, seen
 
-    def _observed(self, evidence: Evidence, environment: Environment) -> Observation:
+    def _observed(self, evidence: Evidence, environment: Environment, deployment: Deployment) -> Observation:
         kind = self.target.traits(self._needs).kind
         blank = Observation(
             case="", target=self.target.name, target_kind=kind, backend=self.backend.name, attempts=1
         )
+        if build := deployment.build:
+            blank.build, blank.family = build, build.family
         return observed(blank, self.cluster, evidence, environment)
 
 

@@ -19,12 +19,13 @@ from typing import ClassVar
 
 from packaging.version import Version
 
-from mpibed.backends.base import Backend, Environment, Nodes
+from mpibed.backends.base import Backend, Environment, Nodes, NodeSystem
 from mpibed.cluster import Cluster
-from mpibed.results import TargetKind
+from mpibed.results import Build, TargetKind
 from mpibed.results.evidence import Findings
 from mpibed.support.errors import UsageError
 from mpibed.support.extensions import Diagnosis
+from mpibed.support.families import FamilyName
 
 HANG_SECONDS = 15
 SLOW_JOB = "the job was still making progress at mpirun's time limit, so it does not hang. Raise the limit"
@@ -66,6 +67,7 @@ class Traits:
     # If false, it has only its `defects`, as `python` and `python+DEFECT` do.
     counts_as_release: bool = True
     defects: tuple[DefectName, ...] = ()
+    family: FamilyName = "openmpi"  # whose release that is
 
 
 class Deployment(ABC):
@@ -76,6 +78,13 @@ class Deployment(ABC):
     # Variables that carry a part of the case, such as its defect, and so may break every job. They are unset
     # for the trivial job that checks whether the target itself works.
     case_variables: Sequence[str] = ()
+    # That trivial job, as a command for `sh`.
+    trivial_job = (
+        "mpirun --allow-run-as-root --oversubscribe --bind-to none -n 2 "
+        "python -c 'from mpi4py import MPI; MPI.COMM_WORLD.Barrier()'"
+    )
+    # Exactly what is on the nodes, for a real MPI. Whatever is compiled against it can be kept by `build.id`.
+    build: Build | None = None
 
     def environment(self, node: str) -> Environment:
         """Return the target's variables for a node. They beat the back end's and the harness's.
@@ -126,7 +135,8 @@ class Target(ABC):
         return []
 
     @abstractmethod
-    def traits(self, needs: Needs) -> Traits: ...
+    def traits(self, needs: Needs) -> Traits:
+        """Say what it is. A target that turns out to hold no working MPI raises `TestbedError`."""
 
     def with_defect(self, defect: str | None) -> "Target":
         """Return the same series with this defect alone, or with none."""
@@ -139,6 +149,14 @@ class Target(ABC):
     def backend_refusal(self, backend: Backend, cluster: Cluster) -> str | None:
         """Say why it cannot run on that back end; see `Backend.real_network` and `Backend.host_files`."""
         return None
+
+    def node_system(self) -> NodeSystem:
+        """Say what the nodes must be made of."""
+        return NodeSystem()
+
+    def remove(self) -> bool:
+        """Remove what was installed for it, for `mpibed clean`. Say whether there was anything."""
+        return False
 
     @abstractmethod
     def deploy(self, needs: Needs, nodes: Nodes, *, facts: bool) -> Deployment:

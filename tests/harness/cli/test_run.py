@@ -18,7 +18,7 @@ def run(*arguments):
 @pytest.mark.parametrize(
     ("cases", "options", "code", "said"),
     [
-        ([PASSING, SKIPPED], [], 0, "SKIP c1 on python: needs a real Open MPI"),
+        ([PASSING, SKIPPED], [], 0, "SKIP c1 on python: needs a real MPI"),
         ([PASSING, SKIPPED], ["--fail-on-skip"], 1, "1 passed, 1 skipped"),
         ([PASSING, FAILING], [], 1, 'missing "fine"; extra "wrong"'),
         ([PASSING], ["--predict", "reproduced"], 1, "predicted reproduced, observed passed"),

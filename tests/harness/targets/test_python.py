@@ -33,7 +33,7 @@ DEFECT = Defect(summary="the same, under another name", replaces=known.replaces)
         ("python@5.0.3", "", "fixed"),
         ("python@5.0.3", BUG, "no defect of it shows it"),
         ("python@5.0.10", MODELLED.replace("<5.0.4", "<6"), "no defect of it shows it"),
-        ("python", "requires: {target: real}", "needs a real Open MPI"),
+        ("python", "requires: {target: real}", "needs a real MPI"),
         ("python", "requires: {release: '>=5.0.7'}", "fixed"),
         ("python", "series: 4.1\nrequires: {release: '>=5'}", "needs a release >=5, not 4.1."),
         ("python@5.0", "series: 4.1\nrequires: {release: '>=5'}", "fixed"),

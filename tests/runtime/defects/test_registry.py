@@ -6,7 +6,7 @@ from packaging.version import Version
 from mpibed.case.loading import load_cases
 from mpibed.support.paths import bundled
 from mpibed.support.releases import in_ranges
-from mpibed.targets.openmpi.conda.catalogue import RELEASES
+from mpibed.targets._real.forge.catalogue import RELEASES
 from mpibed_runtime.defects import registry
 from mpibed_runtime.defects.registry import Defect, apply_defects, defect_names, load_defect
 from mpibed_runtime.mca.help import HelpError

@@ -58,6 +58,13 @@ class Interpreter(NamedTuple):
 HOST_PYTHON = Interpreter(sys.executable, sys.version_info[:2], os.uname().machine)
 
 
+class NodeSystem(NamedTuple):
+    """What nodes that do not see the host's files are made of. By default it is the back end's own image."""
+
+    image: str | None = None  # a Docker image, of which only a shell may be assumed
+    host_directories: tuple[Path, ...] = ()  # if any, the host's system with these, all read-only
+
+
 class Completed(NamedTuple):
     status: int | None  # None if it had not ended in time
     stdout: bytes
@@ -210,6 +217,10 @@ class Backend(ABC):
         `home` is the user's own directory to work in, for `exec`. A back end without `host_files` copies
         it in, and back at the end.
         """
+
+    def made_of(self, system: NodeSystem) -> "Backend":
+        """Return the back end that makes nodes of that system. It is closed with this one."""
+        return self
 
     def doctor(self) -> Diagnosis:
         """Say whether it works, for `mpibed doctor`. This must pull and build nothing."""

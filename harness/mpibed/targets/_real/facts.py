@@ -8,9 +8,9 @@ from packaging.version import Version
 from mpibed.cluster import Cluster
 from mpibed.results.evidence import Findings
 from mpibed.support.errors import TestbedError
-from mpibed.targets.openmpi.ompi_info import release_of_library
-from mpibed.targets.openmpi.records import RankLog, read_deaths, read_ranks, read_starts
-from mpibed.targets.openmpi.selections import Selections
+from mpibed.targets._real.ompi_info import release_of_library
+from mpibed.targets._real.records import RankLog, read_deaths, read_ranks, read_starts
+from mpibed.targets._real.selections import Selections
 from mpibed_runtime.public import Job
 from mpibed_runtime.topology import TopologyError, load
 

@@ -14,8 +14,8 @@ from packaging.version import Version
 from mpibed.support.errors import Skip, TestbedError
 from mpibed.support.store import cached, location
 from mpibed.support.text import notify
-from mpibed.targets.openmpi.conda import archives, channel, stock
-from mpibed.targets.openmpi.conda.catalogue import REAL_BUILDS
+from mpibed.targets._real.forge import archives, channel, stock
+from mpibed.targets._real.forge.catalogue import REAL_BUILDS
 
 # The UCX that older builds need depends on the whole CUDA toolkit, so they go without.
 _FIRST_WITH_UCX = Version("4.1.4")

@@ -8,8 +8,8 @@ from packaging.version import Version
 from mpibed.backends.base import Backend, Nodes
 from mpibed.cluster import Cluster
 from mpibed.support.errors import Skip
+from mpibed.targets._real.deployment import Installation, RealDeployment
 from mpibed.targets.base import Deployment, Needs, Target, Traits
-from mpibed.targets.openmpi.deployment import Installation, RealDeployment
 
 
 class RealTarget(Target):

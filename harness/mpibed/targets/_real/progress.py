@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from mpibed.backends.base import Nodes
+from mpibed.targets._real.records import Calls, Process, read_calls, read_jobs, read_ranks
 from mpibed.targets.base import HANG_SECONDS
-from mpibed.targets.openmpi.records import Calls, Process, read_calls, read_jobs, read_ranks
 
 _COMPUTING_TICKS = 5  # hundredths of a second; a sleeping rank's helper threads use less
 _USER_TICKS, _SYSTEM_TICKS = 11, 12  # among the fields of /proc/PID/stat that follow the name

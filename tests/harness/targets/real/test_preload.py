@@ -7,7 +7,7 @@ import sys
 import pytest
 
 from mpibed.support.paths import bundled
-from mpibed.targets.openmpi.records import read_deaths, read_ranks
+from mpibed.targets._real.records import read_deaths, read_ranks
 from tests.harness.host import skip_without
 
 pytestmark = skip_without("preloading")

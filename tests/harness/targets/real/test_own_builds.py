@@ -9,7 +9,7 @@ from packaging.version import Version
 from mpibed.case.loading import load_case
 from mpibed.reports.terminal import details
 from mpibed.support.paths import bundled
-from mpibed.targets.openmpi.conda.install import install_release
+from mpibed.targets._real.forge.install import install_release
 from tests.harness.backends.availability import need
 from tests.harness.support import run_of, run_once
 

@@ -8,7 +8,7 @@ from mpibed.cluster import resolve as resolve_cluster
 from mpibed.cluster.spec import ClusterSpec
 from mpibed.support.errors import UsageError
 from mpibed.targets import resolve, resolve_one
-from mpibed.targets.openmpi.ompi_info import release_of
+from mpibed.targets._real.ompi_info import release_of
 
 
 @pytest.fixture

@@ -11,7 +11,7 @@ import pytest
 from packaging.version import Version
 
 from mpibed.support.paths import bundled
-from mpibed.targets.openmpi.conda.install import install_release
+from mpibed.targets._real.forge.install import install_release
 from tests.harness.backends.availability import missing, need
 from tests.harness.support import MPIBED, WRAPPED_KILL, runs_in
 

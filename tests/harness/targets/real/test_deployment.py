@@ -5,7 +5,7 @@ import shutil
 import pytest
 
 from mpibed.reports.terminal import details
-from mpibed.targets.openmpi import deployment
+from mpibed.targets._real import deployment
 from tests.harness.backends.availability import need
 from tests.harness.host import skip_without
 from tests.harness.support import run_of

@@ -16,8 +16,8 @@ from typing import NamedTuple
 from mpibed.backends.base import Environment
 from mpibed.support.errors import UsageError
 from mpibed.support.store import first_damage
-from mpibed.targets.openmpi import ompi_info
-from mpibed.targets.openmpi.tools import HOST_COMPILERS, tools_in
+from mpibed.targets._real import ompi_info
+from mpibed.targets._real.tools import HOST_COMPILERS, tools_in
 
 _WRAPPERS = {"CC": "mpicc", "CXX": "mpicxx", "FC": "mpifort"}
 _RELOCATION = re.compile(

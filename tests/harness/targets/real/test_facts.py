@@ -6,7 +6,7 @@ from packaging.version import Version
 from mpibed.cluster import resolve
 from mpibed.cluster.spec import ClusterSpec
 from mpibed.support.errors import TestbedError
-from mpibed.targets.openmpi.facts import read_trace
+from mpibed.targets._real.facts import read_trace
 
 SELECT = "coll:base:comm_select:"
 OB1 = [

@@ -11,10 +11,10 @@ from packaging.version import Version
 
 from mpibed.backends.base import Nodes
 from mpibed.results.evidence import Findings, Launch, Site
+from mpibed.targets._real.facts import read_trace
+from mpibed.targets._real.progress import ProgressSample, take_sample, was_busy_at
+from mpibed.targets._real.records import read_deaths, read_jobs, read_ranks, read_starts
 from mpibed.targets.base import KILLED_LAUNCHER, SLOW_JOB, Deployment
-from mpibed.targets.openmpi.facts import read_trace
-from mpibed.targets.openmpi.progress import ProgressSample, take_sample, was_busy_at
-from mpibed.targets.openmpi.records import read_deaths, read_jobs, read_ranks, read_starts
 
 # Arguments are pairs of rank and process id. Each stack is printed whole, as soon as it is complete.
 _STACKS = """

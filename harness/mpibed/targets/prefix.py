@@ -7,11 +7,11 @@ from pathlib import Path, PurePosixPath
 from mpibed.backends.base import Backend, Nodes
 from mpibed.cluster import Cluster
 from mpibed.support.errors import TestbedError, UsageError
+from mpibed.targets._real.deployment import Installation, link_into_nodes
+from mpibed.targets._real.host_build import HostBuild
+from mpibed.targets._real.target import RealTarget
+from mpibed.targets._real.tools import relocated_flags, wrapper_variables
 from mpibed.targets.base import Target
-from mpibed.targets.openmpi.deployment import Installation, link_into_nodes
-from mpibed.targets.openmpi.host_build import HostBuild
-from mpibed.targets.openmpi.target import RealTarget
-from mpibed.targets.openmpi.tools import relocated_flags, wrapper_variables
 
 _FORMS = {"openmpi:PREFIX": "a build of your own", "system": "the Open MPI whose mpirun is on PATH"}
 
@@ -75,3 +75,6 @@ def _system_programs() -> Path:
     if "hydra" in launcher.name:
         raise UsageError(f"the mpirun on PATH is MPICH's {launcher}. Name an Open MPI with openmpi:PREFIX")
     return launcher.parent
+
+
+TARGETS = [Build]

@@ -12,7 +12,7 @@ from typing import Any, TypeVar
 
 from packaging.version import Version
 
-from mpibed.targets.openmpi.records import Record
+from mpibed.targets._real.records import Record
 from mpibed_runtime.public import Bid, Decision
 
 _COLLECTIVES = (

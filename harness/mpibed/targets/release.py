@@ -11,12 +11,12 @@ from mpibed.backends.base import Nodes
 from mpibed.support.errors import UsageError
 from mpibed.support.extensions import Diagnosis
 from mpibed.support.releases import in_ranges, parse_range
+from mpibed.targets._real.deployment import Installation, link_into_nodes
+from mpibed.targets._real.forge.catalogue import OLDEST, available_releases, is_known_to_lack
+from mpibed.targets._real.forge.install import install_release
+from mpibed.targets._real.target import RealTarget
+from mpibed.targets._real.tools import HOST_COMPILERS, relocated_flags, tools_in, wrapper_variables
 from mpibed.targets.base import Target
-from mpibed.targets.openmpi.conda.catalogue import OLDEST, available_releases, is_known_to_lack
-from mpibed.targets.openmpi.conda.install import install_release
-from mpibed.targets.openmpi.deployment import Installation, link_into_nodes
-from mpibed.targets.openmpi.target import RealTarget
-from mpibed.targets.openmpi.tools import HOST_COMPILERS, relocated_flags, tools_in, wrapper_variables
 
 _SEE_LIST = "`mpibed targets` lists the releases"
 _HOST_PROGRAMS = {"gcc": "real releases outside Docker", "gdb": "stacks when a real release hangs"}
@@ -88,3 +88,6 @@ def _releases(name: str, wanted: str) -> list[Version]:
 def _offer() -> str:
     known = ", ".join(map(str, available_releases()))
     return f"Known releases: {known}. For another, build it and use openmpi:PREFIX"
+
+
+TARGETS = [Release]

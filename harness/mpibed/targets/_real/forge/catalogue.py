@@ -14,7 +14,7 @@ from packaging.version import InvalidVersion, Version
 
 from mpibed.support.store import location
 from mpibed.support.text import notify
-from mpibed.targets.openmpi.conda import channel
+from mpibed.targets._real.forge import channel
 
 OLDEST = Version("4.0.0")
 # These are known to run. They stand in for the channel's answer until there has been one.

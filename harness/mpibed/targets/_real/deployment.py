@@ -18,7 +18,7 @@ from mpibed.backends.base import Environment, File, Nodes
 from mpibed.backends.base.wheels import install_wheels
 from mpibed.support.paths import bundled
 from mpibed.support.store import cached, first_damage
-from mpibed.targets.openmpi.probed import ProbedDeployment
+from mpibed.targets._real.probed import ProbedDeployment
 
 # This mpi4py finds its library at run time, so one copy serves every release.
 _WHEELS = ("mpi4py==4.1.2", "numpy>=2,<3")

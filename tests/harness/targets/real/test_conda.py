@@ -12,9 +12,9 @@ from packaging.version import Version
 from mpibed.support import store
 from mpibed.support.errors import Skip, TestbedError, UsageError
 from mpibed.targets import resolve
-from mpibed.targets.openmpi.conda import catalogue
-from mpibed.targets.openmpi.conda.channel import addresses, without_credentials
-from mpibed.targets.openmpi.conda.install import install_release
+from mpibed.targets._real.forge import catalogue
+from mpibed.targets._real.forge.channel import addresses, without_credentials
+from mpibed.targets._real.forge.install import install_release
 
 KEPT = ["bin/mpicc", "lib/libucp.so.0", "lib/openmpi/mca_coll_han.so", "lib/openmpi/mca_pml_ucx.so"]
 REMOVED = ["bin/mpiCC", "etc/openmpi-mca-params.conf", "lib/openmpi/mca_coll_cuda.so"]
@@ -114,7 +114,7 @@ def test_the_channel_says_which_releases_there_are_and_its_answer_serves_offline
     ],
 )
 def test_the_usual_ways_to_name_a_mirror(channel, tmp_path, setting, monkeypatch):
-    monkeypatch.setattr("mpibed.targets.openmpi.conda.channel._SEARCH_PATH", ["~/.condarc"])
+    monkeypatch.setattr("mpibed.targets._real.forge.channel._SEARCH_PATH", ["~/.condarc"])
     (tmp_path / ".condarc").write_text(setting)
     assert addresses() == ["https://example.org/m/conda-forge"]
 
