@@ -2,6 +2,7 @@
 title: MPI_File_open aborts on a long path
 issue: https://github.com/open-mpi/ompi/issues/13565
 affected: ">=4.0.0,<5.0.10"
+defect: lock-test-fixed-buffer
 
 requires: {target: real}
 

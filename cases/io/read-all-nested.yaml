@@ -2,6 +2,7 @@
 title: A collective read drops values when another rank's range is nested in it
 issue: https://github.com/open-mpi/ompi/issues/10546
 affected: ">=4.1.0,<4.1.5"
+defect: sieve-ends-at-last-piece
 series: "4.1"
 
 requires: {target: real}

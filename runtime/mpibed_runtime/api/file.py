@@ -8,7 +8,7 @@ from typing import Any, Self
 
 from mpibed_runtime.api import external32
 from mpibed_runtime.api.arguments import c_int
-from mpibed_runtime.api.comm import Intracomm
+from mpibed_runtime.api.comm import Comm
 from mpibed_runtime.api.datatype import BYTE, Datatype
 from mpibed_runtime.api.errhandler import ERRORS_RETURN, HasErrhandler, initial_handler
 from mpibed_runtime.api.file_access import FileAccess, FileObject
@@ -18,7 +18,8 @@ from mpibed_runtime.api.info import INFO_NULL, Info, core_info
 from mpibed_runtime.api.state import state
 from mpibed_runtime.core.datatype import Typemap
 from mpibed_runtime.core.errors import ErrorClass, MpiError
-from mpibed_runtime.io.base.module import (
+from mpibed_runtime.io import (
+    DISPLACEMENT_CURRENT,
     MODE_APPEND,
     MODE_CREATE,
     MODE_DELETE_ON_CLOSE,
@@ -28,10 +29,10 @@ from mpibed_runtime.io.base.module import (
     MODE_SEQUENTIAL,
     MODE_UNIQUE_OPEN,
     MODE_WRONLY,
+    SEEK_CUR,
+    SEEK_END,
+    SEEK_SET,
 )
-from mpibed_runtime.io.base.selection import select_io
-from mpibed_runtime.mpi import file as core
-from mpibed_runtime.mpi.file import DISPLACEMENT_CURRENT, SEEK_CUR, SEEK_END, SEEK_SET
 
 __all__ = [
     "DISPLACEMENT_CURRENT",
@@ -69,8 +70,10 @@ class File(FileAccess, HasErrhandler[FileObject]):
         return self._target or _NO_FILE
 
     @classmethod
-    def Open(cls, comm: Intracomm, filename: Path, amode: int = MODE_RDONLY, info: Info = INFO_NULL) -> Self:
-        if not Intracomm._checked(comm):
+    def Open(cls, comm: Comm, filename: Path, amode: int = MODE_RDONLY, info: Info = INFO_NULL) -> Self:
+        from mpibed_runtime.mpi import file as core
+
+        if not Comm._checked(comm):
             fail(MpiError(ErrorClass.COMM, "the Comm is null or was freed"), comm, "Open")
         target = FileObject(core.File(comm._core, os.fsdecode(filename), c_int(amode), core_info(info)))
         target.errhandler = initial_handler(_NO_FILE.errhandler)
@@ -80,12 +83,16 @@ class File(FileAccess, HasErrhandler[FileObject]):
         self._file.close()
         self._release()
 
+    Free = property()  # hides the inherited method, which mpi4py's class lacks
+
     def free(self) -> None:
         if self:
             self.Close()
 
     @classmethod
     def Delete(cls, filename: Path, info: Info = INFO_NULL) -> None:
+        from mpibed_runtime.io.base.selection import select_io
+
         name = os.fsdecode(filename)
         select_io(state.process, name).delete(name)
 

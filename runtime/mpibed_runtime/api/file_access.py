@@ -8,7 +8,7 @@ collective forms do not wait for the other ranks, except to put ordered accesses
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from mpibed_runtime.api import external32
 from mpibed_runtime.api.arguments import c_int
@@ -19,7 +19,9 @@ from mpibed_runtime.api.status import Status
 from mpibed_runtime.api.typecodes import NAMED, DatatypeObject
 from mpibed_runtime.core import request as core
 from mpibed_runtime.core.errors import ErrorClass, MpiError
-from mpibed_runtime.mpi.file import File
+
+if TYPE_CHECKING:
+    from mpibed_runtime.mpi.file import File
 
 Claim = Callable[[int], int]  # takes the bytes of an access, and gives its position
 

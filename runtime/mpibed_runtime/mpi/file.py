@@ -14,7 +14,19 @@ from mpibed_runtime.core.errors import ErrorClass, MpiError
 from mpibed_runtime.core.info import Info
 from mpibed_runtime.core.progress import PROGRESS
 from mpibed_runtime.core.subscribers import Hints
-from mpibed_runtime.io.base import module as modes
+from mpibed_runtime.io import (
+    DISPLACEMENT_CURRENT,
+    MODE_APPEND,
+    MODE_CREATE,
+    MODE_EXCL,
+    MODE_RDONLY,
+    MODE_RDWR,
+    MODE_SEQUENTIAL,
+    MODE_WRONLY,
+    SEEK_CUR,
+    SEEK_END,
+    SEEK_SET,
+)
 from mpibed_runtime.io.base.agreement import all_or_none, require_same
 from mpibed_runtime.io.base.module import Transfer
 from mpibed_runtime.io.base.selection import select_io
@@ -22,12 +34,11 @@ from mpibed_runtime.io.base.view import View
 from mpibed_runtime.launch.hangs.activity import FINISHED
 from mpibed_runtime.mpi import communicators
 
-SEEK_SET, SEEK_CUR, SEEK_END = 600, 602, 604
-DISPLACEMENT_CURRENT = -54278278
-
 
 class File:
     def __init__(self, parent: Communicator, name: str, amode: int, info: Info) -> None:
+        if parent.is_inter:
+            raise MpiError(ErrorClass.COMM, "a file needs an intracommunicator")
         _check_amode(amode)
         component = select_io(parent.process, name)
         self.amode = amode
@@ -43,7 +54,7 @@ class File:
         except MpiError:
             communicators.maker_of(parent).free(self.comm)
             raise
-        if amode & modes.MODE_APPEND:
+        if amode & MODE_APPEND:
             self.position = self.module.size()
             self.comm.coll.barrier()
             self.module.seek_shared(self.position)
@@ -65,14 +76,14 @@ class File:
         self.module.atomic = atomic
 
     def sync(self) -> None:
-        if self.amode & modes.MODE_RDONLY:
+        if self.amode & MODE_RDONLY:
             raise MpiError(ErrorClass.ACCESS, "the file was opened with MODE_RDONLY")
         self.module.sync()
 
     def set_view(self, displacement: int, etype: Typemap, filetype: Typemap) -> None:
         view = View(displacement, etype, filetype)
         if displacement == DISPLACEMENT_CURRENT:
-            if not self.amode & modes.MODE_SEQUENTIAL:
+            if not self.amode & MODE_SEQUENTIAL:
                 raise MpiError(ErrorClass.DISP, "DISPLACEMENT_CURRENT needs a file with MODE_SEQUENTIAL")
             view.displacement = self.view.offset_of(self.claim_in_order(0))
         self.comm.coll.ibarrier().wait()  # no rank uses the shared pointer of the old view any more
@@ -112,9 +123,9 @@ class File:
         return unpacked(start)[0] + sum(sizes[: comm.rank])
 
     def check_access(self, *, writes: bool) -> None:
-        if writes and self.amode & modes.MODE_RDONLY:
+        if writes and self.amode & MODE_RDONLY:
             raise MpiError(ErrorClass.READ_ONLY, "the file was opened with MODE_RDONLY")
-        if not writes and self.amode & modes.MODE_WRONLY:
+        if not writes and self.amode & MODE_WRONLY:
             raise MpiError(ErrorClass.ACCESS, "the file was opened with MODE_WRONLY")
 
     def read(self, position: int, buffer: memoryview, *, collective: bool) -> int:
@@ -143,10 +154,10 @@ class File:
 
 
 def _check_amode(amode: int) -> None:
-    access = amode & (modes.MODE_RDONLY | modes.MODE_WRONLY | modes.MODE_RDWR)
+    access = amode & (MODE_RDONLY | MODE_WRONLY | MODE_RDWR)
     if access.bit_count() != 1:
         raise MpiError(ErrorClass.AMODE, "give exactly one of MODE_RDONLY, MODE_WRONLY and MODE_RDWR")
-    if access == modes.MODE_RDONLY and amode & (modes.MODE_CREATE | modes.MODE_EXCL):
+    if access == MODE_RDONLY and amode & (MODE_CREATE | MODE_EXCL):
         raise MpiError(ErrorClass.AMODE, "MODE_RDONLY does not go with MODE_CREATE or MODE_EXCL")
-    if access == modes.MODE_RDWR and amode & modes.MODE_SEQUENTIAL:
+    if access == MODE_RDWR and amode & MODE_SEQUENTIAL:
         raise MpiError(ErrorClass.AMODE, "MODE_RDWR does not go with MODE_SEQUENTIAL")

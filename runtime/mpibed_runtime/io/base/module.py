@@ -16,9 +16,6 @@ if TYPE_CHECKING:
     from mpibed_runtime.core.subscribers import Hints
     from mpibed_runtime.io.base.view import Extent, View
 
-MODE_CREATE, MODE_RDONLY, MODE_WRONLY, MODE_RDWR = 1, 2, 4, 8
-MODE_DELETE_ON_CLOSE, MODE_UNIQUE_OPEN, MODE_EXCL, MODE_APPEND, MODE_SEQUENTIAL = 16, 32, 64, 128, 256
-
 
 class Transfer(NamedTuple):
     """Packed data, and the position in a view at which it is read or written."""

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from mpibed_runtime.core.errors import ErrorClass, MpiError
-from mpibed_runtime.io.base.module import MODE_CREATE, MODE_EXCL, MODE_RDWR, MODE_WRONLY
+from mpibed_runtime.io import MODE_CREATE, MODE_EXCL, MODE_RDWR, MODE_WRONLY
 
 _FLAGS = {MODE_WRONLY: os.O_WRONLY, MODE_RDWR: os.O_RDWR, MODE_CREATE: os.O_CREAT, MODE_EXCL: os.O_EXCL}
 _OPEN_ERRORS = {

@@ -7,8 +7,9 @@ from contextlib import ExitStack, suppress
 
 from mpibed_runtime.core.communicator import Communicator
 from mpibed_runtime.core.errors import ErrorClass, MpiError
+from mpibed_runtime.io import MODE_CREATE, MODE_DELETE_ON_CLOSE, MODE_EXCL
 from mpibed_runtime.io.base.agreement import all_or_none, meet
-from mpibed_runtime.io.base.module import MODE_CREATE, MODE_DELETE_ON_CLOSE, MODE_EXCL, IoModule, Transfer
+from mpibed_runtime.io.base.module import IoModule, Transfer
 from mpibed_runtime.io.ompio import fbtl, fcoll, fs, sharedfp
 
 _ROOT = 0

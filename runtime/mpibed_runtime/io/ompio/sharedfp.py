@@ -5,12 +5,13 @@ beside their data, as sharedfp/lockedfile does. It is unlinked as soon as all ha
 """
 
 import os
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, closing, suppress
 
+from mpibed_runtime.core.collectives import allgathered
 from mpibed_runtime.core.communicator import Communicator
 from mpibed_runtime.core.errors import ErrorClass, MpiError
+from mpibed_runtime.io import MODE_CREATE, MODE_EXCL, MODE_RDWR
 from mpibed_runtime.io.base.agreement import all_or_none
-from mpibed_runtime.io.base.module import MODE_CREATE, MODE_RDWR
 from mpibed_runtime.io.ompio.fs import OpenFile
 from mpibed_runtime.mca.step import step
 
@@ -21,7 +22,7 @@ _NAME_CHARACTERS = 32  # of the data file's name, which may itself be as long as
 class SharedPointer:
     def __init__(self, comm: Communicator, directory: str, name: str) -> None:
         """Collective."""
-        own_name = f"OMPIO_{base_name(name)[:_NAME_CHARACTERS]}.{comm.process.pmix.job_id}.{comm.context}"
+        own_name = f"OMPIO_{name[:_NAME_CHARACTERS]}.{comm.process.pmix.job_id}.{comm.context}"
         path = os.path.join(directory, own_name)
         with ExitStack() as undo:
             try:
@@ -49,13 +50,34 @@ class SharedPointer:
 
 def open_pointer(comm: Communicator, name: str) -> SharedPointer | None:
     """Collective. Across nodes, a file in a directory that cannot be written has no shared pointer."""
-    one_node = comm.on_one_node
-    try:
-        return SharedPointer(comm, comm.process.pmix.shm_dir if one_node else os.path.dirname(name), name)
-    except MpiError as error:
-        if one_node:
+    # Open MPI asks each sharedfp component for its bid, so the lock is tried even where sm then wins.
+    can_lock = _can_lock(lock_test_path(name, comm.rank))
+    if comm.on_one_node:
+        try:
+            return SharedPointer(comm, comm.process.pmix.shm_dir, base_name(name))
+        except MpiError as error:
             raise MpiError(ErrorClass.OTHER, f"no lock for the shared file pointer: {error.detail}") from None
-        return None
+    if all(able for (able,) in allgathered(comm, [can_lock])):
+        return SharedPointer(comm, *os.path.split(name))
+    return None
+
+
+def _can_lock(path: str) -> bool:
+    try:
+        with closing(OpenFile(path, MODE_CREATE | MODE_RDWR | MODE_EXCL)) as trial:
+            with suppress(OSError):
+                os.unlink(path)
+            with trial.descriptor(locked=True):
+                return True
+    except MpiError as error:
+        # Another process is making the same test, on a communicator of its own.
+        return error.error_class is ErrorClass.FILE_EXISTS
+
+
+@step
+def lock_test_path(name: str, rank: int) -> str:
+    """Name the file with which a rank finds out whether it can lock files beside the data."""
+    return f"{name}.locktest.{rank}"
 
 
 @step

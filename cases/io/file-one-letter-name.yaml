@@ -2,6 +2,7 @@
 title: MPI_File_open fails for a one-letter name
 issue: https://github.com/open-mpi/ompi/issues/12619
 affected: ">=4.1.3,<5.0.4"
+defect: basename-of-one-letter
 
 files:
   prog.py: |
