@@ -24,6 +24,7 @@ from mpibed_runtime.api.op import SUM
 from mpibed_runtime.api.p2p import PointToPoint
 from mpibed_runtime.api.request import Request
 from mpibed_runtime.api.state import state
+from mpibed_runtime.api.ulfm import FaultTolerance
 from mpibed_runtime.core.group import UNDEFINED
 from mpibed_runtime.core.neighbours import Cartesian, DistGraph, Graph
 from mpibed_runtime.core.request import ANY_SOURCE, PROC_NULL
@@ -41,6 +42,7 @@ class Comm(
     PointToPoint,
     BufferCollectives,
     ObjectCollectives,
+    FaultTolerance,
     attributes.HasAttributes[CommObject],
     HasErrhandler[CommObject],
     HasName[CommObject],

@@ -6,6 +6,7 @@ from types import FunctionType, ModuleType
 from typing import Any
 
 from mpibed_runtime.api import (
+    abi,
     attributes,
     bsend,
     buffer,
@@ -38,6 +39,7 @@ from mpibed_runtime.core.errors import ErrorClass
 from mpibed_runtime.mpi.split import SplitType
 
 _EXPORTS: dict[ModuleType, str] = {
+    abi: "Get_abi_version Get_abi_info Get_abi_fortran_info",
     attributes: "KEYVAL_INVALID TAG_UB IO WTIME_IS_GLOBAL APPNUM LASTUSEDCODE UNIVERSE_SIZE",
     bsend: "BSEND_OVERHEAD Attach_buffer Detach_buffer Flush_buffer Iflush_buffer",
     buffer: "buffer BottomType InPlaceType BufferAutomaticType BOTTOM IN_PLACE BUFFER_AUTOMATIC Alloc_mem "

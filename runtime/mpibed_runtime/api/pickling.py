@@ -21,13 +21,13 @@ class Pickle:
     def __init__(
         self,
         dumps: Callable[..., bytes] | None = None,
-        loads: Callable[[Any], Any] | None = None,
+        loads: Callable[..., Any] | None = None,
         protocol: int | None = None,
         threshold: int | None = None,
     ) -> None:
         self._dumps, self._loads = dumps or standard.dumps, loads or standard.loads
         self.PROTOCOL = protocol
-        self.THRESHOLD = DEFAULT_THRESHOLD if threshold is None else threshold
+        self.THRESHOLD = threshold
 
     @property
     def PROTOCOL(self) -> int | None:
@@ -38,6 +38,14 @@ class Pickle:
         self._protocol = (
             standard.HIGHEST_PROTOCOL if protocol is None and self._dumps is standard.dumps else protocol
         )
+
+    @property
+    def THRESHOLD(self) -> int:
+        return self._threshold
+
+    @THRESHOLD.setter
+    def THRESHOLD(self, threshold: int | None) -> None:
+        self._threshold = DEFAULT_THRESHOLD if threshold is None else threshold
 
     def dumps(self, obj: Any) -> bytes:
         return self._dumps(obj) if self._protocol is None else self._dumps(obj, self._protocol)
@@ -55,10 +63,10 @@ class Pickle:
             large.append(buffer(memory.raw()))
             return False
 
-        return standard.dumps(obj, standard.HIGHEST_PROTOCOL, buffer_callback=keep_in_band), large
+        return self._dumps(obj, standard.HIGHEST_PROTOCOL, buffer_callback=keep_in_band), large
 
     def loads_oob(self, data: Any, buffers: Iterable[Any]) -> Any:
-        return standard.loads(data, buffers=buffers)
+        return self._loads(data, buffers=buffers)
 
 
 pickle = Pickle()

@@ -10,17 +10,15 @@ from mpibed_runtime.api.state import state
 FEATURES = {
     "MPI 4.1 buffers of sessions": "Session.Attach_buffer Session.Detach_buffer Session.Flush_buffer "
     "Session.Iflush_buffer",
-    "ULFM": "Comm.Revoke Comm.Is_revoked Comm.Get_failed Comm.Ack_failed Comm.Agree Comm.Iagree Comm.Shrink "
-    "Comm.Ishrink",
+    "ULFM": "Comm.Revoke",
     "MPI 4.1 hardware queries": "Get_hw_resource_info",
     "passing handles to C code": "_addressof _handleof _sizeof",
-    "the MPI 5 ABI": "Get_abi_version Get_abi_info Get_abi_fortran_info",
 }
 
 
-def refuse(what: str, error: type[Exception] = NotImplementedError) -> NoReturn:
+def refuse(what: str) -> NoReturn:
     state.process.trace.unmodelled(what)
-    raise error(
+    raise NotImplementedError(
         f"{what} is not modelled by the mpibed runtime; use a real release, such as --target openmpi@5.0.10"
     )
 

@@ -83,13 +83,11 @@ def test_what_is_not_modelled_is_named_and_skips_the_run_even_if_caught(mpi):
     refused = {
         "MPI.SESSION_NULL.Flush_buffer()": "MPI 4.1 buffers of sessions (MPI.Session.Flush_buffer)",
         "world.Revoke()": "ULFM (MPI.Comm.Revoke)",
-        "from mpi4py.util import sync": "the module mpi4py.util.sync",
-        "from mpi4py import futures": "the module mpi4py.futures",
         "mpi4py.get_include()": "mpi4py's C interface (mpi4py.get_include)",
     }
     program = "import mpi4py.typing\nfrom mpi4py import MPI\nworld = MPI.COMM_WORLD\n"
     for statement in refused:
-        program += f"try: {statement}\nexcept (NotImplementedError, ImportError) as error: print(error)\n"
+        program += f"try: {statement}\nexcept NotImplementedError as error: print(error)\n"
     run = mpi("mpirun -n 1 python p.py", {"p.py": program}, check=False)
     assert [line.partition(" is not modelled")[0] for line in run.stdout.splitlines()] == list(
         refused.values()

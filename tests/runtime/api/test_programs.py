@@ -15,7 +15,7 @@ from tests.runtime.api.sources import program_files
         ("datatypes", "n1", 1, "5.0"),
         ("arguments", "n1", 1, "5.0"),
         ("windows", "n1:2", 2, "5.0"),
-        ("utilities", "n1:2", 2, "5.0"),
+        ("utilities", "n1:2,n2", 3, "5.0"),
     ],
 )
 def test_program(mpi, name, hosts, ranks, series):

@@ -9,7 +9,7 @@ import_runtime_apart()
 
 import atexit
 import sys
-from typing import Any, NoReturn
+from typing import NoReturn
 
 from mpibed_runtime.api.state import MPI4PY_VERSION, rc, state
 from mpibed_runtime.api.unmodelled import refuse
@@ -17,15 +17,6 @@ from mpibed_runtime.rank.process import build_process, note_end
 
 __all__ = ["MPI", "get_config", "get_include", "profile", "rc"]
 __version__ = MPI4PY_VERSION
-
-
-class _Absent:
-    """An import finder that refuses mpi4py's other submodules by name."""
-
-    @staticmethod
-    def find_spec(name: str, *_: Any) -> None:
-        if name in ("mpi4py.bench", "mpi4py.futures", "mpi4py.util.pool", "mpi4py.util.sync"):
-            refuse(f"the module {name}", ImportError)
 
 
 def get_config() -> dict[str, str]:
@@ -45,4 +36,3 @@ state.build_process = build_process
 # Exit handlers run in reverse order. Registered first, this one runs after the one that finalizes MPI.
 atexit.register(note_end)
 sys.modules["mpi4py.rc"] = rc  # type: ignore[assignment]
-sys.meta_path.insert(0, _Absent)

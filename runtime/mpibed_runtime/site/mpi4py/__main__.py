@@ -2,4 +2,5 @@
 
 from mpibed_runtime.api.runner import main
 
-main()
+if __name__ == "__main__":
+    main()

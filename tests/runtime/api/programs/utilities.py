@@ -1,9 +1,9 @@
 """The modules of `mpi4py.util`."""
 
 import numpy
-from checking import fails, left, rank, right, run_checks, size, world
+from checking import fails, ints, left, rank, right, run_checks, size, world
 from mpi4py import MPI
-from mpi4py.util import dtlib, pkl5
+from mpi4py.util import dtlib, pkl5, pool, sync
 
 
 def check_a_structured_array_crosses_and_its_dtype_comes_back():
@@ -61,6 +61,56 @@ def check_large_objects():
     assert comm.allgather(comm.bcast(rank, root=1)) == [1] * size
     with fails(RuntimeError):
         comm.irecv()
+
+
+def check_large_buffers_stay_out_of_the_pickle():
+    comm, status = pkl5.Intracomm(world), MPI.Status()
+    request = comm.isend([numpy.zeros(1 << 20, "B"), "small"], right)
+    lengths = []
+    for _ in range(3):
+        world.Recv(bytearray(1 << 20), left, status=status)
+        lengths.append(status.count)
+    request.wait()
+    assert (lengths[0], lengths[1] < 1000, lengths[2]) == (16, True, 1 << 20)
+
+
+def check_a_mutex_keeps_other_ranks_out():
+    mutex, counter = sync.Mutex(comm=world), sync.Counter(comm=world)
+    for _ in range(5):
+        with mutex:
+            first = next(counter)
+            assert [next(counter) for _ in range(3)] == [first + 1, first + 2, first + 3]
+    while not mutex.acquire(blocking=False):
+        pass
+    mutex.free()
+    assert counter.next(0) == 20 * size
+    counter.free()
+
+
+def check_a_condition_wakes_its_sleepers():
+    condition, arrived = sync.Condition(comm=world), sync.Counter(comm=world)
+    with condition:
+        if next(arrived) == size - 1:
+            assert condition.notify_all() == size - 1
+        else:
+            condition.wait()
+        assert arrived.next(0) == size
+    condition.free()
+    arrived.free()
+
+
+def check_a_pool_of_threads():
+    with pool.ThreadPool(2) as threads:
+        assert threads.map(abs, range(0, -30, -1)) == list(range(30))
+        with fails(ZeroDivisionError):
+            threads.starmap(divmod, [(1, 1), (1, 0)])
+
+
+def check_agreeing_and_shrinking_with_no_failure():
+    flag = ints([~(1 << rank)])
+    world.Iagree(flag).Wait()
+    assert flag[0] == world.Agree(~(1 << rank)) == -1 << size
+    assert (world.Shrink().Compare(world), world.Get_failed().size) == (MPI.CONGRUENT, 0)
 
 
 run_checks(globals())
