@@ -1,0 +1,81 @@
+"""Decides how to start a compiled program.
+
+The daemon has the runtime imported, so a fork of it that loads the program as a library starts far sooner than
+a new process, which has to start an interpreter. Only a program that cannot tell the difference is loaded.
+"""
+
+from __future__ import annotations
+
+import mmap
+import os
+import struct
+import sys
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from .elf import MAGIC, Elf
+from .interpreter import starts_alike
+from .processes import installed
+
+LIBRARY = "libmpi.40.dylib" if sys.platform == "darwin" else "libmpi.so.40"
+
+# Another library may need to come first, as a sanitizer's does, or may look for the program's symbols.
+_PLAIN_LIBRARIES = {"libmpi", "libc", "libm", "libmvec", "libdl", "librt", "libpthread", "libgcc_s"}
+_PLAIN_LIBRARIES |= {"libstdc++", "libgfortran", "libquadmath", "libgomp"}
+_OTHER_MPIS = ("libmpi.", "libmpi_", "libmpich", "libmpifort", "libmpicxx", "liboshmem")
+_OWN_NAMES = (b"/proc/self/exe", b"/proc/self/cmdline", b"program_invocation")
+_MOST_BYTES = 16 << 20  # each rank holds a copy
+
+
+class CompiledProgram(NamedTuple):
+    path: str
+    argv: list[str]
+    image: bytearray  # the file, changed so that it can be loaded
+
+
+class Binary(NamedTuple):
+    """How to start an executable."""
+
+    loadable: CompiledProgram | None = None
+    environment: Mapping[str, str] = {}  # to add, if it is executed
+    other_mpi: str = ""  # a library of another MPI that it needs
+
+
+def installed_library() -> str:
+    return os.path.realpath(os.path.join(os.path.dirname(installed("mpirun")), os.pardir, "lib", LIBRARY))
+
+
+def examine(path: str, argv: list[str], environ: Mapping[str, str]) -> Binary:
+    try:
+        with open(path, "rb") as file:
+            if file.read(len(MAGIC)) != MAGIC:
+                return Binary()
+            with mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
+                return _examine(data, path, argv, environ)
+    except (OSError, struct.error, IndexError, ValueError):  # executing it will tell what is wrong
+        return Binary()
+
+
+def _examine(data: mmap.mmap, path: str, argv: list[str], environ: Mapping[str, str]) -> Binary:
+    elf, library = Elf(data), installed_library()
+    needed = elf.needed
+    if other := next((each for each in needed if each != LIBRARY and each.startswith(_OTHER_MPIS)), ""):
+        return Binary(other_mpi=other)
+    if LIBRARY not in needed:
+        return Binary()
+    environment = {}
+    if os.path.dirname(library) not in elf.run_path:  # it was linked with Open MPI, or in an earlier run
+        environment["LD_PRELOAD"] = f"{environ.get('LD_PRELOAD', '')} {library}".strip()
+    is_plain = len(data) <= _MOST_BYTES and all(data.find(name) < 0 for name in _OWN_NAMES)
+    image = elf.as_library() if is_plain and starts_alike(environ) and _can_be_loaded(elf) else None
+    return Binary(CompiledProgram(path, argv, image) if image else None, environment)
+
+
+def _can_be_loaded(elf: Elf) -> bool:
+    import ctypes
+
+    libraries = {each.partition(".so")[0] for each in elf.needed if not each.startswith("ld-")}
+    exported, loaded = set(elf.exported), ctypes.CDLL(None)
+    # A function of the program's, such as its own malloc, could not replace one that is loaded already.
+    replaces = any(hasattr(loaded, name) for name in exported - {"main"} if not name.startswith("_"))
+    return "main" in exported and libraries <= _PLAIN_LIBRARIES and not (replaces or elf.assumes_it_is_first)

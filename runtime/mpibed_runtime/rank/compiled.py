@@ -1,0 +1,86 @@
+"""Makes a rank of a compiled program, whether the daemon loads it or it has started an interpreter itself."""
+
+from __future__ import annotations
+
+import ctypes
+import locale
+import os
+import signal
+import sys
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import NoReturn
+
+from mpibed_runtime.api.state import state
+from mpibed_runtime.compiled import doorway
+from mpibed_runtime.compiled.library import LIBC, library
+from mpibed_runtime.core.process import Process
+from mpibed_runtime.core.progress import PROGRESS
+from mpibed_runtime.launch.loader import CompiledProgram, installed_library
+from mpibed_runtime.launch.processes import DESCRIBE_SIGNAL
+from mpibed_runtime.rank.process import build_process, note_end
+from mpibed_runtime.rank.watcher import HangWatcher
+
+_PR_SET_NAME = 15
+
+
+@ctypes.CFUNCTYPE(None, ctypes.POINTER(ctypes.c_size_t), ctypes.c_int)
+def _describe(return_addresses: Sequence[int], count: int) -> None:
+    assert isinstance(PROGRESS.watcher, HangWatcher)
+    PROGRESS.watcher.describe(None, return_addresses[1:count])  # the first is in the signal's handler
+
+
+_at_exit = ctypes.CFUNCTYPE(None)(note_end)
+
+
+def _join() -> Process:
+    process = build_process()
+    doorway.set_pointer("describe", _describe)
+    if process.pmix.singleton:
+        doorway.set_pointer("at_exit", _at_exit)
+    library.mpi.mpibed_joined(DESCRIBE_SIGNAL)
+    return process
+
+
+def attach_embedded(handle: int) -> None:
+    """libmpi calls this in the interpreter that it has started. `handle` is its own, from dlopen."""
+    with suppress(OSError), open("/proc/self/cmdline", "rb") as file:
+        sys.orig_argv = os.fsdecode(file.read()).split("\0")[:-1]
+    state.build_process = _join
+    doorway.attach(ctypes.CDLL("libmpi", handle=handle))
+
+
+def refuse_inside_python() -> NoReturn:
+    state.build_process = build_process
+    doorway.refuse("calls from a compiled library inside a Python program")
+
+
+def refuse_without_libpython() -> NoReturn:
+    state.build_process = build_process
+    doorway.refuse("this compiled program on a Python with no shared libpython; install that library")
+
+
+def run(program: CompiledProgram) -> NoReturn:
+    """Load a program into this fork of the daemon, and call its `main` as the C library would."""
+    _forget_python(program)
+    image = os.memfd_create("program")  # it stays open, since a backtrace reads the file again
+    with open(image, "wb", closefd=False) as file:
+        file.write(program.image)
+    state.build_process = _join
+    try:
+        doorway.attach(ctypes.CDLL(installed_library(), ctypes.RTLD_GLOBAL))
+        library.program, library.program_path = ctypes.CDLL(f"/proc/self/fd/{image}"), program.path
+    except OSError:  # the system's loader may do better, or else will say what is wrong
+        os.execv(program.path, program.argv)
+    argv = (ctypes.c_char_p * (len(program.argv) + 1))(*map(os.fsencode, program.argv))
+    LIBC.exit(library.program.main(len(program.argv), argv, ctypes.c_void_p.in_dll(LIBC, "environ")))
+    raise AssertionError("exit has returned")
+
+
+def _forget_python(program: CompiledProgram) -> None:
+    """Undo what Python has changed in the process, as far as a program can see it."""
+    for number in (signal.SIGINT, signal.SIGPIPE, signal.SIGXFSZ):
+        signal.signal(number, signal.SIG_DFL)
+    locale.setlocale(locale.LC_CTYPE, "C")
+    LIBC.prctl(_PR_SET_NAME, os.fsencode(os.path.basename(program.path)))
+    sys.orig_argv = program.argv
