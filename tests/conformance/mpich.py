@@ -39,7 +39,12 @@ def download(directory):
     state = directory / "apt"
     (state / "lists/partial").mkdir(parents=True)
     (state / "sources").write_text("\n".join(set(subprocess.check_output(query, text=True).splitlines())))
-    settings = {"Etc::SourceList": "sources", "Etc::SourceParts": "none", "State::Lists": "lists", "Cache": ""}
+    settings = {
+        "Etc::SourceList": "sources",
+        "Etc::SourceParts": "none",
+        "State::Lists": "lists",
+        "Cache": "",
+    }
     apt = ["apt-get", "-qq", *(f"-oDir::{name}={state / path}" for name, path in settings.items())]
     for command in (["update"], ["source", "--download-only", "mpich"]):
         if subprocess.run([*apt, *command], cwd=state).returncode:
@@ -51,7 +56,9 @@ def download(directory):
 
 
 def on_target(target, tree, command, **streams):
-    return subprocess.run([MPIBED, "exec", "--target", target, "--", *command], cwd=tree, **streams).returncode
+    return subprocess.run(
+        [MPIBED, "exec", "--target", target, "--", *command], cwd=tree, **streams
+    ).returncode
 
 
 def build(target, tree, jobs):

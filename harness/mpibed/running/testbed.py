@@ -5,6 +5,7 @@ borrowed, so that a worker's containers stay warm from one testbed to the next.
 """
 
 import os
+import re
 import signal
 import sys
 import threading
@@ -33,10 +34,12 @@ from mpibed.running.traffic import Meter
 from mpibed.running.waiting import ScriptWait, Slow
 from mpibed.support import limits
 from mpibed.support.errors import Skip, TestbedError, UsageError
+from mpibed.support.tools import may_compile
 from mpibed.targets.base import HANG_SECONDS, Deployment, Needs, Target
 from mpibed.verdict import require_tools
 from mpibed.verdict.shell_script import Script
 
+_PYTHON_PROGRAM = re.compile(r"\bpython3?\b|\.py\b")
 _WAIT_SECONDS = 1
 _STOPPED_WHILE_BUSY = (
     "`timeout` ended a job that was still making progress, so it does not hang. Raise its limit"
@@ -142,7 +145,8 @@ class Testbed:
         with self._start() as nodes, closing(Capture()) as capture:
             nodes.put(working_directory(files, nodes.home) | script_files(nodes, script))
             meter = Meter(nodes, metered)
-            deployment = self.target.deploy(self._needs, nodes, facts=True)
+            needs = replace(self._needs, compiles=may_compile(script, files))
+            deployment = self.target.deploy(needs, nodes, facts=True)
             environment = stage(
                 deployment, self.backend, nodes, facts=True, passed=self._env, path=meter.path
             )
@@ -178,7 +182,9 @@ class Testbed:
         began = time.monotonic()
         capture = Capture(bounded=False)
         with self._start(home) as nodes:
-            deployment = self.target.deploy(self._needs, nodes, facts=facts)
+            # The user's directory may hold any program, so expect a compiled one unless Python is named.
+            needs = replace(self._needs, compiles=not _PYTHON_PROGRAM.search(" ".join(argv)))
+            deployment = self.target.deploy(needs, nodes, facts=facts)
             environment = stage(deployment, self.backend, nodes, facts=facts, passed=None)
             sink = partial(_tee, capture) if facts else None
             command = nodes.start(self.cluster.nodes[0].name, argv, sink, stdin=True)

@@ -20,7 +20,7 @@ from mpibed.support.errors import MpibedError, TestbedError
 from mpibed.support.paths import cache_directory
 from mpibed.support.text import notify
 
-_FOLDERS = ("openmpi", "wheels")  # every entry's name starts with one of these
+_FOLDERS = ("runtime", "openmpi", "wheels")  # every entry's name starts with one of these
 _IN_USE = "in-use.lock"
 
 _sound: set[Path] = set()

@@ -1,5 +1,9 @@
 """The names of the programs that come with an MPI or a batch system."""
 
+import re
+from collections.abc import Iterable
+from pathlib import PurePath
+
 LAUNCHERS = frozenset(
     {"mpirun", "mpiexec", "orterun", "prterun", "prun", "oshrun", "shmemrun", "srun", "mpiexec.hydra"}
 )
@@ -23,3 +27,11 @@ MPI_TOOLS = frozenset(
     | {"sbatch", "salloc", "scancel", "scontrol", "sinfo", "squeue", "qsub", "bsub", "jsrun", "aprun"}
 )
 COMPILERS = WRAPPER_COMPILERS | {"gcc", "g++", "gfortran", "cc", "c++", "clang", "clang++", "make", "cmake"}
+
+_SOURCE_SUFFIXES = {".c", ".cc", ".cpp", ".cxx", ".f", ".for", ".f77", ".f90", ".f95", ".f03", ".f08"}
+
+
+def may_compile(script: str, files: Iterable[PurePath]) -> bool:
+    """Guess whether a script builds a program."""
+    has_source = any(path.suffix.lower() in _SOURCE_SUFFIXES for path in files)
+    return has_source or not COMPILERS.isdisjoint(re.findall(r"[\w+]+", script))

@@ -44,6 +44,7 @@ class Needs:
     components: tuple[str, ...] = ()  # such as "coll/han"
     file_names: frozenset[str] = frozenset()  # of the script's files, among which may be plug-ins
     real_network: bool = False
+    compiles: bool = False  # it may build or run a compiled program; a guess, so use it only to prepare
     defect: str | None = None  # as the case spells it
     directory: Path = Path()  # that a defect's file is relative to
     affected: tuple[str, ...] = ()  # the ranges of releases that have that defect

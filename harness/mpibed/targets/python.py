@@ -28,6 +28,7 @@ from mpibed.targets.base import (
     Traits,
     locate_defect,
 )
+from mpibed.targets.python_library import link_library
 from mpibed_runtime import public as runtime
 
 _NAME = re.compile(r"python(?:@(?P<version>[^+]+))?(?:\+(?P<defect>.+))?")
@@ -110,7 +111,7 @@ class PythonTarget(Target):
 
     def deploy(self, needs: Needs, nodes: Nodes, *, facts: bool) -> Deployment:
         traits = self.traits(needs)
-        return _PythonDeployment(nodes, traits.release, traits.defects)
+        return _PythonDeployment(nodes, traits.release, traits.defects, needs.compiles)
 
 
 TARGETS = [PythonTarget]
@@ -125,15 +126,18 @@ def _defects_of(release: Version) -> list[str]:
 class _PythonDeployment(Deployment):
     case_variables = (runtime.DEFECTS_VARIABLE,)
 
-    def __init__(self, nodes: Nodes, release: Version, defects: Sequence[DefectName]) -> None:
+    def __init__(self, nodes: Nodes, release: Version, defects: Sequence[DefectName], compiles: bool) -> None:
         self._nodes = nodes
         self._first = nodes.cluster.nodes[0].name
         self._progress: list[bytes] = []
         prefix = nodes.root / "mpi"
         self.path = [prefix / "bin"]
         package = nodes.share(Path(mpibed_runtime.__file__).parent)
-        files = _installation(nodes.python.executable, (package.parent, *_numpy_path(nodes)))
+        modules = (package.parent, *_numpy_path(nodes))
+        files = _installation(nodes.python.executable, modules)
         nodes.put({prefix / name: file for name, file in files.items()})
+        if compiles:
+            link_library(nodes, prefix, modules)
         names = [self._put_defect(each, prefix) if isinstance(each, Path) else each for each in defects]
         self._variables = {
             runtime.SERIES_VARIABLE: f"{release.major}.{release.minor}",

@@ -353,6 +353,9 @@ for _entry in _ALIASES.split():
     DATATYPES[_alias] = DATATYPES[_name]
 # "2INT" is no Python name, so programs and pickles know that type as TWOINT.
 DATATYPES.pop("2INT")._constant_name = "TWOINT"
+DATATYPES = {
+    name: handle for name, handle in DATATYPES.items() if name.isidentifier()
+}  # less Fortran's pairs
 # Open MPI's Get_name gives these two their other names.
 NAMED["LONG_LONG"].name, NAMED["C_FLOAT_COMPLEX"].name = "MPI_LONG_LONG_INT", "MPI_C_COMPLEX"
 BYTE = DATATYPES["BYTE"]

@@ -45,8 +45,9 @@ def _abort(handler_name: str, handle: Handle[Any], code: int, call: str) -> None
     target = handle._handler_holder
     kind = _KINDS[handle._error_class]
     call = f"File_{call.lower()}" if kind == "file" and not call.startswith(("File", "Register")) else call
+    compiled_call = state.name_of_compiled_call and state.name_of_compiled_call()
     lines = [
-        f"An error occurred in MPI_{call}",
+        f"An error occurred in {compiled_call or f'MPI_{call}'}",
         f"reported by rank {state.process.pmix.rank}",
         f"on {kind} {target.name or '(unnamed)'}",
         str(MpiException(code)),

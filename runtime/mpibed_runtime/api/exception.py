@@ -61,6 +61,8 @@ def call_back(function: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
     """Run a program's callback. As under a C library, an exception is printed and becomes an error class."""
     try:
         return function(*args, **kwargs)
+    except MpiError:  # a compiled callback has returned an error code
+        raise
     except Exception as error:
         import traceback
 

@@ -30,6 +30,8 @@ class State:
     initialized = False
     finalized = False
     main_thread = 0
+    #: The doorway sets it. It names the C or Fortran function that this thread is in.
+    name_of_compiled_call: Callable[[], str | None] | None = None
     abort_status = 0  # if set when the program exits, the job is aborted instead of finalized
 
     @cached_property

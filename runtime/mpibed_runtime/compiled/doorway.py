@@ -38,9 +38,8 @@ class _Binding:
         self.name, self.run, self._fortran = function.name, function.run, fortran
         self._annotations = [annotation for _, annotation in function.parameters]
         self._decoders = [decoder_of(annotation, fortran) for annotation in self._annotations]
-        strings = [index for index, kind in enumerate(self._annotations) if fortran and kind in STRINGS]
-        self._strings = strings
-        self.unpack = struct.Struct(f"{1 + len(self._decoders) + len(strings)}q").unpack_from
+        self._strings = [index for index, kind in enumerate(self._annotations) if fortran and kind in STRINGS]
+        self.unpack = struct.Struct(f"{1 + len(self._decoders) + len(self._strings)}q").unpack_from
 
     def arguments(self, words: tuple[int, ...]) -> Iterator[Any]:
         if not self._strings:
@@ -75,6 +74,7 @@ def _bind(name_address: int) -> _Binding:
 
 
 def _enter(name_address: int, array: int) -> int:
+    # `rank.stacks` reads `binding` and `words` from this frame, for the report of a hang.
     try:
         binding = _bindings.get(name_address) or _bind(name_address)
         words = binding.unpack(SPACE, array)
@@ -110,27 +110,20 @@ def _end_after(error: BaseException) -> NoReturn:
     state.abort(1, cause)
 
 
-def call_at(frame: FrameType) -> tuple[str, int] | None:
-    """If a frame is the doorway's, give the function's name and the address that it will return to."""
-    if frame.f_code is _enter.__code__ and "words" in (names := frame.f_locals):
-        return names["binding"].name, names["words"][0]
-    return None
-
-
 def _name_of_current_call() -> str | None:
     frame: FrameType | None = sys._getframe()
-    while frame and not call_at(frame):
+    while frame and not (frame.f_code is _enter.__code__ and "binding" in frame.f_locals):
         frame = frame.f_back
     return frame.f_locals["binding"].name if frame else None
 
 
 _ENTRY = _Entry(_enter)
+table.load(table.COMMON)
 
 
-def attach(path: str) -> None:
-    """Load the library at `path`, and take its calls from now on."""
-    library.mpi = ctypes.CDLL(path, ctypes.RTLD_GLOBAL)
-    table.load(table.COMMON)
+def attach(libmpi: ctypes.CDLL) -> None:
+    """Take the library's calls from now on."""
+    library.mpi = libmpi
     set_pointer("entry", _ENTRY)
     rc.errors = "default"  # errors are fatal, and a new communicator inherits its parent's handler
     Handle._fallback = COMM_WORLD  # as Open MPI does by default; MPI 4 asks for MPI_COMM_SELF

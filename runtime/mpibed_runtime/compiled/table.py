@@ -7,7 +7,7 @@ is one of the kinds in `kinds`, alone or as `Out[kind]`, `InOut[kind]`, `Array[k
 from __future__ import annotations
 
 import importlib
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple, TypeVar
 
 C, F77, F08 = "c", "f77", "f08"  # F77 stands for both mpif.h and the module `mpi`
@@ -63,6 +63,12 @@ def call_in(*languages: str, name: str = "") -> Callable[[F], F]:
 def load(modules: Sequence[str]) -> None:
     for module in modules:
         importlib.import_module(f"mpibed_runtime.compiled.calls.{module}")
+
+
+def has_all(symbols: Iterable[str]) -> bool:
+    """Say whether the functions behind these symbols of the library are loaded."""
+    loaded = {name.lower() for _, name in FUNCTIONS} | {"mpi_wtime", "mpi_wtick"}
+    return all(each.lower().removeprefix("p").rstrip("_").removesuffix("_f08") in loaded for each in symbols)
 
 
 def split_annotation(annotation: str) -> tuple[str, str]:

@@ -142,7 +142,7 @@ def _on_one_item(op: PredefinedOp, datatype: Typemap) -> Callable[[Any, Any], An
 
 
 def _on_pairs(op: PredefinedOp, datatype: Typemap) -> Apply:
-    fields = [("value", datatype.parts[0].datatype.code), ("index", "i")]
+    fields = [("value", datatype.parts[0].datatype.code), ("index", datatype.parts[1].datatype.code)]
 
     def apply(source: memoryview, target: memoryview) -> None:
         import numpy as np

@@ -76,6 +76,8 @@ class Progress:
         self.counts = private_counts()
         #: From the start of MPI_Finalize a peer may close its connections.
         self.finalizing = False
+        #: Whether threads that Python did not start, and does not count, may call MPI.
+        self.foreign_threads = False
         self.watcher: IdleListener | None = None
         self.waits: dict[int, Sequence[Request]] = {}
         self._pollers: list[Poller] = []
@@ -169,7 +171,7 @@ class Progress:
     def advance(self, waiting: Sequence[Request]) -> None:
         """Block until something may have changed. The caller holds `lock`, and checks its condition again."""
         # Spinning keeps the lock, so spin only if the process has no other thread.
-        if not _thread._count():
+        if not (_thread._count() or self.foreign_threads):
             spins = self._spins
             for turn in range(spins + self._yields):
                 self._turn += 1

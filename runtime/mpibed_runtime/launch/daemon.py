@@ -27,9 +27,8 @@ from mpibed_runtime.trace import Trace, add_milestone
 
 from .agent import GREETING
 from .environment import for_rank
-from .interpreter import PythonProgram
 from .processes import DESCRIBE_SIGNAL, allow_descriptors
-from .ranks import ProgramSettings, RankProcess, RankProgram
+from .ranks import ForkedProgram, ProgramSettings, RankProcess, RankProgram
 from .session import Session
 from .streams import LineReader, say
 
@@ -72,7 +71,7 @@ class Services(NamedTuple):
     #: Loads what the ranks will share. It gets the program of each rank that is about to be forked.
     warm_up: Callable[[list[RankProgram]], None]
     #: Runs the program, in a forked rank.
-    run: Callable[[PythonProgram], NoReturn]
+    run: Callable[[ForkedProgram], NoReturn]
     #: Warns of MCA variables that are not modelled. It gets their names, and the ranks' environment.
     review: Callable[[list[str], dict[str, str]], None]
 

@@ -43,12 +43,16 @@ class Elf:
 
     @property
     def run_path(self) -> list[str]:
-        return [folder for each in self._dynamic_strings(_DT_RPATH, _DT_RUNPATH) for folder in each.split(":")]
+        return [
+            folder for each in self._dynamic_strings(_DT_RPATH, _DT_RUNPATH) for folder in each.split(":")
+        ]
 
-    @property
-    def exported(self) -> list[str]:
+    def symbols(self, defined: bool) -> list[str]:
+        """Name the symbols that it exports, or else those that it takes from libraries."""
         symbols = self._entries(_SHT_DYNSYM, _SYMBOL)
-        return [self._string(section, name) for section, _, (name, place) in symbols if place]
+        return [
+            self._string(section, name) for section, _, (name, place) in symbols if bool(place) == defined
+        ]
 
     @property
     def assumes_it_is_first(self) -> bool:

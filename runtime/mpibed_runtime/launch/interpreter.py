@@ -49,7 +49,7 @@ def parse(
             arguments = [executable, *arguments]
             _, python = first_line.decode().split()
             executable = find(python) or ""
-    if not _is_this_python(executable) or _start_settings(environ) != _start_settings(os.environ):
+    if not _is_this_python(executable) or not starts_alike(environ):
         return None
     unbuffered = bool(environ.get("PYTHONUNBUFFERED"))
     if arguments[:1] == ["-u"]:
@@ -64,6 +64,11 @@ def parse(
 
 def _is_this_python(executable: str) -> bool:
     return executable == sys.executable or os.path.realpath(executable) in map(installed, PYTHONS)
+
+
+def starts_alike(environ: Mapping[str, str]) -> bool:
+    """Say whether a new process with this environment would start as this one did."""
+    return _start_settings(environ) == _start_settings(os.environ)
 
 
 def _start_settings(environ: Mapping[str, str]) -> dict[str, str]:

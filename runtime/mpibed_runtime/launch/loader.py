@@ -31,6 +31,7 @@ class CompiledProgram(NamedTuple):
     path: str
     argv: list[str]
     image: bytearray  # the file, changed so that it can be loaded
+    functions: list[str]  # of MPI, that it calls
 
 
 class Binary(NamedTuple):
@@ -68,14 +69,15 @@ def _examine(data: mmap.mmap, path: str, argv: list[str], environ: Mapping[str, 
         environment["LD_PRELOAD"] = f"{environ.get('LD_PRELOAD', '')} {library}".strip()
     is_plain = len(data) <= _MOST_BYTES and all(data.find(name) < 0 for name in _OWN_NAMES)
     image = elf.as_library() if is_plain and starts_alike(environ) and _can_be_loaded(elf) else None
-    return Binary(CompiledProgram(path, argv, image) if image else None, environment)
+    functions = [each for each in elf.symbols(defined=False) if each.lower().startswith(("mpi_", "pmpi_"))]
+    return Binary(CompiledProgram(path, argv, image, functions) if image else None, environment)
 
 
 def _can_be_loaded(elf: Elf) -> bool:
     import ctypes
 
     libraries = {each.partition(".so")[0] for each in elf.needed if not each.startswith("ld-")}
-    exported, loaded = set(elf.exported), ctypes.CDLL(None)
+    exported, loaded = set(elf.symbols(defined=True)), ctypes.CDLL(None)
     # A function of the program's, such as its own malloc, could not replace one that is loaded already.
     replaces = any(hasattr(loaded, name) for name in exported - {"main"} if not name.startswith("_"))
     return "main" in exported and libraries <= _PLAIN_LIBRARIES and not (replaces or elf.assumes_it_is_first)

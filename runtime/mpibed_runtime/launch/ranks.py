@@ -1,4 +1,4 @@
-"""Starts the ranks of one node: forked from the daemon if they are Python programs, else executed."""
+"""Starts the ranks of one node: forked from the daemon if it can run their program, else executed."""
 
 import os
 import signal
@@ -8,15 +8,21 @@ from typing import NamedTuple, NoReturn
 
 from mpibed_runtime.mca.help import HelpError
 from mpibed_runtime.series.launch import LaunchProfile
+from mpibed_runtime.trace import Trace, new_job_name
 
 from . import interpreter
 from .interpreter import PythonProgram
+from .loader import CompiledProgram, examine
+from .options import NotModelledError
 from .processes import close_other_descriptors, find_executable
 from .source import read_source
 
 # A program that depends on the hash seed gets a new interpreter, with a seed of its own, for only this many
 # ranks. That is enough to show the dependence, and a new interpreter costs ten times as much as a fork.
 _RANKS_WITH_OWN_SEED = 64
+
+
+ForkedProgram = PythonProgram | CompiledProgram
 
 
 class ProgramSettings(NamedTuple):
@@ -39,7 +45,8 @@ class RankProcess(NamedTuple):
 class RankProgram:
     """One program of the job, with its directory and executable found on this node.
 
-    `python` and `source` are set if it is a Python program that this process could run by forking.
+    `python` and `source` are set if it is a Python program that this process could run by forking, and
+    `compiled` if it is a compiled one that a fork could load.
     """
 
     def __init__(self, settings: ProgramSettings, host: str, profile: LaunchProfile) -> None:
@@ -56,8 +63,20 @@ class RankProgram:
         if settings.may_fork:
             self.python = interpreter.parse(self._executable, settings.argv[1:], self._environ, self._find)
         self.source = read_source(self.python) if self.python else None
+        self.compiled = None if self.python else self._examine_binary()
+
+    def _examine_binary(self) -> CompiledProgram | None:
+        binary = examine(self._executable, self._settings.argv, self._environ)
+        if binary.other_mpi:
+            error = NotModelledError(f"a program that was linked with another MPI's {binary.other_mpi}")
+            Trace(os.environ, new_job_name(), "daemon").unmodelled(error.what)
+            raise error
+        self._environ |= binary.environment
+        return binary.loadable if self._settings.may_fork else None
 
     def is_forked(self, rank: int) -> bool:
+        if self.compiled:
+            return True
         if self.source is None or self.source.needs_new_interpreter:
             return False
         seeds_differ = self._environ.get("PYTHONHASHSEED", "random") in ("random", "")
@@ -70,25 +89,25 @@ class RankProgram:
         environment: dict[str, str],
         reads_stdin: bool,
         group: int,
-        run: Callable[[PythonProgram], NoReturn],
+        run: Callable[[ForkedProgram], NoReturn],
     ) -> RankProcess:
         """Start one rank in a process group. Without `reads_stdin`, its standard input is empty."""
         os.chdir(self.directory)
-        python = self.python if self.is_forked(rank) else None
+        forked = (self.python or self.compiled) if self.is_forked(rank) else None
         if reads_stdin:
             stdin, feed = os.pipe()
         else:
             stdin, feed = os.open(os.devnull, os.O_RDONLY), None
-        # A forked rank sets line buffering itself, so only an executed one needs a terminal.
-        from_stdout, stdout = os.pipe() if python else _terminal()
+        # A forked Python program sets line buffering itself. Any other needs a terminal.
+        from_stdout, stdout = os.pipe() if isinstance(forked, PythonProgram) else _terminal()
         from_stderr, stderr = os.pipe()
         streams = (stdin, stdout, stderr)
-        if python is None:
+        if forked is None:
             pid = self._execute(self._environ | environment, streams, group)
         elif (pid := os.fork()) == 0:
             try:
                 self._become_rank(environment, streams, group)
-                run(python)
+                run(forked)
             finally:
                 os._exit(1)  # whatever went wrong, a child must not return into the daemon's code
         for fd in streams:

@@ -29,7 +29,9 @@ class _Wrapper:
         # The real paths outlast this run's prefix, so a program or a Makefile still works in the next.
         self.include, self.lib = (os.path.realpath(f"{prefix}/{each}") for each in ("include", "lib"))
         numbers = zip(("MAJOR", "MINOR", "RELEASE"), self.release.partition("rc")[0].split("."), strict=True)
-        version = [f"-DOMPI_{part}_VERSION={number}" for part, number in numbers if self.language != "Fortran"]
+        version = [
+            f"-DOMPI_{part}_VERSION={number}" for part, number in numbers if self.language != "Fortran"
+        ]
         self.command = _setting(variable, [compiler])
         # With -fPIC the daemon can load the program, and with -g a hang report has its lines.
         self.compile = _setting("CPPFLAGS", [f"-I{self.include}", *version])

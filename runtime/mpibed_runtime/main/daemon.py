@@ -9,6 +9,7 @@ from mpibed_runtime.defects.registry import apply_defects
 from mpibed_runtime.launch import interpreter
 from mpibed_runtime.launch.daemon import Daemon, Services, check_command_line
 from mpibed_runtime.launch.processes import PYTHONS
+from mpibed_runtime.launch.ranks import ForkedProgram
 from mpibed_runtime.rank.catalogue import warn_of_unmodelled
 from mpibed_runtime.rank.process import note_exit, this_machine
 from mpibed_runtime.rank.warm import load_runtime, warm_up
@@ -23,8 +24,11 @@ def main(argv: list[str]) -> NoReturn:
 
 
 def serve_forked(mpirun_argv: list[str]) -> NoReturn:
-    """Serve mpirun on its own node. If its arguments mention Python, load the runtime while it starts up."""
-    preload = any(word.endswith(".py") or os.path.basename(word) in PYTHONS for word in mpirun_argv)
+    """Serve mpirun on its own node. If it seems to start an MPI program, load the runtime meanwhile."""
+    preload = any(
+        word.endswith(".py") or word.startswith("./") or os.path.basename(word) in PYTHONS
+        for word in mpirun_argv
+    )
     _serve(None, preload)
 
 
@@ -34,13 +38,20 @@ def _serve(argv: list[str] | None, preload: bool) -> NoReturn:
     try:
         if preload:
             load_runtime()
-        run = partial(interpreter.run, on_exit=note_exit)
-        Daemon(Services(partial(_prepare, argv), warm_up, run, warn_of_unmodelled)).serve()
+        Daemon(Services(partial(_prepare, argv), warm_up, _run, warn_of_unmodelled)).serve()
         status = 0
     except BaseException:
         sys.excepthook(*sys.exc_info())
     finally:
         os._exit(status)  # a forked daemon must never return into mpirun's code
+
+
+def _run(program: ForkedProgram) -> NoReturn:
+    if isinstance(program, interpreter.PythonProgram):
+        interpreter.run(program, on_exit=note_exit)
+    from mpibed_runtime.rank import compiled
+
+    compiled.run(program)
 
 
 def _prepare(argv: list[str] | None) -> tuple[Node, Topology]:

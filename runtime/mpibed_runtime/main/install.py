@@ -6,24 +6,21 @@ Python. They find their own prefix, so the directory may be copied to another no
 
 import os
 import shlex
-import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-from mpibed_runtime.launch.options import NotModelledError
 from mpibed_runtime.launch.processes import DAEMON, DVM, PYTHONS
-from mpibed_runtime.launch.streams import say
-from mpibed_runtime.mca.help import framed
-from mpibed_runtime.trace import Trace, new_job_name
+from mpibed_runtime.main.compiler import LANGUAGES
 
-COMPILERS = ("mpicc", "mpicxx", "mpic++", "mpiCC", "mpifort", "mpif90", "mpif77")
+COMPILERS = tuple(name for names, *_ in LANGUAGES.values() for name in names)
 
 # Each command, and the module of this package and the function in it that the command runs.
 _COMMANDS = {
     "mpirun": ("mpirun", "main"),
     "mpiexec": ("mpirun", "main"),
     "ompi_info": ("ompi_info", "main"),
-    **dict.fromkeys(COMPILERS, ("install", "refuse_to_compile")),
+    **dict.fromkeys(COMPILERS, ("compiler", "main")),
+    "mpibed-build-library": ("compiler", "build_library"),
     "mpibed-show-ranks": ("hangs", "show_ranks"),
     "mpibed-progress": ("hangs", "progress"),
     DAEMON: ("daemon", "main"),
@@ -81,14 +78,6 @@ def install(
         command = f'{interpreter} "${{0%/*}}/../libexec/${{0##*/}}"'
         _write(Path(prefix, "bin", name), _SCRIPT.format(modules=modules, command=command))
         _write(Path(prefix, "libexec", name), _ENTRY.format(module=module, function=function))
-
-
-def refuse_to_compile(argv: list[str]) -> int:
-    """Stand in for a wrapper compiler. The refusal is recorded, so that the harness skips the run."""
-    error = NotModelledError(f"compiled programs ({os.path.basename(sys.argv[0])})")
-    Trace(os.environ, new_job_name(), "mpicc").unmodelled(error.what)
-    say(framed(error.text))
-    return error.status
 
 
 def _write(path: Path, text: str) -> None:

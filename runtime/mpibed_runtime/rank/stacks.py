@@ -25,6 +25,7 @@ from mpibed_runtime.osc.base.module import COMPLETE_WAIT, LOCK_WAIT, POST_WAIT
 _RUNTIME = os.path.dirname(mpibed_runtime.__file__) + os.sep
 _API = (f"{_RUNTIME}api{os.sep}", f"{_RUNTIME}site{os.sep}")
 _INTERPRETER = os.path.join(_RUNTIME, "launch", "interpreter.py")
+_DOORWAY = os.path.join(_RUNTIME, "compiled", "doorway.py")
 _STARTUP = os.path.join(_RUNTIME, "mpi", "startup.py")
 # A frame in any other file is the program's own.
 _LIBRARIES = (_RUNTIME, os.path.dirname(os.__file__) + os.sep, "<frozen ")
@@ -34,10 +35,16 @@ _MAX_WAITS = 64
 _MAX_SOURCE = 100
 
 
-def describe_threads(own: FrameType | None) -> Iterator[ThreadState]:
-    """Describe the calling thread, which is at `own`, and each other one that waits in MPI."""
+def describe_threads(own: FrameType | None, return_addresses: Sequence[int]) -> Iterator[ThreadState]:
+    """Describe the calling thread, and each other one that waits in MPI.
+
+    The calling thread is at `own`, or if it is outside MPI in compiled code, at the `return_addresses`.
+    """
     waits, frames = dict(PROGRESS.waits), sys._current_frames()
-    yield _describe(own, waits.pop(_thread.get_ident(), ()))
+    if return_addresses:
+        yield ThreadState("", *_compiled_place(return_addresses), [], None, list(held_locks))
+    else:
+        yield _describe(own, waits.pop(_thread.get_ident(), ()))
     for thread, requests in waits.items():
         yield _describe(frames.get(thread), requests)
 
@@ -45,14 +52,26 @@ def describe_threads(own: FrameType | None) -> Iterator[ThreadState]:
 def _describe(innermost: FrameType | None, requests: Sequence[Request]) -> ThreadState:
     # A forked rank still has the daemon's frames on its stack, beyond those of `launch.interpreter`.
     stack = list(takewhile(lambda frame: _file(frame) != _INTERPRETER, _outwards(innermost)))
-    caller = next((frame for frame in stack if not _file(frame).startswith(_LIBRARIES)), None)
+    caller = next((frame for frame in stack if _is_caller(frame)), None)
     inside = stack[: stack.index(caller)] if caller else stack
     name = _call_name(inside)
     pending = [request for request in requests if not request.done]
     blockers = (blocker for request in pending for blocker in request.blockers())
     waits = [_wait(blocker) for blocker in islice(blockers, _MAX_WAITS)]
-    place, source = _place(caller, ending=name in ("", "MPI_Finalize"))
-    return ThreadState(name, place, source, waits, _collective(name, inside, pending), list(held_locks))
+    collective = _collective(name, inside, pending)
+    if caller and _file(caller) == _DOORWAY:
+        function, return_address = caller.f_locals["binding"].name, caller.f_locals["words"][0]
+        name, (place, source) = function.removesuffix("_thread"), _compiled_place([return_address])
+    else:
+        place, source = _place(caller, ending=name in ("", "MPI_Finalize"))
+    return ThreadState(name, place, source, waits, collective, list(held_locks))
+
+
+def _is_caller(frame: FrameType) -> bool:
+    """Say whether a frame is the program's own, or the one in which a compiled program's call arrived."""
+    if _file(frame) == _DOORWAY:
+        return frame.f_code.co_name == "_enter" and "words" in frame.f_locals
+    return not _file(frame).startswith(_LIBRARIES)
 
 
 def _outwards(frame: FrameType | None) -> Iterator[FrameType]:
@@ -85,10 +104,21 @@ def _place(caller: FrameType | None, ending: bool) -> tuple[str, str]:
     if caller is None:
         place = "the end of the program" if ending else "a line outside the program"
         return place, ""
-    path = _file(caller)
-    source = linecache.getline(path, caller.f_lineno).strip()[:_MAX_SOURCE]
+    return _source_line(_file(caller), caller.f_lineno)
+
+
+def _compiled_place(return_addresses: Sequence[int]) -> tuple[str, str]:
+    from mpibed_runtime.compiled.places import place_of
+
+    place = place_of(return_addresses)
+    return _source_line(*place) if place else ("a line outside the program", "")
+
+
+def _source_line(path: str, line: int) -> tuple[str, str]:
     short_path = path.removeprefix(os.environ.get("PWD", ".") + os.sep)
-    return f"{short_path}:{caller.f_lineno}", source
+    if not line:
+        return short_path, ""
+    return f"{short_path}:{line}", linecache.getline(path, line).strip()[:_MAX_SOURCE]
 
 
 def _collective(name: str, frames: list[FrameType], pending: list[Request]) -> Collective | None:

@@ -23,7 +23,7 @@ def all_threads_wait(in_mpi: Collection[int]) -> bool:
     """`in_mpi` holds the threads that wait in MPI."""
     # Each count can be too low. `_count` leaves out the main thread and those that C code started, and a
     # thread that has just started has no frame yet.
-    threads = max(_thread._count() + 1, len(sys._current_frames()))
+    threads = max(_thread._count() + 1, sum(map(_runs_python, sys._current_frames().values())))
     if len(in_mpi) + count_parked(in_mpi) < threads:
         return False
     tasks = os.listdir(_TASKS) if os.path.isdir(_TASKS) else []
@@ -31,6 +31,11 @@ def all_threads_wait(in_mpi: Collection[int]) -> bool:
         return True
     # Some threads are unknown to Python. There is no telling which they are, so check all but this one.
     return all(_waits_for_a_lock(task) for task in tasks if int(task) != _thread.get_native_id())
+
+
+def _runs_python(frame: FrameType) -> bool:
+    """The main thread of a loaded program keeps the loader's frame while it runs compiled code."""
+    return frame.f_globals.get("__name__") != "mpibed_runtime.rank.compiled"
 
 
 def _waits_for_a_lock(task: str) -> bool:

@@ -6,6 +6,7 @@ import os
 from contextlib import suppress
 
 from mpibed_runtime.launch.interpreter import precompiled
+from mpibed_runtime.launch.loader import CompiledProgram
 from mpibed_runtime.launch.ranks import RankProgram
 from mpibed_runtime.mca.component import frameworks
 from mpibed_runtime.mca.help import Console
@@ -24,6 +25,9 @@ def warm_up(programs: list[RankProgram]) -> None:
     if len(programs) > 1:  # loading ahead saves nothing for a single rank
         load_runtime()
         for program in set(programs):
+            if program.compiled:
+                _load_doorway(program.compiled)
+                continue
             assert program.python and program.source
             os.chdir(program.directory)
             program.python = precompiled(program.python)
@@ -42,6 +46,13 @@ def load_runtime() -> None:
     defaults = Variables({}, series_of(os.environ), Console(""))
     for framework in frameworks.values():
         framework.find(defaults)
+
+
+def _load_doorway(program: CompiledProgram) -> None:
+    importlib.import_module("mpibed_runtime.rank.compiled")
+    table = importlib.import_module("mpibed_runtime.compiled.table")
+    if not table.has_all(program.functions):
+        table.load(table.OTHERS)
 
 
 def _preload(name: str) -> None:

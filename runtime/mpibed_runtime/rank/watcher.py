@@ -1,12 +1,15 @@
 """A rank's part in explaining hangs: it tells mpirun when it is blocked, and on request where."""
 
+import ctypes
 import os
 import signal
 import sys
+from collections.abc import Sequence
 from contextlib import suppress
 from types import FrameType
 from typing import Any
 
+from mpibed_runtime.core.memory import python_api
 from mpibed_runtime.core.progress import PROGRESS
 from mpibed_runtime.launch.processes import DESCRIBE_SIGNAL, FORWARDED_SIGNALS
 from mpibed_runtime.pmix.client import Client
@@ -48,12 +51,18 @@ class HangWatcher:
         _, self._wave = message
 
     def _on_asked(self, number: int, frame: FrameType | None) -> None:
-        self._pmix.notify(("described", _calls(frame)))
+        self.describe(frame)
+
+    def describe(self, frame: FrameType | None, return_addresses: Sequence[int] = ()) -> None:
+        """Tell mpirun where the rank is. This thread is at `frame`, or else in compiled code."""
+        self._pmix.notify(("described", _calls(frame, return_addresses)))
 
 
 def _expects_a_signal() -> bool:
     """Return whether a timer is set, or the program handles a signal that mpirun may forward to it."""
-    handled = any(callable(signal.getsignal(number)) for number in FORWARDED_SIGNALS)
+    # Unlike `signal.getsignal`, this sees the handlers of compiled code too.
+    handler_of = python_api("PyOS_getsig", ctypes.c_size_t, ctypes.c_int)
+    handled = any(handler_of(number) not in (signal.SIG_DFL, signal.SIG_IGN) for number in FORWARDED_SIGNALS)
     seconds_to_alarm, _ = signal.getitimer(signal.ITIMER_REAL)
     return handled or seconds_to_alarm > 0
 
@@ -70,7 +79,7 @@ def _has_a_child() -> bool:
     return True
 
 
-def _calls(frame: FrameType | None) -> list[tuple[Any, ...]]:
+def _calls(frame: FrameType | None, return_addresses: Sequence[int] = ()) -> list[tuple[Any, ...]]:
     from mpibed_runtime.rank.stacks import describe_threads
 
-    return [call.plain() for call in describe_threads(frame)]
+    return [call.plain() for call in describe_threads(frame, return_addresses)]

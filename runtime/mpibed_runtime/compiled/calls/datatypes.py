@@ -111,7 +111,9 @@ def Type_create_subarray(
     oldtype: Datatype,
     newtype: Out[Datatype],
 ) -> None:
-    sizes, subsizes, starts = (each.read(ndims) for each in (array_of_sizes, array_of_subsizes, array_of_starts))
+    sizes, subsizes, starts = (
+        each.read(ndims) for each in (array_of_sizes, array_of_subsizes, array_of_starts)
+    )
     newtype.set(oldtype.Create_subarray(sizes, subsizes, starts, order))
 
 
@@ -213,7 +215,9 @@ def Type_get_envelope(
     combiner: Out[int],
 ) -> None:
     integers, addresses, _, datatypes, made_by = datatype.Get_envelope()
-    set_each((num_integers, num_addresses, num_datatypes, combiner), (integers, addresses, datatypes, made_by))
+    set_each(
+        (num_integers, num_addresses, num_datatypes, combiner), (integers, addresses, datatypes, made_by)
+    )
 
 
 @call

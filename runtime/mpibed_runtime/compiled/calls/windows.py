@@ -110,7 +110,9 @@ def Win_test(win: Win, flag: Out[bool]) -> None:
 def _define_synchronisation(name: str, *parameters: tuple[str, str]) -> None:
     """Define a call that takes its method's arguments, and then the window."""
     method = name.capitalize()
-    define(f"Win_{name}", [*parameters, ("win", "Win")], lambda *given: getattr(given[-1], method)(*given[:-1]))
+    define(
+        f"Win_{name}", [*parameters, ("win", "Win")], lambda *given: getattr(given[-1], method)(*given[:-1])
+    )
 
 
 for _name in ("complete", "wait", "unlock_all", "flush_all", "flush_local_all", "sync"):

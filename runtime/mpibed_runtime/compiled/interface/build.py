@@ -39,18 +39,23 @@ def build(prefix: Path) -> None:
             flags = ["-fsyntax-only", "-ffree-line-length-none", "-I", include, "-J", include]
             commands.append(["gfortran", *flags, "modules.f90"])
         _run_together(commands, scratch)
-    (lib / ("libmpi.dylib" if _MAC else "libmpi.so")).symlink_to(LIBRARY)
+    # The name that the linker looks for. It is a copy, since not every back end can fetch a link from a node.
+    shutil.copy(lib / LIBRARY, lib / ("libmpi.dylib" if _MAC else "libmpi.so"))
 
 
 def _run_together(commands: list[list[object]], directory: str) -> None:
     started = [
-        subprocess.Popen(list(map(str, each)), cwd=directory, stdout=subprocess.PIPE, stderr=subprocess.STDOUT)
+        subprocess.Popen(
+            list(map(str, each)), cwd=directory, stdout=subprocess.PIPE, stderr=subprocess.STDOUT
+        )
         for each in commands
     ]
     outputs = [each.communicate()[0].decode(errors="replace") for each in started]
     for command, process, output in zip(commands, started, outputs, strict=True):
         if process.returncode:
-            raise HelpError("build-failed", f"{command[0]} could not build the runtime's libmpi:\n{output[-2000:]}")
+            raise HelpError(
+                "build-failed", f"{command[0]} could not build the runtime's libmpi:\n{output[-2000:]}"
+            )
 
 
 def _python_settings() -> str:
@@ -65,7 +70,7 @@ def _python_settings() -> str:
     settings = {
         "PYTHON": sys.executable,
         "LIBPYTHON": str(next(filter(Path.exists, places), library)),
-        "FIND_RUNTIME": f"import sys; sys.path += {ascii(folders)}; ",
+        "FIND_RUNTIME": f"import sys; sys.path += {folders!a}; ",
     }
     return "".join(f'#define {name} "{_escaped(value)}"\n' for name, value in settings.items())
 

@@ -111,7 +111,11 @@ def _fortran_stub(function: Function, language: str) -> str:
 
 def _handle_definitions(kind: HandleKind) -> Iterator[str]:
     symbols = [symbol_of(kind, name) for name in kind.predefined]
-    struct, handle, table = f"ompi_predefined_{kind.struct}_t", f"MPI_{kind.name}", f"mpibed_{kind.name.lower()}"
+    struct, handle, table = (
+        f"ompi_predefined_{kind.struct}_t",
+        f"MPI_{kind.name}",
+        f"mpibed_{kind.name.lower()}",
+    )
     yield f"struct {struct} {{ word padding[{kind.symbol_bytes} / sizeof(word)]; }} {', '.join(symbols)};"
     yield f"void *const {table}[] = {{&{', &'.join(symbols)}}};"
     prefix, known = f"MPI_{_short(kind)}", f"{table}, {len(symbols)}"

@@ -57,6 +57,11 @@ def _define_all() -> None:
         value = PREDEFINED[name]
         pair = Typemap([Part(value, 0, 1, 0), Part(index, max(value.size, index.alignment), 1, 0)])
         _define("2INT" if value is index else f"{name}_INT", "pair", pair)
+    # Fortran's pairs have an index of the value's own type.
+    for name in ("INTEGER", "REAL", "DOUBLE_PRECISION", "COMPLEX", "DOUBLE_COMPLEX"):
+        value = PREDEFINED[name]
+        pair = Typemap([Part(value, 0, 1, 0), Part(value, value.size, 1, 0)])
+        _define(f"2{name}", "opaque" if value.family == "complex" else "pair", pair)
 
 
 _define_all()
