@@ -43,7 +43,7 @@ class Handles:
         self._constant_values = {handle._target: value for value, handle in self._constants.items()}
 
     def decode(self, value: int) -> Any:
-        """Give a value's handle. Never free it: free a copy. A value that means nothing is the null handle."""
+        """Give a value's handle. Never free it: free a copy. An invalid value gives the null handle."""
         handle = self._constants.get(value)
         if handle is not None:
             return handle

@@ -19,7 +19,7 @@ class Library:
     program_path = ""
 
     def addresses(self, table: str, count: int) -> list[int]:
-        """Read a table of addresses. A symbol's own may be wrong, as the linker can move it to the program."""
+        """Read a table of symbols. It follows those that the linker has moved to the program."""
         return list((ctypes.c_ssize_t * count).in_dll(self.mpi, f"mpibed_{table}"))
 
     def predefined(self, kind: HandleKind) -> list[int]:

@@ -71,7 +71,7 @@ class Pointer(Generic[V]):
 
     @contextmanager
     def held(self, count: int = 1) -> Iterator[list[V]]:
-        """Lend copies of handles to a call that may free them. Those that it frees turn null, even on errors."""
+        """Lend copies of handles to a call that may free them. Those turn null, even if the call fails."""
         before: list[Any] = self.read(count)
         copies = [handle._wrap(handle._target) for handle in before]
         try:

@@ -71,7 +71,7 @@ _ODD_SYMBOLS = {
     "SESSION_NULL": "instance_null",
 }
 
-#: Fortran's special arguments are variables, known by their addresses. This is the pointer that C has for each.
+#: Fortran's special arguments are variables, known by their addresses. C has these pointers for them.
 SENTINELS = {
     "BOTTOM": 0,
     "IN_PLACE": 1,

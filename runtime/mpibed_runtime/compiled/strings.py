@@ -64,5 +64,6 @@ class Texts:
         return Text(self._address + index * self._length, self._length)
 
 
-InText = OutText = Text
+InText = Text
+OutText = Text
 TextRows = Texts

@@ -56,14 +56,16 @@ class Elf:
 
     @property
     def assumes_it_is_first(self) -> bool:
-        """Say whether its code works only as the process's executable: it has thread-local data, or has taken
-        over a library's variables."""
+        """Say whether its code works only as the process's executable.
+
+        It does if it has thread-local data, or has taken over a library's variables.
+        """
         copy = _COPY_RELOCATION.get(self._machine)
         kinds = (info & 0xFFFFFFFF for _, _, (info,) in self._entries(_SHT_RELA, _RELOCATION))
         return copy is None or copy in kinds or any(each.flags & _SHF_TLS for each in self._sections)
 
     def as_library(self) -> bytearray | None:
-        """Give the file less its mark as a position-independent executable, or None if it has no such mark."""
+        """Give the file less its mark as a position-independent executable, or None if it has none."""
         for _, offset, (tag, flags) in self._entries(_SHT_DYNAMIC, _DYNAMIC):
             if tag == _DT_FLAGS_1 and flags & _DF_1_PIE:
                 image = bytearray(self._data)

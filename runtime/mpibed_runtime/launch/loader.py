@@ -1,7 +1,7 @@
 """Decides how to start a compiled program.
 
-The daemon has the runtime imported, so a fork of it that loads the program as a library starts far sooner than
-a new process, which has to start an interpreter. Only a program that cannot tell the difference is loaded.
+The daemon has the runtime imported, so a fork of it that loads the program as a library starts far sooner
+than a new process, which has to start an interpreter. A program is loaded only if it cannot tell.
 """
 
 from __future__ import annotations

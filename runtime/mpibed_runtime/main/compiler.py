@@ -120,7 +120,7 @@ def main(argv: list[str]) -> int:
             return 0
         command = wrapper.command_for(arguments) if arguments else wrapper.command
         _require(command[0])
+        os.execvp(command[0], command)
     except HelpError as error:
         say(framed(error.text))
         return error.status
-    os.execvp(command[0], command)

@@ -24,20 +24,20 @@ from mpibed_runtime.rank.watcher import HangWatcher
 _PR_SET_NAME = 15
 
 
-@ctypes.CFUNCTYPE(None, ctypes.POINTER(ctypes.c_size_t), ctypes.c_int)
 def _describe(return_addresses: Sequence[int], count: int) -> None:
     assert isinstance(PROGRESS.watcher, HangWatcher)
     PROGRESS.watcher.describe(None, return_addresses[1:count])  # the first is in the signal's handler
 
 
-_at_exit = ctypes.CFUNCTYPE(None)(note_end)
+_DESCRIBE = ctypes.CFUNCTYPE(None, ctypes.POINTER(ctypes.c_size_t), ctypes.c_int)(_describe)
+_AT_EXIT = ctypes.CFUNCTYPE(None)(note_end)
 
 
 def _join() -> Process:
     process = build_process()
-    doorway.set_pointer("describe", _describe)
+    doorway.set_pointer("describe", _DESCRIBE)
     if process.pmix.singleton:
-        doorway.set_pointer("at_exit", _at_exit)
+        doorway.set_pointer("at_exit", _AT_EXIT)
     library.mpi.mpibed_joined(DESCRIBE_SIGNAL)
     return process
 

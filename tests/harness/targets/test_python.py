@@ -151,11 +151,10 @@ def test_a_rank_s_signal_counts_and_the_harness_s_kill_does_not():
     assert (run.outcome, run.signals) == ("reproduced", []), details(run)
 
 
-@pytest.mark.parametrize("compiler", ["mpicc", "mpicxx", "mpifort", "mpif90"])
-def test_what_is_not_modelled_is_a_skip_even_if_the_script_hides_it(compiler):
-    run = run_of(f"run: {compiler} x.c; true")
+def test_what_is_not_modelled_is_a_skip_even_if_the_script_hides_it():
+    run = run_of("run: mpirun --xterm 0 true; true")
     assert run.status == "skip"
-    assert compiler in run.reason
+    assert "--xterm" in run.reason
 
 
 @pytest.mark.parametrize("release", ["5.0.3", "5.0.0rc6", "4.1.4"])

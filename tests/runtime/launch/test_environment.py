@@ -95,8 +95,6 @@ def test_root_must_say_that_it_means_it(bed, command, status):
 def test_what_is_not_modelled_is_refused_and_recorded(bed):
     assert bed.run("mpirun --xterm 0 true").returncode == 1
     assert bed.job.unmodelled == ["mpirun --xterm"]
-    assert "not modelled" in bed.run("mpicc x.c").stderr
-    assert bed.job.unmodelled == ["compiled programs (mpicc)"]
 
 
 def test_version_help_and_a_map_without_a_launch(bed):

@@ -1,4 +1,4 @@
-"""Attributes of communicators, datatypes and windows, and how one language sees those that another has set."""
+"""Attributes of communicators, datatypes and windows, and how C and Fortran see each other's."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Collectives. Each function gives the arguments of the API's method, and reads only those that count here."""
+"""Collectives. Each function gives the arguments of the API's method, and reads only what this rank uses."""
 
 from __future__ import annotations
 

@@ -18,7 +18,7 @@ _ALIGNMENT = 16
 
 
 class _Spread:
-    """Packed items, laid out again as the datatype has them. `address` is the buffer that the function gets."""
+    """Packed items, laid out again as the datatype has them. The program's function gets `address`."""
 
     def __init__(self, data: memoryview, typemap: Typemap, count: int) -> None:
         start, stop = typemap.layout.span(count)

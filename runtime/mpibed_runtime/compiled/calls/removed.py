@@ -1,4 +1,4 @@
-"""MPI-1's calls that the standard has removed. Open MPI refuses them in C, but Fortran can still link to them."""
+"""MPI-1's calls that the standard has removed. Open MPI still has them in Fortran."""
 
 from __future__ import annotations
 

@@ -92,7 +92,8 @@ def header() -> str:
 def _c_stub(function: Function) -> str:
     words = "".join(f", (word) {name}" for name, _ in function.parameters)
     body = f'word words[] = {{CALLER{words}}}; return mpibed_enter("{C} {function.name}", words);'
-    return f"int P{function.name}({_parameter_list(function)}) {{ {body} }}\nALIAS({function.name}, P{function.name})"
+    name = function.name
+    return f"int P{name}({_parameter_list(function)}) {{ {body} }}\nALIAS({name}, P{name})"
 
 
 def _fortran_stub(function: Function, language: str) -> str:

@@ -90,7 +90,7 @@ def _interfaces(language: str) -> str:
 
 def _is_current(function: Function) -> bool:
     """Old programs pass the removed and deprecated calls anything, so those get no interface."""
-    return F08 in function.languages or function.name in ("MPI_Buffer_detach",)
+    return F08 in function.languages or function.name == "MPI_Buffer_detach"
 
 
 def _integers() -> dict[str, int]:
@@ -158,9 +158,10 @@ def _handle_types() -> Iterator[str]:
 
 def _sizeof() -> Iterator[str]:
     """MPI_Sizeof has one procedure for each type, which the library names by its size."""
-    kinds = {"integer": (1, 2, 4, 8), "real": (4, 8), "complex": (4, 8), "logical": (4,), "character": (1,)}
+    types = [("integer", kind) for kind in (1, 2, 4, 8)] + [("logical", 4), ("character", 1)]
+    types += [(name, kind) for name in ("real", "complex") for kind in (4, 8)]
     yield "interface MPI_Sizeof"
-    for name, kind in ((name, kind) for name in kinds for kind in kinds[name]):
+    for name, kind in types:
         yield f"subroutine mpibed_sizeof_{name}{kind * 2 if name == 'complex' else kind}(x, size, ierror)"
         yield f"{name}(kind={kind}), intent(in) :: x(..)\ninteger :: size\ninteger, optional :: ierror"
         yield "end subroutine"
