@@ -9,7 +9,6 @@ from collections.abc import Callable
 from functools import cache, partial
 from typing import Any
 
-from mpibed_runtime.api.handle import Handle
 from mpibed_runtime.compiled.callbacks import Callback
 from mpibed_runtime.compiled.handles import api_name, handles_of
 from mpibed_runtime.compiled.library import sentinels
@@ -45,8 +44,8 @@ def _from_one(index: int) -> int:
 def _comm_decoder(kind: str, fortran: bool) -> Decoder:
     decode, wanted = handles_of("Comm", fortran).decode, api_name(kind)
 
-    def decode_checked(value: int) -> Handle[Any]:
-        comm: Handle[Any] = decode(value)
+    def decode_checked(value: int) -> Any:
+        comm = decode(value)
         if isinstance(comm, wanted):
             return comm
         lacks_topology = isinstance(comm, api_name("Intracomm")) and kind != "Intercomm"

@@ -2,27 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from typing import Any
+from itertools import chain
 
-from mpibed_runtime.api.comm import Comm, Intercomm, Intracomm
+from mpibed_runtime.api import dynamic
+from mpibed_runtime.api.comm import Comm, Intracomm
 from mpibed_runtime.api.info import Info
-from mpibed_runtime.compiled.handles import api_name
 from mpibed_runtime.compiled.kinds import Array, InOut, Out, OutArray
 from mpibed_runtime.compiled.strings import InText, OutText, TextRows, Texts
 from mpibed_runtime.compiled.table import call
-
-
-def _spawn(
-    start: Callable[[list[int]], Intercomm], intercomm: Out[Comm], array_of_errcodes: OutArray[int]
-) -> None:
-    codes: list[int] = []
-    intercomm.set(Comm())  # stands if the call fails
-    try:
-        intercomm.set(start(codes))
-    finally:
-        if array_of_errcodes.address:
-            array_of_errcodes.write(codes)
 
 
 @call
@@ -36,8 +23,12 @@ def Comm_spawn(
     intercomm: Out[Comm],
     array_of_errcodes: OutArray[int],
 ) -> None:
-    program: Any = (command.get(), argv.until_end()) if comm.Get_rank() == root else ("", [])
-    _spawn(lambda codes: comm.Spawn(*program, maxprocs, info, root, codes), intercomm, array_of_errcodes)
+    program, arguments = (command.get(), argv.until_end()) if comm.Get_rank() == root else ("", [])
+    codes: list[int] = []
+    intercomm.set(Comm())  # stands if the call fails
+    intercomm.set(comm.Spawn(program, arguments, maxprocs, info, root, codes))
+    if array_of_errcodes.address:
+        array_of_errcodes.write(codes)
 
 
 @call
@@ -55,11 +46,11 @@ def Comm_spawn_multiple(
     count = count if comm.Get_rank() == root else 0
     commands, arguments = array_of_commands.first(count), array_of_argv.rows(count)
     counts, infos = array_of_maxprocs.read(count), array_of_info.read(count)
-    _spawn(
-        lambda codes: comm.Spawn_multiple(commands, arguments, counts, infos, root, codes),
-        intercomm,
-        array_of_errcodes,
-    )
+    codes: list[list[int]] = []
+    intercomm.set(Comm())  # stands if the call fails
+    intercomm.set(comm.Spawn_multiple(commands, arguments, counts, infos, root, codes))
+    if array_of_errcodes.address:
+        array_of_errcodes.write(list(chain.from_iterable(codes)))
 
 
 @call
@@ -90,24 +81,24 @@ def Comm_connect(port_name: InText, info: Info, root: int, comm: Intracomm, newc
 
 @call
 def Open_port(info: Info, port_name: OutText) -> None:
-    port_name.set(api_name("Open_port")(info))
+    port_name.set(dynamic.Open_port(info))
 
 
 @call
 def Close_port(port_name: str) -> None:
-    api_name("Close_port")(port_name)
+    dynamic.Close_port(port_name)
 
 
 @call
 def Publish_name(service_name: str, info: Info, port_name: str) -> None:
-    api_name("Publish_name")(service_name, port_name, info)
+    dynamic.Publish_name(service_name, port_name, info)
 
 
 @call
 def Unpublish_name(service_name: str, info: Info, port_name: str) -> None:
-    api_name("Unpublish_name")(service_name, port_name, info)
+    dynamic.Unpublish_name(service_name, port_name, info)
 
 
 @call
 def Lookup_name(service_name: str, info: Info, port_name: OutText) -> None:
-    port_name.set(api_name("Lookup_name")(service_name, info))
+    port_name.set(dynamic.Lookup_name(service_name, info))

@@ -2,29 +2,24 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
-
 from mpibed_runtime.api.comm import Comm, Intercomm, Intracomm
 from mpibed_runtime.api.errhandler import Errhandler
 from mpibed_runtime.api.group import Group
 from mpibed_runtime.api.info import Info
+from mpibed_runtime.api.session import Session
 from mpibed_runtime.compiled.calls.environment import read_environment
 from mpibed_runtime.compiled.calls.info import set_sized
-from mpibed_runtime.compiled.handles import api_name
 from mpibed_runtime.compiled.kinds import InOut, Out
 from mpibed_runtime.compiled.strings import OutText
 from mpibed_runtime.compiled.table import call
 from mpibed_runtime.core.progress import PROGRESS
-
-if TYPE_CHECKING:
-    Session = Any
 
 
 @call
 def Session_init(info: Info, errhandler: Errhandler, session: Out[Session]) -> None:
     read_environment()
     PROGRESS.foreign_threads = True
-    session.set(api_name("Session").Init(info, errhandler))
+    session.set(Session.Init(info, errhandler))
 
 
 @call
