@@ -36,6 +36,14 @@ class Handler(Opaque):
         self.function = function
 
 
+class RequestError(MpiError):
+    """The `error` of a call on several requests. The handler of the one that failed gets its `cause`."""
+
+    def __init__(self, error: MpiError, request: Handle[Any], cause: MpiError) -> None:
+        super().__init__(error.error_class, error.detail)
+        self.request, self.cause = request, cause
+
+
 T = TypeVar("T", bound=Opaque)
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -80,12 +88,15 @@ def _posing_as(function: F, guarded: Any) -> F:
 
 def fail(error: MpiError, subject: object, call: str) -> NoReturn:
     """Call the error handler of a handle, of a class of handles, or of neither, and then raise."""
+    cause = error
+    if isinstance(error, RequestError):
+        subject, cause = error.request, error.cause
     if isinstance(subject, Handle):
         owner = subject._error_owner()
     else:
         owner = getattr(subject, "_fallback", Handle._fallback)
     if owner is not None and (handler := owner._handler_holder.errhandler):
-        handler.function(owner, int(error.error_class), call)
+        handler.function(owner, int(cause.error_class), call)
     exception = MpiException(error.error_class)
     if error.detail:
         exception.add_note(f"{call}: {error.detail}")

@@ -9,7 +9,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import Any, Self
 
-from mpibed_runtime.api.handle import Handle
+from mpibed_runtime.api.handle import Handle, RequestError
 from mpibed_runtime.api.request_objects import GeneralizedObject, PersistentObject, RequestObject
 from mpibed_runtime.api.status import Status
 from mpibed_runtime.core import request as core
@@ -218,7 +218,10 @@ def _any(
         return UNDEFINED, True, take(REQUEST_NULL, status)
     if not done:
         return UNDEFINED, False, None
-    return done[0], True, take(requests[done[0]], status)
+    try:
+        return done[0], True, take(requests[done[0]], status)
+    except MpiError as error:
+        raise RequestError(error, requests[done[0]], error) from None
 
 
 def _all(
@@ -250,9 +253,10 @@ def _take_each(requests: Sequence[Request], statuses: Statuses, take: Take) -> l
         try:
             results.append(take(request, next(remaining, None)))
         except MpiError as error:
-            failures.append(str(error))
+            failures.append((request, error))
     if failures:
-        raise MpiError(ErrorClass.IN_STATUS, "; ".join(failures))
+        detail = "; ".join(str(error) for _, error in failures)
+        raise RequestError(MpiError(ErrorClass.IN_STATUS, detail), *failures[0])
     return results
 
 

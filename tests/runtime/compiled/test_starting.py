@@ -57,7 +57,7 @@ def test_a_program_sees_nothing_of_python(c_job, launch):
 
 def test_a_variable_that_the_program_sets_before_mpi_init_counts(c_job):
     before = '__attribute__((constructor)) void first(void) { setenv("OMPI_MCA_btl", "self,tcp", 1); }'
-    assert c_job(SUM, before=before).ranks[0].btl[1] == "tcp"
+    assert c_job(SUM, before=before).ranks[0]["btl"][1] == "tcp"
 
 
 def test_a_crash_keeps_its_signal_and_the_output_before_it(c_job):
@@ -66,19 +66,12 @@ def test_a_crash_keeps_its_signal_and_the_output_before_it(c_job):
 
 
 def test_a_defect_reaches_a_compiled_rank(c_job):
-    body = """
-        MPI_Info info;
-        MPI_Comm dup;
-        char text[8];
-        MPI_Info_create(&info);
-        MPI_Info_set(info, "mpi_assert_no_any_tag", "true");
-        MPI_Comm_dup_with_info(MPI_COMM_WORLD, info, &dup);
-        MPI_Comm_get_info(dup, &info);
-        MPI_Info_get(info, "mpi_assert_no_any_tag", 7, text, &value);
-        printf("%d\\n", value);
-    """
-    answers = [c_job(body, "./p", target=each).stdout for each in ("python", "python+comm-info-dropped")]
-    assert answers == ["1\n", "0\n"]
+    body = 'MPI_Parrived(MPI_REQUEST_NULL, 0, &value); printf("%d\\n", value);'
+    assert c_job(body, "./p").stdout == "1\n"
+    assert (
+        "MPI_ERR_REQUEST"
+        in c_job(body, "./p", target="python+parrived-needs-active-request", check=False).stderr
+    )
 
 
 @pytest.mark.parametrize("launch", ["mpirun -n 2 ./p", "./p"])

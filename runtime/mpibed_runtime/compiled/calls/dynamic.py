@@ -2,14 +2,18 @@
 
 from __future__ import annotations
 
-from itertools import chain
-
 from mpibed_runtime.api import dynamic
-from mpibed_runtime.api.comm import Comm, Intracomm
+from mpibed_runtime.api.comm import Comm, Intercomm, Intracomm
 from mpibed_runtime.api.info import Info
 from mpibed_runtime.compiled.kinds import Array, InOut, Out, OutArray
 from mpibed_runtime.compiled.strings import InText, OutText, TextRows, Texts
 from mpibed_runtime.compiled.table import call
+
+
+def _store(children: Intercomm, intercomm: Out[Comm], errcodes: OutArray[int]) -> None:
+    intercomm.set(children)
+    if errcodes.address:  # a spawn starts every process or none
+        errcodes.write([0] * children.Get_remote_size())
 
 
 @call
@@ -24,11 +28,8 @@ def Comm_spawn(
     array_of_errcodes: OutArray[int],
 ) -> None:
     program, arguments = (command.get(), argv.until_end()) if comm.Get_rank() == root else ("", [])
-    codes: list[int] = []
     intercomm.set(Comm())  # stands if the call fails
-    intercomm.set(comm.Spawn(program, arguments, maxprocs, info, root, codes))
-    if array_of_errcodes.address:
-        array_of_errcodes.write(codes)
+    _store(comm.Spawn(program, arguments, maxprocs, info, root), intercomm, array_of_errcodes)
 
 
 @call
@@ -46,11 +47,8 @@ def Comm_spawn_multiple(
     count = count if comm.Get_rank() == root else 0
     commands, arguments = array_of_commands.first(count), array_of_argv.rows(count)
     counts, infos = array_of_maxprocs.read(count), array_of_info.read(count)
-    codes: list[list[int]] = []
     intercomm.set(Comm())  # stands if the call fails
-    intercomm.set(comm.Spawn_multiple(commands, arguments, counts, infos, root, codes))
-    if array_of_errcodes.address:
-        array_of_errcodes.write(list(chain.from_iterable(codes)))
+    _store(comm.Spawn_multiple(commands, arguments, counts, infos, root), intercomm, array_of_errcodes)
 
 
 @call
