@@ -57,7 +57,7 @@ def test_a_program_sees_nothing_of_python(c_job, launch):
 
 def test_a_variable_that_the_program_sets_before_mpi_init_counts(c_job):
     before = '__attribute__((constructor)) void first(void) { setenv("OMPI_MCA_btl", "self,tcp", 1); }'
-    assert c_job(SUM, before=before).ranks[0]["btl"][1] == "tcp"
+    assert c_job(SUM, before=before).ranks[0]["btl"]["1"] == ["tcp"]
 
 
 def test_a_crash_keeps_its_signal_and_the_output_before_it(c_job):

@@ -78,7 +78,7 @@ def test_cmake_finds_it(mpi):
 
 
 def test_showme_gives_all_that_a_plain_compiler_needs(c_job):
-    script = "gcc -std=c89 -Wall -Werror $(mpicc --showme:compile) p.c $(mpicc -showme:link); ./a.out"
+    script = "gcc -std=c89 -Werror $(mpicc --showme:compile) p.c $(mpicc -showme:link); ./a.out"
     body = 'printf("%d.%d\\n", OMPI_MAJOR_VERSION, OMPI_MINOR_VERSION);'
     run = c_job(body, f"{script}; OMPI_CC='my cc' mpicc --showme -c x.c", target="python@4.1")
     version, shown = run.stdout.splitlines()

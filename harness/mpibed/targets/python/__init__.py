@@ -28,7 +28,7 @@ from mpibed.targets.base import (
     Traits,
     locate_defect,
 )
-from mpibed.targets.python_library import link_library
+from mpibed.targets.python.library import link_library
 from mpibed_runtime import public as runtime
 
 _NAME = re.compile(r"python(?:@(?P<version>[^+]+))?(?:\+(?P<defect>.+))?")
