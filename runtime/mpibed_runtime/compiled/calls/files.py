@@ -30,7 +30,7 @@ _STATUS = ("status", "OutStatus")
 @call
 def File_open(comm: Comm, filename: str, amode: int, info: Info, fh: Out[File]) -> None:
     fh.set(File())  # stands if the call fails
-    fh.set(File.Open(comm, filename, amode, info))  # type: ignore[arg-type]
+    fh.set(File.Open(comm, filename, amode, info))
 
 
 @call
