@@ -8,7 +8,7 @@ READY := .venv/ready
 # Tests start thousands of interpreters, each of which would compile the sources again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: run test coverage soak test-releases lint matrix fidelity conformance bench tables base-image
+.PHONY: run test coverage soak test-releases test-builds lint matrix fidelity conformance bench tables base-image
 
 run: $(READY)
 	$(BIN)/mpibed run $(ARGS)
@@ -41,10 +41,16 @@ base-image:
 # The targets below install real releases, or mpi4py's own tests, into the user's cache.
 
 test-releases: $(READY)
-	$(BIN)/pytest -m releases $(ARGS)
+	$(BIN)/pytest -m "releases and not builds" $(ARGS)
 
+# These make Debian images with mmdebstrap, and install more releases.
+test-builds: $(READY)
+	$(BIN)/pytest -m builds $(ARGS)
+
+# The ranges are closed, so that the time does not grow with the channel.
 matrix: $(READY)
-	$(BIN)/mpibed run cases --target 'openmpi@>=4' --json build/matrix.json $(ARGS)
+	$(BIN)/mpibed run cases --target 'openmpi@>=3.1,<=5.0.11' --target 'mpich@>=3.2,<=5.0.2' \
+		--json build/matrix.json $(ARGS)
 
 fidelity: $(READY)
 	$(BIN)/python -m tests.fidelity.cases

@@ -11,7 +11,7 @@ from mpibed.case.loading import empty_case
 from mpibed.cluster.spec import ClusterSpec
 from mpibed.reports.terminal import details
 from mpibed.targets._real.forge import catalogue
-from tests.harness.support import MPIBED, run_once
+from tests.harness.support import MPIBED, RELEASES, run_once
 
 pytest_plugins = ["pytester"]
 collect_ignore = ["harness/released"]
@@ -24,8 +24,9 @@ signal.signal(signal.SIGINT, signal.default_int_handler)
 def _no_channel(request, monkeypatch):
     """Only the tests that install releases ask conda-forge which there are."""
     if not request.node.get_closest_marker("releases") and "channel" not in request.fixturenames:
-        monkeypatch.setattr(catalogue, "_ask", lambda _: [])
-        monkeypatch.setattr(catalogue, "_remembered", lambda _: [])
+        monkeypatch.setattr(catalogue, "_ask", lambda family, _: RELEASES[family])
+        monkeypatch.setattr(catalogue, "_remembered", lambda *_: [])
+        monkeypatch.setattr(catalogue, "installed_releases", lambda _: [])
 
 
 @pytest.fixture

@@ -52,10 +52,11 @@ def filled(page):
     return re.sub(r"(?s)<!-- table: (\S+) -->.*?<!-- end -->", fill, page.read_text())
 
 
-def save_matrix(results):
+def save_matrix(results, family, table):
     outcomes = {}
     for run in json.loads(results.read_text())["runs"]:
-        outcomes.setdefault(run["case"], {})[Version(run["target"].partition("@")[2])] = run["outcome"]
+        if run["target"].startswith(f"{family}@"):
+            outcomes.setdefault(run["case"], {})[Version(run["target"].partition("@")[2])] = run["outcome"]
     rows = [
         (
             f"`{case}`",
@@ -66,7 +67,8 @@ def save_matrix(results):
         for case, by_release in sorted(outcomes.items())
         if set(by_release.values()) != {"skipped"}
     ]
-    save("matrix", ["Case", "Reproduced on", "Fixed on", "Neither on"], rows)
+    if rows:
+        save(table, ["Case", "Reproduced on", "Fixed on", "Neither on"], rows)
 
 
 def _spans(by_release, *wanted):
@@ -77,7 +79,8 @@ def _spans(by_release, *wanted):
 
 def main():
     if (results := ROOT / "build/matrix.json").exists():
-        save_matrix(results)
+        save_matrix(results, "openmpi", "matrix")
+        save_matrix(results, "mpich", "matrix-mpich")
     for table in FRESH.glob("*.json"):
         shutil.copy(table, DATA)
     for page in PAGES.glob("*.md"):

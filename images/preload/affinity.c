@@ -1,4 +1,4 @@
-/* Lets Open MPI bind to CPUs that exist only in the node's hwloc file.
+/* Lets an MPI bind to CPUs that exist only in the node's hwloc file.
  *
  * A binding is remembered, for the whole process, and never applied. MPIBED_CPUS lists the node's CPUs,
  * and MPIBED_BOUND carries a binding across exec. Both are comma-separated OS indexes. */
@@ -42,7 +42,9 @@ static int recall(size_t size, cpu_set_t *mask)
         next = getenv("MPIBED_CPUS");
     memset(mask, next ? 0 : 0xff, size);
     while (next) {
-        size_t cpu = strtoul(next, NULL, 10);
+        size_t cpu = 0; /* read by hand, as new headers give strtoul a name that old libraries lack */
+        for (; *next >= '0' && *next <= '9'; next++)
+            cpu = 10 * cpu + (*next - '0');
         if (cpu >= 8 * size)
             return EINVAL; /* as the kernel does; the caller tries a larger mask */
         CPU_SET_S(cpu, size, mask);

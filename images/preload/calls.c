@@ -30,7 +30,8 @@ static __thread int depth __attribute__((tls_model("initial-exec"))); /* MPI-IO,
 static int match_libmpi(struct dl_phdr_info *object, size_t size, void *path)
 {
     *(const char **)path = object->dlpi_name;
-    return strstr(object->dlpi_name, "/libmpi.so") != NULL;
+    return strstr(object->dlpi_name, "/libmpi.so") || strstr(object->dlpi_name, "/libmpich.so")
+        || strstr(object->dlpi_name, "/libmpi_abi.so");
 }
 
 static void map_counters(void)
@@ -87,26 +88,42 @@ typedef intptr_t word;
 #define PARAMETERS word a, word b, word c, word d, word e, word f, word g, word h, word i, word j, word k, word l, word m
 #define ARGUMENTS a, b, c, d, e, f, g, h, i, j, k, l, m
 
-#define WRAP(name, is_poll)                                                 \
+enum kind { WORK, POLL, START };
+__attribute__((weak)) void mpibed_starting_mpi(void); /* in probe.c */
+
+#define WRAP(name, kind)                                                    \
     int name(PARAMETERS)                                                    \
     {                                                                       \
         static int (*function)(PARAMETERS);                                 \
         if (!function)                                                      \
             function = real(#name);                                         \
+        if (kind == START && mpibed_starting_mpi)                           \
+            mpibed_starting_mpi();                                          \
         if (depth++ == 0)                                                   \
             __atomic_fetch_add(&counters->inside, 1, __ATOMIC_RELAXED);     \
         int error = function(ARGUMENTS);                                    \
         if (--depth == 0)                                                   \
-            leave(is_poll);                                                 \
+            leave(kind == POLL);                                            \
         return error;                                                       \
     }
 
 /* Fortran's bindings call the PMPI names. */
-#define WORKS(name) WRAP(MPI_##name, 0) WRAP(PMPI_##name, 0)
-#define POLLS(name) WRAP(MPI_##name, 1) WRAP(PMPI_##name, 1)
+#define NAMES(name, kind) WRAP(MPI_##name, kind) WRAP(PMPI_##name, kind)
+#define POLLS(name) NAMES(name, POLL)
+#ifdef WITH_MPI_4
+#define WORKS(name) NAMES(name, WORK) NAMES(name##_c, WORK)
+#else
+#define WORKS(name) NAMES(name, WORK)
+#endif
 #define BOTH(blocking, nonblocking) WORKS(blocking) WORKS(nonblocking)
 
-WORKS(Init) WORKS(Init_thread) WORKS(Finalize)
+#ifdef WITH_MPI_4
+NAMES(Session_init, START) WORKS(Session_finalize) WORKS(Comm_create_from_group) WORKS(Intercomm_create_from_groups)
+WORKS(Isendrecv) WORKS(Isendrecv_replace) WORKS(Pready) POLLS(Parrived)
+#endif
+
+NAMES(Init, START) NAMES(Init_thread, START) WORKS(Finalize) WORKS(Buffer_detach) WORKS(Comm_dup_with_info)
+WORKS(Cart_sub) WORKS(Comm_join) WORKS(File_set_size) WORKS(File_preallocate) WORKS(File_seek_shared)
 BOTH(Send, Isend) BOTH(Ssend, Issend) BOTH(Bsend, Ibsend) BOTH(Rsend, Irsend) BOTH(Recv, Irecv) BOTH(Mrecv, Imrecv)
 WORKS(Sendrecv) WORKS(Sendrecv_replace) WORKS(Probe) WORKS(Mprobe) WORKS(Start) WORKS(Startall)
 WORKS(Wait) WORKS(Waitall) WORKS(Waitany) WORKS(Waitsome)
@@ -130,6 +147,7 @@ WORKS(Win_fence) WORKS(Win_post) WORKS(Win_start) WORKS(Win_complete) WORKS(Win_
 WORKS(Win_unlock) WORKS(Win_lock_all) WORKS(Win_unlock_all) BOTH(Put, Rput) BOTH(Get, Rget)
 BOTH(Accumulate, Raccumulate) BOTH(Get_accumulate, Rget_accumulate) WORKS(Fetch_and_op) WORKS(Compare_and_swap)
 POLLS(Win_test) POLLS(Win_sync) POLLS(Win_flush) POLLS(Win_flush_all) POLLS(Win_flush_local)
+POLLS(Win_flush_local_all)
 
 WORKS(File_open) WORKS(File_close) WORKS(File_set_view) WORKS(File_sync) WORKS(File_read) WORKS(File_write)
 WORKS(File_read_at) WORKS(File_write_at) WORKS(File_read_all) WORKS(File_write_all) WORKS(File_read_at_all)

@@ -11,6 +11,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#pragma weak dlvsym /* musl has none */
+
 enum { FI_BUS_PCI = 1, FI_CLASS_NIC = 20, FI_DUP = 15 };
 
 struct nic;
@@ -66,6 +68,17 @@ static const char *address_of(const struct info *entry)
     return NULL;
 }
 
+/* Read a number and the sign after it. New headers give sscanf a name that old libraries lack. */
+static unsigned take_hexadecimal(const char **text)
+{
+    static const char digits[] = "0123456789abcdef";
+    unsigned number = 0;
+    for (; **text && strchr(digits, **text); ++*text)
+        number = 16 * number + (strchr(digits, **text) - digits);
+    *text += **text != '\0';
+    return number;
+}
+
 static void attach(struct info *entry, const char *address)
 {
     struct { struct nic nic; struct bus bus; void *empty[8]; } *all = calloc(1, sizeof *all);
@@ -73,7 +86,10 @@ static void attach(struct info *entry, const char *address)
         return;
     struct bus *bus = &all->bus;
     bus->type = FI_BUS_PCI;
-    sscanf(address, "%hx:%hhx:%hhx.%hhx", &bus->domain, &bus->bus, &bus->device, &bus->function);
+    bus->domain = take_hexadecimal(&address);
+    bus->bus = take_hexadecimal(&address);
+    bus->device = take_hexadecimal(&address);
+    bus->function = take_hexadecimal(&address);
     all->nic = (struct nic){FI_CLASS_NIC, NULL, &ops, all->empty, bus, all->empty, NULL};
     entry->nic = &all->nic;
 }
@@ -121,7 +137,7 @@ int fi_getinfo(uint32_t version, const char *node, const char *service, uint64_t
     if (!library)
         return -ENOSYS;
     /* Open MPI's packages link to version 1.3, which in libfabric 2 calls this function again. */
-    getinfo *real = depth ? NULL : dlvsym(library, "fi_getinfo", "FABRIC_1.3");
+    getinfo *real = depth || !dlvsym ? NULL : dlvsym(library, "fi_getinfo", "FABRIC_1.3");
     if (!real)
         real = dlsym(library, "fi_getinfo");
     depth++;

@@ -1,4 +1,5 @@
-/* Records what each rank of a real Open MPI job decides, without changing what the job prints.
+/* Records what each rank of a real MPI job decides, without changing what the job prints. Of MPICH it sees
+ * only the processes, their ends and their library.
  *
  * It sets no verbosity. It takes the messages about selection as Open MPI offers them to its output
  * streams, and passes on only those that the job's own verbosity asks for. Each rank appends lines of
@@ -22,6 +23,8 @@
 #include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
+
+#pragma weak on_exit /* musl has none */
 
 enum {
     SELECTION_LEVEL = 10, /* no message that we need is more verbose */
@@ -113,7 +116,8 @@ static void begin_job(void)
     char path[sizeof trace + sizeof host + 32];
     job_file(path, sizeof path, getpid());
     append(path, O_EXCL, "%lld\t%s", nanoseconds(), variable("MPIBED_SITE"));
-    on_exit(end_own_job, NULL);
+    if (on_exit)
+        on_exit(end_own_job, NULL);
 }
 
 static bool is_among(const char *word, const char *const *words)
@@ -128,21 +132,63 @@ static bool is_among(const char *word, const char *const *words)
 static bool only_informs(char **arguments)
 {
     for (; *arguments && **arguments == '-'; arguments++)
-        if (IS_AMONG(*arguments, "--version", "-version", "-V", "--help", "-help", "-h"))
+        if (IS_AMONG(*arguments, "--version", "-version", "-V", "--help", "-help", "-h", "-info", "--info"))
             return true;
     return false;
 }
 
 static const char *role_of(const char *program, char **arguments)
 {
-    if (IS_AMONG(program, "orted", "prted"))
+    if (IS_AMONG(program, "orted", "prted", "hydra_pmi_proxy"))
         return "daemon";
     bool launches = IS_AMONG(program, "mpirun", "mpiexec", "orterun", "prterun", "prun", "oshrun", "shmemrun",
-                             "mpirun.openmpi", "mpiexec.openmpi");
+                             "mpirun.openmpi", "mpiexec.openmpi", "mpiexec.hydra", "mpirun.mpich",
+                             "mpiexec.mpich");
     return launches && !only_informs(arguments) ? "launcher" : NULL;
 }
 
-__attribute__((constructor)) static void begin_process(int count, char **arguments)
+/* Return the first arguments after the program's name. Only glibc would pass them to a constructor. */
+static char **own_arguments(char text[static 4096], char *arguments[static 64])
+{
+    int file = open("/proc/self/cmdline", O_RDONLY | O_CLOEXEC), count = 0;
+    ssize_t length = read(file, text, 4095);
+    close(file);
+    text[length < 0 ? 0 : length] = '\0';
+    for (char *next = text; (next += strlen(next) + 1) < text + length && count < 63;)
+        arguments[count++] = next;
+    arguments[count] = NULL;
+    return arguments;
+}
+
+/* Hydra gives a job no name. The arguments of its proxies tell it from the other jobs that are running, and
+ * the launcher's process, which reaches the ranks with its other variables, from those that ran before. */
+static void name_hydra_job(const char *program, char **arguments)
+{
+    const char *port = "", *group = "";
+    char name[sizeof host + 64];
+    if (strcmp(role, "launcher") == 0) {
+        snprintf(name, sizeof name, "%s-%d", host, getpid());
+        setenv("MPIBED_LAUNCHER", name, 1);
+    } else if (strcmp(program, "hydra_pmi_proxy") == 0) {
+        for (; arguments[0] && arguments[1]; arguments++) {
+            port = strcmp(arguments[0], "--control-port") == 0 ? arguments[1] : port;
+            group = strcmp(arguments[0], "--pgid") == 0 ? arguments[1] : group;
+        }
+        snprintf(name, sizeof name, "%s-%s", port, group);
+        setenv("MPIBED_PROXY", name, 1);
+    }
+}
+
+static void begin_hydra_rank(void)
+{
+    char job[2 * sizeof host];
+    const char *rank = getenv("PMI_RANK") ? getenv("PMI_RANK") : getenv("PMI_ID");
+    snprintf(job, sizeof job, "%s-%s", variable("MPIBED_LAUNCHER"), variable("MPIBED_PROXY"));
+    if (rank)
+        begin_rank(job, rank);
+}
+
+__attribute__((constructor)) static void begin_process(void)
 {
     snprintf(trace, sizeof trace, "%s", variable("MPIBED_TRACE"));
     if (!*trace)
@@ -150,8 +196,14 @@ __attribute__((constructor)) static void begin_process(int count, char **argumen
     gethostname(host, sizeof host - 1);
     if (getenv("OMPI_COMM_WORLD_RANK"))
         begin_rank(variable("PMIX_NAMESPACE"), variable("OMPI_COMM_WORLD_RANK"));
-    if ((role = role_of(program_invocation_short_name, arguments + (count > 0))))
+    else if (getenv("MPIBED_PROXY"))
+        begin_hydra_rank();
+    const char *program = program_invocation_short_name;
+    char text[4096], *arguments[64];
+    if (role_of(program, (char *[]){NULL}) && (role = role_of(program, own_arguments(text, arguments))))
         mark_role();
+    if (role && getenv("MPIBED_HYDRA"))
+        name_hydra_job(program, arguments);
     if (role && strcmp(role, "launcher") == 0)
         begin_job();
 }
@@ -170,7 +222,8 @@ static pthread_once_t searched = PTHREAD_ONCE_INIT, introduced = PTHREAD_ONCE_IN
 static int match_libmpi(struct dl_phdr_info *object, size_t size, void *path)
 {
     *(const char **)path = object->dlpi_name;
-    return strstr(object->dlpi_name, "/libmpi.so") != NULL;
+    return strstr(object->dlpi_name, "/libmpi.so") || strstr(object->dlpi_name, "/libmpich.so")
+        || strstr(object->dlpi_name, "/libmpi_abi.so");
 }
 
 static void find_libmpi(void)
@@ -191,7 +244,7 @@ static void *real(const char *name)
 
 static void introduce(void)
 {
-    char text[1024] = "";
+    static char text[8192]; /* MPICH's MPI_MAX_LIBRARY_VERSION_STRING */
     int length, (*get_version)(char *, int *) = real("PMPI_Get_library_version");
     if (!*rank_file) {
         snprintf(text, sizeof text, "singleton-%s-%d", host, getpid());
@@ -208,6 +261,13 @@ static void record(const char *kind, const char *text)
         return;
     pthread_once(&introduced, introduce);
     append(rank_file, 0, "%ld\t%s\t%.*s\n", syscall(SYS_gettid), kind, (int)strcspn(text, "\n"), text);
+}
+
+/* calls.c tells of the start of MPI. Open MPI's messages do that too, but MPICH has none. */
+void mpibed_starting_mpi(void)
+{
+    if (*trace && real("PMPI_Get_library_version") && libmpi)
+        pthread_once(&introduced, introduce);
 }
 
 /* ---- Verbose messages ---- */
@@ -405,6 +465,11 @@ int kill(pid_t pid, int number)
     if (number > 0 && number < NSIG)
         sent[number] = true;
     return syscall(SYS_kill, pid, number);
+}
+
+int killpg(pid_t group, int number)
+{
+    return kill(-group, number);
 }
 
 /* Signal handlers call this, so it must not allocate. */

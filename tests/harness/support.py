@@ -8,6 +8,7 @@ from pathlib import Path
 from textwrap import dedent
 
 from click.testing import CliRunner
+from packaging.version import Version
 
 from mpibed import cli
 from mpibed.case.loading import parse_case
@@ -22,6 +23,14 @@ WRAPPED_KILL = (
 )
 FAILING = "title: t\nrun: echo wrong\nexpect: {stdout: {lines: [fine]}}\n"
 SKIPPED = PASSING + "requires: {target: real}\n"
+# What the channel is taken to have, in tests that do not ask it.
+_OPEN_MPI = (
+    "4.0.1 4.0.2 4.0.3 4.0.4 4.0.5 4.1.1 4.1.2 4.1.3 4.1.4 4.1.5 4.1.6 5.0.0 5.0.2 5.0.3 5.0.5 5.0.6 5.0.7"
+)
+RELEASES = {
+    "openmpi": list(map(Version, f"{_OPEN_MPI} 5.0.8 5.0.10 5.0.11".split())),
+    "mpich": list(map(Version, ["3.4.3", "4.0.2", "4.0.3", "4.1.0", "4.1.2"])),
+}
 AMBIGUOUS = PASSING + "symptom: {exit: 0}\n"
 
 

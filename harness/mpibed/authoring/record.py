@@ -9,14 +9,14 @@ from packaging.version import Version
 from mpibed.authoring.bisection import Bisection, named
 from mpibed.authoring.contrast import is_steady, output_of, propose
 from mpibed.backends import Backends
-from mpibed.case.model import Case, Checks
+from mpibed.case.model import Case, Checks, Releases
 from mpibed.results import Observation, Outcome
 from mpibed.running.cases import observe_case, run_case
 from mpibed.running.expectations import needs_of
 from mpibed.support.errors import Skip, TestbedError
-from mpibed.support.sections import Texts
+from mpibed.support.families import FamilyName, as_written
 from mpibed.support.text import notify
-from mpibed.targets import EVERY_RELEASE, resolve
+from mpibed.targets import every_release
 from mpibed.targets.base import Target, Traits
 from mpibed_runtime.public import defect_names, load_defect
 
@@ -41,7 +41,7 @@ class Recorder:
         """Return the case with the checks that tell the two targets apart."""
         bad = _traits(self._bad, case)
         # The case takes the bad target's series. Otherwise `python` would differ in much besides the bug.
-        series = "4.1" if bad.release.major == 4 else "5.0"
+        series = "4.1" if bad.family == "openmpi" and bad.release.major <= 4 else "5.0"
         defect = case.defect
         if bad.defects and not bad.counts_as_release:  # the bad target is `python+DEFECT`
             defect = self._bad.name.partition("+")[2]
@@ -78,8 +78,8 @@ class Recorder:
 
         Two series differ in many facts that have nothing to do with the bug, so between them it is empty.
         """
-        bad, good = (_traits(target, case).release for target in (self._bad, self._good))
-        same_series = (bad.major, bad.minor) == (good.major, good.minor)
+        bad, good = (_traits(target, case) for target in (self._bad, self._good))
+        same_series = bad.family == good.family and bad.release.release[:2] == good.release.release[:2]
         return "\n".join([case.run, *case.files.values()]) if same_series else ""
 
     def _prove(self, case: Case) -> None:
@@ -104,22 +104,20 @@ class Recorder:
                 return with_defect
         return case
 
-    def _affected(self, case: Case) -> Texts | None:
+    def _affected(self, case: Case) -> Releases:
         bad = _traits(self._bad, case)
         if bad.kind == "real":
-            ranges = self._search_releases(case)
+            ranges = self._search_releases(case, bad.family)
         elif bad.counts_as_release:
             ranges = [f"=={bad.release}"]
             if case.defect and case.defect in defect_names():
                 ranges = list(load_defect(case.defect).affected) or ranges
         else:
             ranges = []
-        if not ranges:
-            return None
-        return ranges[0] if len(ranges) == 1 else ranges
+        return as_written({bad.family: ranges}) if ranges else None
 
-    def _search_releases(self, case: Case) -> list[str]:
-        targets = {_traits(target, case).release: target for target in resolve(EVERY_RELEASE)}
+    def _search_releases(self, case: Case, family: FamilyName) -> list[str]:
+        targets = {_traits(target, case).release: target for target in every_release(family)}
         proved: dict[str, Outcome] = {self._bad.name: "reproduced", self._good.name: "fixed"}
 
         def outcome(release: Version) -> Outcome:

@@ -14,8 +14,9 @@ import click
 from mpibed.backends import Backends
 from mpibed.cli._options import backend_option, env_option
 from mpibed.support.errors import ExitCode, MpibedError, Skip, TestbedError, UsageError
+from mpibed.support.families import TITLES, FamilyName
 from mpibed.support.text import notify, one_line
-from mpibed.targets import EVERY_RELEASE, resolve, resolve_all, resolve_one
+from mpibed.targets import every_release, resolve_all, resolve_one
 
 if TYPE_CHECKING:
     from packaging.version import Version
@@ -101,8 +102,9 @@ def _search(case: Case, names: tuple[str, ...], backends: Backends, env: Mapping
     from mpibed.running.expectations import needs_of
 
     needs = needs_of(case)
+    family = _family(case, chosen := resolve_all(names))
     targets: dict[Version, Target] = {}
-    for target in resolve_all(names or [EVERY_RELEASE]):
+    for target in chosen or every_release(family):
         release = target.traits(needs).release
         if (other := targets.setdefault(release, target)) is not target:
             raise UsageError(f"{other.name} and {target.name} are both release {release}. Leave one out")
@@ -114,11 +116,26 @@ def _search(case: Case, names: tuple[str, ...], backends: Backends, env: Mapping
         _show(run, again=release in bisection.outcomes)
         return run.outcome
 
-    known = [each.traits(needs).release for each in resolve(EVERY_RELEASE)]
+    known = [each.traits(needs).release for each in every_release(family)]
     bisection = Bisection([*targets, *known], outcome)
     bisection.sweep(targets)
     bisection.confirm(ends=True)
-    return _conclude(bisection)
+    return _conclude(bisection, family)
+
+
+def _family(case: Case, targets: list[Target]) -> FamilyName:
+    """Return the family to search: that of the targets, or else the first that the case is written for."""
+    from mpibed.running.expectations import needs_of
+    from mpibed.verdict import script_of
+    from mpibed.verdict.dialect import foreign_usage, named_families
+
+    families = [each.traits(needs_of(case)).family for each in targets]
+    if len(set(families)) > 1:
+        raise UsageError(
+            "releases of Open MPI and of MPICH have no common order. Bisect one family at a time"
+        )
+    fitting = [family for family in TITLES if not foreign_usage(case, script_of(case), family)]
+    return (families or named_families(case) or fitting or list(TITLES))[0]
 
 
 def _show(run: Run, again: bool = False) -> None:
@@ -127,7 +144,7 @@ def _show(run: Run, again: bool = False) -> None:
     click.echo(one_line(f"{label}: {run.outcome}{reason}"))
 
 
-def _conclude(bisection: Bisection) -> int:
+def _conclude(bisection: Bisection, family: FamilyName) -> int:
     from mpibed.authoring.bisection import named
 
     if bisection.unsteady:
@@ -145,7 +162,8 @@ def _conclude(bisection: Bisection) -> int:
     if not ranges:
         click.echo("No release that was tried has the bug.")
         return ExitCode.NOT_AS_PREDICTED
-    click.echo(f"affected: {ranges[0]}" if len(ranges) == 1 else f"affected: [{', '.join(ranges)}]")
+    value = ranges[0] if len(ranges) == 1 else f"[{', '.join(ranges)}]"
+    click.echo(f"affected: {value}" if family == "openmpi" else f"affected: {{{family}: {value}}}")
     return ExitCode.OK
 
 

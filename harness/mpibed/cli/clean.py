@@ -2,20 +2,34 @@
 
 import click
 
-from mpibed import backends
+from mpibed import backends, targets
 from mpibed.support import store
-from mpibed.support.errors import TestbedError
+from mpibed.support.errors import TestbedError, UsageError
 from mpibed.support.text import notify, printable
 
 
 @click.command()
+@click.argument("names", nargs=-1, metavar="[TARGET]...")
 @click.option("--keep-caches", is_flag=True, help="Keep installed releases and the node image.")
-def command(keep_caches: bool) -> None:
-    """Remove what killed runs left behind, and the caches. What a live run or another user has stays."""
+def command(names: tuple[str, ...], keep_caches: bool) -> None:
+    """Remove what killed runs left behind, and the caches. What a live run or another user has stays.
+
+    With targets, remove only what was installed for those.
+    """
+    if names and keep_caches:
+        raise UsageError("a target's install is one of the caches. Give targets or --keep-caches, not both")
+    removed = (each.name for each in targets.resolve_all(names) if each.remove())
+    found = False
+    for each in removed if names else _everything(keep_caches):
+        click.echo(f"removed {printable(each)}")
+        found = True
+    if not found:
+        click.echo("nothing to remove")
+
+
+def _everything(keep_caches: bool) -> list[str]:
     removed = [each for name in backends.names() for each in backends.create(name).clean(keep_caches)]
-    if not keep_caches:
-        removed += _host_cache()
-    click.echo("\n".join(f"removed {printable(each)}" for each in removed) or "nothing to remove")
+    return removed if keep_caches else removed + _host_cache()
 
 
 def _host_cache() -> list[str]:

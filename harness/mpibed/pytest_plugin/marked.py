@@ -22,7 +22,7 @@ from mpibed.running.testbed import Attempt
 from mpibed.support.errors import MpibedError, Skip
 from mpibed.support.ranklist import name_ranks
 from mpibed.support.text import masked, printable
-from mpibed.targets.base import Target
+from mpibed.targets.base import Needs, Target
 
 _SHOWN_FAILURES = 3
 
@@ -72,7 +72,7 @@ class RanksTest(pytest.Item):
             _fail("@pytest.mark.mpibed has timeout= or options=, which need ranks= too")
         testbed = testbed_for(self.config, settings, self._target)
         prepare = partial(ship, self._test, host_files=testbed.backend.host_files)
-        script = _launch(settings, settings.ranks, testbed.cluster)
+        script = _launch(settings, settings.ranks, testbed.cluster, testbed.target.traits(Needs()).family)
         with testbed.attempt(script, files={}, timeout=settings.timeout, prepare=prepare) as attempt:
             print(printable(attempt.observation.stdout), end="")
             print(printable(attempt.observation.stderr), end="", file=sys.stderr)
@@ -80,13 +80,13 @@ class RanksTest(pytest.Item):
             _conclude(attempt, _read_reports(attempt), settings.ranks)
 
 
-def _launch(settings: Settings, ranks: int, cluster: Cluster) -> str:
+def _launch(settings: Settings, ranks: int, cluster: Cluster, family: str) -> str:
     """Return the test's mpirun command. It spreads the ranks evenly over the nodes, in blocks."""
     share, extra = divmod(ranks, len(cluster.nodes))
     slots = [(node, share + 1 if index < extra else share) for index, node in enumerate(cluster.nodes)]
     hosts = ",".join(f"{node.name}:{count}" for node, count in slots if count)
     words = ["mpirun", "-n", str(ranks), "--host", hosts, *shlex.split(settings.options)]
-    if cluster.root:
+    if cluster.root and family == "openmpi":
         words.append("--allow-run-as-root")
     if "--bind-to" not in words and any(count > len(node.topology.cores) for node, count in slots):
         words += ["--bind-to", "none"]

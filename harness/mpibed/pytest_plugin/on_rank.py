@@ -67,7 +67,7 @@ class Reporter:
             os._exit(1)
 
     def write(self) -> None:
-        rank = os.environ["OMPI_COMM_WORLD_RANK"]
+        rank = os.environ.get("OMPI_COMM_WORLD_RANK") or os.environ["PMI_RANK"]
         draft = FOLDER / f"{rank}.draft"  # the rank may be killed at any moment
         draft.write_text(json.dumps(self._report))
         draft.rename(FOLDER / f"{rank}.report")

@@ -6,7 +6,7 @@ from importlib.resources import files
 import jinja2
 from markupsafe import Markup
 
-from mpibed.reports import drawing, matrix
+from mpibed.reports import builds, drawing, matrix
 from mpibed.results import Results
 from mpibed.support.ranklist import format_ranks
 from mpibed.support.text import excerpt, plural, printable
@@ -32,6 +32,7 @@ def _template() -> jinja2.Template:
     )
     environment.globals.update(
         matrix=matrix,
+        builds=builds,
         drawing=drawing,
         format_ranks=format_ranks,
         excerpt=excerpt,

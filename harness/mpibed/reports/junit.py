@@ -3,7 +3,7 @@
 from collections import Counter
 from xml.etree import ElementTree
 
-from mpibed.reports import matrix
+from mpibed.reports import builds, matrix
 from mpibed.reports.terminal import details
 from mpibed.results import Results, Run
 from mpibed.support.text import excerpt, one_line, printable
@@ -46,7 +46,8 @@ def _properties(runs: list[Run]) -> ElementTree.Element:
     properties = ElementTree.Element("properties")
     for run in runs:
         predicted, outcome = matrix.prediction_text(run), matrix.outcome_text(run)
-        for key, value in (("title", run.title), ("predicted", predicted), ("outcome", outcome)):
+        build = [("build", builds.described(run.build))] if run.build else []
+        for key, value in (("title", run.title), ("predicted", predicted), ("outcome", outcome), *build):
             ElementTree.SubElement(properties, "property", name=f"{_name(run)}.{key}", value=one_line(value))
     return properties
 

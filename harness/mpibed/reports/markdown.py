@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from mpibed.reports import matrix
+from mpibed.reports import builds, matrix
 from mpibed.reports.terminal import details
 from mpibed.results import Results, Run
 from mpibed.support.text import one_line
@@ -19,6 +19,7 @@ def render(results: Results) -> str:
     blocks = [f"## mpibed: {matrix.totals(results)}"]
     blocks += [f"**{_text(warning)}**" for warning in matrix.warnings(results)]
     blocks += ["\n".join(_table(runs)) if runs else "", *_troubles(runs), "\n".join(_skips(runs))]
+    blocks.append("\n".join(_builds(runs)))
     return "\n\n".join(filter(None, blocks)) + "\n"
 
 
@@ -54,6 +55,11 @@ def _skips(runs: Sequence[Run]) -> Iterator[str]:
     for reason, skipped in matrix.skips(runs).items():
         cases = dict.fromkeys(run.case for run in skipped)
         yield f"- Skipped {_text(', '.join(cases))}: {_text(reason)}"
+
+
+def _builds(runs: Sequence[Run]) -> Iterator[str]:
+    for target, build in builds.builds_of(runs):
+        yield f"- {_text(target)} is {_text(builds.with_packages(build))}"
 
 
 def _row(cells: list[str]) -> str:

@@ -2,10 +2,11 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from mpibed.results import CheckResult, Results, Run
+from mpibed.support.families import TITLES
 from mpibed.support.text import plural
 
 _WITH_DEFECT = re.compile(r"\w+\+")  # the name of a target with a defect and no version
@@ -34,17 +35,39 @@ def matrix_of(runs: Sequence[Run]) -> Matrix:
     fold = len({target for _, target in red}) > 1 and len({case for case, _ in red}) == len(red)
     sharing = Counter((run.case, run.target) for run in runs)
     cells: dict[str, dict[str, list[MatrixEntry]]] = {}
-    columns: dict[str, None] = {}
+    columns: dict[str, list[Run]] = {}
     for number, run in enumerate(runs):
         column, defect = run.target, ""
         if fold and (run.case, run.target) in red:
             plain, _, defect = run.target.partition("+")
             column = f"{plain}+DEFECT"
         backend = run.backend if sharing[run.case, run.target] > 1 else None
-        columns[column] = None
+        columns.setdefault(column, []).append(run)
         entry = MatrixEntry(number, run, ", ".join(filter(None, [defect, backend])))
         cells.setdefault(run.case, {}).setdefault(column, []).append(entry)
-    return Matrix(list(columns), {case: [row.get(c, []) for c in columns] for case, row in cells.items()})
+    order = [column for members in _by_family(columns).values() for column in members]
+    return Matrix(order, {case: [row.get(c, []) for c in order] for case, row in cells.items()})
+
+
+def families(table: Matrix) -> dict[str, list[str]]:
+    """Return the columns of each kind of MPI, under its title."""
+    cells = zip(*table.rows.values(), strict=True)
+    runs = [[entry.run for cell in column for entry in cell] for column in cells]
+    return _by_family(dict(zip(table.columns, runs, strict=True)))
+
+
+def _by_family(columns: Mapping[str, list[Run]]) -> dict[str, list[str]]:
+    groups: dict[str, list[str]] = {}
+    for column, runs in columns.items():
+        groups.setdefault(next(filter(None, map(_family_of, runs)), ""), []).append(column)
+    return groups
+
+
+def _family_of(run: Run) -> str:
+    """A run that never began has no kind of target, and one in older results has no family."""
+    if run.family or run.target_kind == "real" or run.target.startswith("openmpi"):
+        return TITLES[run.family or "openmpi"]
+    return "Python runtime" if run.target.startswith("python") else ""
 
 
 def outcome_text(run: Run) -> str:

@@ -5,7 +5,7 @@ from textwrap import indent
 
 from click import style, unstyle
 
-from mpibed.reports import matrix
+from mpibed.reports import builds, matrix
 from mpibed.results import Results, Run
 from mpibed.support.text import excerpt, one_line, plural, printable
 
@@ -29,7 +29,7 @@ def progress_line(run: Run, done: int, total: int) -> str:
 
 def summary(results: Results) -> str:
     runs = results.runs
-    blocks = [*_troubles(runs), "\n".join(_skips(runs)), _matrix(runs)]
+    blocks = [*_troubles(runs), "\n".join(_skips(runs)), "\n".join(_builds(runs)), _matrix(runs)]
     blocks.append("\n".join([*map(one_line, matrix.warnings(results)), matrix.totals(results)]))
     return "\n" + "\n\n".join(filter(None, blocks))
 
@@ -66,6 +66,13 @@ def _skips(runs: Sequence[Run]) -> Iterator[str]:
         labels = list(map(_label, skipped))
         more = f" and {len(labels) - _NAMED_RUNS} more" if len(labels) > _NAMED_RUNS else ""
         yield f"SKIP {', '.join(labels[:_NAMED_RUNS])}{more}: {one_line(reason)}"
+
+
+def _builds(runs: Sequence[Run]) -> Iterator[str]:
+    """Spell out the targets whose names do not give their release."""
+    for target, build in builds.builds_of(runs):
+        if not target.startswith(f"{build.family}@"):
+            yield one_line(f"{target} is {builds.with_packages(build)}")
 
 
 def _matrix(runs: Sequence[Run]) -> str:

@@ -41,7 +41,7 @@ def stage(
     """
     nodes.put(_hardware(nodes, backend))
     inherited = callers_environment() if passed is None and backend.host_files else {}
-    base = inherited or clean_environment(on_host=backend.host_files)
+    base = inherited or {**nodes.inherited, **clean_environment(on_host=backend.host_files)}
     passed = dict(passed or {})
     # A passed value may name host paths, as `--env DATA=/tmp/data` does, and the nodes must see those.
     parts = [part for value in passed.values() for part in value.split(":")]
@@ -50,7 +50,8 @@ def stage(
     first = nodes.cluster.nodes[0].name
     stand_ins, _, system = nodes.environment(first)["PATH"].partition(":")
     users_path = passed.pop("PATH", None) or inherited.get("PATH", "")
-    hidden = _hide_host_tools(nodes, f"{users_path}:{system}") if backend.host_files else []
+    has_hosts_programs = backend.host_files or nodes.system.host_directories
+    hidden = _hide_host_tools(nodes, f"{users_path}:{system}") if has_hosts_programs else []
     ours = ":".join(map(str, [*path, *deployment.path, *hidden, stand_ins]))
 
     own = {node.name: _own(node.name, nodes, deployment, facts=facts) for node in nodes.cluster.nodes}

@@ -1,4 +1,4 @@
-"""Ranges of Open MPI releases, compared in plain version order.
+"""Ranges of releases, compared in plain version order.
 
 Python's own specifiers treat candidates specially (`<5.0.0` leaves out 5.0.0rc6), so they are not used.
 """
@@ -59,6 +59,12 @@ def check_range(text: str) -> None:
         raise ValueError(
             f"no release is in '{shortened(text)}': all clauses must hold. For 'or', give a list"
         )
+
+
+def three_numbers(release: Version) -> Version:
+    """Spell MPICH's 4.1 as 4.1.0, since 4.1 alone would read as the series."""
+    missing = ".0" * (3 - len(release.release))
+    return Version(release.base_version + missing + str(release).removeprefix(release.base_version))
 
 
 def in_ranges(release: Version, ranges: Texts | None) -> bool:

@@ -13,14 +13,14 @@ import shutil
 import struct
 import tempfile
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from mpibed.support.errors import MpibedError, TestbedError
 from mpibed.support.paths import cache_directory
 from mpibed.support.text import notify
 
-_FOLDERS = ("runtime", "openmpi", "wheels")  # every entry's name starts with one of these
+_FOLDERS = ("runtime", "openmpi", "mpich", "conda", "wheels")  # every entry's name starts with one of these
 _IN_USE = "in-use.lock"
 
 _sound: set[Path] = set()
@@ -43,7 +43,9 @@ def cached(
     """
     entry = location(name)
     try:
-        _mark_in_use(cache_directory())
+        _mark_in_use(location(_IN_USE))
+        with suppress(OSError):  # nobody can remove an entry of a cache that is read-only
+            _mark_in_use(_use_lock(entry))
         is_ready = entry.is_dir() and (entry in _sound or not damage(entry))
         if not is_ready:
             # Look again under the lock: another worker may have built or repaired it meanwhile.
@@ -94,10 +96,29 @@ def _build_whole(entry: Path, build: Callable[[Path], None]) -> None:
 
 
 @functools.cache
-def _mark_in_use(cache: Path) -> None:
-    """Take a shared lock that makes `remove_all` refuse. It is left open, and so ends with the process."""
-    cache.mkdir(parents=True, exist_ok=True)
-    fcntl.flock(os.open(cache / _IN_USE, os.O_RDONLY | os.O_CREAT, 0o644), fcntl.LOCK_SH)
+def _mark_in_use(lock: Path) -> None:
+    """Take a shared lock that makes a removal refuse. It is left open, and so ends with the process."""
+    lock.parent.mkdir(parents=True, exist_ok=True)
+    fcntl.flock(os.open(lock, os.O_RDONLY | os.O_CREAT, 0o644), fcntl.LOCK_SH)
+
+
+def _use_lock(entry: Path) -> Path:
+    return location("in-use") / f"{entry.parent.name}-{entry.name}.lock"
+
+
+def remove(entry: Path, what: str) -> None:
+    """Remove one entry, unless a live run uses it."""
+    try:
+        _use_lock(entry).parent.mkdir(exist_ok=True)
+        with _use_lock(entry).open("a") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            # It moves aside first, so that an interruption does not leave it half removed.
+            with tempfile.TemporaryDirectory(prefix=f"{entry.name}.partial-", dir=entry.parent) as aside:
+                entry.rename(Path(aside, "removed"))
+    except BlockingIOError:
+        raise TestbedError(f"a run is using {what}. Try again when it has ended") from None
+    except OSError as error:
+        raise TestbedError(f"cannot remove {what}: {error}") from None
 
 
 def remove_all() -> list[str] | None:

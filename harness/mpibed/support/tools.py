@@ -6,6 +6,7 @@ from pathlib import PurePath
 
 LAUNCHERS = frozenset(
     {"mpirun", "mpiexec", "orterun", "prterun", "prun", "oshrun", "shmemrun", "srun", "mpiexec.hydra"}
+    | {f"{name}.{family}" for name in ("mpirun", "mpiexec") for family in ("openmpi", "mpich")}
 )
 WRAPPER_COMPILERS = frozenset(
     {"mpicc", "mpicxx", "mpic++", "mpiCC", "mpifort", "mpif90", "mpif77", "mpijavac"}
@@ -23,7 +24,16 @@ MPI_TOOLS = frozenset(
     | _SUFFIXED
     | {"ompi_info", "oshmem_info", "ompi-clean", "ompi-server", "orted", "orte-info", "orte-clean"}
     | {"orte-server", "prte", "prted", "prte_info", "pterm", "pmix_info", "ucx_info", "fi_info", "ucc_info"}
-    | {"mpichversion", "hydra_pmi_proxy", "mpiicc", "mpiicx", "mpiifort", "mpiifx"}
+    | {
+        "mpichversion",
+        "mpivars",
+        "hydra_pmi_proxy",
+        "hydra_nameserver",
+        "mpiicc",
+        "mpiicx",
+        "mpiifort",
+        "mpiifx",
+    }
     | {"sbatch", "salloc", "scancel", "scontrol", "sinfo", "squeue", "qsub", "bsub", "jsrun", "aprun"}
 )
 COMPILERS = WRAPPER_COMPILERS | {"gcc", "g++", "gfortran", "cc", "c++", "clang", "clang++", "make", "cmake"}

@@ -1,7 +1,7 @@
 """Targets: the MPI installations that a script can run on.
 
-`base` has the interfaces `Target` and `Deployment`. Every other module here sets `TARGETS` to its classes of
-target, and `resolve` asks each class whether a name is one of its own.
+`base` has the interfaces `Target` and `Deployment`. `_real` has what real MPIs share. Every other module here
+sets `TARGETS` to its classes of target, and `resolve` asks each class whether a name is its own.
 """
 
 from __future__ import annotations
@@ -17,7 +17,6 @@ if TYPE_CHECKING:
     from mpibed.targets.base import Target
 
 DEFAULT = "python"
-EVERY_RELEASE = "openmpi@>=4"  # what `affected` speaks of, and so what `bisect` and `--record` search
 
 
 def kinds(likely: str = "") -> Iterator[type[Target]]:
@@ -36,6 +35,11 @@ def resolve(name: str) -> list[Target]:
             return targets
     forms = ", ".join(form for kind in kinds(DEFAULT) for form in kind.forms)
     raise UsageError(f"unknown target '{name}'. Valid forms: {forms}. `mpibed targets` lists the releases")
+
+
+def every_release(family: str) -> list[Target]:
+    """Return what `affected` speaks of, and so what `bisect` and `--record` search."""
+    return resolve(f"{family}@>=0")
 
 
 def resolve_all(names: Iterable[str]) -> list[Target]:

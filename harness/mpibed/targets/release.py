@@ -1,4 +1,4 @@
-"""`openmpi@RELEASE` and `openmpi@RANGE`: releases from conda-forge."""
+"""`openmpi@RELEASE`, `mpich@RELEASE` and ranges of them: releases from conda-forge."""
 
 import operator
 import re
@@ -7,41 +7,45 @@ from collections.abc import Iterator, Mapping
 
 from packaging.version import Version
 
-from mpibed.backends.base import Nodes
-from mpibed.support.errors import UsageError
+from mpibed.support.errors import TestbedError, UsageError
 from mpibed.support.extensions import Diagnosis
+from mpibed.support.families import TITLES, FamilyName
 from mpibed.support.releases import in_ranges, parse_range
-from mpibed.targets._real.deployment import Installation, link_into_nodes
 from mpibed.targets._real.forge.catalogue import OLDEST, available_releases, is_known_to_lack
-from mpibed.targets._real.forge.install import install_release
-from mpibed.targets._real.target import RealTarget
-from mpibed.targets._real.tools import HOST_COMPILERS, relocated_flags, tools_in, wrapper_variables
+from mpibed.targets._real.forge.install import release_recipe
+from mpibed.targets._real.forge.installed import ForgeTarget, size_text
 from mpibed.targets.base import Target
 
-_SEE_LIST = "`mpibed targets` lists the releases"
-_HOST_PROGRAMS = {"gcc": "real releases outside Docker", "gdb": "stacks when a real release hangs"}
+_NEAREST = 2  # on each side
+_HOST_PROGRAMS = {"gcc": "real MPIs outside Docker", "gdb": "stacks when a real MPI hangs"}
 _FORMS = {
     "openmpi@RELEASE": "a real Open MPI, from conda-forge",
     "openmpi@RANGE": "each release in a range, such as 'openmpi@>=5.0'",
+    "mpich@RELEASE": "a real MPICH, from conda-forge",
+    "mpich@RANGE": "each release in a range",
 }
 
 
-class Release(RealTarget):
+class Release(ForgeTarget):
     forms = _FORMS
 
-    def __init__(self, version: Version) -> None:
-        super().__init__(f"openmpi@{version}", version)
+    def __init__(self, family: FamilyName, version: Version) -> None:
+        super().__init__(f"{family}@{version}", release_recipe(family, version))
+        self.family = family
+        self.version = version
 
     @classmethod
     def parse(cls, name: str) -> list[Target] | None:
-        family, _, wanted = name.partition("@")
-        if family != "openmpi" or not wanted:
-            return None
-        return [cls(release) for release in _releases(name, wanted)]
+        word, _, wanted = name.partition("@")
+        for family in TITLES:
+            if word == family and wanted:
+                return [cls(family, release) for release in _releases(name, family, wanted)]
+        return None
 
     @classmethod
     def listing(cls) -> Mapping[str, str]:
-        return _FORMS | {f"openmpi@{release}": "" for release in available_releases()}
+        releases = [cls(family, release) for family in TITLES for release in available_releases(family)]
+        return _FORMS | {each.name: size_text(each.recipe.installs()) for each in releases}
 
     @classmethod
     def doctor(cls) -> Iterator[Diagnosis]:
@@ -49,45 +53,46 @@ class Release(RealTarget):
             found = bool(shutil.which(program))
             yield Diagnosis(program, found, f"for {use}" if found else f"install it for {use}")
 
-    def install(self, nodes: Nodes) -> Installation:
-        directory = install_release(self.version, nodes.python.machine)
-        prefix = link_into_nodes(nodes, directory, "prefix")
-        # The nodes see the prefix at another path than the one compiled into it.
-        relocation = {f"{project}_PREFIX": str(prefix) for project in ("OPAL", "PRTE", "PMIX")}
-        return Installation(
-            self.version,
-            programs={name: prefix / "bin" / path.name for name, path in tools_in(directory / "bin").items()},
-            library=prefix / "lib/libmpi.so",
-            environment=relocation | wrapper_variables(HOST_COMPILERS | relocated_flags(prefix)),
-            preload=("nocuda",),
-        )
-
-
-def _releases(name: str, wanted: str) -> list[Version]:
-    try:
-        clauses = parse_range(wanted)
-    except ValueError as error:
-        raise UsageError(f"target '{name}': {error}. {_SEE_LIST}") from None
-    # A bare 5.0 equals 5.0.0 as a version, but reads as the series.
-    if re.fullmatch(r"v?\d+(\.\d+)?", wanted.strip()):
-        raise UsageError(f"'{name}' names a series: give a release, or a range such as '>={wanted}'")
-    holds, release = clauses[0]
-    names_one_release = len(clauses) == 1 and holds is operator.eq and len(release.release) == 3
-    if names_one_release:
-        if release < OLDEST:
-            raise UsageError(f"'{name}' cannot be installed: mpibed runs Open MPI from {OLDEST} on")
-        if is_known_to_lack(release):
-            raise UsageError(f"'{name}' cannot be installed: conda-forge has no build of it. {_offer()}")
-        return [release]
-    releases = [release for release in available_releases() if in_ranges(release, wanted)]
-    if not releases:
-        raise UsageError(f"no release in '{name}' can be installed. {_offer()}")
-    return releases
-
-
-def _offer() -> str:
-    known = ", ".join(map(str, available_releases()))
-    return f"Known releases: {known}. For another, build it and use openmpi:PREFIX"
+    def identify(self) -> tuple[FamilyName, Version]:
+        return self.family, self.version
 
 
 TARGETS = [Release]
+
+
+def _releases(name: str, family: FamilyName, wanted: str) -> list[Version]:
+    try:
+        clauses = parse_range(wanted)
+    except ValueError as error:
+        raise UsageError(f"target '{name}': {error}. `mpibed targets` lists the releases") from None
+    holds, release = clauses[0]
+    # A bare 5.0 equals 5.0.0 as a version, but reads as the series.
+    if re.fullmatch(r"v?\d+(\.\d+)?", wanted.strip()):
+        raise UsageError(
+            f"'{name}' names a series: give a release, or a range such as '>={wanted}'. "
+            + _offer(family, release)
+        )
+    names_one_release = len(clauses) == 1 and holds is operator.eq and len(release.release) == 3
+    if names_one_release:
+        if release < OLDEST[family]:
+            why = f"mpibed runs {TITLES[family]} from {OLDEST[family]} on"
+        elif is_known_to_lack(family, release):
+            why = "conda-forge has no build of it"
+        else:
+            return [release]
+        raise UsageError(f"'{name}' cannot be installed: {why}. {_offer(family, release)}")
+    known = available_releases(family)
+    if not known:
+        raise TestbedError(f"'{name}' needs conda-forge's list of releases, and the cache has none yet")
+    if releases := [each for each in known if in_ranges(each, wanted)]:
+        return releases
+    raise UsageError(f"no release in '{name}' can be installed. {_offer(family, release)}")
+
+
+def _offer(family: FamilyName, wanted: Version) -> str:
+    known = available_releases(family)
+    series = [each for each in known if each.release[: len(wanted.release)] == wanted.release]
+    older, newer = [each for each in known if each < wanted], [each for each in known if each >= wanted]
+    nearest = ", ".join(map(str, series or older[-_NEAREST:] + newer[:_NEAREST]))
+    own = f"For another, build it and use {family}:PREFIX"
+    return f"The nearest releases: {nearest}. {own}" if nearest else own

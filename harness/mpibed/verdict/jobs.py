@@ -17,11 +17,12 @@ from mpibed.verdict.shell_script import Script
 
 _CRASHES = {CRASHED} | {128 + each for each in (signal.SIGSEGV, signal.SIGABRT, signal.SIGFPE, signal.SIGILL)}
 _COMMON_STATUSES = (0, 1, 2, 126, 127)  # any mistake may give one of these
-_ABORTED = "MPI_ABORT was invoked"
+_ABORTED = re.compile(r"MPI_ABORT was invoked|application called MPI_Abort")  # Open MPI, and MPICH
 _FRAMED = re.compile(r"^-{20,}$(.*?)^-{20,}$", re.MULTILINE | re.DOTALL)  # as Open MPI prints its messages
 _FAILURE_LINE = re.compile(
     r"MPI_ERR_|MPI_ABORT|An error occurred|exited on signal|Signal: |Segmentation fault|Aborted|Assertion"
     r"|non-zero (status|exit)|[Ee]xit code|exiting improperly|\w(Error|Exception)\b|Traceback|time limit"
+    r"|Fatal error in|MPI_Abort|\bAbort\(|BAD TERMINATION|EXIT (CODE|STRING)|TIMED OUT|Caught signal"  # MPICH
 )
 
 _KILLED_STATUS = 128 + signal.SIGKILL
@@ -72,7 +73,7 @@ def hidden_failure(script: Script, evidence: Evidence, expect: Checks, wording: 
     """Name a job that failed although `expect` holds, if neither the case nor the script allows for it."""
     output = f"{evidence.stdout}\n{evidence.stderr}\n{evidence.logs}"
     failed = [launch for launch in evidence.launches if launch.status not in (None, 0, CLOSED_PIPE)]
-    aborted = _ABORTED in output and not failed
+    aborted = bool(_ABORTED.search(output)) and not failed
     if expect.hang or not (failed or aborted or evidence.signals):
         return None
     messages = list(filter(_FAILURE_LINE.search, output.splitlines()))

@@ -13,6 +13,7 @@ from mpibed.case.component_names import COMPONENTS
 from mpibed.results.evidence import CLOSED_PIPE, SCRIPT_NAME, Evidence
 from mpibed.support.text import masked, shortened
 from mpibed.support.tools import COMPILERS, MPI_TOOLS
+from mpibed.verdict.dialect import is_flag_of
 from mpibed.verdict.shell_script import Script, ShellCommand
 
 _CANNOT_RUN = (126, 127)  # a shell's statuses for a program that is not executable, or not there
@@ -47,7 +48,7 @@ _SIGNS = {
         r"unable to (find the specified executable|launch the specified application)"
         r"|could not (access|find|execute)\b.* executable|can't open file '|python\S*: No module named"
         r"|error while loading shared libraries|: bad interpreter|cannot execute binary file"
-        r"|CalledProcessError: .* exit status (2|126|127)\b"
+        r"|execvp error on file|CalledProcessError: .* exit status (2|126|127)\b"
     ),
     "a program lacks an argument, an input or a variable": (
         r"^\S+: error: (the following arguments|unrecognized arguments|argument )"
@@ -57,6 +58,7 @@ _SIGNS = {
     "the launch was refused for a mistake in it": (
         r"There are not enough slots available|ssh: Could not resolve hostname"
         r"|(unrecognized|unknown) option|unable to open the hostfile"
+        r"|\] match_arg .*unrecognized argument|unable to open host file|error parsing (input array|hostfile)"
     ),
     _PYTHON_MISTAKE: (
         r"\b(ModuleNotFound|Import|Syntax|Indentation|Tab|Name|UnboundLocal|Attribute|Type|FileNotFound"
@@ -75,6 +77,8 @@ _MISSING_INPUT = re.compile(
 )
 _SELECTION = re.compile(r"(?:-mca[ =]+|OMPI_MCA_)(btl|pml|mtl|osc|coll|smsc|io)[ =]+[\"']?(\w[\w,]*)")
 _NO_COMPONENT = re.compile(r"(?s)A requested component was not found.*?Framework: +(\w+)\s+Component: +(\w+)")
+_HYDRA_REFUSES = re.compile(r"\] match_arg .*unrecognized argument \S+$")
+_FULL_COMPILER_NAME = re.compile(r"\S+-(gcc|g\+\+|gfortran)(-\d+)?")  # as a distribution's wrappers call it
 _LIMIT_SIGNALS = {"SIGXCPU", "SIGXFSZ"}
 _NOT_IMPLEMENTED = re.compile(r"\bNotImplementedError\b")  # mpi4py's word for what the library lacks
 
@@ -166,6 +170,13 @@ def _lacking(output: _Transcript, evidence: Evidence) -> Iterator[SetupFailure]:
         yield SetupFailure(
             "the nodes' gfortran cannot read this target's Fortran modules", lines, lacking=True
         )
+    for line in output.matching(_HYDRA_REFUSES):
+        if is_flag_of("openmpi", flag := line.split()[-1].partition("=")[0]):
+            yield SetupFailure(f"uses Open MPI's flag --{flag}", [line], lacking=True)
+    if lines := output.about("has detected an attempt to run as root"):
+        yield SetupFailure(
+            "before 4.0, mpirun runs as root only with --allow-run-as-root", lines, lacking=True
+        )
     if _something_failed(evidence) and (lines := output.matching(_NOT_IMPLEMENTED)):
         yield SetupFailure(f"this target lacks a feature: {output.quoted(lines[0])}", lines, lacking=True)
 
@@ -207,7 +218,7 @@ def _not_found(output: _Transcript, evidence: Evidence) -> Iterator[SetupFailure
         told = told or output.about(f"{name}: command not found")
         if name in MPI_TOOLS:
             yield SetupFailure(f"this target has no {name}", told, lacking=True)
-        elif name in COMPILERS:
+        elif name in COMPILERS or _FULL_COMPILER_NAME.fullmatch(name):
             yield _no_compiler(name, told)
         else:
             yield SetupFailure(f"{output.quoted(name)} was not found", told)

@@ -22,7 +22,7 @@ from mpibed.support.tools import LAUNCHERS
 _WRAPPERS = {"time", "env", "timeout", "exec", "nice", "nohup", "stdbuf", "taskset", "setsid", "ssh", "eval"}
 _WRAPPERS |= {"strace", "valgrind", "gdb", "xargs"}
 _SHELLS = {"sh", "bash", "dash", "ssh", "eval"}
-_INFORMING = {"--version", "-version", "-V", "--help", "-help", "-h"}
+_INFORMING = {"--version", "-version", "-V", "--help", "-help", "-h", "-info", "--info"}
 _CONDITIONALS = ("if_statement", "elif_clause", "while_statement")
 _SEQUENCES = ("program", "compound_statement", "subshell", "do_group", "else_clause", "case_item")
 _READS_STATUS = re.compile(r"\$\{?\?|PIPESTATUS")

@@ -1,16 +1,15 @@
 import os
 
 import pytest
-from packaging.version import Version
 
 from mpibed.case.loading import load_cases
 from mpibed.support.paths import bundled
 from mpibed.support.releases import in_ranges
-from mpibed.targets._real.forge.catalogue import RELEASES
 from mpibed_runtime.defects import registry
 from mpibed_runtime.defects.registry import Defect, apply_defects, defect_names, load_defect
 from mpibed_runtime.mca.help import HelpError
 from mpibed_runtime.mca.step import step
+from tests.harness.support import RELEASES
 
 CASES = load_cases([bundled("cases")])
 
@@ -23,7 +22,7 @@ def test_every_defect_has_a_case():
 def test_a_case_and_its_defect_agree_on_the_releases(case):
     """A rejected fix was in no release, though the case that catches it may catch the original bug too."""
     affected = list(load_defect(case.defect).affected) or case.affected
-    for release in map(Version, map(str, RELEASES)):
+    for release in RELEASES["openmpi"]:
         if str(release).startswith(case.series) and in_ranges(release, case.requires.release or ">=0"):
             assert in_ranges(release, case.affected) == in_ranges(release, affected), release
 

@@ -24,7 +24,7 @@ import sys
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, nullcontext
 from functools import cache
 from pathlib import Path, PurePosixPath
 from typing import ClassVar, Literal, NamedTuple
@@ -93,6 +93,10 @@ class Nodes(ABC):
     root: PurePosixPath
     # The working directory and HOME. It exists and is shared: `root / "home"`, unless `start` was given one.
     home: PurePosixPath
+    # What they are made of, on a back end that does not see the host's files.
+    system = NodeSystem()
+    # The variables that come with that, as an image's do. Every other source beats them.
+    inherited: Mapping[str, str] = {}
 
     @property
     def trace(self) -> PurePosixPath:
@@ -147,6 +151,10 @@ class Nodes(ABC):
     @abstractmethod
     def sent(self) -> dict[str, dict[str, int]] | None:
         """Return the bytes sent since the start, by node and NIC; None if there are no real interfaces."""
+
+    def workshop(self) -> AbstractContextManager["Nodes"]:
+        """Return nodes with the same processor and the usual tools, for building what these nodes load."""
+        return nullcontext(self)
 
     def killed(self) -> set[tuple[str, int]]:
         """Return the node and id of each process that SIGKILL ended, with no parent in the job to see it.

@@ -46,7 +46,9 @@ class AgentNodes(Nodes):
         self.home = home or PurePosixPath(agent.HOME)
         self.links = links
         self._commands: list[AgentCommand] = []
-        self.configure({node.name: self.environment(node.name) for node in cluster.nodes})
+        self.configure(
+            {node.name: {**self.inherited, **self.environment(node.name)} for node in cluster.nodes}
+        )
         self._sent_before = self._counters()
 
     def environment(self, node: str) -> Environment:

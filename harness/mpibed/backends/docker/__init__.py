@@ -1,17 +1,18 @@
 """The `docker` back end: a container per node, on an internal network, kept warm from case to case.
 
-Nothing is bind-mounted, so the engine may be anywhere. `auto` creates this class just to read its flags, so
-the modules that import the Docker SDK are themselves imported only when they are needed.
+Nothing is bind-mounted but a build of the host's, so for any other target the engine may be anywhere. `auto`
+creates this class just to read its flags, so the modules that import the Docker SDK are themselves imported
+only when they are needed.
 """
 
 from __future__ import annotations
 
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import AbstractContextManager, closing, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from mpibed.backends.base import Backend, Nodes
+from mpibed.backends.base import Backend, NodeSystem
 from mpibed.cluster import Cluster, resolve
 from mpibed.cluster.spec import ClusterSpec
 from mpibed.support.errors import TestbedError
@@ -19,7 +20,9 @@ from mpibed.support.extensions import Diagnosis
 from mpibed.support.text import notify
 
 if TYPE_CHECKING:
+    from mpibed.backends.docker.nodes import DockerNodes
     from mpibed.backends.docker.pool import Pool
+    from mpibed.backends.docker.system import Makeup
 
 
 class DockerBackend(Backend):
@@ -30,6 +33,8 @@ class DockerBackend(Backend):
 
     def __init__(self) -> None:
         self._pool: Pool | None = None
+        # The back end for the last other system that was asked for, and what tells that system apart.
+        self._variant: tuple[object, DockerBackend] | None = None
 
     def unavailable(self) -> str | None:
         """Try a node, as only that shows what the engine and its kernel allow. It stays warm for a case."""
@@ -39,7 +44,7 @@ class DockerBackend(Backend):
             with engine.connected() as client:
                 self.found = True
                 engine.require_fit(client)
-            with self.start(resolve(ClusterSpec())):
+            with self._workshop():
                 return None
         except TestbedError as error:
             self.close()
@@ -48,13 +53,40 @@ class DockerBackend(Backend):
             return str(error)
 
     @contextmanager
-    def start(self, cluster: Cluster, home: Path | None = None) -> Iterator[Nodes]:
+    def start(self, cluster: Cluster, home: Path | None = None) -> Iterator[DockerNodes]:
         from mpibed.backends.docker.nodes import run_nodes
         from mpibed.backends.docker.pool import Pool
 
-        self._pool = self._pool or Pool()
-        with run_nodes(self._pool, cluster, home) as nodes:
+        self._pool = self._pool or Pool(self._makeup())
+        with run_nodes(self._pool, cluster, home, self._workshop) as nodes:
             yield nodes
+
+    def _makeup(self) -> Makeup:
+        from mpibed.backends.docker.system import Makeup
+
+        return Makeup()
+
+    def _workshop(self) -> AbstractContextManager[DockerNodes]:
+        """Start one node of the node image."""
+        return self.start(resolve(ClusterSpec()))
+
+    def made_of(self, system: NodeSystem) -> Backend:
+        if system == NodeSystem():
+            return self
+        # A mount keeps showing a directory that was removed, and not the one that took its name.
+        key = system, [(each.st_ino, each.st_ctime_ns) for each in map(Path.stat, system.host_directories)]
+        if self._variant and self._variant[0] != key:
+            self._close_variant()
+        self._variant = self._variant or (key, _Variant(self, system))
+        return self._variant[1]
+
+    def image_id(self, name: str) -> str:
+        """Return the id of an image that nodes can be made of, and pull it if the engine lacks it."""
+        from mpibed.backends.docker import engine, image
+
+        with engine.connected() as client:
+            engine.require_fit(client)
+            return image.users_image(client, name)
 
     def doctor(self) -> Diagnosis:
         from mpibed.backends.docker import engine, image
@@ -86,10 +118,35 @@ class DockerBackend(Backend):
             elif not keep_caches:
                 yield from owner.remove_caches(client)
 
+    def _close_variant(self) -> None:
+        variant, self._variant = self._variant, None
+        if variant:
+            variant[1].close()
+
     def close(self) -> None:
+        self._close_variant()
         pool, self._pool = self._pool, None
         if pool:
             pool.close()
+
+
+class _Variant(DockerBackend):
+    """Makes nodes of another system than the node image, with tools from the nodes of `plain`."""
+
+    def __init__(self, plain: DockerBackend, system: NodeSystem) -> None:
+        super().__init__()
+        self._plain = plain
+        self._system = system
+
+    def _makeup(self) -> Makeup:
+        from mpibed.backends.docker import engine
+        from mpibed.backends.docker.system import makeup_of
+
+        with self._workshop() as nodes, engine.connected() as client:
+            return makeup_of(client, self._system, nodes.toolbox())
+
+    def _workshop(self) -> AbstractContextManager[DockerNodes]:
+        return self._plain._workshop()
 
 
 BACKEND = DockerBackend

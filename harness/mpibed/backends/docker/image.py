@@ -1,4 +1,7 @@
-"""The node image: built from images/Dockerfile on first use, and tagged by a hash of its inputs."""
+"""The node image: built from images/Dockerfile on first use, and tagged by a hash of its inputs.
+
+Also the images that users name, which are pulled if need be.
+"""
 
 import fcntl
 import hashlib
@@ -78,6 +81,32 @@ def base_image(client: DockerClient) -> str:
     except (DockerException, OSError) as error:
         raise TestbedError(
             f"cannot pull the base image {name}: {engine.cause(error)}. {WITHOUT_REGISTRY}"
+        ) from None
+
+
+def users_image(client: DockerClient, name: str) -> str:
+    """Return the id of an image that a target names."""
+    if not local_id(client, name):
+        _pull(client, name)
+    with engine.doing(f"look up the image {name}"):
+        about, native = client.images.get(name).attrs, client.version()["Arch"]
+    if about["Architecture"] != native:
+        raise TestbedError(f"the image {name} is for {about['Architecture']}, and the engine runs {native}")
+    return str(about["Id"])
+
+
+def _pull(client: DockerClient, name: str) -> None:
+    notify(f"pulling {name}")
+    try:
+        for event in client.api.pull(name, stream=True, decode=True):
+            if "error" in event:
+                raise DockerException(event["error"])
+            if event.get("status") == "Pull complete":
+                notify(f"  layer {event.get('id')} is complete")
+    except (DockerException, OSError) as error:
+        raise TestbedError(
+            f"the engine has no image {name}, and cannot pull it: {engine.cause(error)}. "
+            "`docker images` lists those that it has"
         ) from None
 
 

@@ -67,6 +67,18 @@ def install(links: Links, node: NodeContainer, directories: Sequence[Path]) -> P
     return PurePosixPath(agent.INSTALLS, key)
 
 
+def install_toolbox(links: Links, node: NodeContainer) -> PurePosixPath:
+    """Return the directory of the toolbox, which this node of the node image fills on first use."""
+    recipe = Path(agent.__file__).with_name("toolbox.py").read_bytes()
+    key = f"toolbox-{hashlib.sha256(recipe + node.container.attrs['Image'].encode()).hexdigest()[:16]}"
+    claim, _ = links.ask(node.node, "claim", key=key, timeout=_SECONDS)
+    if claim["upload_to"]:
+        notify("copying mpibed's own tools out of the node image; this happens once")
+        links.ask(node.node, "make_toolbox", key=key, timeout=_SECONDS)
+        links.ask(node.node, "publish", key=key, timeout=_SECONDS)
+    return PurePosixPath(agent.INSTALLS, key)
+
+
 def _upload(node: NodeContainer, directories: Sequence[Path], target: str) -> None:
     with engine.packed({directory.name: directory for directory in directories}) as file:
         if (size := os.fstat(file.fileno()).st_size) > _WORTH_MENTIONING:

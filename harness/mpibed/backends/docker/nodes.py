@@ -1,23 +1,40 @@
 """A cluster on a worker's warm containers, for the length of one attempt."""
 
 import tempfile
-from collections.abc import Iterator, Mapping
-from contextlib import ExitStack, contextmanager, suppress
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from pathlib import Path, PurePosixPath
 
-from mpibed.backends.base import Environment, File, agent, write_files
+from mpibed.backends.base import Environment, File, Nodes, agent, write_files
 from mpibed.backends.base.agent_nodes import AgentNodes, describe
 from mpibed.backends.base.link import Links
 from mpibed.backends.docker import installs, owner, workdir
 from mpibed.backends.docker.pool import NodeContainer, Pool
+from mpibed.backends.docker.system import HOST_INTERPRETER, Makeup
 from mpibed.cluster import Cluster
 from mpibed.support.errors import TestbedError
 
+Workshop = Callable[[], AbstractContextManager[Nodes]]
+
 
 class DockerNodes(AgentNodes):
-    def __init__(self, cluster: Cluster, links: Links, first: NodeContainer, stack: ExitStack) -> None:
+    def __init__(
+        self,
+        cluster: Cluster,
+        links: Links,
+        first: NodeContainer,
+        stack: ExitStack,
+        makeup: Makeup,
+        workshop: Workshop,
+    ) -> None:
+        self.system, self.inherited = makeup.system, makeup.variables
+        if makeup.toolbox:
+            folders = [*self.inherited.get("PATH", "").split(":"), *agent.SYSTEM_PATH.split(":")]
+            self.system_path = ":".join([*dict.fromkeys(filter(None, folders)), f"{makeup.toolbox}/bin"])
         super().__init__(cluster, links)
-        self.python = first.python
+        self.python = HOST_INTERPRETER if makeup.mounts else first.python
+        self._makeup = makeup
+        self._workshop = workshop
         self._first = first
         self._stack = stack
 
@@ -39,20 +56,30 @@ class DockerNodes(AgentNodes):
         return Path(copy)
 
     def share(self, directory: Path) -> PurePosixPath:
+        if any(map(directory.is_relative_to, self.system.host_directories)):
+            return PurePosixPath(directory)
         return installs.install(self.links, self._first, [directory]) / directory.name
+
+    def workshop(self) -> AbstractContextManager[Nodes]:
+        return self._workshop() if self._makeup.toolbox else super().workshop()
+
+    def toolbox(self) -> PurePosixPath:
+        return installs.install_toolbox(self.links, self._first)
+
+
+def _add_numpy(links: Links, containers: list[NodeContainer]) -> None:
+    if cold := [each for each in containers if not each.has_numpy]:
+        directory = installs.install(links, containers[0], installs.numpy_for(containers[0].python))
+        links.ask_each("add_packages", {each.node: {"directory": str(directory)} for each in cold})
+        for each in cold:
+            each.has_numpy = True
 
 
 def _begin(links: Links, containers: list[NodeContainer], cluster: Cluster) -> None:
     plan = describe(cluster)
     for node, container in zip(plan["nodes"], containers, strict=True):
         node["carrier"] = container.carrier
-    first = containers[0]
-    if cold := [each for each in containers if not each.has_numpy]:
-        directory = installs.install(links, first, installs.numpy_for(first.python))
-        links.ask_each("add_packages", {each.node: {"directory": str(directory)} for each in cold})
-        for each in cold:
-            each.has_numpy = True
-    links.ask(first.node, "prepare", plan=plan)
+    links.ask(containers[0].node, "prepare", plan=plan)
     links.ask_each(
         "begin", {each.node: {"plan": plan, "index": index} for index, each in enumerate(containers)}
     )
@@ -80,14 +107,16 @@ def _end(pool: Pool, links: Links, cluster: Cluster) -> None:
 
 
 @contextmanager
-def run_nodes(pool: Pool, cluster: Cluster, home: Path | None) -> Iterator[DockerNodes]:
+def run_nodes(pool: Pool, cluster: Cluster, home: Path | None, workshop: Workshop) -> Iterator[DockerNodes]:
     with ExitStack() as stack:
         copied = workdir.Copy(home) if home else None
         containers = pool.take([node.name for node in cluster.nodes])
         links = Links(containers)
         stack.callback(_end, pool, links, cluster)
+        if not pool.makeup.toolbox:
+            _add_numpy(links, containers)
         _begin(links, containers, cluster)
-        nodes = DockerNodes(cluster, links, containers[0], stack)
+        nodes = DockerNodes(cluster, links, containers[0], stack, pool.makeup, workshop)
         if copied:
             copied.send(containers[0].container, 0 if cluster.root else agent.UID)
             stack.callback(_copy_back, nodes, copied, containers[0])

@@ -14,7 +14,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from ipaddress import IPv4Network
 from pathlib import Path
-from typing import cast
+from typing import Any, cast
 
 from docker.errors import APIError, DockerException
 from docker.models.containers import Container
@@ -24,6 +24,7 @@ from mpibed.backends.base import Interpreter, agent, agent_nodes
 from mpibed.backends.base.agent.system import SYSCTLS
 from mpibed.backends.base.link import AgentLink, Links
 from mpibed.backends.docker import engine, image, owner
+from mpibed.backends.docker.system import Makeup
 from mpibed.support.errors import TestbedError
 
 _AGENT = "import sys; sys.path.append('/opt'); from agent.container import main; main()"
@@ -92,7 +93,8 @@ class NodeContainer(AgentLink):
 
 
 class Pool:
-    def __init__(self) -> None:
+    def __init__(self, makeup: Makeup) -> None:
+        self.makeup = makeup
         self.client = engine.connect()
         self._labels = owner.labels()
         self._containers: dict[str, NodeContainer] = {}  # by host name, which is fixed for a container's life
@@ -102,7 +104,7 @@ class Pool:
             with engine.doing("prepare for the nodes"):
                 owner.sweep(self.client)
                 self._create_network()
-                self._image = image.node_image(self.client)
+                self._image = makeup.system.image or image.node_image(self.client)
                 self._mounts = self._create_volumes()
         except BaseException:
             self.close()
@@ -165,6 +167,7 @@ class Pool:
             Mount(agent.BASE, shared),
             Mount(agent.INSTALLS, installs, read_only=True),
             Mount(agent.INSTALLS_WRITABLE, installs),
+            *(Mount(str(path), str(path), "bind", read_only=True) for path in self.makeup.mounts),
         ]
 
     def _create_in_memory(self, name: str, limit: str) -> None:
@@ -193,8 +196,7 @@ class Pool:
         memory = f"exec,mode=1777,size={agent_nodes.STORAGE_BYTES}"
         return self.client.containers.create(
             self._image,
-            command=[_AGENT],
-            entrypoint=["python3", "-IB", "-c"],
+            **self._agent_settings(),
             user="0",
             hostname=name,
             labels=self._labels,
@@ -211,11 +213,26 @@ class Pool:
             use_config_proxy=False,
         )
 
+    def _agent_settings(self) -> dict[str, Any]:
+        toolbox = self.makeup.toolbox
+        if not toolbox:
+            return {"entrypoint": ["python3", "-IB", "-c"], "command": [_AGENT]}
+        python = f"{toolbox}/python3"
+        return {
+            "entrypoint": ["/bin/sh", python, "-IBS", "-c"],
+            "command": [f"import sys; sys.executable = {python!r}; {_AGENT}"],
+            "environment": {"PATH": f"{toolbox}/bin", "LD_PRELOAD": ""},
+            "healthcheck": {"test": ["NONE"]},
+            # SELinux would keep a container from reading the host's files.
+            "security_opt": ["label=disable"] if self.makeup.mounts else None,
+        }
+
     def _greet(self, node: NodeContainer) -> None:
         node.container.reload()
         (endpoint,) = node.container.attrs["NetworkSettings"]["Networks"].values()
         node.carrier = endpoint["IPAddress"]
-        reply, _ = Links([node]).ask(node.node, "hello", address=f"{node.carrier}/{_CARRIER_PREFIX}")
+        address, mounts = f"{node.carrier}/{_CARRIER_PREFIX}", list(map(str, self.makeup.mounts))
+        reply, _ = Links([node]).ask(node.node, "hello", address=address, mounts=mounts)
         node.python = Interpreter(reply["executable"], tuple(reply["version"]), reply["machine"])
 
 

@@ -1,31 +1,35 @@
-"""An Open MPI that is installed on the host, and what it needs of the caller's environment.
+"""An MPI that is installed on the host, and what it needs of the caller's environment.
 
 A run starts with none of the caller's variables, but a build may depend on some that an environment module or
-a shell profile has set. `HostBuild` finds out which, once, and only those are passed on.
+a shell profile has set. `HostBuild` finds out which, and only those are passed on. `host_families` has what
+differs between the families.
 """
 
+import hashlib
 import os
 import re
 import shutil
 import subprocess
+import tempfile
+from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
-from mpibed.backends.base import Environment
-from mpibed.support.errors import UsageError
+from packaging.version import Version
+
+from mpibed.backends.base import Environment, Nodes
+from mpibed.results import Build
+from mpibed.support.families import FamilyName
 from mpibed.support.store import first_damage
-from mpibed.targets._real import ompi_info
-from mpibed.targets._real.tools import HOST_COMPILERS, tools_in
+from mpibed.targets._real.installation import Installation, build_id
+from mpibed.targets._real.tools import HOST_COMPILERS
+from mpibed.targets._real.versions import NoAnswer
 
+_ANSWER_SECONDS = 60
 _WRAPPERS = {"CC": "mpicc", "CXX": "mpicxx", "FC": "mpifort"}
-_RELOCATION = re.compile(
-    r"(OPAL|PRTE|PMIX)_((INSTALL_|EXEC_)?PREFIX|(DEST|S?BIN|(PKG)?(LIB|DATA|INCLUDE)|DATAROOT)DIR)"
-)
 _PLAIN_COMPILERS = {Path(), Path("/bin"), Path("/usr/bin")}
-_PARAMETER_FILES = ("openmpi-mca-params.conf", "openmpi-mca-params-override.conf")
-_OWN_LIBRARIES = ("libmpi.so*", "libmpi_*.so*", "liboshmem.so*", "libopen-*.so*", "libmca_common_*.so*")
 
 
 class Libraries(NamedTuple):
@@ -54,99 +58,120 @@ def libraries_of(files: Sequence[Path], library_path: Iterable[Path]) -> Librari
     )
 
 
-class HostBuild:
-    def __init__(self, name: str, programs: Path) -> None:
-        self._ompi_info = (programs / "ompi_info").resolve()
-        self._programs = programs
-        self.prefix = self._ompi_info.parent.parent
+def output_of(argv: Sequence[str | Path], environment: Environment) -> str:
+    # Open MPI 5 needs a home. An empty one keeps the caller's parameters and components out.
+    with tempfile.TemporaryDirectory() as home:
         try:
-            self._relocation, self._report = self._locate()
-        except ompi_info.NoAnswer as error:
-            raise UsageError(f"target '{name}' is not a working Open MPI installation: {error}") from None
-        self.version = self._report.version
-        self._libdir = self._report.paths["libdir"]
-        self.library = self._libdir / self._wrapper_data("mpicc").get("dyn_lib_file", "libmpi.so")
-        if not self.library.exists():
-            raise UsageError(
-                f"target '{name}' has no {self.library}. Install the development package, "
-                "or build with shared libraries"
+            done = subprocess.run(
+                argv,
+                env={"PATH": os.defpath, "HOME": home, **environment},
+                stdin=subprocess.DEVNULL,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.STDOUT,
+                timeout=_ANSWER_SECONDS,
             )
+        except OSError as error:
+            raise NoAnswer(f"cannot run {argv[0]}: {error.strerror}") from None
+        except subprocess.TimeoutExpired:
+            raise NoAnswer(f"{argv[0]} did not end within {_ANSWER_SECONDS} s") from None
+    return os.fsdecode(done.stdout)
 
-    def _locate(self) -> tuple[Environment, ompi_info.BuildInfo]:
-        """Return the variables that tell a moved build where it is now, and its report."""
+
+class HostBuild(ABC):
+    """One state of an installation. Creating it raises `NoAnswer` if there is no working one."""
+
+    family: ClassVar[FamilyName]
+    reporter: ClassVar[str]  # the program that tells its version
+    version: Version
+    commit: str | None = None
+    library: Path
+    tools: dict[str, Path]  # its programs, by name
+    _own_files: list[Path]  # its libraries and components, and the files that set it up
+    _own_directories: list[Path]  # that may lie outside the prefix
+    _relocation: Environment  # the variables that tell a moved build where it is now
+
+    def __init__(self, programs: Path) -> None:
+        self._programs = programs
+        self._reporter = (programs / self.reporter).resolve()
+        self.prefix = self._reporter.parent.parent
         own = [directory for name in ("lib", "lib64") if (directory := self.prefix / name).is_dir()]
-        libraries = library_path_variable([*own, *callers_library_path()])
-        # Use the caller's OPAL_PREFIX and its like only if they point at this build, and not at another.
-        roots = filter(None, map(os.environ.get, ("OPAL_PREFIX", "OPAL_DESTDIR")))
-        if any(Path(root).resolve() in (self.prefix, self.prefix.parent) for root in roots):
-            relocation = {name: value for name, value in os.environ.items() if _RELOCATION.fullmatch(name)}
-        else:
-            report = ompi_info.ask(self._ompi_info, libraries)
-            bindir = report.paths.get("bindir", self._ompi_info.parent)
-            is_where_it_was_built = (bindir / "ompi_info").resolve() == self._ompi_info
-            if is_where_it_was_built or not self._is_whole_prefix():
-                return {}, report
-            relocation = {"OPAL_PREFIX": str(self.prefix)}
-        if "OPAL_PREFIX" in relocation:
-            for variable, mark in (("PRTE_PREFIX", "bin/prted"), ("PMIX_PREFIX", "share/pmix")):
-                if (self.prefix / mark).exists():
-                    relocation.setdefault(variable, str(self.prefix))
-        return relocation, ompi_info.ask(self._ompi_info, libraries | relocation)
+        self._inspect(library_path_variable([*own, *callers_library_path()]))
+        if not self.library.exists():
+            raise NoAnswer(
+                f"it has no {self.library}. Install the development package, or build with shared libraries"
+            )
+        self._state = self._present_state()
 
-    def _is_whole_prefix(self) -> bool:
-        """Tell a moved build from a folder of scripts that call one."""
-        return (self.prefix / "share/openmpi").is_dir()
+    @abstractmethod
+    def _inspect(self, environment: Environment) -> None:
+        """Ask the build about itself, and set the attributes above."""
 
-    def _path(self, name: str, usual: str) -> Path:
-        return self._report.paths.get(name, self.prefix / usual)
+    @abstractmethod
+    def _report(self, environment: Environment) -> object:
+        """Run `reporter`, and raise `NoAnswer` if that fails."""
 
-    def _wrapper_data(self, wrapper: str) -> dict[str, str]:
-        file = self._path("pkgdatadir", "share/openmpi") / f"{wrapper}-wrapper-data.txt"
-        text = os.fsdecode(file.read_bytes()) if file.is_file() else ""
-        return dict(re.findall(r"^(\w+)=(.*)", text, re.MULTILINE))
+    @abstractmethod
+    def _compiler_of(self, wrapper: str) -> str:
+        """Return the command that a wrapper was built to run, or nothing if that is not known."""
+
+    @abstractmethod
+    def _links_by_path(self) -> bool:
+        """Say whether the programs that mpicc builds find the library by themselves."""
+
+    @abstractmethod
+    def _required(self) -> list[str]:
+        """Name the programs without which no job runs."""
+
+    @abstractmethod
+    def installation(self, nodes: Nodes, *, as_it_is: bool) -> Installation:
+        """Describe it for nodes that see `directories`. `as_it_is` forbids hiding any part of it."""
+
+    def is_current(self) -> bool:
+        """Say whether its files are still those that were inspected."""
+        return self._present_state() == self._state
+
+    def _files(self) -> list[Path]:
+        return sorted({path.resolve() for path in (self.library, *self.tools.values(), *self._own_files)})
+
+    def _present_state(self) -> list[tuple[int, ...]]:
+        """A directory's own time tells of a file that is new."""
+        files = [*self._files(), self._programs, self._reporter, self.library]
+        states = (path.stat() for path in {*files, *(file.parent for file in files)} if path.exists())
+        return sorted((each.st_ino, each.st_size, each.st_ctime_ns) for each in states)
 
     @cached_property
-    def tools(self) -> dict[str, Path]:
-        """Return the build's programs by name, with those of a PRRTE or PMIx that was installed apart."""
-        parts = [part / "bin" for part in self._report.parts if (part / "bin").is_dir()]
-        tools = {
-            name: path
-            for directory in parts
-            for name, path in tools_in(directory).items()
-            if name.startswith("p")  # only prte, pmix_info and the like: /usr may hold another mpirun
-        }
-        return tools | tools_in(self._ompi_info.parent) | tools_in(self._programs)
+    def build(self) -> Build:
+        """Its id covers the libraries that it loads too, since a bug may be in one of those."""
+        digests = []
+        for path in filter(Path.is_file, [*self._files(), *sorted(self._core_libraries.found)]):
+            with path.open("rb") as file:
+                digests.append(hashlib.file_digest(file, "sha256").hexdigest())
+        return Build(
+            id=build_id(str(self.prefix), *digests),
+            family=self.family,
+            version=str(self.version),
+            prefix=str(self.prefix),
+            commit=self.commit,
+        )
 
     @cached_property
     def compilers(self) -> dict[str, list[str]]:
         """Return each language's command: the build's own compiler if it can be found, or the host's."""
         compilers = {}
-        search = f"{self._ompi_info.parent}:{os.environ.get('PATH', '')}"
+        search = f"{self._reporter.parent}:{os.environ.get('PATH', '')}"
         for flag, wrapper in _WRAPPERS.items():
-            own, *options = self._wrapper_data(wrapper).get("compiler", "").split() or [HOST_COMPILERS[flag]]
+            own, *options = self._compiler_of(wrapper).split() or [HOST_COMPILERS[flag]]
             found = shutil.which(own, path=search) or shutil.which(Path(own).name, path=search)
             compilers[flag] = [os.path.abspath(found), *options] if found else [HOST_COMPILERS[flag]]
         return compilers
 
     @cached_property
-    def has_stale_flags(self) -> bool:
-        """Say whether the wrappers of a moved build still name its old place."""
-        flags = self._wrapper_data("mpicc").get("linker_flags", "")
-        follows = "${libdir}" in flags or str(self._libdir) in flags
-        return "OPAL_PREFIX" in self._relocation and not follows
-
-    @cached_property
-    def is_from_conda(self) -> bool:
-        return any(self.prefix.glob("conda-meta/openmpi-*.json"))
-
-    @cached_property
-    def parameters(self) -> dict[str, bytes]:
-        files = [self._path("sysconfdir", "etc") / name for name in _PARAMETER_FILES]
-        return {file.name: file.read_bytes() for file in files if os.access(file, os.R_OK)}
-
-    @cached_property
     def environment(self) -> Environment:
         return self._relocation | library_path_variable(self._library_path)
+
+    @property
+    def has_old_hwloc(self) -> bool:
+        return any(path.name.startswith("libhwloc.so.5") for path in self._core_libraries.found)
 
     @cached_property
     def directories(self) -> list[Path]:
@@ -156,11 +181,12 @@ class HostBuild:
         homes = {each.parent for program in programs for each in (program, program.resolve())}
         # A program in /opt/gcc/bin needs all of /opt/gcc. For /usr/bin that would take in too much.
         prefixes = {home.parent if home.name == "bin" and len(home.parts) > 3 else home for home in homes}
+        # A component may load a library, such as UCX, that no program does.
+        libraries = libraries_of(self._binaries, self._library_path).found
         directories = {
             *prefixes,
-            *(self.prefix, self._libdir, *self._library_path),
-            *(self._path(name, ".") for name in ("pkglibdir", "pkgdatadir", "incdir")),
-            *(library.parent for library in self._core_libraries.found),
+            *(self.prefix, self.library.parent, *self._library_path, *self._own_directories),
+            *(library.parent for library in libraries),
         }
         return [
             each for each in sorted(directories) if each.is_dir() and directories.isdisjoint(each.parents)
@@ -168,14 +194,16 @@ class HostBuild:
 
     @cached_property
     def _core(self) -> list[Path]:
-        """Return the files without which no job runs."""
-        names = ("ompi_info", "mpirun", "orted", "prted", "mpicc")
+        names = (self.reporter, "mpicc", *self._required())
         return [self.library, *(self.tools[name] for name in names if name in self.tools)]
 
     @cached_property
     def _own_libraries(self) -> list[Path]:
-        libraries = [path for pattern in _OWN_LIBRARIES for path in self._libdir.glob(pattern)]
-        return [*libraries, *self._path("pkglibdir", "lib/openmpi").glob("*.so")]
+        return [path for path in self._own_files if ".so" in path.suffixes]
+
+    @cached_property
+    def _binaries(self) -> list[Path]:
+        return sorted({path.resolve() for path in self._core + self._own_libraries})
 
     @cached_property
     def _library_path(self) -> list[Path]:
@@ -183,27 +211,25 @@ class HostBuild:
 
         If it uses the caller's directories, they go behind its own, so that no other MPI's library wins.
         """
-        own, callers = [self._libdir], callers_library_path()
+        own, callers = [self.library.parent], callers_library_path()
         if callers and self._uses(callers):
             return own + callers
-        links_by_path = "rpath" in self._wrapper_data("mpicc").get("linker_flags", "rpath")
-        finds_itself = links_by_path and libraries_of(self._core, []) == libraries_of(self._core, own)
+        finds_itself = self._links_by_path() and libraries_of(self._core, []) == libraries_of(self._core, own)
         return [] if finds_itself else own
 
     def _uses(self, directories: list[Path]) -> bool:
         """Say whether the build may need these directories on LD_LIBRARY_PATH."""
-        own = [self._libdir]
+        own = [self.library.parent]
         # A compiler from an environment module runs programs whose libraries we cannot list, so it may.
         if any(Path(words[0]).parent not in _PLAIN_COMPILERS for words in self.compilers.values()):
             return True
-        files = sorted({path.resolve() for path in self._core + self._own_libraries})
-        if libraries_of(files, own + directories) != libraries_of(files, own):
+        if libraries_of(self._binaries, own + directories) != libraries_of(self._binaries, own):
             return True
         try:
-            ompi_info.ask(self._ompi_info, self._relocation | library_path_variable(own))
-        except ompi_info.NoAnswer:
+            self._report(self._relocation | library_path_variable(own))
+        except NoAnswer:
             return True
-        return self._libdir.resolve() in map(Path.resolve, directories)
+        return own[0].resolve() in map(Path.resolve, directories)
 
     @cached_property
     def _core_libraries(self) -> Libraries:
@@ -212,12 +238,7 @@ class HostBuild:
     @cached_property
     def damage(self) -> str | None:
         """Say what is wrong with the files and what to do. Builds vary, so only certain damage is named."""
-        required = ["mpirun"]
-        if "orterun" in self.tools:
-            required.append("orted")
-        elif "prte" in self.tools:
-            required.append("prted")
-        programs = [self.tools.get(name, self._programs / name) for name in required]
+        programs = [self.tools.get(name, self._programs / name) for name in self._required()]
         # A link to a library of an earlier install, or to a program of another package, may dangle.
         others = filter(Path.exists, [*self._own_libraries, *self.tools.values()])
         try:

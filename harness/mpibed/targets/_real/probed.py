@@ -1,4 +1,4 @@
-"""What the preloaded probe lets the harness see of a real Open MPI's jobs."""
+"""What the preloaded probe lets the harness see of a real MPI's jobs."""
 
 import math
 import re
@@ -6,11 +6,14 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from itertools import zip_longest
 from pathlib import Path
+from typing import ClassVar
 
 from packaging.version import Version
 
 from mpibed.backends.base import Nodes
+from mpibed.results import Build
 from mpibed.results.evidence import Findings, Launch, Site
+from mpibed.support.releases import three_numbers
 from mpibed.targets._real.facts import read_trace
 from mpibed.targets._real.progress import ProgressSample, take_sample, was_busy_at
 from mpibed.targets._real.records import read_deaths, read_jobs, read_ranks, read_starts
@@ -29,17 +32,16 @@ wait
 """
 _STACKS_PER_NODE = 4
 
-_TIME_LIMIT = re.compile(
-    r"The user-provided time limit for job execution has been reached(:\s+Timeout: (?P<seconds>\d+))?"
-)
-
 
 class ProbedDeployment(Deployment):
     case_variables = ("HWLOC_XMLFILE",)
+    time_limit: ClassVar[re.Pattern[str]]  # the launcher's message, with the group `seconds`
 
-    def __init__(self, nodes: Nodes, version: Version) -> None:
+    def __init__(self, nodes: Nodes, build: Build) -> None:
+        self.build = build
         self._nodes = nodes
-        self._version = version
+        self._family = build.family
+        self._version = three_numbers(Version(build.version))
         self._sample = ProgressSample({}, {}, 0)
 
     def progressed(self) -> bool:
@@ -57,12 +59,12 @@ class ProbedDeployment(Deployment):
 
     def findings(self, stdout: str, stderr: str) -> Findings:
         trace = self._nodes.get(self._nodes.trace)
-        found = read_trace(trace, self._nodes.cluster, self._version)
+        found = read_trace(trace, self._nodes.cluster, self._version, self._family)
         killed = self._nodes.killed() | {
             process for process, signal in read_deaths(trace).items() if signal == "SIGKILL"
         }
         faults = [KILLED_LAUNCHER] if killed & read_starts(trace, "launcher").keys() else []
-        limit = _TIME_LIMIT.search(stdout + stderr)
+        limit = self.time_limit.search(stdout + stderr)
         if limit and limit["seconds"] and was_busy_at(trace, int(limit["seconds"])):
             faults.append(SLOW_JOB)
         return replace(
@@ -70,6 +72,7 @@ class ProbedDeployment(Deployment):
             job_hung=bool(limit),
             launches=_launches(trace),
             faults=tuple(faults),
+            lacking=tuple(sorted({path.read_text().strip() for path in trace.glob("*.lacking")})),
             killed_daemons=frozenset(host for host, _ in killed & read_starts(trace, "daemon").keys()),
         )
 

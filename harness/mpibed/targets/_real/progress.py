@@ -1,4 +1,4 @@
-"""Tells whether a real Open MPI's jobs are getting further.
+"""Tells whether a real MPI's jobs are getting further.
 
 Ranks spin while they wait, so CPU time counts only for a rank that has stayed out of MPI meanwhile.
 """

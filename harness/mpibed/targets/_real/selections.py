@@ -28,6 +28,7 @@ _SLOTS = [
     for form in ("{}", "i{}", "{}_init")
     for name in family
 ]
+_SLOTS_BEFORE_4 = [slot for slot in _SLOTS if not slot.endswith("_init")]
 _PREDEFINED = {"MPI_COMM_WORLD": "world", "MPI_COMM_SELF": "self"}
 
 Rule = TypeVar("Rule", bound=Callable[..., None])
@@ -60,6 +61,7 @@ class Selections:
         self.decisions: list[Decision] = []
         self.unseen: set[str] = set()
         self._per_process: dict[str, Decision] = {}
+        self._slots = _SLOTS if release.major >= 4 else _SLOTS_BEFORE_4
         self._ucx_level = ""
         self._osc_bids: list[Bid] = []
         self._others = 0  # communicators so far, besides world and self
@@ -201,7 +203,9 @@ class Selections:
     @_on("table", "(.+)")
     def _coll_table(self, classes: str) -> None:
         providers = (re.search(r"_coll_(\w+)_module_t", name) for name in classes.split())
-        self._thread.comm["coll"] = {slot: by[1] for slot, by in zip(_SLOTS, providers, strict=True) if by}
+        self._thread.comm["coll"] = {
+            slot: by[1] for slot, by in zip(self._slots, providers, strict=False) if by
+        }
 
     # osc
 

@@ -4,6 +4,7 @@ import hashlib
 import io
 import json
 import os
+import subprocess
 import tarfile
 
 import pytest
@@ -11,10 +12,12 @@ from packaging.version import Version
 
 from mpibed.support import store
 from mpibed.support.errors import Skip, TestbedError, UsageError
-from mpibed.targets import resolve
+from mpibed.targets import resolve, resolve_one
 from mpibed.targets._real.forge import catalogue
 from mpibed.targets._real.forge.channel import addresses, without_credentials
 from mpibed.targets._real.forge.install import install_release
+from mpibed.targets.base import Needs
+from tests.harness.support import MPIBED, run_of
 
 KEPT = ["bin/mpicc", "lib/libucp.so.0", "lib/openmpi/mca_coll_han.so", "lib/openmpi/mca_pml_ucx.so"]
 REMOVED = ["bin/mpiCC", "etc/openmpi-mca-params.conf", "lib/openmpi/mca_coll_cuda.so"]
@@ -22,8 +25,9 @@ REMOVED += ["lib/openmpi/mca_coll_ucc.so"]
 RELEASE = Version("5.0.99")
 
 
-def write_package(folder, name, version, paths):
+def write_package(folder, name, version, paths, depends=()):
     index = {"name": name, "version": version, "build": "h0", "build_number": 0, "subdir": folder.name}
+    index["depends"] = list(depends)
     files = {path: f"the text of {path}".encode() for path in paths}
     listing = [
         {"_path": path, "path_type": "hardlink", "size_in_bytes": len(data)}
@@ -39,7 +43,6 @@ def write_package(folder, name, version, paths):
             output.addfile(member, io.BytesIO(data))
     data = archive.read_bytes()
     return archive.name, index | {
-        "depends": [],
         "size": len(data),
         "sha256": hashlib.sha256(data).hexdigest(),
     }
@@ -51,6 +54,7 @@ def channel(tmp_path, monkeypatch):
     for platform in ("linux-64", "linux-aarch64", "noarch"):
         (folder := channel / platform).mkdir(parents=True)
         wanted = [("ucx", "1.0", ["lib/ucx"]), *(("openmpi", v, KEPT + REMOVED) for v in ("4.1.3", "5.0.99"))]
+        wanted += [("ucx", "0.9", ["lib/ucx"]), ("mpich", "4.1", ["bin/mpiexec"], ["ucx <1"])]
         packages = dict(write_package(folder, *each) for each in wanted if platform != "noarch")
         (folder / "repodata.json").write_text(
             json.dumps({"info": {"subdir": platform}, "packages": packages})
@@ -88,7 +92,7 @@ def test_a_damaged_install_is_repaired(channel, damage, capsys):
 def test_no_build_is_a_skip_and_no_channel_an_error(channel):
     with pytest.raises(Skip, match=r"cannot supply Open MPI 5\.0\.4"):
         install_release(Version("5.0.4"), "x86_64")
-    with pytest.raises(Skip, match="no Open MPI for riscv64"):
+    with pytest.raises(Skip, match=r"no Open MPI 5\.0\.99 for riscv64"):
         install_release(RELEASE, "riscv64")
     channel.rename(channel.with_name("gone"))
     with pytest.raises(TestbedError, match="needs the network"):
@@ -97,12 +101,76 @@ def test_no_build_is_a_skip_and_no_channel_an_error(channel):
 
 def test_the_channel_says_which_releases_there_are_and_its_answer_serves_offline(channel):
     assert [target.name for target in resolve("openmpi@>=4")] == ["openmpi@4.1.3", "openmpi@5.0.99"]
-    with pytest.raises(UsageError, match=r"conda-forge has no build of it\. Known releases: 4\.1\.3, 5"):
+    with pytest.raises(
+        UsageError, match=r"conda-forge has no build of it\. The nearest releases: 4\.1\.3, 5"
+    ):
         resolve("openmpi@5.0.4")
     channel.rename(channel.with_name("gone"))
     catalogue._ask.cache_clear()
-    os.utime(catalogue._memory(), (0, 0))
+    os.utime(catalogue._memory("openmpi"), (0, 0))
     assert len(resolve("openmpi@>=4")) == 2
+
+
+def test_a_release_that_is_published_later_is_found_at_once(channel):
+    assert len(resolve("mpich@>=3")) == 1
+    index = channel / catalogue._platform() / "repodata.json"
+    listing = json.loads(index.read_text())
+    listing["packages"].update([write_package(index.parent, "mpich", "9.1.2", ["bin/mpiexec"])])
+    index.write_text(json.dumps(listing))
+    catalogue._ask.cache_clear()
+    assert resolve_one("mpich@9.1.2").name == "mpich@9.1.2"
+
+
+def test_with_no_list_at_all_a_range_is_an_error_and_an_install_still_counts(channel):
+    install_release(RELEASE, "x86_64")
+    channel.rename(channel.with_name("gone"))
+    assert [target.name for target in resolve("openmpi@>=3")] == ["openmpi@5.0.99"]
+    with pytest.raises(TestbedError, match="needs conda-forge's list"):
+        resolve("mpich@>=3")
+
+
+def test_a_release_with_two_numbers_has_a_name_that_resolves_again(channel):
+    (target,) = resolve("mpich@>=3")
+    assert resolve_one(target.name).name == "mpich@4.1.0"
+    assert target.build_for("x86_64")[1].packages == ("mpich=4.1=h0", "ucx=0.9=h0")
+
+
+def test_specs_are_solved_together_and_each_solution_is_another_build(channel):
+    targets = [resolve_one(f"conda:openmpi=4.1,ucx{pin}") for pin in (">=0.5,<1", "=1.0")]
+    old, new = (target.build_for("x86_64")[1] for target in targets)
+    assert (old.packages, new.packages[1]) == (("openmpi=4.1.3=h0", "ucx=0.9=h0"), "ucx=1.0=h0")
+    assert old.id != new.id
+    traits = resolve_one("conda:mpich").traits(Needs())
+    assert (traits.family, str(traits.release)) == ("mpich", "4.1.0")
+
+
+@pytest.mark.parametrize(("specs", "cause"), [("mpich,ucx=1.0", "cannot supply"), ("ucx", "holds no MPI")])
+def test_specs_that_give_no_mpi_are_an_error_and_leave_nothing(channel, specs, cause):
+    run = run_of("", target=f"conda:{specs}")
+    assert (run.outcome, cause in run.reason) == ("error", True)
+    assert not list(store.location("conda").glob("*/"))
+
+
+@pytest.mark.parametrize("specs", ["other::openmpi", "openmpi=>=", "openmpi,,", "./openmpi-1-h0.conda"])
+def test_what_is_no_spec_of_conda_forge_is_refused(specs):
+    with pytest.raises(UsageError, match="target 'conda:"):
+        resolve(f"conda:{specs}")
+
+
+def test_two_processes_install_at_once_and_clean_removes_one_target(channel, mpibed):
+    program = "from mpibed.targets import resolve_one as r; r('conda:mpich').build_for('x86_64')"
+    installs = [subprocess.Popen([MPIBED[0], "-c", program]) for _ in range(2)]
+    assert [each.wait() for each in installs] == [0, 0]
+    kept = install_release(RELEASE, "x86_64")
+    listed = [line.split()[0] for line in mpibed("targets").stdout.splitlines() if "installed, 0 MiB" in line]
+    assert sorted(listed) == ["conda:mpich", "openmpi@5.0.99"]
+
+    assert mpibed("clean", "conda:mpich").stdout == "removed conda:mpich\n"
+    assert not list(store.location("").glob("**/mpiexec")) + list(
+        store.location("").glob("**/mpich-4.1*.bz2")
+    )
+    in_use = mpibed("clean", "openmpi@5.0.99")
+    assert (in_use.returncode, "a run is using" in in_use.stderr, kept.is_dir()) == (3, True, True)
 
 
 @pytest.mark.parametrize(

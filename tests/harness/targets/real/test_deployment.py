@@ -6,6 +6,7 @@ import pytest
 
 from mpibed.reports.terminal import details
 from mpibed.targets._real import deployment
+from mpibed.targets._real.openmpi import OpenMpiDeployment
 from tests.harness.backends.availability import need
 from tests.harness.host import skip_without
 from tests.harness.support import run_of
@@ -94,6 +95,6 @@ def test_a_killed_launcher_or_daemon_is_an_error_whoever_its_parent_is(run, scri
 
 
 def test_a_step_of_the_set_up_that_fails_is_an_error_with_its_cause(run, monkeypatch):
-    monkeypatch.setattr(deployment, "_MPI4PY_SONAME", "x" * 300)
+    monkeypatch.setattr(OpenMpiDeployment, "soname", "x" * 300)
     failed = run("exit 1", "symptom: {exit: 1}")
-    assert (failed.outcome, "cannot link Open MPI's programs on n1: ln:" in failed.reason) == ("error", True)
+    assert (failed.outcome, "cannot link the MPI's programs on n1: ln:" in failed.reason) == ("error", True)

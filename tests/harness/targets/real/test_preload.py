@@ -1,13 +1,15 @@
 """The preload libraries, with ordinary programs. `test_releases.py` tries them on Open MPI."""
 
 import os
+import shutil
 import subprocess
 import sys
 
 import pytest
 
 from mpibed.support.paths import bundled
-from mpibed.targets._real.records import read_deaths, read_ranks
+from mpibed.targets._real.preload import COMPILE
+from mpibed.targets._real.records import read_deaths, read_jobs, read_ranks
 from tests.harness.host import skip_without
 
 pytestmark = skip_without("preloading")
@@ -16,11 +18,8 @@ pytestmark = skip_without("preloading")
 @pytest.fixture(scope="module")
 def libraries(tmp_path_factory):
     directory = tmp_path_factory.mktemp("preload")
-    for source in (bundled("images") / "preload").glob("*.c"):
-        output = directory / f"{source.stem}.so"
-        subprocess.run(
-            ["gcc", "-Wall", "-Werror", "-shared", "-fPIC", source, "-o", output, "-ldl"], check=True
-        )
+    shutil.copytree(bundled("images") / "preload", directory, dirs_exist_ok=True)
+    subprocess.run(["sh", "-c", COMPILE.replace("-O1", "-Wall -Werror"), "sh", directory], check=True)
     return directory
 
 
@@ -45,6 +44,20 @@ def test_a_binding_to_absent_cpus_survives_exec_with_an_older_environment(python
         os.execve(sys.executable, [sys.executable, "-c", show], earlier)
     """
     assert python("affinity", program, MPIBED_CPUS="0,700,2000") == ["[0, 700, 2000]", "[700, 2000]"]
+
+
+@pytest.mark.skipif(not shutil.which("musl-gcc"), reason="musl-gcc is not installed")
+def test_the_same_libraries_load_into_a_program_of_musl(libraries, tmp_path):
+    source = """
+        #define _GNU_SOURCE
+        #include <sched.h>
+        int main() { cpu_set_t set; sched_getaffinity(0, sizeof set, &set); return CPU_COUNT(&set); }
+    """
+    subprocess.run(["musl-gcc", "-xc", "-", "-o", tmp_path / "mpiexec"], input=source, text=True, check=True)
+    variables = {"MPIBED_TRACE": str(tmp_path), "MPIBED_CPUS": "0,2,4,6,8,10,12"}
+    variables["LD_PRELOAD"] = ":".join(map(str, libraries.glob("*.so")))
+    done = subprocess.run([tmp_path / "mpiexec", "-n", "1"], env=variables, capture_output=True)
+    assert (done.returncode, done.stderr, len(read_jobs(tmp_path))) == (7, b"", 1)
 
 
 def test_the_host_passes_for_a_node_on_loopback(python):

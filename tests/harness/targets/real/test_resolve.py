@@ -1,5 +1,7 @@
 """Names of real targets, and what they refuse before anything is installed."""
 
+import os
+
 import msgspec
 import pytest
 
@@ -8,7 +10,8 @@ from mpibed.cluster import resolve as resolve_cluster
 from mpibed.cluster.spec import ClusterSpec
 from mpibed.support.errors import UsageError
 from mpibed.targets import resolve, resolve_one
-from mpibed.targets._real.ompi_info import release_of
+from mpibed.targets._real.versions import release_of
+from tests.harness.support import run_of
 
 
 @pytest.fixture
@@ -56,7 +59,9 @@ def test_a_build_from_git_counts_as_its_tag(version, revision, release):
 
 def test_a_build_tells_its_own_version(prefix, monkeypatch):
     monkeypatch.setenv("PATH", str(prefix / "bin"))
-    assert [str(resolve_one(name).version) for name in (f"openmpi:{prefix}", "system")] == ["5.0.7rc2"] * 2
+    assert [str(resolve_one(name).identify()[1]) for name in (f"openmpi:{prefix}", "system")] == [
+        "5.0.7rc2"
+    ] * 2
 
 
 def test_what_is_not_an_installation_is_named(prefix, monkeypatch):
@@ -64,11 +69,25 @@ def test_what_is_not_an_installation_is_named(prefix, monkeypatch):
     (prefix / "lib/libmpi.so").unlink()
     for name, cause in [
         ("system", "needs an mpirun"),
-        (f"openmpi:{prefix}/lib", "not a working"),
+        (f"openmpi:{prefix}/lib", "holds no Open MPI"),
+        (f"mpich:{prefix}", f"Use openmpi:{prefix}"),
         (f"openmpi:{prefix}", "libmpi.so"),
     ]:
-        with pytest.raises(UsageError, match=cause):
-            resolve(name)
+        run = run_of("", target=name)
+        assert (run.outcome, cause in run.reason) == ("error", True)
+
+
+def test_a_build_that_is_rebuilt_in_place_is_another_build(prefix):
+    target = resolve_one(f"openmpi:{prefix}")
+    first = target._build().build
+    os.utime(prefix / "lib/libmpi.so")
+    assert target._build().build == first
+    (prefix / "lib/libmpi.so").write_text("patched")
+    second = target._build().build
+    assert (second.version, second.id != first.id) == (first.version, True)
+    ompi_info = prefix / "bin/ompi_info"
+    ompi_info.write_text(ompi_info.read_text().replace("rc2", "rc3\nompi:version:repo:v5.0.6-9-gabc"))
+    assert (str(target.identify()[1]), target._build().build.commit) == ("5.0.7rc3", "v5.0.6-9-gabc")
 
 
 @pytest.mark.parametrize(
@@ -85,7 +104,21 @@ def test_hardware_that_cannot_be_had(tmp_path, backend, cluster, reason):
     assert reason in resolve_one("openmpi@5.0.10").backend_refusal(create(backend), cluster)
 
 
-def test_docker_runs_releases_but_not_the_hosts_builds(prefix):
-    docker, cluster = create("docker"), resolve_cluster(ClusterSpec(nodes=2), prefix)
-    assert resolve_one("openmpi@4.1.6").backend_refusal(docker, cluster) is None
-    assert "cannot see" in resolve_one(f"openmpi:{prefix}").backend_refusal(docker, cluster)
+def test_an_image_runs_on_docker_alone(prefix):
+    image, cluster = resolve_one("image:any"), resolve_cluster(ClusterSpec(nodes=2), prefix)
+    assert image.backend_refusal(create("docker"), cluster) is None
+    assert "needs the back end docker" in image.backend_refusal(create("namespaces"), cluster)
+
+
+@pytest.mark.parametrize(
+    ("name", "nearest"),
+    [
+        ("openmpi@5.0.4", "5.0.2, 5.0.3, 5.0.5, 5.0.6"),
+        ("openmpi@2.1.0", "4.0.1, 4.0.2"),
+        ("mpich@4.0", "4.0.2, 4.0.3"),
+        ("mpich@>9", "4.1.0, 4.1.2"),
+    ],
+)
+def test_a_release_that_does_not_exist_gets_the_nearest_ones(name, nearest):
+    with pytest.raises(UsageError, match=f"The nearest releases: {nearest}. For another"):
+        resolve(name)

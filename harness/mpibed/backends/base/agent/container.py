@@ -9,10 +9,10 @@ import re
 import shutil
 import site
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
-from . import BASE, INSTALLS, INSTALLS_WRITABLE, SHM, TMPDIR, UID, kernel, system
+from . import BASE, INSTALLS, INSTALLS_WRITABLE, SHM, TMPDIR, UID, kernel, system, toolbox
 from .carrier import Carrier
 from .server import Agent
 from .wire import Message
@@ -22,14 +22,22 @@ _IPC_RMID = 0
 _WRITABLE = (SHM, TMPDIR, "/tmp", "/var/tmp", "/run/lock", "/dev/mqueue")
 
 
-def _empty(directory: str) -> None:
-    if not os.path.isdir(directory):
+def _empty(directory: str, mounts: Sequence[str] = ()) -> None:
+    if not os.path.isdir(directory) or directory in mounts:
         return
     for entry in os.scandir(directory):
-        if entry.is_dir(follow_symlinks=False):
+        if any(f"{mount}/".startswith(f"{entry.path}/") for mount in mounts):
+            _empty(entry.path, mounts)
+        elif entry.is_dir(follow_symlinks=False):
             shutil.rmtree(entry.path)
         else:
             os.unlink(entry.path)
+
+
+def _open_way_to(mount: str) -> None:
+    """Let the nodes' user reach a mount under a private directory of the image, such as /root."""
+    while (mount := os.path.dirname(mount)) != "/":
+        os.chmod(mount, os.stat(mount).st_mode | 0o055)
 
 
 def _remove_system_v_objects() -> None:
@@ -58,6 +66,9 @@ class ContainerAgent(Agent):
     def do_hello(self, message: Message, data: bytes) -> Message:
         """Take over the network, and describe this Python."""
         self._carrier = Carrier(message["address"])
+        self._mounts = message["mounts"]  # of the host's directories
+        for mount in self._mounts:
+            _open_way_to(mount)
         with open("/etc/resolv.conf", "w"):  # emptied, so that no node asks Docker's name server
             pass
         return {"executable": sys.executable, "version": sys.version_info[:2], "machine": os.uname().machine}
@@ -80,7 +91,7 @@ class ContainerAgent(Agent):
         self.do_kill(message, data)
         self.forget_commands()
         for directory in _WRITABLE:
-            _empty(directory)
+            _empty(directory, self._mounts)
         _remove_system_v_objects()
 
     def do_put(self, message: Message, data: bytes) -> None:
@@ -121,6 +132,10 @@ class ContainerAgent(Agent):
         os.rename(f"{path}.partial", path)
         os.close(self._lock)
 
+    def do_make_toolbox(self, message: Message, data: bytes) -> None:
+        """Fill an install that was claimed."""
+        toolbox.make(f"{INSTALLS_WRITABLE}/{message['key']}.partial", f"{INSTALLS}/{message['key']}")
+
     def do_add_packages(self, message: Message, data: bytes) -> None:
         """Let this node's Python import what is in a directory."""
         packages = site.getsitepackages()[0]
@@ -132,6 +147,8 @@ class ContainerAgent(Agent):
         self._carrier.wire(plan, node)
         self._wiring = plan["nodes"]
         for path, text in system.etc_files(plan, node).items():
+            if os.path.islink(path):  # it may lead into a read-only /usr, or nowhere
+                os.unlink(path)
             with open(path, "w") as file:
                 file.write(text)
 

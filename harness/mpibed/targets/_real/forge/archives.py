@@ -22,12 +22,14 @@ from mpibed.support.store import location
 if TYPE_CHECKING:
     from rattler import Client, RepoDataRecord
 
+FOLDER = "openmpi/conda-archives"
+
 
 async def download(client: Client, record: RepoDataRecord) -> Path:
     """Return a package's archive in the cache, with the checksum that the channel's index gives."""
     from rattler.package_streaming import download_to_path
 
-    archive = location("openmpi/conda-archives") / record.subdir / Path(record.file_name).name
+    archive = location(FOLDER) / record.subdir / Path(record.file_name).name
     if archive.is_file() and _matches(archive, record):
         return archive
     archive.parent.mkdir(parents=True, exist_ok=True)

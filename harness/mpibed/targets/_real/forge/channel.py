@@ -1,6 +1,7 @@
 """Where conda-forge is for this user, by the configuration that conda and mamba read."""
 
 import os
+import platform
 import re
 from collections.abc import Awaitable, Callable, Iterator
 from pathlib import Path
@@ -37,6 +38,11 @@ class _Condarc(msgspec.Struct):
 
 class ChannelUnreachable(Exception):
     """No address of the channel served. The message holds no password or token."""
+
+
+def likely_machine() -> str:
+    """Return the likely processor of the nodes, which are Linux even on a Mac."""
+    return platform.machine().replace("arm64", "aarch64")
 
 
 def addresses() -> list[str]:

@@ -1,50 +1,120 @@
-"""Installs Open MPI releases from conda-forge into the user's cache.
+"""Installs packages from conda-forge into the user's cache, and removes them again.
 
-A release is chosen for the nodes' processor, which on Docker may not be the host's. Once installed, it needs
-no network.
+They are chosen for the nodes' processor, which on Docker may not be the host's. Once installed, they need no
+network.
 """
 
+from __future__ import annotations
+
 import asyncio
+import fcntl
+import shutil
 import tempfile
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
 
 from packaging.version import Version
 
-from mpibed.support.errors import Skip, TestbedError
-from mpibed.support.store import cached, location
+from mpibed.support import store
+from mpibed.support.errors import MpibedError, Skip, TestbedError
+from mpibed.support.families import TITLES, FamilyName
 from mpibed.support.text import notify
 from mpibed.targets._real.forge import archives, channel, stock
 from mpibed.targets._real.forge.catalogue import REAL_BUILDS
+
+if TYPE_CHECKING:
+    from rattler import Client, RepoDataRecord
+
+TITLE_FILE = "conda-meta/mpibed-title"
 
 # The UCX that older builds need depends on the whole CUDA toolkit, so they go without.
 _FIRST_WITH_UCX = Version("4.1.4")
 # The oldest system that the nodes may be.
 _SYSTEM = {"__glibc": "2.28", "__linux": "4.18", "__unix": "0"}
+_UNPACKED = "openmpi/conda-packages"
+_REPORTED_BYTES = 25 << 20  # a download tells how far it is after each of these
 
 
-def install_release(release: Version, machine: str) -> Path:
-    """Return the prefix of a release for a processor, named as `uname -m` does."""
+class Recipe(NamedTuple):
+    entry: str  # its name in the cache, less the processor
+    title: str
+    specs: tuple[str, ...]
+    unsolvable: type[MpibedError]  # what it means if no packages fit
+
+    def installs(self) -> list[Path]:
+        """Return its prefixes in the cache, one for each processor that it was installed for."""
+        prefixes = (store.location(f"{self.entry}-{machine}") for machine in channel.PLATFORMS)
+        return [prefix for prefix in prefixes if prefix.is_dir()]
+
+
+def release_recipe(family: FamilyName, release: Version) -> Recipe:
+    # One solve: adding ucx afterwards may replace Open MPI with another release.
+    ucx = ["ucx"] if family == "openmpi" and release >= _FIRST_WITH_UCX else []
+    specs = (f"{family} =={release} {REAL_BUILDS}", *ucx)
+    return Recipe(f"{family}/{release}", f"{TITLES[family]} {release}", specs, Skip)
+
+
+def install_release(release: Version, machine: str, family: FamilyName = "openmpi") -> Path:
+    return install(release_recipe(family, release), machine)
+
+
+def install(recipe: Recipe, machine: str) -> Path:
+    """Return the prefix of a recipe for a processor, named as `uname -m` does."""
     if machine not in channel.PLATFORMS:
-        raise Skip(f"conda-forge has no Open MPI for {machine}")
-    name = f"openmpi/{release}-{machine}"
+        raise Skip(f"conda-forge has no {recipe.title} for {machine}")
+    name = f"{recipe.entry}-{machine}"
 
     def build(directory: Path) -> None:
-        asyncio.run(_install(release, channel.PLATFORMS[machine], directory, location(name)))
+        with _packages_locked(fcntl.LOCK_SH):
+            asyncio.run(_install(recipe, channel.PLATFORMS[machine], directory, store.location(name)))
         stock.make_stock(directory)
+        (directory / TITLE_FILE).write_text(recipe.title)
 
-    return cached(name, f"Open MPI {release}", build, stock.damage)
+    return store.cached(name, recipe.title, build, stock.damage)
 
 
-async def _install(release: Version, platform: str, directory: Path, prefix: Path) -> None:
+def uninstall(recipe: Recipe) -> bool:
+    """Remove a recipe's installs, and the downloads that no other install uses."""
+    prefixes = recipe.installs()
+    packages = {record.stem for prefix in prefixes for record in prefix.glob("conda-meta/*.json")}
+    for prefix in prefixes:
+        store.remove(prefix, recipe.title)
+    # While another install is under way, there is no telling what it uses.
+    if prefixes:
+        with suppress(BlockingIOError), _packages_locked(fcntl.LOCK_EX | fcntl.LOCK_NB):
+            _prune(packages - {record.stem for record in store.location("").glob("*/*/conda-meta/*.json")})
+    return bool(prefixes)
+
+
+def _prune(packages: set[str]) -> None:
+    for package in packages:
+        for archive in store.location(archives.FOLDER).glob(f"*/{package}.*"):
+            archive.unlink()
+        for pattern in (package, f"{package}-*"):
+            for unpacked in store.location(_UNPACKED).glob(f"{pattern}/"):
+                shutil.rmtree(unpacked)
+
+
+@contextmanager
+def _packages_locked(how: int) -> Iterator[None]:
+    store.location(_UNPACKED).mkdir(parents=True, exist_ok=True)
+    with store.location(f"{_UNPACKED}.lock").open("a+") as lock:
+        fcntl.flock(lock, how)
+        yield
+
+
+async def _install(recipe: Recipe, platform: str, directory: Path, prefix: Path) -> None:
     import rattler
     from rattler import exceptions
 
     # Installed files are hard links into this cache, so whatever damaged one has damaged both.
-    unpacked = rattler.PackageCacheLayer(location("openmpi/conda-packages"))
+    unpacked = rattler.PackageCacheLayer(store.location(_UNPACKED))
     checked = unpacked.with_validation_mode(rattler.ValidationMode.full())
     try:
-        packages = await channel.from_any_address(partial(_download, release, platform))
+        packages = await channel.from_any_address(partial(_fetch, recipe, platform))
         with tempfile.TemporaryDirectory(dir=directory.parent) as scratch:
             packages = await archives.without_twins(packages, Path(scratch))
             await rattler.install(
@@ -56,16 +126,16 @@ async def _install(release: Version, platform: str, directory: Path, prefix: Pat
                 show_progress=False,
             )
     except exceptions.SolverError as error:
-        cause = channel.without_credentials(str(error))
-        raise Skip(f"conda-forge cannot supply Open MPI {release} for {platform}: {cause}") from None
+        cause = channel.without_credentials(str(error)).strip()
+        raise recipe.unsolvable(f"conda-forge cannot supply {recipe.title} for {platform}: {cause}") from None
     except (channel.ChannelUnreachable, exceptions.InstallerError, exceptions.IoError) as error:
         raise TestbedError(
-            f"cannot install Open MPI {release} from conda-forge: {error}. "
-            "Installing a release needs the network and room in the cache"
+            f"cannot install {recipe.title} from conda-forge: {error}. "
+            "Installing needs the network and room in the cache"
         ) from None
 
 
-async def _download(release: Version, platform: str, address: str) -> list[Path]:
+async def _fetch(recipe: Recipe, platform: str, address: str) -> list[Path]:
     import rattler
 
     client = rattler.Client.default_client()
@@ -75,13 +145,29 @@ async def _download(release: Version, platform: str, address: str) -> list[Path]
         )
         for name, at in _SYSTEM.items()
     ]
-    # One solve: adding ucx afterwards may replace Open MPI with another release.
     records = await rattler.solve(
         [address],
-        [f"openmpi =={release} {REAL_BUILDS}", *(["ucx"] if release >= _FIRST_WITH_UCX else [])],
-        gateway=rattler.Gateway(location("openmpi/conda-index"), client=client),
+        recipe.specs,
+        constraints=[f"{family} * {REAL_BUILDS}" for family in TITLES],
+        gateway=rattler.Gateway(store.location("openmpi/conda-index"), client=client),
         platforms=[rattler.Subdir(platform), rattler.Subdir("noarch")],
         virtual_packages=system,
     )
-    notify(f"Open MPI {release}: {len(records)} packages, {sum(r.size or 0 for r in records) >> 20} MiB")
-    return await asyncio.gather(*(archives.download(client, record) for record in records))
+    if TITLES.keys().isdisjoint(record.name.normalized for record in records):
+        raise TestbedError(f"{recipe.title} holds no MPI. Add {' or '.join(TITLES)} to it")
+    return await _download(client, records, recipe.title)
+
+
+async def _download(client: Client, records: Sequence[RepoDataRecord], title: str) -> list[Path]:
+    total, done = sum(record.size or 0 for record in records), 0
+    notify(f"{title}: {len(records)} packages, {total >> 20} MiB")
+
+    async def one(record: RepoDataRecord) -> Path:
+        nonlocal done
+        archive = await archives.download(client, record)
+        before, done = done, done + (record.size or 0)
+        if done == total or done // _REPORTED_BYTES > before // _REPORTED_BYTES:
+            notify(f"{title}: {done >> 20} of {total >> 20} MiB{'; unpacking' if done == total else ''}")
+        return archive
+
+    return await asyncio.gather(*map(one, records))

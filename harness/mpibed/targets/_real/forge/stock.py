@@ -7,6 +7,7 @@ from pathlib import Path
 
 import msgspec
 
+from mpibed.support.families import TITLES
 from mpibed.support.store import file_damage
 
 # Libraries that a prefix may lack, and the components that link to them.
@@ -29,12 +30,24 @@ class _InstalledFiles(msgspec.Struct):
     paths: list[_InstalledFile]
 
 
-class _Package(msgspec.Struct):
+class Package(msgspec.Struct):
     """A record in `conda-meta`."""
 
     name: str
+    version: str
+    build: str
     paths_data: _InstalledFiles
+    subdir: str = ""
     depends: list[str] = []
+
+
+def packages(prefix: Path) -> list[Package]:
+    return [msgspec.json.decode(each.read_bytes(), type=Package) for each in prefix.glob("conda-meta/*.json")]
+
+
+def size(prefix: Path) -> int:
+    paths = (os.path.join(folder, name) for folder, _, names in os.walk(prefix) for name in names)
+    return sum(os.lstat(path).st_size for path in paths)
 
 
 def make_stock(prefix: Path) -> None:
@@ -56,10 +69,10 @@ def _unwanted(prefix: Path) -> list[str]:
 def damage(prefix: Path) -> str | None:
     """Compare the files with the installer's records."""
     unwanted = _unwanted(prefix)
-    present, needed = set(), {"openmpi"}
+    present, needed = set(), set[str]()
     for record in prefix.glob("conda-meta/*.json"):
         try:
-            package = msgspec.json.decode(record.read_bytes(), type=_Package)
+            package = msgspec.json.decode(record.read_bytes(), type=Package)
         except msgspec.DecodeError:
             return f"{record} is cut short"
         present.add(package.name)
@@ -69,6 +82,8 @@ def damage(prefix: Path) -> str | None:
             problem = _file_damage(prefix, file, installed)
             if problem and not any(fnmatchcase(file.path, pattern) for pattern in unwanted):
                 return problem
+    if present.isdisjoint(TITLES):
+        return f"{prefix} has no record of an MPI"
     return f"{prefix} has no record of {min(needed - present)}" if needed - present else None
 
 
