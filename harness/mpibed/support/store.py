@@ -22,6 +22,7 @@ from mpibed.support.text import notify
 
 _FOLDERS = ("runtime", "openmpi", "mpich", "conda", "wheels")  # every entry's name starts with one of these
 _IN_USE = "in-use.lock"
+_USE_LOCKS = "in-use"  # a folder with such a lock for each entry
 
 _sound: set[Path] = set()
 
@@ -103,7 +104,7 @@ def _mark_in_use(lock: Path) -> None:
 
 
 def _use_lock(entry: Path) -> Path:
-    return location("in-use") / f"{entry.parent.name}-{entry.name}.lock"
+    return location(_USE_LOCKS) / f"{entry.parent.name}-{entry.name}.lock"
 
 
 def remove(entry: Path, what: str) -> None:
@@ -137,6 +138,7 @@ def remove_all() -> list[str] | None:
             for entry in [entry for entry in folder.iterdir() if entry != aside]:
                 entry.rename(aside / entry.name)
             shutil.rmtree(folder)
+        shutil.rmtree(location(_USE_LOCKS), ignore_errors=True)
     return [str(folder) for folder in folders]
 
 

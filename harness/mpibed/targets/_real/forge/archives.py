@@ -1,7 +1,7 @@
 """Downloads packages, and takes out the files whose names differ from others' only in case.
 
 A Mac's file system would unpack mpiCC over mpicc. They are taken out on every system, so that an installed
-release is the same everywhere.
+release has the same programs everywhere.
 """
 
 from __future__ import annotations
@@ -10,6 +10,7 @@ import hashlib
 import io
 import json
 import shutil
+import sys
 import tarfile
 import tempfile
 from collections.abc import Iterable, Sequence
@@ -62,6 +63,8 @@ async def without_twins(archives: Sequence[Path], scratch: Path) -> list[Path]:
         listing = await (await PackageArchive.from_path(archive)).paths_json()
         contents[archive] = {str(entry.relative_path) for entry in listing.paths}
     twins = _twins(name for names in contents.values() for name in names)
+    if sys.platform == "linux":  # repacking is slow, and MPICH's twins are only pages of its manual
+        twins = {name for name in twins if not name.startswith(("share/doc/", "share/man/"))}
     return [await _repack(each, twins, scratch) if twins & contents[each] else each for each in archives]
 
 
