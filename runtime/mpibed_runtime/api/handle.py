@@ -241,7 +241,7 @@ class Handle(Generic[T]):
     @classmethod
     def fromint(cls, arg: int) -> Handle[T]:
         if arg == 0:
-            return cls._kind()
+            return cls._wrap(None)
         if (cls._kind, arg) not in _numbered:
             raise ValueError(f"{arg} is not the handle of a {cls._kind.__name__}")
         target = cast(T, _numbered[cls._kind, arg])

@@ -46,3 +46,17 @@ def test_asking_for_romio_is_a_skip(mpi, choice):
 def test_a_job_without_files_does_not_load_the_framework(mpi):
     program = "import sys\nfrom mpi4py import MPI\nprint([m for m in sys.modules if 'runtime.io.' in m])"
     assert mpi("mpirun -n 2 python p.py", {"p.py": program}).stdout.splitlines() == ["[]", "[]"]
+
+
+@pytest.mark.parametrize(("buffering", "nbytes"), [("true", 2), ("false", 4)])
+def test_without_collective_buffering_no_rank_reads_for_another(mpi, buffering, nbytes):
+    """The defect shows only where one rank sieves the pieces of several."""
+    program = f"""{OPEN}
+file.Set_size(4)
+file = MPI.File.Open(world, "data", info=MPI.Info.Create({{"collective_buffering": "{buffering}"}}))
+status = MPI.Status()
+file.Read_at_all(world.rank, bytearray(1 if world.rank else 4), status)
+world.rank or print(status.count)
+"""
+    run = mpi("mpirun -n 2 python p.py", {"p.py": program}, target="python+sieve-ends-at-last-piece")
+    assert run.stdout == f"{nbytes}\n"

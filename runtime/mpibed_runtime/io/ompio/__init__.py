@@ -31,6 +31,8 @@ class Ompio(IoComponent):
         return Offer(self.process.variables.get(PRIORITY), PRIORITY.name)
 
     def open(self, comm: Communicator, name: str, amode: int, hints: Hints) -> IoModule:
+        if hints.get("collective_buffering") == "false":
+            return OmpioModule(comm, name, amode, None)
         hinted = parse_integer(hints.get("cb_buffer_size") or "")
         cycle_bytes = hinted if hinted > 0 else self.process.variables.get(BYTES_PER_AGGREGATOR)
         return OmpioModule(comm, name, amode, max(cycle_bytes, 1))

@@ -17,7 +17,8 @@ _ZEROS_AT_ONCE = 1 << 20
 
 
 class OmpioModule(IoModule):
-    def __init__(self, comm: Communicator, name: str, amode: int, cycle_bytes: int) -> None:
+    def __init__(self, comm: Communicator, name: str, amode: int, cycle_bytes: int | None) -> None:
+        """Without `cycle_bytes` there is no aggregator, and each rank reads for itself."""
         self._comm = comm
         self._cycle_bytes = cycle_bytes
         # The program may change its directory before it closes the file.
@@ -65,7 +66,7 @@ class OmpioModule(IoModule):
             os.fsync(descriptor)
 
     def read(self, transfer: Transfer, *, collective: bool) -> int:
-        if collective and self._comm.size > 1:
+        if collective and self._cycle_bytes and self._comm.size > 1:
             return fcoll.read_all(self._comm, self._file, transfer, self._cycle_bytes)
         with self._file.descriptor(locked=self.atomic) as descriptor:
             missing = fbtl.read(descriptor, fbtl.placed(transfer.extents()), transfer.data)
