@@ -4,8 +4,6 @@ issue: https://github.com/open-mpi/ompi/issues/13565
 affected: ">=4.0.0,<5.0.10"
 defect: lock-test-fixed-buffer
 
-requires: {target: real}
-
 files:
   deep.cpp: |
     #include <mpi.h>

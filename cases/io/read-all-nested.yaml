@@ -5,8 +5,6 @@ affected: ">=4.1.0,<4.1.5"
 defect: sieve-ends-at-last-piece
 series: "4.1"
 
-requires: {target: real}
-
 files:
   nested.c: |
     #include <mpi.h>
