@@ -38,7 +38,7 @@ tables: $(READY)
 base-image:
 	images/base-image.sh
 
-# The targets below install real releases, or mpi4py's own tests, into the user's cache.
+# The targets below install real releases, or the test suites of mpi4py and MPICH, into the user's cache.
 
 test-releases: $(READY)
 	$(BIN)/pytest -m "releases and not builds" $(ARGS)
@@ -59,6 +59,7 @@ fidelity: $(READY)
 
 conformance: $(READY)
 	$(BIN)/python -m tests.conformance.suite $(ARGS)
+	$(if $(ARGS),,$(BIN)/python -m tests.conformance.mpich)
 
 bench: $(READY)
 	$(BIN)/python -m tests.benchmarks.compare $(ARGS)

@@ -3,8 +3,6 @@ title: mpi_f08 lacks MPI_Status_f082f
 issue: https://github.com/open-mpi/ompi/issues/12587
 affected: ">=4.0.0,<5.0.5"
 
-requires: {target: real}
-
 files:
   convert.f90: |
     program convert

@@ -3,7 +3,7 @@ title: MPI_Session_get_nth_pset leaves junk after the name in Fortran
 issue: https://github.com/open-mpi/ompi/issues/12084
 affected: ">=5.0.0,<5.0.2"
 
-requires: {target: real, release: ">=5.0.0"}
+requires: {release: ">=5.0.0"}
 
 files:
   names.F90: |

@@ -3,7 +3,6 @@ title: --stdin 1 never delivers input
 issue: https://github.com/open-mpi/ompi/issues/12777
 affected: ">=5.0.0,<5.0.6"
 
-requires: {target: real}
 timeout: 15
 
 files:

@@ -32,6 +32,11 @@ _NOT_FOUND = re.compile(
     r"|\b(?:env:|failed to run command) \W?(?P<quoted>[\w./+-]+)\W?: No such file or directory$"
 )
 _NO_COMPILER = re.compile(r"unable to find the specified compiler\s+(\S+) in your PATH")
+# The headers and modules that only some MPIs have, as gcc, clang and gfortran miss them.
+_NO_INTERFACE = re.compile(
+    r"fatal error: '?(p?shmemx?\.f?h|mpi-ext\.h|pmix\.h)(?:: No such file|' file not found)"
+    r"|Cannot open module file \W*(mpi_f08|mpi_ext|mpi_f08_ext)\.mod"
+)
 _SHELL_COMPLAINT = re.compile(
     rf"/{re.escape(SCRIPT_NAME)}: (?:eval: )?line (\d+): (?! *\d+ |kill: |wait: |warning)"
 )
@@ -166,6 +171,9 @@ def _no_compiler(name: str, lines: list[str]) -> SetupFailure:
 def _lacking(output: _Transcript, evidence: Evidence) -> Iterator[SetupFailure]:
     if compiler := _NO_COMPILER.search(output.text):
         yield _no_compiler(compiler[1], compiler[0].splitlines())
+    if lines := output.matching(_NO_INTERFACE):
+        name = next(filter(None, _NO_INTERFACE.findall(lines[0])[0]))
+        yield SetupFailure(f"this target has no {name}", lines, lacking=True)
     if lines := output.about("created by a different version of GNU Fortran"):
         yield SetupFailure(
             "the nodes' gfortran cannot read this target's Fortran modules", lines, lacking=True

@@ -171,3 +171,7 @@ def test_a_release_is_skipped_only_after_its_defects_have_failed_to_show_the_bug
     assert run_of(text, target="python@5.0.5").outcome == "reproduced"
     unmodelled = run_of(text, target="python@5.0.3")
     assert (unmodelled.outcome, "try the real release" in unmodelled.reason) == ("skipped", True)
+
+
+def test_a_case_that_runs_as_root_needs_no_flag_as_on_a_real_release(mpi):
+    assert mpi("mpirun -n 1 echo ran", cluster={"user": "root"}).stdout == "ran\n"

@@ -92,3 +92,8 @@ def test_a_missing_compiler_is_a_skip_that_says_what_to_install(mpi):
 
 def test_a_mistake_in_the_source_is_an_error(c_job):
     assert c_job("MPI_Barrier();", check=False).outcome == "error"
+
+
+def test_an_interface_that_only_some_mpis_have_is_a_skip(c_job):
+    run = c_job("", before="#include <shmem.h>", check=False)
+    assert (run.outcome, run.reason) == ("skipped", "this target has no shmem.h")

@@ -143,6 +143,9 @@ class _PythonDeployment(Deployment):
             runtime.SERIES_VARIABLE: f"{release.major}.{release.minor}",
             runtime.RELEASE_VARIABLE: str(release),
             runtime.DEFECTS_VARIABLE: os.pathsep.join(names),
+            # A real release gets these too, and one case must run on both.
+            "OMPI_ALLOW_RUN_AS_ROOT": "1",
+            "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
         }
 
     def _put_defect(self, source: Path, prefix: PurePosixPath) -> str:
