@@ -1,6 +1,6 @@
 """Compares the runtime with real Open MPI, then measures its scale and the harness's cost per case.
 
-Run it on an idle machine: python -m tests.benchmarks.compare [--rounds N] [speed] [compiled] [scale] [harness]
+Run it on an idle machine: python -m tests.benchmarks.compare [--rounds N] [PART...]
 It prints Markdown tables, and exits with 1 if a figure misses its goal. `speed` installs two real releases.
 """
 
