@@ -51,7 +51,7 @@ class HasAttributes(Handle[T]):
         attributes = self._object.attributes or {}
         if keyval < _FIRST_FREE_KEYVAL and keyval in (predefined := self._predefined_attributes()):
             return predefined[keyval]
-        return attributes.get(self._keyval(keyval))
+        return attributes.get(self._key_in_use(keyval))
 
     def Set_attr(self, keyval: int, attrval: Any) -> None:
         target, key = self._object, self._keyval(keyval)
@@ -60,7 +60,7 @@ class HasAttributes(Handle[T]):
         target.attributes = {**(target.attributes or {}), key: value}
 
     def Delete_attr(self, keyval: int) -> None:
-        self._delete_attribute(self._keyval(keyval))
+        self._delete_attribute(self._key_in_use(keyval))
 
     def _predefined_attributes(self) -> Mapping[int, Any]:
         return {}
@@ -74,12 +74,21 @@ class HasAttributes(Handle[T]):
             )
         return key
 
+    def _key_in_use(self, number: int) -> Keyval:
+        """A key that was freed stays valid for the attributes that have it."""
+        own = (key for key in self._object.attributes or () if key.number == number)
+        return (number not in _keyvals and next(own, None)) or self._keyval(number)
+
     def _delete_attribute(self, key: Keyval) -> None:
         attributes = self._object.attributes
         if attributes and key in attributes:
-            value = attributes.pop(key)
-            if key.on_delete:
-                call_back(key.on_delete, self, key.number, value)
+            value = attributes.pop(key)  # first, as the callback may delete attributes itself
+            try:
+                if key.on_delete:
+                    call_back(key.on_delete, self, key.number, value)
+            except MpiError:
+                attributes[key] = value
+                raise
 
     def _delete_attributes(self) -> None:
         for key in reversed(list(self._object.attributes or ())):
