@@ -1,7 +1,7 @@
 # The name of the file was copied into a buffer of fixed size. A build with _FORTIFY_SOURCE aborts there.
 title: MPI_File_open aborts on a long path
 issue: https://github.com/open-mpi/ompi/issues/13565
-affected: ">=4.0.0,<5.0.10"
+affected: "<5.0.10"
 defect: lock-test-fixed-buffer
 
 files:

@@ -2,7 +2,7 @@
 # address and reaches its own node. The report is closed, but no release handles this layout.
 title: TCP hangs when every node has the same docker0 address
 issue: https://github.com/open-mpi/ompi/issues/6377
-affected: ">=4.0"
+affected: ">=3.1"
 defect: tcp-trusts-same-subnet
 requires:
   network: true
