@@ -208,10 +208,10 @@ __attribute__((constructor)) static void begin_process(void)
         begin_job();
 }
 
-/* A daemon that detaches goes on as a child, with another process id. */
+/* A daemon that detaches goes on as a child, with another process id. A child of Hydra's is a rank. */
 pid_t setsid(void)
 {
-    if (role && strcmp(role, "daemon") == 0)
+    if (role && strcmp(role, "daemon") == 0 && !getenv("MPIBED_PROXY"))
         mark_role();
     return syscall(SYS_setsid);
 }

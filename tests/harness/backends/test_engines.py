@@ -134,6 +134,28 @@ def test_public_images_need_no_credential_helper(key, helper, user, settings, mo
     assert not any(json.loads(base64.urlsafe_b64decode(build["X-Registry-Config"])).values())
 
 
+def test_a_user_s_image_is_pulled_if_need_be_and_must_fit_the_engine(monkeypatch):
+    def mine(server):
+        pulled = asked(server, "POST /images/create")
+        return (200, {"Id": "sha256:7", "Architecture": "amd64"}) if pulled else ABSENT
+
+    answers = [(200, {"status": "Pull complete"}), (404, {"message": "access denied"})]
+    replies = {
+        "GET /images/mine.*": mine,
+        "GET /images/arm.*": (200, {"Id": "sha256:8", "Architecture": "arm64"}),
+        "GET /images/.*": ABSENT,
+        "POST /images/create": lambda _: answers.pop(0),
+    }
+    with fake_engine(replies) as server:
+        monkeypatch.setenv("DOCKER_HOST", server.host)
+        with engine.connected() as client:
+            assert [image.users_image(client, "mine") for _ in range(2)] == ["sha256:7"] * 2
+            with pytest.raises(Failure, match="no image other, and cannot pull it: access denied"):
+                image.users_image(client, "other")
+            with pytest.raises(Failure, match="is for arm64, and the engine runs amd64"):
+                image.users_image(client, "arm")
+
+
 def write_context(settings, name, host):
     folder = settings / "contexts/meta" / hashlib.sha256(name.encode()).hexdigest()
     folder.mkdir(parents=True)

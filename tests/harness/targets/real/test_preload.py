@@ -9,7 +9,7 @@ import pytest
 
 from mpibed.support.paths import bundled
 from mpibed.targets._real.preload import COMPILE
-from mpibed.targets._real.records import read_deaths, read_jobs, read_ranks
+from mpibed.targets._real.records import read_deaths, read_jobs, read_ranks, read_starts
 from tests.harness.host import skip_without
 
 pytestmark = skip_without("preloading")
@@ -58,6 +58,22 @@ def test_the_same_libraries_load_into_a_program_of_musl(libraries, tmp_path):
     variables["LD_PRELOAD"] = ":".join(map(str, libraries.glob("*.so")))
     done = subprocess.run([tmp_path / "mpiexec", "-n", "1"], env=variables, capture_output=True)
     assert (done.returncode, done.stderr, len(read_jobs(tmp_path))) == (7, b"", 1)
+
+
+def test_a_child_of_hydra_s_proxy_is_a_rank_and_no_daemon(libraries, tmp_path):
+    (tmp_path / "hydra_pmi_proxy").symlink_to(os.path.realpath(sys.executable))
+    proxy = (
+        "import subprocess; subprocess.run(['env', 'PMI_RANK=3', 'true'], preexec_fn=__import__('os').setsid)"
+    )
+    variables = {
+        "LD_PRELOAD": str(libraries / "probe.so"),
+        "MPIBED_TRACE": str(tmp_path),
+        "MPIBED_HYDRA": "1",
+    }
+    argv = [tmp_path / "hydra_pmi_proxy", "-c", proxy, "--control-port", "n1:77", "--pgid", "0"]
+    subprocess.run(argv, env=variables | {"PATH": os.defpath}, check=True)
+    assert [(each.job, each.rank) for each in read_ranks(tmp_path)] == [("-n1:77-0", 3)]
+    assert len(read_starts(tmp_path, "daemon")) == 1
 
 
 def test_the_host_passes_for_a_node_on_loopback(python):
