@@ -185,9 +185,6 @@ class Testbed:
             # The user's directory may hold any program, so expect a compiled one unless Python is named.
             needs = replace(self._needs, compiles=not _PYTHON_PROGRAM.search(" ".join(argv)))
             deployment = self.target.deploy(needs, nodes, facts=facts)
-            # The user's directory may hold any program, so expect a compiled one unless Python is named.
-            needs = replace(self._needs, compiles=not _PYTHON_PROGRAM.search(" ".join(argv)))
-            deployment = self.target.deploy(needs, nodes, facts=facts)
             environment = stage(deployment, self.backend, nodes, facts=facts, passed=None)
             sink = partial(_tee, capture) if facts else None
             command = nodes.start(self.cluster.nodes[0].name, argv, sink, stdin=True)

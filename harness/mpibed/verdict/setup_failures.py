@@ -12,7 +12,7 @@ from typing import NamedTuple
 from mpibed.case.component_names import COMPONENTS
 from mpibed.results.evidence import CLOSED_PIPE, SCRIPT_NAME, Evidence
 from mpibed.support.text import masked, shortened
-from mpibed.support.tools import COMPILERS, MPI_TOOLS, WRAPPER_COMPILERS
+from mpibed.support.tools import COMPILERS, MPI_TOOLS
 from mpibed.verdict.dialect import is_flag_of
 from mpibed.verdict.shell_script import Script, ShellCommand
 
@@ -82,7 +82,6 @@ _MISSING_INPUT = re.compile(
 )
 _SELECTION = re.compile(r"(?:-mca[ =]+|OMPI_MCA_)(btl|pml|mtl|osc|coll|smsc|io)[ =]+[\"']?(\w[\w,]*)")
 _NO_COMPONENT = re.compile(r"(?s)A requested component was not found.*?Framework: +(\w+)\s+Component: +(\w+)")
-_NO_MODULE = re.compile(r"open module file .mpi(_f08)?\.mod")
 _HYDRA_REFUSES = re.compile(r"\] match_arg .*unrecognized argument \S+$")
 _FULL_COMPILER_NAME = re.compile(r"\S+-(gcc|g\+\+|gfortran)(-\d+)?")  # as a distribution's wrappers call it
 _LIMIT_SIGNALS = {"SIGXCPU", "SIGXFSZ"}
@@ -98,7 +97,7 @@ class SetupFailure(NamedTuple):
 def setup_failures(script: Script, evidence: Evidence) -> Iterator[SetupFailure]:
     """Yield each sign that the set-up failed, the likeliest cause first."""
     output = _Transcript(evidence)
-    yield from _lacking(script, output, evidence)
+    yield from _lacking(output, evidence)
     yield from _not_found(output, evidence)
     if _something_failed(evidence):
         yield from _missing_components(script, output, evidence)
@@ -169,7 +168,7 @@ def _no_compiler(name: str, lines: list[str]) -> SetupFailure:
     return SetupFailure(reason, lines, lacking=True)
 
 
-def _lacking(script: Script, output: _Transcript, evidence: Evidence) -> Iterator[SetupFailure]:
+def _lacking(output: _Transcript, evidence: Evidence) -> Iterator[SetupFailure]:
     if compiler := _NO_COMPILER.search(output.text):
         yield _no_compiler(compiler[1], compiler[0].splitlines())
     if lines := output.matching(_NO_INTERFACE):
@@ -178,11 +177,6 @@ def _lacking(script: Script, output: _Transcript, evidence: Evidence) -> Iterato
     if lines := output.about("created by a different version of GNU Fortran"):
         yield SetupFailure(
             "the nodes' gfortran cannot read this target's Fortran modules", lines, lacking=True
-        )
-    uses_wrapper = any(WRAPPER_COMPILERS.intersection(command.programs) for command in script.commands)
-    if uses_wrapper and (lines := output.matching(_NO_MODULE)):
-        yield SetupFailure(
-            f"this target lacks a Fortran module: {output.quoted(lines[0])}", lines, lacking=True
         )
     for line in output.matching(_HYDRA_REFUSES):
         if is_flag_of("openmpi", flag := line.split()[-1].partition("=")[0]):

@@ -5,6 +5,7 @@ import shutil
 import pytest
 
 from mpibed.reports.terminal import details
+from mpibed.running.testbed import Testbed
 from mpibed.targets._real import deployment
 from mpibed.targets._real.openmpi import OpenMpiDeployment
 from tests.harness.backends.availability import need
@@ -98,3 +99,9 @@ def test_a_step_of_the_set_up_that_fails_is_an_error_with_its_cause(run, monkeyp
     monkeypatch.setattr(OpenMpiDeployment, "soname", "x" * 300)
     failed = run("exit 1", "symptom: {exit: 1}")
     assert (failed.outcome, "cannot link the MPI's programs on n1: ln:" in failed.reason) == ("error", True)
+
+
+def test_exec_runs_on_a_real_target(run, prefix, tmp_path):
+    with Testbed(None, f"openmpi:{prefix}", "local") as bed:
+        status, seen = bed.attach(["mpirun", "-c", "exit 4"], tmp_path, facts=True)
+    assert (status, seen.build.prefix) == (4, str(prefix))
