@@ -13,7 +13,7 @@ import os
 import shutil
 import subprocess
 import sys
-from functools import cache
+from functools import cache, partial
 
 import pytest
 
@@ -38,7 +38,11 @@ _NEEDS = {
     "/proc": (lambda: os.path.exists("/proc/self/stat"), "processes and their CPU times are read from /proc"),
     "/dev/full": (lambda: os.path.exists("/dev/full"), "there is no /dev/full"),
     "timeout": (lambda: _on_nodes("timeout"), "GNU coreutils' `timeout` is not installed"),
-    "gfortran": (lambda: _on_nodes("gfortran"), "gfortran is not installed"),
+    **{
+        tool: (partial(_on_nodes, tool), f"{tool} is not installed")
+        for tool in ("gfortran", "g++", "cmake", "addr2line")
+    },
+    "ELF": (_is_linux, "only Linux's programs are examined and loaded"),
     "bash 4": (_has_bash_4, "bash before 4.0 has no command_not_found_handle"),
     "waitid": (lambda: hasattr(os, "waitid"), "a rank cannot tell that it has a child without os.waitid"),
     "F_SETSIG": (lambda: hasattr(fcntl, "F_SETSIG"), "only Linux lets a pipe choose its signal"),

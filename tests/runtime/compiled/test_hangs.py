@@ -1,10 +1,10 @@
 """Hang reports of compiled ranks, with their source lines."""
 
-import shutil
-
 import pytest
 
-pytestmark = pytest.mark.skipif(not shutil.which("addr2line"), reason="source lines need addr2line")
+from tests.harness.host import skip_without
+
+pytestmark = skip_without("addr2line")
 
 RECEIVE = "MPI_Recv(&value, 1, MPI_INT, !rank, 7, MPI_COMM_WORLD, MPI_STATUS_IGNORE);"
 THREADS = """
@@ -36,6 +36,7 @@ def test_a_deadlock_is_shown_with_its_line(c_job, launch, flags):
     assert "Wait cycle: rank 0 -> rank 1 -> rank 0." in run.hang_report
 
 
+@skip_without("gfortran")
 def test_mismatched_collectives_in_fortran(mpi):
     source = """program p
         use mpi

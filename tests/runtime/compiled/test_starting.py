@@ -2,6 +2,8 @@
 
 import pytest
 
+from tests.harness.host import skip_without
+
 SUM = """
     MPI_Allreduce(&rank, &value, 1, MPI_INT, MPI_SUM, MPI_COMM_WORLD);
     if (!rank) printf("sum %d\\n", value);
@@ -14,10 +16,9 @@ HOW = """
     if (!rank) puts(strstr(target, "/python") ? "loaded" : "executed");
 """
 HEADERS = "#include <locale.h>\n#include <signal.h>\n#include <string.h>\n#include <unistd.h>\n"
-LINUX = pytest.mark.skipif("sys.platform != 'linux'", reason="only Linux loads a program")
 
 
-@LINUX
+@skip_without("ELF")
 @pytest.mark.parametrize(
     ("before", "flags", "launch", "how"),
     [
@@ -81,7 +82,7 @@ def test_a_function_that_the_runtime_lacks_is_a_skip_with_its_name(c_job, call, 
     assert (run.outcome, call.partition("(")[0] in run.reason) == ("skipped", True)
 
 
-@LINUX
+@skip_without("ELF")
 def test_a_program_of_another_mpi_is_a_skip(mpi):
     files = {
         "m.c": "int MPI_Init() { return 0; }",

@@ -1,8 +1,8 @@
 """mpicc and its siblings, alone and from build systems."""
 
-import shutil
-
 import pytest
+
+from tests.harness.host import skip_without
 
 CXX = """
 #include <mpi.h>
@@ -42,11 +42,7 @@ target_link_libraries(fortran MPI::MPI_Fortran)
 TWO = "size 2\nsize 2\n"
 
 
-def needs(tool):
-    return pytest.mark.skipif(not shutil.which(tool), reason=f"needs {tool}")
-
-
-@needs("gfortran")
+@skip_without("gfortran")
 @pytest.mark.parametrize(
     ("name", "use"),
     [
@@ -61,7 +57,7 @@ def test_each_fortran_binding_loaded_and_executed(mpi, name, use):
     assert mpi(script, files={name: FORTRAN.format(use=use)}).stdout == TWO * 2
 
 
-@needs("g++")
+@skip_without("g++")
 def test_a_parallel_make_needs_no_library_from_the_cache(mpi):
     """Nothing here tells the harness that the script compiles, so the wrappers build the library."""
     rules = "all: a b\na b:\n\tmpicxx -Wall -Wextra -Werror -x c++ -c source -o $@.o\n\tmpic++ $@.o -o $@\n"
@@ -69,8 +65,8 @@ def test_a_parallel_make_needs_no_library_from_the_cache(mpi):
     assert mpi("sh build; mpirun -n 1 ./a : -n 1 ./b", files=files).stdout == TWO
 
 
-@needs("cmake")
-@needs("gfortran")
+@skip_without("cmake")
+@skip_without("gfortran")
 def test_cmake_finds_it(mpi):
     files = {"CMakeLists.txt": CMAKE, "p.cpp": CXX, "p.f90": FORTRAN.format(use="use mpi_f08")}
     script = "cmake . >&2; make >&2; mpirun -n 2 ./cxx; mpirun -n 2 ./fortran"
