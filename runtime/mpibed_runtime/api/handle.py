@@ -49,6 +49,7 @@ F = TypeVar("F", bound=Callable[..., Any])
 
 _numbered: WeakValueDictionary[tuple[type, int], Opaque] = WeakValueDictionary()
 _numbers = count(1)
+_guarding_themselves: set[object] = set()
 
 
 def guard(method: F) -> F:
@@ -62,6 +63,13 @@ def guard(method: F) -> F:
         fail(failure, self, method.__name__)
 
     return _posing_as(method, guarded)
+
+
+def guards_itself(method: F) -> F:
+    """Mark a method that calls `fail` by itself. A guard's extra call would add to each message's latency."""
+    method.__module__ = PUBLIC_MODULE
+    _guarding_themselves.add(method)
+    return method
 
 
 def guard_function(function: F) -> F:
@@ -105,7 +113,7 @@ def fail(error: MpiError, subject: object, call: str) -> NoReturn:
 
 def _guard_members(cls: type) -> None:
     for name, member in list(vars(cls).items()):
-        if name.startswith("_"):
+        if name.startswith("_") or (isinstance(member, FunctionType) and member in _guarding_themselves):
             continue
         if isinstance(member, FunctionType):
             setattr(cls, name, guard(member))

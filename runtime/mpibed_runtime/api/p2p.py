@@ -11,6 +11,7 @@ from typing import Any
 from mpibed_runtime.api.arguments import c_int
 from mpibed_runtime.api.buffer import export
 from mpibed_runtime.api.comm_object import CommBase
+from mpibed_runtime.api.handle import fail, guards_itself
 from mpibed_runtime.api.message import Message
 from mpibed_runtime.api.partitioned import PartitionedReceive, PartitionedSend
 from mpibed_runtime.api.pickling import pickle, unpickle
@@ -82,10 +83,18 @@ class PointToPoint(CommBase):
         receive = self._receive(buf, source, recvtag)
         return Joined((self._standard(data, dest, sendtag), receive))
 
+    @guards_itself
     def Send(self, buf: Any, dest: int, tag: int = 0) -> None:
-        data = plain_bytes(buf)
-        dest, tag, comm = self._to(dest, tag)
-        comm.pml.send(_outgoing(buf, dest) if data is None else data, dest, tag, comm)
+        try:
+            data = plain_bytes(buf)
+            dest, tag, comm = self._to(dest, tag)
+            request = comm.pml.isend(_outgoing(buf, dest) if data is None else data, dest, tag, comm)
+            if not request.done:
+                request.wait()
+            return
+        except MpiError as error:
+            failure = error
+        fail(failure, self, "Send")
 
     def Ssend(self, buf: Any, dest: int, tag: int = 0) -> None:
         self._synchronous(_outgoing(buf, dest), dest, tag).wait()
@@ -102,15 +111,21 @@ class PointToPoint(CommBase):
     def Ibsend(self, buf: Any, dest: int, tag: int = 0) -> Request:
         return Request._of(self._buffered(_outgoing(buf, dest), dest, tag), self)
 
+    @guards_itself
     def Recv(
         self, buf: Any, source: int = ANY_SOURCE, tag: int = ANY_TAG, status: Status | None = None
     ) -> None:
-        data = plain_bytes(buf)
-        if data is None or data.readonly or status is not None:
-            _finish(self._receive(buf, source, tag), status)
-        else:  # the common case, written out because each Python call adds to the latency
-            source, tag, comm = self._from(source, tag)
-            comm.pml.irecv(data, source, tag, comm).wait()
+        try:
+            data = plain_bytes(buf)
+            if data is None or data.readonly or status is not None:
+                _finish(self._receive(buf, source, tag), status)
+            else:  # the common case, written out because each Python call adds to the latency
+                source, tag, comm = self._from(source, tag)
+                comm.pml.irecv(data, source, tag, comm).wait()
+            return
+        except MpiError as error:
+            failure = error
+        fail(failure, self, "Recv")
 
     def Irecv(self, buf: Any, source: int = ANY_SOURCE, tag: int = ANY_TAG) -> Request:
         return Request._of(self._receive(buf, source, tag), self)
