@@ -211,3 +211,10 @@ def test_a_port_of_another_mpirun_is_refused_by_name(bed):
     done = bed.run("mpirun -n 1 python prog.py", program("world.Connect('70000.0:1')"))
     assert done.returncode == 1
     assert bed.job.unmodelled == ["connecting to a job of another mpirun"]
+
+
+@pytest.mark.parametrize(("defects", "status"), [("", 0), ("parrived-needs-active-request", 1)])
+def test_a_defect_reaches_a_child(bed, defects, status):
+    source = program("MPI.Prequest().Parrived(0) if parent else spawn()")
+    done = bed.run("mpirun -n 1 python prog.py", source, MPIBED_DEFECTS=defects)
+    assert (done.returncode, "MPI_ERR_REQUEST" in done.stderr) == (status, bool(defects))
