@@ -1,4 +1,4 @@
-"""`NAMES`: everything that `mpi4py.MPI` exports."""
+"""`NAMES`: everything that `mpi4py.MPI` exports. `MODULE` becomes that module once it is imported."""
 
 from __future__ import annotations
 
@@ -103,3 +103,7 @@ NAMES: dict[str, Any] = {
     "_comm_lock_table": lambda communicator: communicator._object.locks,
 }
 unmodelled.add_refusals(NAMES)
+
+# The daemon fills it. A forked rank that did so would copy every page that holds one of these objects.
+MODULE = ModuleType("mpi4py.MPI")
+vars(MODULE).update(NAMES)

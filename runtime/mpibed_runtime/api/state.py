@@ -12,8 +12,6 @@ from collections.abc import Callable
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, NoReturn
 
-from mpibed_runtime.mpi import startup
-
 if TYPE_CHECKING:
     from mpibed_runtime.api.comm_object import CommObject
     from mpibed_runtime.core.process import Process
@@ -40,6 +38,8 @@ class State:
 
     def retain(self, thread_level: int) -> Communicators:
         """Start MPI, unless it runs already for another user. Starting it is collective over the job."""
+        from mpibed_runtime.mpi import startup  # mpirun imports this module, and has no use for that one
+
         with _users_lock:
             if not self.users:
                 self.communicators = startup.initialize(self.process, thread_level)
@@ -50,6 +50,8 @@ class State:
 
     def release(self) -> None:
         """Undo a `retain`. The last one ends MPI, which a later session may start again."""
+        from mpibed_runtime.mpi import startup
+
         with _users_lock:
             self.users -= 1
             if not self.users:

@@ -77,8 +77,9 @@ class Bml:
         self.btls: dict[str, Btl] = {}
         self._process = process
         self._components, self._unusable = _find(process)
+        self._verbosity = process.variables.get(FRAMEWORK.verbose)
         self._initialised = False
-        self._exclusivity: dict[str, int] = {}
+        self._exclusivity: dict[str, int] = {}  # once they are open, of those in `btls`, highest first
         self._transports: dict[str, Transport] = {}
         self._chosen: dict[int, list[str]] = {}
         self._decided: set[tuple[str, ...]] = set()
@@ -104,6 +105,8 @@ class Bml:
             except Declined as reason:
                 del self.btls[name]
                 self._unusable.append(Bid(name, None, str(reason)))
+        highest_first = sorted(self.btls, key=self._exclusivity.__getitem__, reverse=True)
+        self._exclusivity = {name: self._exclusivity[name] for name in highest_first}
 
     def close(self) -> None:
         while self._transports:
@@ -136,12 +139,12 @@ class Bml:
 
     def _choose(self, peer: int) -> list[str]:
         chosen: list[str] = []
-        for name in sorted(self.btls, key=self._exclusivity.__getitem__, reverse=True):
+        for name in self._exclusivity:
             if chosen and self._exclusivity[name] < self._exclusivity[chosen[0]]:
                 break
             if self.btls[name].reaches(peer):
                 chosen.append(name)
-        if self._process.variables.get(FRAMEWORK.verbose) >= 1:
+        if self._verbosity >= 1:
             whom = f"{process_name(self._process, peer)} on node {self._process.pmix.host_of(peer)}"
             for name in chosen:
                 self._say(1, f"mca: bml: Using {name} btl for send to {whom}")

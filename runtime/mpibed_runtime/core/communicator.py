@@ -92,7 +92,8 @@ class Communicator:
     @property
     def on_one_node(self) -> bool:
         """Whether the whole local group shares this rank's node."""
-        return all(map(self.process.pmix.is_local, self.group.members))
+        pmix = self.process.pmix
+        return len(pmix.hosts) == 1 or all(map(pmix.is_local, self.group.members))
 
     def take_tag(self) -> int:
         """Return the tag of the next nonblocking collective, which may also use the tag below it."""

@@ -26,6 +26,7 @@ from .processes import PYTHONS, installed
 
 # Prefixes of the variables that are read only when a process starts, so that a fork cannot change them.
 _READ_AT_START = ("PYTHON", "LD_", "DYLD_", "LC_", "LANG", "TZ", "MALLOC_", "MPIBED_DEFECTS")
+_BUFFERED_FILES = (io.TextIOWrapper, io.BufferedWriter, io.BufferedRandom)
 _SHEBANGS = [f"#!/usr/bin/env {name}\n".encode() for name in PYTHONS]
 
 
@@ -244,7 +245,7 @@ def _flush_open_files() -> None:
     # This is quick, because the daemon's objects are frozen and the collector does not list them.
     for each in gc.get_objects():
         # Unlike `isinstance`, this runs no code of the object's, such as a proxy's `__class__`.
-        if issubclass(type(each), io.TextIOWrapper | io.BufferedWriter | io.BufferedRandom):
+        if issubclass(type(each), _BUFFERED_FILES):
             with suppress(OSError, ValueError):
                 each.flush()
 

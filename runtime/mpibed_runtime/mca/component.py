@@ -63,6 +63,7 @@ class Framework(Generic[C]):
             "",
             f"The {name} components that are found first; this breaks ties",
         )
+        self._found: dict[tuple[str, ...], tuple[dict[str, type[C]], list[Bid]]] = {}
         frameworks[name] = self
 
     def available(self, variables: Variables) -> list[str]:
@@ -75,7 +76,17 @@ class Framework(Generic[C]):
         """Load the components that pass the filter, in discovery order.
 
         Also return a bid for each of the others, so that the trace can say why it was left out.
+        The answer is kept under all that it depends on, so a forked rank can reuse its daemon's.
         """
+        if variables.get(COMPONENT_PATH):  # then it depends on files too
+            return self._find(variables)
+        key = variables.series.name, variables.get(self.filter), variables.get(self.order)
+        if key not in self._found:
+            self._found[key] = self._find(variables)
+        components, left_out = self._found[key]
+        return dict(components), list(left_out)
+
+    def _find(self, variables: Variables) -> tuple[dict[str, type[C]], list[Bid]]:
         available = self.available(variables)
         wanted = self._filtered(available, variables)
         reason = f"left out by {self.name}={variables.get(self.filter)}"

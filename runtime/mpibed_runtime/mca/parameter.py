@@ -86,6 +86,8 @@ def verbosity(name: str, *, synonyms: tuple[str, ...] = ()) -> Parameter[int]:
 
 def parse_integer(text: str) -> int:
     """Read a number as C's strtol does, with an optional k, m or g. Anything else is 0."""
+    if _is_plain_number(text):
+        return int(text)
     match = re.match(_INTEGER, text.lower())
     if not match:
         return 0
@@ -99,9 +101,15 @@ def parse_integer(text: str) -> int:
     return int(sign + digits, base) * _MULTIPLIERS[suffix]
 
 
+def _is_plain_number(text: str) -> bool:
+    """Most numbers are, which spares a rank the pattern: compiling it takes a fifth of MPI_Init."""
+    return text == "0" or (text.isascii() and text.isdecimal() and not text.startswith("0"))
+
+
 def parse_boolean(text: str) -> bool:
     word = text.strip().lower()
-    if re.fullmatch(r"[+-]?\d*", word):
+    digits = word[1:] if word.startswith(("+", "-")) else word
+    if digits.isdecimal() or not digits:
         return parse_integer(word) != 0
     if word not in _TRUE + _FALSE:
         raise ValueError(f"an integer, or one of {', '.join(_TRUE + _FALSE)}")
@@ -112,6 +120,6 @@ def _parse_level(text: str) -> int:
     word = text.strip().lower()
     if word in _LEVELS:
         return _LEVELS[word]
-    if not re.match(_INTEGER, word):
+    if not _is_plain_number(word) and not re.match(_INTEGER, word):
         raise ValueError(f"an integer, or one of {', '.join(_LEVELS)}")
     return parse_integer(word)

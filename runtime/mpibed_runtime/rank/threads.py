@@ -8,7 +8,6 @@ Nor does a wait whose condition is already met, where the thread has just not be
 """
 
 import _thread
-import linecache
 import os
 import sys
 from collections.abc import Collection, Container
@@ -74,6 +73,8 @@ def _is_parked(frame: FrameType, alive: Container[int | None]) -> bool:
             return any(not thread.daemon for thread in others)
         case "concurrent.futures.thread", "_worker":
             # Its queue is written in C and has no frame, so only the line tells that the worker waits there.
+            import linecache  # it is slow to import, and most ranks have one thread
+
             line = linecache.getline(frame.f_code.co_filename, frame.f_lineno)
             return "work_queue.get(" in line and frame.f_locals["work_queue"].empty()
     return False

@@ -41,7 +41,8 @@ def warm_up(programs: list[RankProgram]) -> None:
 
 def load_runtime() -> None:
     """Import the API and the built-in components. Plug-ins are left to the ranks."""
-    for name in ("mpi4py", "mpibed_runtime.api.namespace"):  # not mpi4py.MPI, which calls MPI_Init
+    # Not mpi4py.MPI, which calls MPI_Init. A rank needs `threads` as soon as one of its waits is long.
+    for name in ("mpi4py", "mpibed_runtime.api.namespace", "mpibed_runtime.rank.threads"):
         importlib.import_module(name)
     defaults = Variables({}, series_of(os.environ), Console(""))
     for framework in frameworks.values():

@@ -133,3 +133,12 @@ def test_a_program_s_module_may_have_the_name_of_a_standard_one(bed, launch):
         print(json.WHOSE, select.WHOSE, socket.WHOSE, array.WHOSE, MPI.COMM_WORLD.bcast("sent"))
     """
     assert set(bed.lines(f"{launch} python prog.py", program)) == {"mine mine mine mine sent"}
+
+
+def test_forked_ranks_find_components_by_their_own_variables(bed):
+    programs = "-n 1 python prog.py : -x OMPI_MCA_coll=^adapt -n 1 python prog.py"
+    bed.lines(f"mpirun {programs}", "from mpi4py import MPI")
+    reasons = [
+        {bid.reason for decision in bed.job.decisions[rank] for bid in decision.bids} for rank in (0, 1)
+    ]
+    assert ["left out by coll=^adapt" in each for each in reasons] == [False, True]

@@ -1,7 +1,11 @@
 """The Message Passing Interface. Importing it initializes MPI, unless `mpi4py.rc` says otherwise."""
 
-from mpibed_runtime.api import environment as _environment
-from mpibed_runtime.api import namespace as _namespace
+import sys
 
-globals().update(_namespace.NAMES)
-_environment.on_import()
+from mpibed_runtime.api.environment import on_import
+from mpibed_runtime.api.namespace import MODULE
+
+# Hand the import a module that has its names already, with this one's `__spec__`, `__file__` and the like.
+vars(MODULE).update({name: value for name, value in globals().items() if name.startswith("__")})
+sys.modules[__name__] = MODULE
+on_import()
