@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import _thread
 
-from mpibed_runtime.core.collectives import allgathered, packed, unpacked
+from mpibed_runtime.core.collectives import allgathered
 from mpibed_runtime.core.communicator import Communicator
 from mpibed_runtime.core.datatype import Typemap
 from mpibed_runtime.core.errors import ErrorClass, MpiError
@@ -27,7 +27,7 @@ from mpibed_runtime.io import (
     SEEK_END,
     SEEK_SET,
 )
-from mpibed_runtime.io.base.agreement import all_or_none, require_same
+from mpibed_runtime.io.base.agreement import all_or_none, from_root, require_same
 from mpibed_runtime.io.base.module import Transfer
 from mpibed_runtime.io.base.selection import select_io
 from mpibed_runtime.io.base.view import View
@@ -117,10 +117,8 @@ class File:
         """Move the shared pointer past one access of each rank, and give the position of this rank's."""
         comm = self.comm
         sizes = [size for (size,) in allgathered(comm, [nbytes])]
-        with all_or_none(comm):
-            start = packed([self.module.advance_shared(sum(sizes)) if comm.rank == 0 else 0])
-        comm.coll.bcast(start, 0)
-        return unpacked(start)[0] + sum(sizes[: comm.rank])
+        start = from_root(comm, lambda: self.module.advance_shared(sum(sizes)))
+        return start + sum(sizes[: comm.rank])
 
     def check_access(self, *, writes: bool) -> None:
         if writes and self.amode & MODE_RDONLY:

@@ -60,3 +60,14 @@ world.rank or print(status.count)
 """
     run = mpi("mpirun -n 2 python p.py", {"p.py": program}, target="python+sieve-ends-at-last-piece")
     assert run.stdout == f"{nbytes}\n"
+
+
+def test_a_failure_of_the_aggregator_reaches_every_rank(mpi):
+    """A directory opens for reading, but cannot be read."""
+    program = f"""{OPEN}
+try:
+    MPI.File.Open(world, ".").Read_all(bytearray(1))
+except MPI.Exception as error:
+    print(error.Get_error_class() == MPI.ERR_OTHER)
+"""
+    assert mpi("mpirun -n 2 python p.py", {"p.py": program}).stdout.split() == ["True", "True"]

@@ -7,14 +7,16 @@ file, and hands out the data. A large read takes several cycles, so that the agg
 from bisect import bisect_right
 from itertools import accumulate, chain, pairwise
 
-from mpibed_runtime.core.collectives import NOTHING, allgathered, packed, rows, unpacked, zeros
+from mpibed_runtime.core.collectives import allgathered, packed, rows
 from mpibed_runtime.core.communicator import Communicator
-from mpibed_runtime.io.base.agreement import all_or_none
+from mpibed_runtime.core.errors import ErrorClass, MpiError
+from mpibed_runtime.core.request import ANY_TAG, wait_all
 from mpibed_runtime.io.base.module import Transfer
 from mpibed_runtime.io.ompio import fbtl
 from mpibed_runtime.io.ompio.fs import OpenFile
 
 _AGGREGATOR = 0
+_REQUEST_TAG = 0
 
 
 def read_all(comm: Communicator, file: OpenFile, transfer: Transfer, cycle_bytes: int) -> int:
@@ -31,24 +33,30 @@ def read_all(comm: Communicator, file: OpenFile, transfer: Transfer, cycle_bytes
 
 
 def _read_cycle(comm: Communicator, file: OpenFile, transfer: Transfer) -> int:
-    requests = _gather_extents(comm, transfer)
-    with all_or_none(comm):
-        answers = _read_for_all(file, requests) if comm.rank == _AGGREGATOR else []
-    size = zeros(1)
-    comm.coll.scatter(packed(map(len, answers)), size, _AGGREGATOR)
-    (got,) = unpacked(size)
-    comm.coll.scatterv(answers, transfer.data[:got], _AGGREGATOR)
+    """One message goes to the aggregator, and one comes back, with the error class as its tag."""
+    extents = packed(chain.from_iterable(transfer.extents()))
+    if comm.rank == _AGGREGATOR:
+        return _aggregate(comm, file, extents, transfer.data)
+    answer = comm.pml.irecv(transfer.data, _AGGREGATOR, ANY_TAG, comm)
+    comm.pml.send(extents, _AGGREGATOR, _REQUEST_TAG, comm)
+    answer.wait()
+    if answer.tag:
+        raise MpiError(ErrorClass(answer.tag), f"it failed on rank {_AGGREGATOR} of {comm.name}")
+    return int(answer.size)
+
+
+def _aggregate(comm: Communicator, file: OpenFile, own_extents: memoryview, buffer: memoryview) -> int:
+    pml, others = comm.pml, range(1, comm.size)
+    requests = [own_extents, *(memoryview(pml.recv(None, rank, _REQUEST_TAG, comm).data) for rank in others)]
+    try:
+        answers = _read_for_all(file, requests)
+    except MpiError as error:
+        wait_all([pml.isend(b"", rank, int(error.error_class), comm) for rank in others])
+        raise
+    wait_all([pml.isend(answers[rank], rank, int(ErrorClass.SUCCESS), comm) for rank in others])
+    got = len(answers[_AGGREGATOR])
+    buffer[:got] = answers[_AGGREGATOR]
     return got
-
-
-def _gather_extents(comm: Communicator, transfer: Transfer) -> list[memoryview]:
-    """On the aggregator, give each rank's offsets and lengths."""
-    numbers = list(chain.from_iterable(transfer.extents()))
-    counts = zeros(comm.size) if comm.rank == _AGGREGATOR else NOTHING
-    comm.coll.gather(packed([len(numbers)]), counts, _AGGREGATOR)
-    requests = [zeros(count) for (count,) in rows(counts, 1)]
-    comm.coll.gatherv(packed(numbers), requests, _AGGREGATOR)
-    return requests
 
 
 def _read_for_all(file: OpenFile, requests: list[memoryview]) -> list[memoryview]:
