@@ -7,12 +7,14 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from functools import cache, partial
+from struct import Struct
 from typing import Any
 
 from mpibed_runtime.compiled.callbacks import Callback
 from mpibed_runtime.compiled.handles import api_name, handles_of
 from mpibed_runtime.compiled.library import sentinels
-from mpibed_runtime.compiled.pointers import Codec, Pointer, StatusPointer
+from mpibed_runtime.compiled.memory import SPACE
+from mpibed_runtime.compiled.pointers import Codec, Pointer, StatusArray, StatusPointer
 from mpibed_runtime.compiled.predefined import COMM_CLASSES, HANDLE_KINDS
 from mpibed_runtime.compiled.strings import Text, Texts
 from mpibed_runtime.compiled.table import split_annotation
@@ -29,6 +31,7 @@ STRINGS: dict[str, Decoder] = {
     "Texts": Texts,
     "TextRows": Texts,
 }
+_INT, _WORD = Struct("i"), Struct("q")
 _WIDE = ("Aint", "Offset", "Count", "Address", "Value")
 
 
@@ -60,14 +63,14 @@ def codec_of(kind: str, fortran: bool) -> Codec:
     if kind in HANDLE_KINDS or kind in COMM_CLASSES:
         handles = handles_of(kind if kind in HANDLE_KINDS else "Comm", fortran)
         decode = handles.decode if kind in HANDLE_KINDS else _comm_decoder(kind, fortran)
-        return Codec("i" if fortran else "q", decode, handles.encode, fortran)
+        return Codec(_INT if fortran else _WORD, decode, handles.encode, fortran)
     if kind == "bool":
-        return Codec("i", bool, int, fortran)
+        return Codec(_INT, bool, int, fortran)
     if kind == "Index" and fortran:
-        return Codec("i", int, _from_one, fortran)
+        return Codec(_INT, int, _from_one, fortran)
     if kind in _WIDE or (kind == "SmallValue" and not fortran):
-        return Codec("q", int, int, fortran)
-    return Codec("i", int, _int_or_undefined, fortran)
+        return Codec(_WORD, int, int, fortran)
+    return Codec(_INT, int, _int_or_undefined, fortran)
 
 
 def _pointer_decoder(annotation: str, fortran: bool) -> Decoder | None:
@@ -77,7 +80,9 @@ def _pointer_decoder(annotation: str, fortran: bool) -> Decoder | None:
         return partial(Pointer, codec_of(kind, fortran))
     if kind in ("Buffer", "ConstBuffer"):
         return int
-    if kind.endswith(("Status", "Statuses")):
+    if kind == "OutStatuses":
+        return StatusArray
+    if kind.endswith("Status"):
         return StatusPointer
     if kind.endswith("_function"):
         return partial(Callback, fortran)
@@ -90,8 +95,8 @@ def decoder_of(annotation: str, fortran: bool) -> Decoder:
         return lambda _: None
     decode = _pointer_decoder(annotation, fortran)
     if decode is None:
-        codec = codec_of(annotation, fortran)
-        return (lambda address: Pointer(codec, address).get()) if fortran else codec.decode
+        layout, by_value, *_ = codec_of(annotation, fortran)
+        return (lambda address: by_value(layout.unpack_from(SPACE, address)[0])) if fortran else by_value
     if not fortran:
         return decode
     special = sentinels()

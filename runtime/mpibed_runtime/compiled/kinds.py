@@ -7,7 +7,7 @@ are `int`, `bool`, `str`, the classes of handles, and the classes of `pointers` 
 from typing import TypeAlias
 
 from mpibed_runtime.compiled.callbacks import Callback
-from mpibed_runtime.compiled.pointers import Pointer, StatusPointer
+from mpibed_runtime.compiled.pointers import Pointer, StatusArray, StatusPointer
 
 Aint = int
 Offset = int
@@ -29,7 +29,7 @@ Ranges = Pointer[int]  # of triplets
 InStatus = StatusPointer
 OutStatus = StatusPointer
 InOutStatus = StatusPointer
-OutStatuses = StatusPointer
+OutStatuses = StatusArray
 InF77Status = StatusPointer
 OutF77Status = StatusPointer
 InF08Status = StatusPointer

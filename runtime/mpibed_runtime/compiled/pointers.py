@@ -6,8 +6,7 @@ Nothing is read until a function asks, since many arguments mean something only 
 from __future__ import annotations
 
 import struct
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 from typing import Any, Generic, NamedTuple, TypeVar
 
 from mpibed_runtime.api.status import Status
@@ -23,9 +22,9 @@ _ERROR = 2
 
 
 class Codec(NamedTuple):
-    """How values of one kind lie in memory. `code` is a format character of `struct`."""
+    """How values of one kind lie in memory."""
 
-    code: str
+    layout: struct.Struct
     decode: Callable[[int], Any]
     encode: Callable[[Any], int]
     fortran: bool
@@ -50,42 +49,53 @@ class Pointer(Generic[V]):
         return self._codec.fortran
 
     def get(self) -> V:
-        value: V = self._codec.decode(struct.unpack_from(self._codec.code, SPACE, _not_null(self.address))[0])
+        value: V = self._codec.decode(self._codec.layout.unpack_from(SPACE, _not_null(self.address))[0])
         return value
 
     def set(self, value: V) -> None:
-        struct.pack_into(self._codec.code, SPACE, _not_null(self.address), self._codec.encode(value))
+        self._codec.layout.pack_into(SPACE, _not_null(self.address), self._codec.encode(value))
 
     def read(self, count: int) -> list[V]:
         if count < 0:
             raise MpiError(ErrorClass.ARG, f"an array cannot have {count} items")
         if not count:
             return []
-        raw = struct.unpack_from(f"{count}{self._codec.code}", SPACE, _not_null(self.address))
+        raw = struct.unpack_from(f"{count}{self._codec.layout.format}", SPACE, _not_null(self.address))
         return list(map(self._codec.decode, raw))
 
     def write(self, values: Sequence[V]) -> None:
         if values:
             raw = map(self._codec.encode, values)
-            struct.pack_into(f"{len(values)}{self._codec.code}", SPACE, _not_null(self.address), *raw)
+            struct.pack_into(
+                f"{len(values)}{self._codec.layout.format}", SPACE, _not_null(self.address), *raw
+            )
 
-    @contextmanager
-    def held(self, count: int = 1) -> Iterator[list[V]]:
-        """Lend copies of handles to a call that may free them. Those turn null, even if the call fails."""
-        before: list[Any] = self.read(count)
-        copies = [handle._wrap(handle._target) for handle in before]
-        try:
-            yield copies
-        finally:
-            size = struct.calcsize(self._codec.code)
-            for index, (handle, copy) in enumerate(zip(before, copies, strict=True)):
-                if copy._target is not handle._target:
-                    release(handle)
-                    Pointer(self._codec, self.address + index * size).set(copy)
+    def held(self, count: int = 1) -> Held[V]:
+        return Held(self._codec, self.address, self.read(count))
+
+
+class Held(Generic[V]):
+    """Lends copies of handles to a call that may free them. Those turn null, even if the call fails."""
+
+    __slots__ = ("_address", "_codec", "_copies", "_handles")
+
+    def __init__(self, codec: Codec, address: int, handles: list[Any]) -> None:
+        self._codec, self._address, self._handles = codec, address, handles
+
+    def __enter__(self) -> list[V]:
+        self._copies = [handle._wrap(handle._target) for handle in self._handles]
+        return self._copies
+
+    def __exit__(self, *_: object) -> None:
+        layout = self._codec.layout
+        for index, copy in enumerate(self._copies):
+            if copy._target is not (handle := self._handles[index])._target:
+                release(handle)
+                layout.pack_into(SPACE, self._address + index * layout.size, self._codec.encode(copy))
 
 
 class StatusPointer:
-    """The address of a status or of an array of them, or 0 if the program ignores it.
+    """The address of a status, or 0 if the program ignores it.
 
     `with pointer as status` gives a status to fill in, or None, and then stores it even if the call failed.
     """
@@ -113,12 +123,19 @@ class StatusPointer:
             fields[_ERROR] = _STATUS.unpack_from(SPACE, _not_null(self.address))[_ERROR]
         _STATUS.pack_into(SPACE, _not_null(self.address), *fields)
 
-    @contextmanager
-    def several(self) -> Iterator[list[Status] | None]:
-        """Give a list for a call to add statuses to, or None, and then store them even if the call failed."""
-        statuses: list[Status] = []
-        try:
-            yield statuses if self.address else None
-        finally:
-            for index, status in enumerate(statuses):
-                StatusPointer(self.address + index * _STATUS.size).set(status, with_error=True)
+
+class StatusArray:
+    """The same for an array of statuses: `with` gives a list for a call to add to, or None."""
+
+    __slots__ = ("_address", "_statuses")
+
+    def __init__(self, address: int) -> None:
+        self._address = address
+
+    def __enter__(self) -> list[Status] | None:
+        self._statuses: list[Status] = []
+        return self._statuses if self._address else None
+
+    def __exit__(self, *_: object) -> None:
+        for index, status in enumerate(self._statuses):
+            _STATUS.pack_into(SPACE, self._address + index * _STATUS.size, *status.py2f())

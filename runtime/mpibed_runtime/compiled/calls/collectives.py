@@ -73,10 +73,10 @@ def _result(spec: Any) -> Any:
     return spec
 
 
-def _operands(address: int, count: int, datatype: Datatype, op: Op) -> Any:
-    if datatype and datatype._object.name in _UNREDUCIBLE and op.is_predefined:
+def _operands(address: int, count: int, datatype: Datatype, op: Op, specify: Any = data) -> Any:
+    if datatype._object.name in _UNREDUCIBLE and op.is_predefined:
         refuse(f"arithmetic on {datatype._object.name}")
-    return block(address, count, datatype)
+    return specify(address, count, datatype)
 
 
 @collective
@@ -251,14 +251,14 @@ def Reduce(
 ) -> Arguments:
     _, is_root, has_block = roles(comm._core, root)
     send = _operands(sendbuf, count, datatype, op) if has_block else None
-    return send, _result(block(recvbuf, count, datatype)) if is_root else None, op, root
+    return send, _result(data(recvbuf, count, datatype)) if is_root else None, op, root
 
 
 @collective
 def Allreduce(
     sendbuf: ConstBuffer, recvbuf: Buffer, count: int, datatype: Datatype, op: Op, comm: Comm
 ) -> Arguments:
-    return _operands(sendbuf, count, datatype, op), _result(block(recvbuf, count, datatype)), op
+    return _operands(sendbuf, count, datatype, op), _result(data(recvbuf, count, datatype)), op
 
 
 for _name in ("Scan", "Exscan"):
@@ -269,7 +269,8 @@ for _name in ("Scan", "Exscan"):
 def Reduce_scatter_block(
     sendbuf: ConstBuffer, recvbuf: Buffer, recvcount: int, datatype: Datatype, op: Op, comm: Comm
 ) -> Arguments:
-    return _operands(sendbuf, recvcount, datatype, op), _result(block(recvbuf, recvcount, datatype)), op
+    send = _operands(sendbuf, recvcount, datatype, op, block)
+    return send, _result(block(recvbuf, recvcount, datatype)), op
 
 
 @collective

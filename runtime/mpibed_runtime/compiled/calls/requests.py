@@ -70,7 +70,7 @@ def Testany(
 
 @call
 def Waitall(count: int, array_of_requests: OutArray[Request], array_of_statuses: OutStatuses) -> None:
-    with array_of_requests.held(count) as requests, array_of_statuses.several() as statuses:
+    with array_of_requests.held(count) as requests, array_of_statuses as statuses:
         Request.Waitall(requests, statuses)
 
 
@@ -79,7 +79,7 @@ def Testall(
     count: int, array_of_requests: OutArray[Request], flag: Out[bool], array_of_statuses: OutStatuses
 ) -> None:
     flag.set(True)  # stands if some have completed with an error
-    with array_of_requests.held(count) as requests, array_of_statuses.several() as statuses:
+    with array_of_requests.held(count) as requests, array_of_statuses as statuses:
         flag.set(Request.Testall(requests, statuses))
 
 
@@ -91,7 +91,7 @@ def _define_some(name: str, select: Callable[[list[Request], list[Status] | None
         array_of_indices: OutArray[Index],
         array_of_statuses: OutStatuses,
     ) -> None:
-        with array_of_requests.held(incount) as requests, array_of_statuses.several() as statuses:
+        with array_of_requests.held(incount) as requests, array_of_statuses as statuses:
             active = [index for index, request in enumerate(requests) if request._pending]
             try:
                 select(requests, statuses)

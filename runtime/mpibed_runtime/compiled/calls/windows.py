@@ -48,7 +48,7 @@ def Win_shared_query(
     memory, unit = win.Shared_query(rank)
     size.set(len(memory))
     disp_unit.set(unit)
-    baseptr.set(address_of(memory._view))
+    baseptr.set(address_of(memory._view) if len(memory) else 0)
 
 
 @call
