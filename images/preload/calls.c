@@ -69,42 +69,51 @@ static void *real(const char *name)
     return next || !libmpi ? next : dlsym(libmpi, name);
 }
 
-static void leave(int is_poll)
-{
-    __atomic_fetch_sub(&counters->inside, 1, __ATOMIC_RELAXED);
-    if (is_poll) {
-        counters->polls++;
-        return;
-    }
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC_COARSE, &now);
-    counters->latest = now.tv_sec * 1000000000LL + now.tv_nsec;
-    counters->completed++;
-}
-
 /* No MPI function has more than 13 parameters, and each is an integer or a pointer. Passing on more words
  * than the caller gave does no harm. */
 typedef intptr_t word;
 #define PARAMETERS word a, word b, word c, word d, word e, word f, word g, word h, word i, word j, word k, word l, word m
 #define ARGUMENTS a, b, c, d, e, f, g, h, i, j, k, l, m
+typedef int mpi_function(PARAMETERS);
 
-enum kind { WORK, POLL, START };
-__attribute__((weak)) void mpibed_starting_mpi(void); /* in probe.c */
+enum kind { WORK, POLL, START, ABORT };
+__attribute__((weak)) void mpibed_starting_mpi(void), mpibed_aborting(void); /* in probe.c */
 
-#define WRAP(name, kind)                                                    \
-    int name(PARAMETERS)                                                    \
-    {                                                                       \
-        static int (*function)(PARAMETERS);                                 \
-        if (!function)                                                      \
-            function = real(#name);                                         \
-        if (kind == START && mpibed_starting_mpi)                           \
-            mpibed_starting_mpi();                                          \
-        if (depth++ == 0)                                                   \
-            __atomic_fetch_add(&counters->inside, 1, __ATOMIC_RELAXED);     \
-        int error = function(ARGUMENTS);                                    \
-        if (--depth == 0)                                                   \
-            leave(kind == POLL);                                            \
-        return error;                                                       \
+/* Inlining these two into hundreds of wrappers would make the first run wait for the compiler. */
+__attribute__((noinline)) static mpi_function *enter(mpi_function **function, const char *name, enum kind kind)
+{
+    if (!*function)
+        *function = real(name);
+    if (kind == START && mpibed_starting_mpi)
+        mpibed_starting_mpi();
+    if (kind == ABORT && mpibed_aborting)
+        mpibed_aborting();
+    if (depth++ == 0)
+        __atomic_fetch_add(&counters->inside, 1, __ATOMIC_RELAXED);
+    return *function;
+}
+
+__attribute__((noinline)) static int leave(int error, enum kind kind)
+{
+    if (--depth > 0)
+        return error;
+    __atomic_fetch_sub(&counters->inside, 1, __ATOMIC_RELAXED);
+    if (kind == POLL) {
+        counters->polls++;
+        return error;
+    }
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC_COARSE, &now);
+    counters->latest = now.tv_sec * 1000000000LL + now.tv_nsec;
+    counters->completed++;
+    return error;
+}
+
+#define WRAP(name, kind)                                              \
+    int name(PARAMETERS)                                              \
+    {                                                                 \
+        static mpi_function *function;                                \
+        return leave(enter(&function, #name, kind)(ARGUMENTS), kind); \
     }
 
 /* Fortran's bindings call the PMPI names. */
@@ -123,7 +132,7 @@ WORKS(Isendrecv) WORKS(Isendrecv_replace) WORKS(Pready) POLLS(Parrived)
 #endif
 
 NAMES(Init, START) NAMES(Init_thread, START) WORKS(Finalize) WORKS(Buffer_detach) WORKS(Comm_dup_with_info)
-WORKS(Cart_sub) WORKS(Comm_join) WORKS(File_set_size) WORKS(File_preallocate) WORKS(File_seek_shared)
+NAMES(Abort, ABORT) WORKS(Cart_sub) WORKS(Comm_join) WORKS(File_set_size) WORKS(File_preallocate) WORKS(File_seek_shared)
 BOTH(Send, Isend) BOTH(Ssend, Issend) BOTH(Bsend, Ibsend) BOTH(Rsend, Irsend) BOTH(Recv, Irecv) BOTH(Mrecv, Imrecv)
 WORKS(Sendrecv) WORKS(Sendrecv_replace) WORKS(Probe) WORKS(Mprobe) WORKS(Start) WORKS(Startall)
 WORKS(Wait) WORKS(Waitall) WORKS(Waitany) WORKS(Waitsome)

@@ -78,6 +78,7 @@ static void begin_rank(const char *job, const char *rank)
 
 /* "launcher", "daemon" or NULL. The file <host>.<pid>.<role> tells their deaths from those of other commands. */
 static const char *role;
+static bool is_hydra_proxy;
 
 static void mark_role(void)
 {
@@ -176,6 +177,7 @@ static void name_hydra_job(const char *program, char **arguments)
         }
         snprintf(name, sizeof name, "%s-%s", port, group);
         setenv("MPIBED_PROXY", name, 1);
+        is_hydra_proxy = true;
     }
 }
 
@@ -211,7 +213,7 @@ __attribute__((constructor)) static void begin_process(void)
 /* A daemon that detaches goes on as a child, with another process id. A child of Hydra's is a rank. */
 pid_t setsid(void)
 {
-    if (role && strcmp(role, "daemon") == 0 && !getenv("MPIBED_PROXY"))
+    if (role && strcmp(role, "daemon") == 0 && !is_hydra_proxy)
         mark_role();
     return syscall(SYS_setsid);
 }
@@ -268,6 +270,20 @@ void mpibed_starting_mpi(void)
 {
     if (*trace && real("PMPI_Get_library_version") && libmpi)
         pthread_once(&introduced, introduce);
+}
+
+/* Hydra may end with status 0 and no message after a rank has failed, so the failure leaves a file. */
+static void mark_failure(pid_t pid, const char *kind)
+{
+    char path[sizeof trace + sizeof host + 32];
+    snprintf(path, sizeof path, "%s/%s.%d.%s", trace, host, pid, kind);
+    if (*trace)
+        close(open(path, O_WRONLY | O_CREAT | O_CLOEXEC, 0600));
+}
+
+void mpibed_aborting(void)
+{
+    mark_failure(getpid(), "aborted");
 }
 
 /* ---- Verbose messages ---- */
@@ -469,7 +485,10 @@ int kill(pid_t pid, int number)
 
 int killpg(pid_t group, int number)
 {
-    return kill(-group, number);
+    if (group >= 0)
+        return kill(-group, number);
+    errno = EINVAL;
+    return -1;
 }
 
 /* Signal handlers call this, so it must not allocate. */
@@ -481,6 +500,8 @@ static pid_t wait_and_record(pid_t which, int *status, int options, struct rusag
         *status = result;
     if (pid > 0 && *trace && (WIFEXITED(result) || WIFSIGNALED(result)))
         end_job(pid, WIFEXITED(result) ? WEXITSTATUS(result) : 128 + WTERMSIG(result));
+    if (pid > 0 && is_hydra_proxy && WIFEXITED(result) && WEXITSTATUS(result))
+        mark_failure(pid, "failed");
     if (pid > 0 && *trace && WIFSIGNALED(result) && !sent[WTERMSIG(result)]) {
         char path[sizeof trace + sizeof host + 32];
         snprintf(path, sizeof path, "%s/%s.%d.%d.death", trace, host, pid, WTERMSIG(result));

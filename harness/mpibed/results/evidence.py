@@ -54,6 +54,8 @@ class Findings:
     job: Job | None = None  # the script's last MPI job
     signals: frozenset[str] = frozenset()  # such as "SIGSEGV", in any rank of any job; not our own kills
     faults: tuple[str, ...] = ()  # failures of the testbed; with any, the outcome is `error`
+    aborted: bool = False  # a rank called MPI_Abort, whether or not its message came through
+    rank_failed: bool = False  # a rank exited with a failing status, which some releases of Hydra lose
     killed_daemons: frozenset[str] = frozenset()  # nodes where a real release's daemon got SIGKILL
     unmodelled: tuple[str, ...] = ()  # what the runtime refused; with any, the outcome is `skipped`
     lacking: tuple[str, ...] = ()  # what a script asked for and the target lacks; the outcome is `skipped`

@@ -73,8 +73,8 @@ def hidden_failure(script: Script, evidence: Evidence, expect: Checks, wording: 
     """Name a job that failed although `expect` holds, if neither the case nor the script allows for it."""
     output = f"{evidence.stdout}\n{evidence.stderr}\n{evidence.logs}"
     failed = [launch for launch in evidence.launches if launch.status not in (None, 0, CLOSED_PIPE)]
-    aborted = bool(_ABORTED.search(output)) and not failed
-    if expect.hang or not (failed or aborted or evidence.signals):
+    aborted = (evidence.aborted or bool(_ABORTED.search(output))) and not failed
+    if expect.hang or not (failed or aborted or evidence.rank_failed or evidence.signals):
         return None
     messages = list(filter(_FAILURE_LINE.search, output.splitlines()))
     if wording.names(messages):
@@ -97,6 +97,8 @@ def hidden_failure(script: Script, evidence: Evidence, expect: Checks, wording: 
             return f"{_describe(launch, evidence)} {_ending(launch)}, and the script hid that"
     if signals and not failed:
         return f"a rank died of {min(signals)}, which the job's status hid"
+    if evidence.rank_failed and not failed and not evidence.signals:
+        return "a rank exited with a failing status, which the job's status hid"
     return None
 
 

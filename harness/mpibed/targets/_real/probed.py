@@ -16,7 +16,7 @@ from mpibed.results.evidence import Findings, Launch, Site
 from mpibed.support.releases import three_numbers
 from mpibed.targets._real.facts import read_trace
 from mpibed.targets._real.progress import ProgressSample, take_sample, was_busy_at
-from mpibed.targets._real.records import read_deaths, read_jobs, read_ranks, read_starts
+from mpibed.targets._real.records import read_deaths, read_failures, read_jobs, read_ranks, read_starts
 from mpibed.targets.base import KILLED_LAUNCHER, SLOW_JOB, Deployment
 
 # Arguments are pairs of rank and process id. Each stack is printed whole, as soon as it is complete.
@@ -72,6 +72,10 @@ class ProbedDeployment(Deployment):
             job_hung=bool(limit),
             launches=_launches(trace),
             faults=tuple(faults),
+            aborted=any(trace.glob("*.aborted")),
+            rank_failed=not read_failures(trace).isdisjoint(
+                (each.host, each.pids[0]) for each in read_ranks(trace)
+            ),
             lacking=tuple(sorted({path.read_text().strip() for path in trace.glob("*.lacking")})),
             killed_daemons=frozenset(host for host, _ in killed & read_starts(trace, "daemon").keys()),
         )

@@ -55,6 +55,11 @@ def read_deaths(trace: Path) -> dict[Process, str]:
     return {(host, int(pid)): _SIGNALS.get(int(number), f"SIG{number}") for host, pid, number in names}
 
 
+def read_failures(trace: Path) -> set[Process]:
+    """Return the children of Hydra's proxies that exited with a failing status."""
+    return {_process(path) for path in trace.glob("*.failed")}
+
+
 class JobRecord(NamedTuple):
     """A launcher, or an MPI program that was started with none."""
 

@@ -1,6 +1,5 @@
 """Each kind of build, on the back ends that can run it. `make test-builds` runs the slow ones."""
 
-import io
 import os
 import shutil
 import subprocess
@@ -121,12 +120,14 @@ def bare_image(tmp_path_factory):
         "/usr/bin/python* /usr/local/bin/python* /bin/bash /usr/bin/*gcc* /usr/bin/gdb /bin/ip /usr/bin/find"
     )
     with engine.connected() as client:
-        recipe = f"FROM {image.node_image(client)}\nRUN rm -f {removed}\nENV VENDOR=acme\nUSER 12"
-        client.images.build(fileobj=io.BytesIO(recipe.encode()), tag=tag, forcerm=True, network_mode="none")
-        container = client.containers.create(tag, "true")
-        with engine.packed({"mpich": release("mpich", "4.1.2")}) as archive:
+        container = client.containers.create(
+            image.node_image(client), ["sh", "-c", f"rm -f {removed}"], network_mode="none"
+        )
+        with engine.packed({"mpich": release("mpich", "4.0.3")}) as archive:
             container.put_archive("/opt", archive)
-        container.commit(*tag.split(":"))
+        container.start()
+        container.wait()
+        container.commit(*tag.split(":"), changes="ENV VENDOR=acme\nUSER 12")
         container.remove()
         yield f"image:{tag}"
         client.images.remove(tag)
@@ -138,7 +139,7 @@ def test_an_image_needs_only_a_shell_and_an_mpi(bare_image):
     )
     run = passing_run(bare_image, "docker", f"cluster: {{nodes: 2}}\nrun: |\n  {script} || true")
     assert sorted(run.stdout.splitlines()) == ["1", "acme n1", "acme n2"]
-    assert (run.build.image[:7], run.build.prefix, run.build.version) == ("sha256:", "/opt/mpich", "4.1.2")
+    assert (run.build.image[:7], run.build.prefix, run.build.version) == ("sha256:", "/opt/mpich", "4.0.3")
 
 
 def test_what_an_image_lacks_is_a_skip_and_a_hang_in_it_has_stacks(bare_image):

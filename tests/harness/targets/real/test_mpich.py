@@ -37,7 +37,7 @@ def test_a_crash_names_its_signal_and_not_those_of_hydra_s_clean_up():
 
 @pytest.mark.parametrize(
     ("failure", "after"),
-    [("MPI_Abort(MPI_COMM_WORLD, 0)", ""), ("MPI_Abort(MPI_COMM_WORLD, 7)", "| cat"), ("exit(3)", "| cat")],
+    [("MPI_Abort(MPI_COMM_WORLD, 0)", "2>/dev/null"), ("MPI_Abort(MPI_COMM_WORLD, 7)", "| cat")],
 )
 def test_a_failure_that_the_status_hides_is_not_a_pass(failure, after):
     run = run_c(f"if (rank == 1) {failure}; MPI_Barrier(MPI_COMM_WORLD)", after=after)

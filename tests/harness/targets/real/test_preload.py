@@ -9,7 +9,7 @@ import pytest
 
 from mpibed.support.paths import bundled
 from mpibed.targets._real.preload import COMPILE
-from mpibed.targets._real.records import read_deaths, read_jobs, read_ranks, read_starts
+from mpibed.targets._real.records import read_deaths, read_failures, read_jobs, read_ranks, read_starts
 from tests.harness.host import skip_without
 
 pytestmark = skip_without("preloading")
@@ -62,9 +62,7 @@ def test_the_same_libraries_load_into_a_program_of_musl(libraries, tmp_path):
 
 def test_a_child_of_hydra_s_proxy_is_a_rank_and_no_daemon(libraries, tmp_path):
     (tmp_path / "hydra_pmi_proxy").symlink_to(os.path.realpath(sys.executable))
-    proxy = (
-        "import subprocess; subprocess.run(['env', 'PMI_RANK=3', 'true'], preexec_fn=__import__('os').setsid)"
-    )
+    proxy = "import subprocess; subprocess.run(['env', 'PMI_RANK=3', 'false'], preexec_fn=__import__('os').setsid)"
     variables = {
         "LD_PRELOAD": str(libraries / "probe.so"),
         "MPIBED_TRACE": str(tmp_path),
@@ -74,6 +72,7 @@ def test_a_child_of_hydra_s_proxy_is_a_rank_and_no_daemon(libraries, tmp_path):
     subprocess.run(argv, env=variables | {"PATH": os.defpath}, check=True)
     assert [(each.job, each.rank) for each in read_ranks(tmp_path)] == [("-n1:77-0", 3)]
     assert len(read_starts(tmp_path, "daemon")) == 1
+    assert read_failures(tmp_path) == {(each.host, each.pids[0]) for each in read_ranks(tmp_path)}
 
 
 def test_the_host_passes_for_a_node_on_loopback(python):
