@@ -36,6 +36,20 @@ _LOOKUP = re.compile(r"(?:\$\(|`)\s*(?:which|command -v|type -p)\s+(\S+?)\s*[)`]
 # Words after which the real command is still to come.
 _PREFIXES = {"!", "{", "do", "then", "else", "if", "while", "until", "export"}
 _WRAPPERS = {"time", "timeout", "env", "exec", "nohup", "nice", "sudo", "stdbuf", "command"}
+# The scanner knows Open MPI's options. It is given each of Hydra's as one of those, with as many values.
+_HYDRA_OPTIONS = {
+    f"{dashes}{name}": stand_in
+    for stand_in, names in {
+        "--host": "hosts",
+        "--hostfile": "f",
+        "--npernode": "ppn",
+        "--pmixmca": "genv env",
+        "--output-filename": "iface launcher genvlist envlist prepend-pattern outfile-pattern",
+        "--tag-output": "l prepend-rank genvall genvnone envall envnone print-all-exitcodes",
+    }.items()
+    for name in names.split()
+    for dashes in ("-", "--")
+}
 
 
 class Edit(NamedTuple):
@@ -73,7 +87,7 @@ class ReportedCommand:
 
     @cached_property
     def segments(self) -> list[Segment]:
-        return scan([word.text for word in self.words[1:]])
+        return scan([_HYDRA_OPTIONS.get(word.text, word.text) for word in self.words[1:]])
 
     @property
     def options(self) -> list[Option]:

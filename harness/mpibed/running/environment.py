@@ -15,6 +15,7 @@ _SHORTEST_SECRET = 4  # masking every "1" or "C" would make the output unreadabl
 _WITHHELD_PREFIXES = (
     *("OMPI_", "OPAL_", "ORTE_", "PRTE_", "PMIX_", "PMI_", "MPIEXEC_", "MPI4PY_", "HWLOC_", "MPIBED_"),
     *("UCX_", "UCC_", "FI_", "PSM2_", "PSM3_", "SLURM_", "PBS_", "LSB_", "SGE_", "BASH_FUNC_"),
+    *("MPIR_CVAR_", "MPICH_", "HYDRA_"),
 )
 # These would change how the command or the ranks start, or describe the caller's own shell.
 _WITHHELD = {"BASH_ENV", "ENV", "BASHOPTS", "SHELLOPTS", "CDPATH", "PWD", "OLDPWD", "SHLVL", "HOSTNAME"}

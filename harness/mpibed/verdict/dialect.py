@@ -27,12 +27,14 @@ _FLAGS: dict[FamilyName, str] = {
 }
 # What both launchers take with a value, so that the value is not mistaken for the program.
 _WITH_VALUE = {"n", "np", "host", "hostfile", "machinefile", "wdir", "bind-to", "map-by", "timeout", "path"}
+# Values of --map-by and --bind-to that Hydra lacks, and may ignore.
+_OPEN_MPI_POLICY = re.compile(r"(ppr|slot|node|package|seq|dist|rankfile|pe-list)\b|\w*:[A-Za-z]")
 
 # A macro that a program tests for, as in `#ifdef OMPI_MAJOR_VERSION`, ties it to nothing.
 _WORDS: dict[FamilyName, re.Pattern[str]] = {
     "openmpi": re.compile(
         r"\b(?:(?:OMPI|PRTE|PMIX)_MCA_\w+|OMPI_(?:COMM_\w+|MPI_THREAD_LEVEL)|OPAL_SYSCONFDIR|mca-params\.conf"
-        r"|ompi_comm_\w+|ompi_info)"
+        r"|ompi_comm_\w+|ompi_info|[\w.-]+ +slots=\d+)"
     ),
     "mpich": re.compile(r"\b(?:MPIR_CVAR_\w+|HYDRA_\w+|mpichversion|mpivars)"),
 }
@@ -49,7 +51,9 @@ def foreign_usage(case: Case, script: Script, family: FamilyName) -> str | None:
     if family in named_families(case):
         return None
     for other in TITLES.keys() - {family}:
-        for flag in _launch_flags(script):
+        for flag, value in _launch_flags(script):
+            if other == "openmpi" and flag.endswith(("map-by", "bind-to")) and _OPEN_MPI_POLICY.match(value):
+                return f"uses Open MPI's {flag} {value}"
             if is_flag_of(other, flag):
                 return f"uses {TITLES[other]}'s flag {flag}"
         text = _COMMENT.sub("", "\n".join([case.run, *case.files.values()]))
@@ -63,8 +67,8 @@ def is_flag_of(family: FamilyName, flag: str) -> bool:
     return flag.lstrip("-") in _FLAGS[family].split()
 
 
-def _launch_flags(script: Script) -> Iterator[str]:
-    """Yield the flags of each launcher that the script itself runs, up to the program's name."""
+def _launch_flags(script: Script) -> Iterator[tuple[str, str]]:
+    """Yield the flags of each launcher that the script runs, with the values of those that both take."""
     for command in script.commands:
         if not command.launches:
             continue
@@ -73,7 +77,7 @@ def _launch_flags(script: Script) -> Iterator[str]:
         for word in words:
             if not word.startswith("-"):
                 break
-            flag, equals, _ = word.partition("=")
-            yield flag
+            flag, equals, value = word.partition("=")
             if flag.lstrip("-") in _WITH_VALUE and not equals:
-                next(words, None)
+                value = next(words, "")
+            yield flag, value.strip("'\"")

@@ -179,7 +179,8 @@ def _lacking(output: _Transcript, evidence: Evidence) -> Iterator[SetupFailure]:
             "the nodes' gfortran cannot read this target's Fortran modules", lines, lacking=True
         )
     for line in output.matching(_HYDRA_REFUSES):
-        if is_flag_of("openmpi", flag := line.split()[-1].partition("=")[0]):
+        flag = line.split()[-1].partition("=")[0]
+        if is_flag_of("openmpi", flag) or flag == "timeout":  # Hydra reads MPIEXEC_TIMEOUT
             yield SetupFailure(f"uses Open MPI's flag --{flag}", [line], lacking=True)
     if lines := output.about("has detected an attempt to run as root"):
         yield SetupFailure(

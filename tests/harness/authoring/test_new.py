@@ -32,6 +32,12 @@ def test_every_command_with_prose_around_it(new, form):
         assert case.run == expected
 
 
+def test_a_command_for_hydra_keeps_its_words_and_gets_its_hosts(new):
+    command = "mpiexec -ppn 1 -genv MPIR_CVAR_NOLOCAL 1 -l -hosts alpha,beta -n 2 python prog.py"
+    case = new(f"It hangs:\n\n    $ {command}\n")
+    assert (case.run, [node.name for node in nodes_of(case)]) == (command, ["alpha", "beta"])
+
+
 @pytest.mark.parametrize(("index", "ranks"), [(4, 4), (7, 6), (11, 2), (14, 8)])
 def test_commands_that_leave_the_cluster_open_start_their_ranks(new, index, ranks):
     Path("program").write_text("#!/bin/sh\n")

@@ -60,6 +60,9 @@ def test_a_required_release_rules_out_the_families_that_it_does_not_name():
     [
         ("mpirun -n 2 --host n1,n2 --bind-to none ./a.out --mca -ppn", None, None),
         ("timeout 9 mpirun -np 2 --mca btl self ./a.out", None, "uses Open MPI's flag --mca"),
+        ("mpirun --map-by ppr:1:node ./a.out", None, "uses Open MPI's --map-by ppr:1:node"),
+        ("mpirun --map-by socket --bind-to=core:2 ./a.out", None, None),
+        ("echo n1 slots=2 >h; mpirun --hostfile h ./a.out", None, "uses Open MPI's n1 slots=2"),
         ("mpiexec -n 1 -x A ./a.out", None, "uses Open MPI's flag -x"),
         ("OMPI_MCA_pml=ob1 mpirun ./a.out", None, "uses Open MPI's OMPI_MCA_pml"),
         ("mpirun ./a.out  # OMPI_MCA_pml makes no difference", None, None),

@@ -62,7 +62,7 @@ def test_the_same_libraries_load_into_a_program_of_musl(libraries, tmp_path):
 
 def test_a_child_of_hydra_s_proxy_is_a_rank_and_no_daemon(libraries, tmp_path):
     (tmp_path / "hydra_pmi_proxy").symlink_to(os.path.realpath(sys.executable))
-    proxy = "import subprocess; subprocess.run(['env', 'PMI_RANK=3', 'false'], preexec_fn=__import__('os').setsid)"
+    proxy = "import os, subprocess; subprocess.run(['env', 'PMI_RANK=3', 'false'], preexec_fn=os.setsid)"
     variables = {
         "LD_PRELOAD": str(libraries / "probe.so"),
         "MPIBED_TRACE": str(tmp_path),
