@@ -3,6 +3,8 @@ title: MPI_File_open aborts on a long path
 issue: https://github.com/open-mpi/ompi/issues/13565
 affected: "<5.0.10"
 defect: lock-test-fixed-buffer
+requires:
+  release: {openmpi: ">=3.1.2", mpich: ">=3.2"}  # the build of 3.1.0 overflows with no message
 
 files:
   deep.cpp: |

@@ -3,6 +3,7 @@ import os
 import pytest
 
 from mpibed.case.loading import load_cases
+from mpibed.support.families import by_family
 from mpibed.support.paths import bundled
 from mpibed.support.releases import in_ranges
 from mpibed_runtime.defects import registry
@@ -22,8 +23,9 @@ def test_every_defect_has_a_case():
 def test_a_case_and_its_defect_agree_on_the_releases(case):
     """A rejected fix was in no release, though the case that catches it may catch the original bug too."""
     affected = list(load_defect(case.defect).affected) or case.affected
+    required = by_family(case.requires.release).get("openmpi", ">=0")
     for release in RELEASES["openmpi"]:
-        if str(release).startswith(case.series) and in_ranges(release, case.requires.release or ">=0"):
+        if str(release).startswith(case.series) and in_ranges(release, required):
             assert in_ranges(release, case.affected) == in_ranges(release, affected), release
 
 

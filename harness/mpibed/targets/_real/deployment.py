@@ -41,7 +41,7 @@ printf '#include <mpi.h>\\nint main() {{ MPI_Init(0, 0); return MPI_Finalize(); 
 if mpicc trivial.c -o trivial; then {mpirun} ./trivial; else {mpirun} sleep 1; fi
 """
 
-# An installed release lacks these names, which differ from the C wrappers' only in case.
+# On a Mac an installed release lacks these names, which differ from the C wrappers' only in case.
 _CXX_ALIASES = {"mpiCC": "mpicxx", "oshCC": "oshcxx", "shmemCC": "shmemcxx"}
 
 

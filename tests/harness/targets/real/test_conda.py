@@ -61,6 +61,7 @@ def channel(tmp_path, monkeypatch):
         )
     for name in [name for name in os.environ if name.startswith(("CONDA", "MAMBA", "XDG_CONFIG"))]:
         monkeypatch.delenv(name)
+    monkeypatch.setattr("mpibed.targets._real.forge.archives._ignores_case", lambda _: True)
     monkeypatch.setenv("HOME", str(tmp_path))
     monkeypatch.setenv("MPIBED_CACHE", str(tmp_path / "cache"))
     (tmp_path / ".condarc").write_text(f"mirrored_channels: {{conda-forge: ['{channel.as_uri()}']}}")

@@ -1,7 +1,6 @@
 """Downloads packages, and takes out the files whose names differ from others' only in case.
 
-A Mac's file system would unpack mpiCC over mpicc. They are taken out on every system, so that an installed
-release has the same programs everywhere.
+A Mac's file system would unpack mpiCC over mpicc. Repacking is slow, so it is done only on such a system.
 """
 
 from __future__ import annotations
@@ -10,7 +9,6 @@ import hashlib
 import io
 import json
 import shutil
-import sys
 import tarfile
 import tempfile
 from collections.abc import Iterable, Sequence
@@ -58,14 +56,19 @@ async def without_twins(archives: Sequence[Path], scratch: Path) -> list[Path]:
     """Return the archives. One that holds a twin is replaced by a copy in `scratch` that does not."""
     from rattler.package_streaming import PackageArchive
 
+    if not _ignores_case(scratch):
+        return list(archives)
     contents = {}
     for archive in archives:
         listing = await (await PackageArchive.from_path(archive)).paths_json()
         contents[archive] = {str(entry.relative_path) for entry in listing.paths}
     twins = _twins(name for names in contents.values() for name in names)
-    if sys.platform == "linux":  # repacking is slow, and MPICH's twins are only pages of its manual
-        twins = {name for name in twins if not name.startswith(("share/doc/", "share/man/"))}
     return [await _repack(each, twins, scratch) if twins & contents[each] else each for each in archives]
+
+
+def _ignores_case(folder: Path) -> bool:
+    (folder / "case").touch()
+    return (folder / "CASE").exists()
 
 
 def _twins(names: Iterable[str]) -> set[str]:
