@@ -3,6 +3,8 @@ title: Repeated MPI_Dist_graph_create hangs
 issue: https://github.com/open-mpi/ompi/issues/13918
 affected: "<5.0.11"
 defect: dist-graph-fixed-tag
+requires:
+  release: {openmpi: ">=3.1", mpich: ">=4.1"}  # before 4.1, ranks that share cores spin for minutes
 
 files:
   prog.py: |
