@@ -12,6 +12,8 @@ class CollProfile(NamedTuple):
     han_simple: tuple[str, ...]  # the operations that are unpipelined by default
     han_inter_node: str  # the component that HAN hands operations to between nodes, barrier aside
     ucc_operations: tuple[str, ...]  # in the order in which UCC saves their fallbacks
+    tuned_lacks: tuple[str, ...]  # the algorithms that coll/tuned does not have
+    tuned_file_first: bool  # a file of rules comes before a forced algorithm
 
 
 _UCC = ("allreduce", "barrier", "bcast", "alltoall", "alltoallv", "allgather", "allgatherv", "reduce")
@@ -25,6 +27,8 @@ V41 = CollProfile(
     han_simple=(),
     han_inter_node="basic",
     ucc_operations=(*_UCC, "reduce_scatter_block"),
+    tuned_lacks=("sparbit",),
+    tuned_file_first=True,
 )
 V50 = CollProfile(
     components=("adapt", "basic", "han", "inter", "libnbc", "self", "tuned", "sm", "ucc"),
@@ -43,4 +47,6 @@ V50 = CollProfile(
         "scatter",
         "scatterv",
     ),
+    tuned_lacks=(),
+    tuned_file_first=False,
 )

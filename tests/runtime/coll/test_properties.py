@@ -1,8 +1,11 @@
 """Every component against a plain reference. `programs/properties.py` draws the inputs."""
 
+import re
 from pathlib import Path
 
 import pytest
+
+from mpibed_runtime.coll.tuned.catalogue import ALGORITHMS
 
 PROGRAM = (Path(__file__).parent / "programs" / "properties.py").read_text()
 SMALL_SEGMENTS = {f"coll_han_{name}_segsize": 500 for name in ("allreduce", "bcast", "reduce")}
@@ -39,3 +42,21 @@ def test_components_agree_with_the_reference(mpi, name):
     assert run.stdout == "all agree\n"
     providers = {comm["coll"]["reduce"] for facts in run.ranks for comm in facts["comms"].values()}
     assert providers >= set(serving.split())
+
+
+@pytest.mark.parametrize("number", [1, 2, 4, 9])
+def test_forced_algorithms_agree_with_the_reference(mpi, number):
+    """test_algorithms.py has the algorithms one by one. Here they meet datatypes, transports and HAN."""
+    usable = {
+        operation: [name for name in table if name != "two_proc"] for operation, table in ALGORITHMS.items()
+    }
+    forced = {operation: names[min(number, len(names)) - 1] for operation, names in usable.items()}
+    options = " ".join(f"--mca coll_tuned_{operation}_algorithm {name}" for operation, name in forced.items())
+    run = mpi(
+        "mpirun --host n1:3,n2:3 --bind-to none -x ONLY_COMMUTATIVE=1 --mca coll_tuned_use_dynamic_rules 1 "
+        f"--mca coll_tuned_verbose 1 {options} python -m mpi4py properties.py {number} 3 tuned han",
+        files={"properties.py": PROGRAM},
+        cluster={"nodes": 2},
+    )
+    assert run.stdout == "all agree\n"
+    assert set(re.findall(r"coll:tuned: (\w+) of .*: \d (\S+) \(forced\)", run.stderr)) == set(forced.items())

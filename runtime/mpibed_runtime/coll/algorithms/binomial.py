@@ -1,7 +1,7 @@
-"""Algorithms over a binomial tree.
+"""Algorithms over a binomial tree whose subtrees are runs of ranks.
 
-All ranks of a job share one machine, so the total number of messages and connections counts for more
-than the number of rounds. A tree needs the fewest of both.
+They serve the components whose own algorithms are not modelled. All ranks of a job share one machine, so the
+total number of messages and connections counts for more than the number of rounds. A tree needs the fewest.
 """
 
 from functools import lru_cache, partial

@@ -1,64 +1,129 @@
-"""Algorithms in which all ranks work at once: round a ring, or with a partner."""
+"""Algorithms in which a rank deals with one peer, or a few, at a time."""
 
-from collections.abc import Iterator
-
-from mpibed_runtime.coll.algorithms.buffers import blocks, deliver, in_place, scratch, shares
+from mpibed_runtime.coll.algorithms import ring
+from mpibed_runtime.coll.algorithms.buffers import blocks, deliver
 from mpibed_runtime.coll.base.schedule import Channel, Schedule
-from mpibed_runtime.core.collectives import Views
-from mpibed_runtime.core.op import Reduction
+from mpibed_runtime.core.collectives import NOTHING, Views
+from mpibed_runtime.core.errors import ErrorClass, MpiError
 
 
-def pair_allreduce(channel: Channel, send: memoryview, recv: memoryview, op: Reduction) -> Schedule:
-    """For two ranks. Both put rank 0's data on the left, so they get the same floating-point result."""
-    peer = 1 - channel.rank
-    theirs = scratch(len(send))
-    yield channel.recv(theirs, peer), channel.send(send, peer)
-    if channel.rank == 0:
-        op.apply(send, theirs)
-        deliver(theirs, recv)
-    else:
-        deliver(send, recv)
-        op.apply(theirs, recv)
+def _only_peer(channel: Channel) -> int:
+    if channel.size != 2:
+        raise MpiError(
+            ErrorClass.UNSUPPORTED_OPERATION, f"the algorithm two_proc needs 2 ranks, not {channel.size}"
+        )
+    return 1 - channel.rank
 
 
-def _ring_steps(channel: Channel, first: int) -> Iterator[tuple[int, int]]:
-    """Give, for each step, the block to pass to the right and the block that comes from the left."""
-    for step in range(channel.size - 1):
-        yield (first - step) % channel.size, (first - step - 1) % channel.size
+def two_rank_barrier(channel: Channel) -> Schedule:
+    peer = _only_peer(channel)
+    yield channel.recv(NOTHING, peer), channel.send(NOTHING, peer)
 
 
-def ring_allgatherv(channel: Channel, send: memoryview, recvs: Views) -> Schedule:
-    left, right = (channel.rank - 1) % channel.size, (channel.rank + 1) % channel.size
+def two_rank_allgatherv(channel: Channel, send: memoryview, recvs: Views) -> Schedule:
+    peer = _only_peer(channel)
+    yield channel.recv(recvs[peer], peer), channel.send(send, peer)
     deliver(send, recvs[channel.rank])
-    for outgoing, incoming in _ring_steps(channel, channel.rank):
-        yield channel.recv(recvs[incoming], left), channel.send(recvs[outgoing], right)
 
 
-def ring_allgather(channel: Channel, send: memoryview, recv: memoryview) -> Schedule:
-    return ring_allgatherv(channel, send, blocks(recv, channel.size))
+def two_rank_allgather(channel: Channel, send: memoryview, recv: memoryview) -> Schedule:
+    return two_rank_allgatherv(channel, send, blocks(recv, channel.size))
 
 
-def ring_allreduce(channel: Channel, send: memoryview, recv: memoryview, op: Reduction) -> Schedule:
-    """Reduce one share on each rank, then pass the shares round. For commutative operations only."""
-    left, right = (channel.rank - 1) % channel.size, (channel.rank + 1) % channel.size
-    own, totals = shares(send, channel.size, op.itemsize), shares(recv, channel.size, op.itemsize)
-    # In place, receiving into `recv` would overwrite this rank's own data before it has been added.
-    landing = scratch(len(own[0])) if in_place(send, recv) else None
-    ready = own[left]
-    for _, incoming in _ring_steps(channel, left):
-        total = totals[incoming]
-        part = total if landing is None else landing[: len(total)]
-        yield channel.recv(part, left), channel.send(ready, right)
-        op.apply(own[incoming], part)
-        deliver(part, total)
-        ready = total
-    yield from ring_allgatherv(channel, totals[channel.rank], totals)
+def two_rank_alltoall(channel: Channel, send: memoryview, recv: memoryview) -> Schedule:
+    _only_peer(channel)
+    return _alltoall_in_batches(channel, blocks(send, 2), blocks(recv, 2), 1)
+
+
+def neighbour_allgatherv(channel: Channel, send: memoryview, recvs: Views) -> Schedule:
+    """Swap with the two neighbours in turn. After the first round, blocks travel in pairs."""
+    rank, size = channel.rank, channel.size
+    if size % 2:
+        yield from ring.allgatherv(channel, send, recvs)
+        return
+    deliver(send, recvs[rank])
+    yield channel.recv(recvs[rank ^ 1], rank ^ 1), channel.send(recvs[rank], rank ^ 1)
+    latest = own_pair = rank - rank % 2
+    side = 1 if rank % 2 else -1
+    for step in range(1, size // 2):
+        peer, incoming = (rank + side) % size, (own_pair + side * 2 * ((step + 1) // 2)) % size
+        receives = [channel.recv(view, peer) for view in recvs[incoming : incoming + 2]]
+        yield receives + [channel.send(view, peer) for view in recvs[latest : latest + 2]]
+        latest, side = incoming, -side
+
+
+def neighbour_allgather(channel: Channel, send: memoryview, recv: memoryview) -> Schedule:
+    if channel.size % 2:
+        return ring.allgather(channel, send, recv)
+    return neighbour_allgatherv(channel, send, blocks(recv, channel.size))
+
+
+def _alltoall_in_batches(channel: Channel, sends: Views, recvs: Views, batch: int) -> Schedule:
+    """Send to the next `batch` ranks above, and receive from as many below. Empty blocks cost no message."""
+    rank, size = channel.rank, channel.size
+    deliver(sends[rank], recvs[rank])
+    for nearest in range(1, size, batch):
+        distances = range(nearest, min(nearest + batch, size))
+        sources = [(rank - distance) % size for distance in distances]
+        targets = [(rank + distance) % size for distance in distances]
+        receives = [channel.recv(recvs[source], source) for source in sources if recvs[source]]
+        yield receives + [channel.send(sends[target], target) for target in targets if sends[target]]
+
+
+def pairwise_alltoallv(channel: Channel, sends: Views, recvs: Views) -> Schedule:
+    return _alltoall_in_batches(channel, sends, recvs, 1)
 
 
 def pairwise_alltoall(channel: Channel, send: memoryview, recv: memoryview) -> Schedule:
-    """Exchange with one peer at a time, which bounds what is in flight."""
-    sends, recvs = blocks(send, channel.size), blocks(recv, channel.size)
-    deliver(sends[channel.rank], recvs[channel.rank])
-    for distance in range(1, channel.size):
-        source, target = (channel.rank - distance) % channel.size, (channel.rank + distance) % channel.size
-        yield channel.recv(recvs[source], source), channel.send(sends[target], target)
+    return pairwise_alltoallv(channel, blocks(send, channel.size), blocks(recv, channel.size))
+
+
+def limited_alltoall(channel: Channel, send: memoryview, recv: memoryview, *, max_requests: int) -> Schedule:
+    """Keep at most `max_requests` sends under way, or any number if that is 0."""
+    batch = max_requests if max_requests > 0 else channel.size
+    return _alltoall_in_batches(channel, blocks(send, channel.size), blocks(recv, channel.size), batch)
+
+
+def invited_gather(
+    channel: Channel, send: memoryview, recv: memoryview, root: int, *, segment_size: int
+) -> Schedule:
+    """A rank sends only when the root asks it to, and the root asks the next once a first segment is in."""
+    block = len(recv) // channel.size if channel.rank == root else len(send)
+    first = segment_size if segment_size > 0 else block
+    if channel.rank != root:
+        yield (channel.recv(NOTHING, root),)
+        yield channel.send(send[:first], root), channel.send(send[first:], root)
+        return
+    rests = []
+    for peer, view in enumerate(blocks(recv, channel.size)):
+        if peer == root:
+            deliver(send, view)
+            continue
+        beginning = channel.recv(view[:first], peer)
+        rests.append(channel.recv(view[first:], peer))
+        yield channel.send(NOTHING, peer), beginning
+    yield rests
+
+
+def _scatter_in_batches(
+    channel: Channel, send: memoryview, recv: memoryview, root: int, batch: int
+) -> Schedule:
+    if channel.rank != root:
+        yield (channel.recv(recv, root),)
+        return
+    sends = blocks(send, channel.size)
+    for first in range(0, channel.size, batch):
+        peers = range(first, min(first + batch, channel.size))
+        yield [channel.send(sends[peer], peer) for peer in peers if peer != root]
+    deliver(sends[root], recv)
+
+
+def one_by_one_scatter(channel: Channel, send: memoryview, recv: memoryview, root: int) -> Schedule:
+    return _scatter_in_batches(channel, send, recv, root, 1)
+
+
+def limited_scatter(
+    channel: Channel, send: memoryview, recv: memoryview, root: int, *, max_requests: int
+) -> Schedule:
+    """Wait after every `max_requests` sends, or only at the end if that is 0 or 1."""
+    return _scatter_in_batches(channel, send, recv, root, max_requests if max_requests > 1 else channel.size)

@@ -7,6 +7,7 @@ takes a random part of the world in a random order, once for each coll preferenc
 """
 
 import operator
+import os
 import random
 import sys
 from array import array
@@ -61,6 +62,9 @@ REDUCTIONS = [
     (INT, COMPOSE, compose),
     (SPACED, COMPOSE, compose),
 ]
+# Some of tuned's algorithms, when they are forced, are wrong for an operation that does not commute.
+if os.environ.get("ONLY_COMMUTATIVE"):
+    REDUCTIONS = [each for each in REDUCTIONS if each[1] is not COMPOSE]
 
 
 class Trial:
@@ -277,7 +281,7 @@ def main(seed, rounds, preferences):
         for comm in comms:
             for preference in preferences:
                 check_all(comm, side, draw.randrange(1 << 30), preference)
-    if "tuned" in preferences:
+    if "tuned" in preferences and not os.environ.get("ONLY_COMMUTATIVE"):
         check_large(WORLD, "tuned")
     if WORLD.rank == 0:
         print("all agree")
