@@ -56,6 +56,7 @@ fidelity: $(READY)
 	$(BIN)/python -m tests.fidelity.cases
 	$(BIN)/python -m tests.fidelity.placement
 	$(BIN)/python -m tests.fidelity.coll_selection
+	$(BIN)/python -m tests.fidelity.coll_algorithms
 
 conformance: $(READY)
 	$(BIN)/python -m tests.conformance.suite $(ARGS)

@@ -67,12 +67,15 @@ def _swap_groups(
         yield channel.recv(incoming, partner), channel.send(outgoing, partner)
     place = own % (2 * width)
     served = size - (own - place + width)
-    while 0 < served < width and place < width:
-        if place < served and place + served < width:
-            yield (channel.send(incoming, (channel.rank + served) % size),)
-        elif served <= place < 2 * served:
-            yield (channel.recv(incoming, (channel.rank - served) % size),)
-        served *= 2
+    if not (served > 0 and place < width):
+        return
+    for distance in reversed([*_widths(width)]):
+        offset = place % distance
+        if offset < served <= offset + distance:
+            if place & distance:
+                yield (channel.recv(incoming, (channel.rank - distance) % size),)
+            else:
+                yield (channel.send(incoming, (channel.rank + distance) % size),)
 
 
 def spread_blocks(channel: Channel, data: memoryview, block: int, first: int) -> Schedule:

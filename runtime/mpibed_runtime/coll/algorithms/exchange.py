@@ -1,7 +1,7 @@
 """Algorithms in which a rank deals with one peer, or a few, at a time."""
 
 from mpibed_runtime.coll.algorithms import ring
-from mpibed_runtime.coll.algorithms.buffers import blocks, deliver
+from mpibed_runtime.coll.algorithms.buffers import blocks, copied, deliver, scratch
 from mpibed_runtime.coll.base.schedule import Channel, Schedule
 from mpibed_runtime.core.collectives import NOTHING, Views
 from mpibed_runtime.core.errors import ErrorClass, MpiError
@@ -47,8 +47,11 @@ def neighbour_allgatherv(channel: Channel, send: memoryview, recvs: Views) -> Sc
     side = 1 if rank % 2 else -1
     for step in range(1, size // 2):
         peer, incoming = (rank + side) % size, (own_pair + side * 2 * ((step + 1) // 2)) % size
-        receives = [channel.recv(view, peer) for view in recvs[incoming : incoming + 2]]
-        yield receives + [channel.send(view, peer) for view in recvs[latest : latest + 2]]
+        first, second = recvs[incoming : incoming + 2]
+        both = scratch(len(first) + len(second))
+        yield channel.recv(both, peer), channel.send(copied(*recvs[latest : latest + 2]), peer)
+        deliver(both[: len(first)], first)
+        deliver(both[len(first) :], second)
         latest, side = incoming, -side
 
 

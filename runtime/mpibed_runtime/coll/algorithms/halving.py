@@ -8,7 +8,7 @@ from functools import lru_cache
 from itertools import accumulate
 
 from mpibed_runtime.coll.algorithms import composed, linear
-from mpibed_runtime.coll.algorithms.buffers import copied, deliver, in_place, scratch
+from mpibed_runtime.coll.algorithms.buffers import blocks, copied, deliver, in_place, scratch
 from mpibed_runtime.coll.algorithms.pairs import Pairing, pairing
 from mpibed_runtime.coll.base.schedule import Channel, Schedule
 from mpibed_runtime.core.op import Reduction
@@ -58,13 +58,13 @@ def _reduce_shares(
     if pairs.mate is not None:
         (halves,) = _halves(channel.rank % 2, 1, len(send), op.itemsize)
         yield from _reduce_half(channel, send, total, op, pairs.mate, halves)
-        if pairs.index is None:
+        if pairs.place is None:
             yield (channel.send(total[halves[0]], pairs.mate),)
         else:
             yield (channel.recv(total[halves[1]], pairs.mate),)
         own = total
-    if pairs.index is not None:
-        rounds = _halves(pairs.index, len(pairs.partners), len(send), op.itemsize)
+    if pairs.place is not None:
+        rounds = _halves(pairs.place, len(pairs.partners), len(send), op.itemsize)
         room = None
         for partner, halves in zip(pairs.partners, rounds, strict=True):
             yield from _reduce_half(channel, own, total, op, partner, halves, room)
@@ -82,12 +82,12 @@ def rabenseifner_allreduce(channel: Channel, send: memoryview, recv: memoryview,
         yield from linear.allreduce(channel, send, recv, op)
         return
     yield from _reduce_shares(channel, send, recv, op, pairs)
-    if pairs.index is not None:
-        rounds = _halves(pairs.index, len(pairs.partners), len(send), op.itemsize)
+    if pairs.place is not None:
+        rounds = _halves(pairs.place, len(pairs.partners), len(send), op.itemsize)
         for partner, (kept, given) in zip(reversed(pairs.partners), reversed(rounds), strict=True):
             yield channel.recv(recv[given], partner), channel.send(recv[kept], partner)
     if pairs.mate is not None:
-        yield ((channel.recv if pairs.index is None else channel.send)(recv, pairs.mate),)
+        yield ((channel.recv if pairs.place is None else channel.send)(recv, pairs.mate),)
 
 
 def rabenseifner_reduce(
@@ -187,4 +187,17 @@ def reduce_scatter_block(channel: Channel, send: memoryview, recv: memoryview, o
 def butterfly_reduce_scatter_block(
     channel: Channel, send: memoryview, recv: memoryview, op: Reduction
 ) -> Schedule:
-    return butterfly_reduce_scatter(channel, send, recv, [len(send) // channel.size] * channel.size, op)
+    """With a power of two of ranks, each keeps the blocks whose numbers end in the same bits as its own."""
+    rank, size = channel.rank, channel.size
+    if size.bit_count() > 1:
+        yield from butterfly_reduce_scatter(channel, send, recv, [len(send) // size] * size, op)
+        return
+    total = send
+    for step in range(size.bit_length() - 1):
+        partner, bit, held = rank ^ 1 << step, rank >> step & 1, blocks(total, size >> step)
+        total, theirs = copied(*held[bit::2]), scratch(len(total) // 2)
+        yield channel.recv(theirs, partner), channel.send(copied(*held[1 - bit :: 2]), partner)
+        if rank < partner:
+            total, theirs = theirs, total
+        op.apply(theirs, total)
+    deliver(total, recv)

@@ -11,7 +11,7 @@ from typing import NamedTuple
 class Pairing(NamedTuple):
     members: list[int]
     mate: int | None  # the other rank of this one's pair
-    index: int | None  # this rank's place in `members`
+    place: int | None  # this rank's place in `members`
     partners: list[int]  # the members whose index differs in one bit, lowest bit first
 
 

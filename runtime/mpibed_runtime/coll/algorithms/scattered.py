@@ -13,9 +13,9 @@ def _scatter_blocks(channel: Channel, data: memoryview, block: int, root: int) -
         return data[start : start + binomial.tree_of(rank, channel.size, root).span * block]
 
     parent, children, _ = binomial.tree_of(channel.rank, channel.size, root)
-    if parent is not None:
+    if parent is not None and share(channel.rank):
         yield (channel.recv(share(channel.rank), parent),)
-    yield [channel.send(share(child), child) for child in reversed(children)]
+    yield [channel.send(share(child), child) for child in reversed(children) if share(child)]
 
 
 def doubling_bcast(channel: Channel, data: memoryview, root: int) -> Schedule:
