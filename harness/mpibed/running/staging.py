@@ -33,11 +33,12 @@ def stage(
     facts: bool,
     passed: Mapping[str, str] | None,
     path: tuple[PurePosixPath, ...] = (),
+    last: tuple[PurePosixPath, ...] = (),
 ) -> Environment:
     """Set each node's environment, and return what was set on the first, less what came from the caller.
 
     `passed` is added to a clean environment. With None, the caller's whole environment is kept. `path` goes
-    on PATH before the target's own directories.
+    on PATH before the target's own directories, and `last` after all others.
     """
     nodes.put(_hardware(nodes, backend))
     inherited = callers_environment() if passed is None and backend.host_files else {}
@@ -55,9 +56,9 @@ def stage(
     ours = ":".join(map(str, [*path, *deployment.path, *hidden, stand_ins]))
 
     own = {node.name: _own(node.name, nodes, deployment, facts=facts) for node in nodes.cluster.nodes}
-    whole_path = {"PATH": ":".join(filter(None, [ours, users_path, system]))}
+    whole_path = {"PATH": ":".join(filter(None, [ours, users_path, system, *map(str, last)]))}
     nodes.configure({name: _combined(base, each, passed) | whole_path for name, each in own.items()})
-    return own[first] | {"PATH": f"{ours}:{system}"}
+    return own[first] | {"PATH": ":".join([ours, system, *map(str, last)])}
 
 
 def working_directory(

@@ -32,6 +32,7 @@ from mpibed.running.shell_traps import script_command, script_files, with_logs
 from mpibed.running.staging import stage, working_directory
 from mpibed.running.traffic import Meter
 from mpibed.running.waiting import ScriptWait, Slow
+from mpibed.stand_ins import StandIns
 from mpibed.support import limits
 from mpibed.support.errors import Skip, TestbedError, UsageError
 from mpibed.support.tools import may_compile
@@ -145,11 +146,14 @@ class Testbed:
         with self._start() as nodes, closing(Capture()) as capture:
             nodes.put(working_directory(files, nodes.home) | script_files(nodes, script))
             meter = Meter(nodes, metered)
-            needs = replace(self._needs, compiles=may_compile(script, files))
+            stand_ins = StandIns.for_script(nodes, script, files)
+            needs = replace(self._needs, compiles=stand_ins.are_named or may_compile(script, files))
             deployment = self.target.deploy(needs, nodes, facts=True)
+            path, last = (*meter.path, *stand_ins.path_before), stand_ins.path_after
             environment = stage(
-                deployment, self.backend, nodes, facts=True, passed=self._env, path=meter.path
+                deployment, self.backend, nodes, facts=True, passed=self._env, path=path, last=last
             )
+            stand_ins.install()
             if prepare:
                 prepare(nodes)
             command = nodes.start(self.cluster.nodes[0].name, script_command(nodes), capture)
@@ -182,12 +186,17 @@ class Testbed:
         began = time.monotonic()
         capture = Capture(bounded=False)
         with self._start(home) as nodes:
+            stand_ins = StandIns.for_command(nodes, argv, home)
             # The user's directory may hold any program, so expect a compiled one unless Python is named.
-            needs = replace(self._needs, compiles=not _PYTHON_PROGRAM.search(" ".join(argv)))
-            deployment = self.target.deploy(needs, nodes, facts=facts)
-            environment = stage(deployment, self.backend, nodes, facts=facts, passed=None)
+            compiles = stand_ins.are_named or not _PYTHON_PROGRAM.search(" ".join(argv))
+            deployment = self.target.deploy(replace(self._needs, compiles=compiles), nodes, facts=facts)
+            path, last = stand_ins.path_before, stand_ins.path_after
+            environment = stage(
+                deployment, self.backend, nodes, facts=facts, passed=None, path=path, last=last
+            )
+            stand_ins.install()
             sink = partial(_tee, capture) if facts else None
-            command = nodes.start(self.cluster.nodes[0].name, argv, sink, stdin=True)
+            command = nodes.start(self.cluster.nodes[0].name, stand_ins.command(argv, home), sink, stdin=True)
             with _terminal_interrupts_only_the_command():
                 while (status := command.wait(_WAIT_SECONDS)) is None:
                     pass

@@ -20,7 +20,8 @@ from mpibed.support.errors import MpibedError, TestbedError
 from mpibed.support.paths import cache_directory
 from mpibed.support.text import notify
 
-_FOLDERS = ("runtime", "openmpi", "mpich", "conda", "wheels")  # every entry's name starts with one of these
+# Every entry's name starts with one of these.
+_FOLDERS = ("runtime", "openmpi", "mpich", "conda", "stand-ins", "wheels")
 _IN_USE = "in-use.lock"
 _USE_LOCKS = "in-use"  # a folder with such a lock for each entry
 

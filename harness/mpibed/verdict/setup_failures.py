@@ -85,7 +85,8 @@ _NO_COMPONENT = re.compile(r"(?s)A requested component was not found.*?Framework
 _HYDRA_REFUSES = re.compile(r"\] match_arg .*unrecognized argument \S+$")
 _FULL_COMPILER_NAME = re.compile(r"\S+-(gcc|g\+\+|gfortran)(-\d+)?")  # as a distribution's wrappers call it
 _LIMIT_SIGNALS = {"SIGXCPU", "SIGXFSZ"}
-_NOT_IMPLEMENTED = re.compile(r"\bNotImplementedError\b")  # mpi4py's word for what the library lacks
+# mpi4py's word for what the library lacks, and a stand-in's for an option that it does not have.
+_NOT_IMPLEMENTED = re.compile(r"\bNotImplementedError\b|: this stand-in lacks ")
 
 
 class SetupFailure(NamedTuple):
