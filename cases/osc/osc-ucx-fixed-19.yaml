@@ -30,14 +30,20 @@ files:
     win.Free()
     print(f"rank {world.rank} got {mine.count(65 + world.rank)} right")
 
-run: mpirun --host n1,n2 --mca osc_ucx_verbose 2 python get.py
+# The reporter's commands. ompi_info starts no component, so it shows 60 with the defect and without.
+run: |
+  export OMPI_MCA_osc_ucx_verbose=999
+  ompi_info -a | grep priority
+  mpirun --host n1,n2 python get.py
 
 symptom:
+  stdout: {contains: '"osc_ucx_priority" (current value: "60"'}
   stderr: {matches: 'osc_ucx_component\.c:\d+ returning priority 19$'}
   ranks:
     all: {windows: [ucx]}
 expect:
-  stdout: {lines: ["rank 0 got 2000 right", "rank 1 got 2000 right"]}
+  stdout:
+    contains: ['"osc_ucx_priority" (current value: "60"', "rank 0 got 2000 right", "rank 1 got 2000 right"]
   stderr: {matches: 'osc_ucx_component\.c:\d+ returning priority 9$'}
   ranks:
     all: {windows: [pt2pt]}

@@ -12,12 +12,13 @@ cluster:
   smsc: [xpmem, cma]
 
 files:
-  # Stands for the reporter's patched coll/sm.
-  components/mca_coll_direct.py: |
-    """coll/direct: a broadcast in which every rank copies straight out of the root."""
+  # Takes the place of coll/sm, which the reporter had patched to use smsc.
+  components/mca_coll_sm.py: |
+    """A broadcast in which every rank copies straight out of the root."""
     from array import array
 
     from mpibed_runtime.coll.base.component import Component, Declined, Module, Offer
+    from mpibed_runtime.coll.sm import PRIORITY
     from mpibed_runtime.smsc.base import Region, SmscFramework
 
 
@@ -38,7 +39,6 @@ files:
             self.previous["bcast"](memoryview(region).cast("B"), root)
             if self.comm.rank != root:
                 self.smsc.endpoint(self.comm.peers[root]).copy_from(buffer, Region(*region))
-                print(f"rank {self.comm.rank}: a single copy returned {bytes(buffer)}")
             self.previous["barrier"]()
 
 
@@ -46,25 +46,24 @@ files:
         def comm_query(self, comm):
             if comm.label != "world":
                 raise Declined("it serves only MPI_COMM_WORLD")
-            return Offer(90, Direct(comm))
-  prog.py: |
-    from mpi4py import MPI
+            return Offer(self.process.variables.get(PRIORITY), Direct(comm))
 
-    world = MPI.COMM_WORLD
-    world.Bcast(bytearray(b"from rank 0" if world.rank == 0 else 11), root=0)
-
-run: mpirun -n 2 --mca pml ucx --mca mca_base_component_path components python prog.py
+# The first job is the reporter's. The second checks the data.
+run: |
+  export OMPI_MCA_mca_base_component_path=components
+  mpirun -n 2 --mca coll basic,libnbc,sm --mca coll_sm_priority 100 --mca smsc xpmem --mca pml ucx osu_bcast
+  mpirun -n 2 --mca coll basic,libnbc,sm --mca coll_sm_priority 100 --mca smsc xpmem --mca pml ucx osu_bcast -c -m 8
 
 symptom:
   stdout:
-    lines: ["rank 0: no smsc endpoint for rank 1", "rank 1: no smsc endpoint for rank 0"]
+    contains: ["rank 0: no smsc endpoint for rank 1", "rank 1: no smsc endpoint for rank 0"]
+    lacks: has an smsc endpoint
   ranks:
-    all: {smsc: xpmem}   # the late selection itself succeeds
+    all: {smsc: xpmem, comms: {world: {coll: {bcast: basic}}}}   # the late selection itself succeeds
 expect:
   stdout:
-    contains:
-      - "rank 0: has an smsc endpoint for rank 1"
-      - "rank 1: has an smsc endpoint for rank 0"
-      - "rank 1: a single copy returned b'from rank 0'"
+    contains: ["rank 0: has an smsc endpoint for rank 1", "rank 1: has an smsc endpoint for rank 0"]
+    matches: ['^1048576 +[0-9.]+$', '^8 +[0-9.]+ +Pass$']
+    lacks: no smsc endpoint
   ranks:
-    all: {smsc: xpmem}
+    all: {smsc: xpmem, comms: {world: {coll: {bcast: sm}}}}
