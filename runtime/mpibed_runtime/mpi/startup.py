@@ -14,7 +14,7 @@ from mpibed_runtime.coll.base.select import CollFramework
 from mpibed_runtime.core.process import THREAD_LEVELS, THREAD_MULTIPLE, THREAD_SINGLE
 from mpibed_runtime.core.selection import show_failure
 from mpibed_runtime.mca.help import HelpError
-from mpibed_runtime.mca.parameter import Parameter, parse_integer
+from mpibed_runtime.mca.parameter import Parameter, parse_integer, verbosity
 from mpibed_runtime.mca.step import step
 from mpibed_runtime.mpi.communicators import Communicators
 from mpibed_runtime.mtl.base import MtlFramework
@@ -34,6 +34,7 @@ YIELD_WHEN_IDLE = Parameter(
     False,
     "Yield the CPU from the start of a wait; always so when the job has more ranks than there are cores",
 )
+ESS_VERBOSE = verbosity("ess_base_verbose")
 
 _THREAD_LEVEL_VARIABLE = "OMPI_MPI_THREAD_LEVEL"
 
@@ -88,6 +89,7 @@ def select_transports(process: Process) -> Pml:
 def _start(process: Process) -> Communicators:
     pmix, variables = process.pmix, process.variables
     process.progress.configure(pmix.size, variables.get(YIELD_WHEN_IDLE))
+    _report_binding(process)
     colls = _open_frameworks(process)
     pml = select_transports(process)
     pml.enable()
@@ -105,6 +107,13 @@ def _start(process: Process) -> Communicators:
         pmix.fence()
     communicators.select_predefined()
     return communicators
+
+
+def _report_binding(process: Process) -> None:
+    if process.series.launch.ess_reports_binding and process.variables.get(ESS_VERBOSE) >= 5:
+        locality = process.pmix.locality(process.pmix.rank)
+        place = f"bound to {locality}" if locality else "is not bound (or bound to all available processors)"
+        process.console.line(f"MCW rank {process.pmix.rank} {place}")
 
 
 def _open_frameworks(process: Process) -> CollFramework:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ctypes
+import io
 import locale
 import os
 import signal
@@ -34,6 +35,9 @@ _AT_EXIT = ctypes.CFUNCTYPE(None)(note_end)
 
 
 def _join() -> Process:
+    # C's exit does not flush Python's streams, to which a plug-in or a defect may print.
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(line_buffering=True)
     process = build_process()
     doorway.set_pointer("describe", _DESCRIBE)
     if process.pmix.singleton:

@@ -15,6 +15,8 @@ class LaunchProfile(NamedTuple):
     mixes_exports: bool
     #: Whether a rank also gets OMPI_WORLD_SIZE and OMPI_WORLD_LOCAL_SIZE.
     has_world_aliases: bool
+    #: Whether a rank prints its binding under ess_base_verbose.
+    ess_reports_binding: bool
     #: Templates for the start of each line under --tag-output and --timestamp-output.
     output_tag: str
     timestamp: str
@@ -36,6 +38,7 @@ V41 = LaunchProfile(
     daemon_refuses_root=False,
     mixes_exports=False,
     has_world_aliases=False,
+    ess_reports_binding=True,
     output_tag="<{stream}>:",
     timestamp="{time}",
     spawn_keeps_exports=True,
@@ -53,6 +56,7 @@ V50 = LaunchProfile(
     daemon_refuses_root=True,
     mixes_exports=True,
     has_world_aliases=True,
+    ess_reports_binding=False,
     output_tag="<{stream}>: ",
     timestamp="[{time}]",
     spawn_keeps_exports=False,
