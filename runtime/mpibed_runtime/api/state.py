@@ -70,7 +70,9 @@ class State:
     def refuse_call(self) -> NoReturn:
         """End the job, as Open MPI does when it is called while it is not running."""
         when = "after MPI_FINALIZE" if self.finalized else "before MPI_INIT"
-        self.abort(1, f"*** An MPI function was called {when} was invoked, which the standard forbids.")
+        name = self.name_of_compiled_call and self.name_of_compiled_call()
+        function = f"The {name}()" if name else "An MPI"
+        self.abort(1, f"*** {function} function was called {when} was invoked, which the standard forbids.")
 
 
 state = State()

@@ -15,7 +15,7 @@ _SYMBOL = struct.Struct("=I2xH16x")  # st_name and st_shndx
 _RELOCATION = struct.Struct("=8xQ8x")  # r_info
 _SHT_RELA, _SHT_DYNAMIC, _SHT_DYNSYM = 4, 6, 11
 _SHF_TLS = 0x400
-_DT_NEEDED, _DT_RPATH, _DT_RUNPATH, _DT_FLAGS_1 = 1, 15, 29, 0x6FFFFFFB
+_DT_NEEDED, _DT_RPATH, _DT_FLAGS_1 = 1, 15, 0x6FFFFFFB
 _DF_1_PIE = 0x08000000
 _COPY_RELOCATION = {62: 5, 183: 1024}  # on x86-64 and on AArch64
 
@@ -42,10 +42,8 @@ class Elf:
         return self._dynamic_strings(_DT_NEEDED)
 
     @property
-    def run_path(self) -> list[str]:
-        return [
-            folder for each in self._dynamic_strings(_DT_RPATH, _DT_RUNPATH) for folder in each.split(":")
-        ]
+    def rpath(self) -> list[str]:
+        return [folder for each in self._dynamic_strings(_DT_RPATH) for folder in each.split(":")]
 
     def symbols(self, defined: bool) -> list[str]:
         """Name the symbols that it exports, or else those that it takes from libraries."""
@@ -83,6 +81,6 @@ class Elf:
         start = self._sections[section.link].offset + index
         return str(self._data[start : self._data.find(b"\0", start)], errors="replace")
 
-    def _dynamic_strings(self, *tags: int) -> list[str]:
+    def _dynamic_strings(self, wanted: int) -> list[str]:
         entries = self._entries(_SHT_DYNAMIC, _DYNAMIC)
-        return [self._string(section, value) for section, _, (tag, value) in entries if tag in tags]
+        return [self._string(section, value) for section, _, (tag, value) in entries if tag == wanted]

@@ -22,8 +22,14 @@ LIBRARY = "libmpi.40.dylib" if sys.platform == "darwin" else "libmpi.so.40"
 # Another library may need to come first, as a sanitizer's does, or may look for the program's symbols.
 _PLAIN_LIBRARIES = {"libmpi", "libc", "libm", "libmvec", "libdl", "librt", "libpthread", "libgcc_s"}
 _PLAIN_LIBRARIES |= {"libstdc++", "libgfortran", "libquadmath", "libgomp"}
-_OTHER_MPIS = ("libmpi.", "libmpi_", "libmpich", "libmpifort", "libmpicxx", "liboshmem")
-_OWN_NAMES = (b"/proc/self/exe", b"/proc/self/cmdline", b"program_invocation")
+_OTHER_MPIS = (
+    *("libmpi.", "libmpich", "libmpifort.", "libmpicxx.", "liboshmem."),
+    *(f"libmpi_{each}" for each in ("mpifh.", "usempi", "cxx.", "abi.", "cray", "gnu", "ibm")),
+)
+_OWN_NAMES = (b"/proc/self/exe", b"/proc/self/cmdline")
+# A plug-in looks for symbols in the process's executable, and gprof starts before `main`.
+_NEED_AN_EXECUTABLE = {"dlopen", "__monstartup"}
+_NEW_AND_DELETE = ("_Znw", "_Zna", "_Zdl", "_Zda")  # the operators of C++
 _MOST_BYTES = 16 << 20  # each rank holds a copy
 
 
@@ -58,19 +64,40 @@ def examine(path: str, argv: list[str], environ: Mapping[str, str]) -> Binary:
 
 
 def _examine(data: mmap.mmap, path: str, argv: list[str], environ: Mapping[str, str]) -> Binary:
-    elf, library = Elf(data), installed_library()
+    elf = Elf(data)
     needed = elf.needed
     if other := next((each for each in needed if each != LIBRARY and each.startswith(_OTHER_MPIS)), ""):
         return Binary(other_mpi=other)
     if LIBRARY not in needed:
         return Binary()
-    environment = {}
-    if os.path.dirname(library) not in elf.run_path:  # it was linked with Open MPI, or in an earlier run
-        environment["LD_PRELOAD"] = f"{environ.get('LD_PRELOAD', '')} {library}".strip()
+    if not os.path.exists(installed_library()):
+        _build_library()
     is_plain = len(data) <= _MOST_BYTES and all(data.find(name) < 0 for name in _OWN_NAMES)
     image = elf.as_library() if is_plain and starts_alike(environ) and _can_be_loaded(elf) else None
     functions = [each for each in elf.symbols(defined=False) if each.lower().startswith(("mpi_", "pmpi_"))]
-    return Binary(CompiledProgram(path, argv, image, functions) if image else None, environment)
+    loadable = CompiledProgram(path, argv, image, functions) if image else None
+    return Binary(loadable, _choose_our_library(elf, environ))
+
+
+def _build_library() -> None:
+    """The program came ready-made, so no wrapper has built libmpi yet. Any use of a wrapper does that."""
+    import subprocess
+
+    subprocess.run([installed("mpicc"), "--showme"], stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL)
+
+
+def _choose_our_library(elf: Elf, environ: Mapping[str, str]) -> dict[str, str]:
+    """Give the variables with which the system's loader takes our libmpi, even if it knows of another."""
+    library = installed_library()
+    folder = os.path.dirname(library)
+    # An RPATH comes before LD_LIBRARY_PATH. Preloading is the last resort, since a sanitizer refuses it.
+    if any(each != folder and _may_hold_libmpi(each) for each in elf.rpath):
+        return {"LD_PRELOAD": f"{environ.get('LD_PRELOAD', '')} {library}".strip()}
+    return {"LD_LIBRARY_PATH": ":".join(filter(None, [folder, environ.get("LD_LIBRARY_PATH")]))}
+
+
+def _may_hold_libmpi(folder: str) -> bool:
+    return "$" in folder or os.path.exists(os.path.join(folder, LIBRARY))
 
 
 def _can_be_loaded(elf: Elf) -> bool:
@@ -80,4 +107,6 @@ def _can_be_loaded(elf: Elf) -> bool:
     exported, loaded = set(elf.symbols(defined=True)), ctypes.CDLL(None)
     # A function of the program's, such as its own malloc, could not replace one that is loaded already.
     replaces = any(hasattr(loaded, name) for name in exported - {"main"} if not name.startswith("_"))
-    return "main" in exported and libraries <= _PLAIN_LIBRARIES and not (replaces or elf.assumes_it_is_first)
+    replaces |= any(name.startswith(_NEW_AND_DELETE) for name in exported)
+    must_be_first = elf.assumes_it_is_first or _NEED_AN_EXECUTABLE.intersection(elf.symbols(defined=False))
+    return "main" in exported and libraries <= _PLAIN_LIBRARIES and not (replaces or must_be_first)

@@ -40,8 +40,6 @@ class _Wrapper:
         self.link += _setting("LIBS", ["-lmpi"])
 
     def command_for(self, arguments: list[str]) -> list[str]:
-        if arguments and all(each.startswith("-") for each in arguments) and "-" not in arguments:
-            return [*self.command, *arguments]  # a question such as --version, with nothing to compile
         link = self.link if _NO_LINKING.isdisjoint(arguments) else []
         # The flags of the user come after ours, so that they win. Their folders are searched first.
         folders = [each for each in self.compile if each.startswith("-I")]
@@ -118,7 +116,9 @@ def main(argv: list[str]) -> int:
         if shown:
             print(wrapper.show(shown[0].partition(":")[2], arguments))
             return 0
-        command = wrapper.command_for(arguments) if arguments else wrapper.command
+        # Options alone are a question such as --version, with nothing to compile.
+        has_input = any(each == "-" or not each.startswith("-") for each in arguments)
+        command = wrapper.command_for(arguments) if has_input else [*wrapper.command, *arguments]
         _require(command[0])
         os.execvp(command[0], command)
     except HelpError as error:

@@ -23,6 +23,7 @@ from mpibed_runtime.rank.process import build_process, note_end
 from mpibed_runtime.rank.watcher import HangWatcher
 
 _PR_SET_NAME = 15
+_strdup = ctypes.CFUNCTYPE(ctypes.c_void_p, ctypes.c_char_p)(("strdup", LIBC))
 
 
 def _describe(return_addresses: Sequence[int], count: int) -> None:
@@ -88,3 +89,7 @@ def _forget_python(program: CompiledProgram) -> None:
     locale.setlocale(locale.LC_CTYPE, "C")
     LIBC.prctl(_PR_SET_NAME, os.fsencode(os.path.basename(program.path)))
     sys.orig_argv = program.argv
+    # The messages of `assert`, `err` and `error` begin with one of these.
+    for variable, name in (("name", program.argv[0]), ("short_name", os.path.basename(program.argv[0]))):
+        pointer = ctypes.c_void_p.in_dll(LIBC, f"program_invocation_{variable}")
+        pointer.value = _strdup(os.fsencode(name))

@@ -30,6 +30,8 @@ HEADERS = "#include <locale.h>\n#include <signal.h>\n#include <string.h>\n#inclu
         ("", "-fvisibility=hidden", "./p", "executed"),
         ("__thread int own = 1;", "", "./p", "executed"),
         ("int rand(void) { return 4; }", "", "./p", "executed"),
+        ("#include <dlfcn.h>\nvoid *plug_in(char *path) { return dlopen(path, 1); }", "", "./p", "executed"),
+        ("", "-pg", "./p", "executed"),
     ],
 )
 def test_a_program_is_loaded_only_if_it_cannot_tell(c_job, before, flags, launch, how):
@@ -54,6 +56,71 @@ def test_a_program_sees_nothing_of_python(c_job, launch):
     before = HEADERS + 'void bye(void) { puts(" bye"); }'
     run = c_job(body, f"LC_ALL=C.UTF-8 mpirun -n 1 {launch} 'a b'", before=before)
     assert run.stdout == "a b C 1 2 bye\n"
+
+
+@skip_without("ELF")
+def test_a_failed_assertion_names_the_program(c_job):
+    run = c_job("assert(value);", "mpirun -n 1 ./p", before="#include <assert.h>", check=False)
+    assert run.stderr.startswith("p: p.c:10: main: Assertion")
+
+
+def test_a_rank_s_child_dies_of_a_broken_pipe_as_usual(c_job):
+    assert c_job('system("(yes; echo $? >&2) | true");', "mpirun -n 1 ./p").stderr == "141\n"
+
+
+@skip_without("ELF")
+@skip_without("g++")
+def test_a_program_s_own_operator_new_serves_the_c_plus_plus_library_too(mpi):
+    source = """#include <mpi.h>
+        #include <cstdlib>
+        #include <stdexcept>
+        int calls;
+        void *operator new(size_t size) { calls++; return malloc(size); }
+        int main() { MPI_Init(0, 0); std::runtime_error error("text"); MPI_Finalize(); return !calls; }"""
+    # For the second rank the daemon imports NumPy, and with it that library.
+    script = "mpicxx p.cpp; mpirun -n 1 ./a.out : -n 1 python -c 'import numpy; from mpi4py import MPI'"
+    assert mpi(script, files={"p.cpp": source}, check=False).exit == 0
+
+
+@skip_without("ELF")
+def test_a_leak_checker_finds_the_program_s_leaks_and_not_the_interpreter_s(c_job):
+    body = SUM + "for (int i = 0; i < 9 * (argc - 1); i++) argv[0] = malloc(5);"
+    run = c_job(body, "mpirun -n 2 ./p && echo clean; ./p leak", flags="-fsanitize=address", check=False)
+    assert run.stdout.startswith("sum 1\nclean\n")
+    assert ("p.c:13" in run.stderr, "Py" in run.stderr) == (True, False)
+
+
+@skip_without("ELF")
+def test_a_program_of_open_mpi_gets_our_library_however_it_is_started(c_job):
+    script = """
+        mkdir other; gcc -shared -x c /dev/null -o other/libmpi.so.40
+        gcc $(mpicc --showme:compile) p.c -o q -L$(mpicc --showme:libdirs) -lmpi
+        ./q; mpirun -n 2 env ./q; LD_LIBRARY_PATH=$PWD/other mpirun -n 3 -x TZ=UTC+1 ./p
+    """
+    assert c_job(SUM, script, check=False).stdout.splitlines() == ["sum 0", "sum 1", "sum 3"]
+
+
+@skip_without("ELF")
+def test_a_ready_made_program_runs_where_nothing_is_compiled(mpi):
+    files = {
+        "library": "int MPI_Init() { return 1; } int MPI_Finalize() { return 1; }",
+        "program": "int MPI_Init(), MPI_Finalize(); int main() { MPI_Init(0, 0); return MPI_Finalize(); }",
+        "build": "gcc -xc library -shared -o libmpi.so.40; gcc -xc program -L. -l:libmpi.so.40 -o p; rm lib*",
+    }
+    assert len(mpi("sh build; mpirun -n 2 ./p", files=files).ranks) == 2
+
+
+def test_a_library_of_the_program_s_own_is_not_taken_for_another_mpi(c_job):
+    script = """
+        echo 'int help;' | gcc -shared -x c - -o libmpi_help.so
+        mpicc p.c -L. -Wl,--no-as-needed,-rpath,$PWD -lmpi_help; mpirun -n 2 ./a.out
+    """
+    assert c_job(SUM, script, check=False).stdout == "sum 1\n"
+
+
+def test_a_call_after_mpi_finalize_is_named(c_job):
+    run = c_job("MPI_Finalize(); MPI_Barrier(MPI_COMM_WORLD);", check=False)
+    assert "The MPI_Barrier() function was called after MPI_FINALIZE" in run.stderr
 
 
 def test_a_variable_that_the_program_sets_before_mpi_init_counts(c_job):

@@ -81,6 +81,10 @@ def test_showme_gives_all_that_a_plain_compiler_needs(c_job):
     assert (version, shown.startswith("my cc "), "-lmpi" in shown) == ("4.1", True, False)
 
 
+def test_showme_gives_the_whole_command_beside_options_alone(mpi):
+    assert "-lmpi" in mpi("mpicc -O2 -show").stdout
+
+
 def test_a_missing_compiler_is_a_skip_that_says_what_to_install(mpi):
     run = mpi("OMPI_FC=flang-99 mpifort p.f90; mpirun ./a.out", files={"p.f90": "end"}, check=False)
     assert (run.outcome, "no flang-99. Install it" in run.reason) == ("skipped", True)

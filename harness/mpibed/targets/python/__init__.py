@@ -147,6 +147,8 @@ class _PythonDeployment(Deployment):
             "OMPI_ALLOW_RUN_AS_ROOT": "1",
             "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
         }
+        if compiles:  # or a program that mpirun does not start itself may get the libmpi of a real Open MPI
+            self._variables["LD_LIBRARY_PATH"] = str(prefix / "lib")
 
     def _put_defect(self, source: Path, prefix: PurePosixPath) -> str:
         """Copy a defect's file to the nodes, and return its path there."""

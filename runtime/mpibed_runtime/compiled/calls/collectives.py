@@ -261,8 +261,16 @@ def Allreduce(
     return _operands(sendbuf, count, datatype, op), _result(data(recvbuf, count, datatype)), op
 
 
-for _name in ("Scan", "Exscan"):
-    collective(Allreduce, _name, Intracomm.__name__)
+collective(Allreduce, "Scan", Intracomm.__name__)
+
+
+@collective
+def Exscan(
+    sendbuf: ConstBuffer, recvbuf: Buffer, count: int, datatype: Datatype, op: Op, comm: Intracomm
+) -> Arguments:
+    if not recvbuf and sendbuf != IN_PLACE and comm.Get_rank() == 0:  # this rank receives nothing
+        return IN_PLACE, _operands(sendbuf, count, datatype, op), op
+    return _operands(sendbuf, count, datatype, op), _result(data(recvbuf, count, datatype)), op
 
 
 @collective

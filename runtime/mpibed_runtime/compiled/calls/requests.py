@@ -52,20 +52,28 @@ def Request_get_status(request: Request, flag: Out[bool], status: OutStatus) -> 
         flag.set(request.Get_status(filled))
 
 
+def _take_any(take: Callable[[], object], requests: list[Request], index: Out[Index]) -> None:
+    """Store the index of the request that `take` completes, even if that request has failed."""
+    active = [place for place, request in enumerate(requests) if request._pending]
+    try:
+        take()
+    finally:
+        index.set(next((place for place in active if not requests[place]._pending), UNDEFINED))
+
+
 @call
 def Waitany(count: int, array_of_requests: OutArray[Request], index: Out[Index], status: OutStatus) -> None:
     with array_of_requests.held(count) as requests, status as filled:
-        index.set(Request.Waitany(requests, filled))
+        _take_any(lambda: Request.Waitany(requests, filled), requests, index)
 
 
 @call
 def Testany(
     count: int, array_of_requests: OutArray[Request], index: Out[Index], flag: Out[bool], status: OutStatus
 ) -> None:
+    flag.set(True)  # stands if a request has completed with an error
     with array_of_requests.held(count) as requests, status as filled:
-        chosen, done = Request.Testany(requests, filled)
-    index.set(chosen)
-    flag.set(done)
+        _take_any(lambda: flag.set(Request.Testany(requests, filled)[1]), requests, index)
 
 
 @call

@@ -31,6 +31,12 @@ void (*mpibed_at_exit)(void);
 /* This reference makes the linker export a program's `main`, which the daemon calls. */
 extern int main() __attribute__((weak));
 int (*mpibed_main)() = main;
+
+/* These exist under LeakSanitizer, which would take much of Python's memory for the program's leaks. */
+extern void __lsan_disable(void) __attribute__((weak)), __lsan_enable(void) __attribute__((weak));
+#define LEAK_CHECK(change) if (__lsan_##change) __lsan_##change()
+#else
+#define LEAK_CHECK(change)
 #endif
 
 static __thread int calls_under_way;
@@ -85,11 +91,13 @@ static void start_python(void)
 int mpibed_enter(const char *name, intptr_t *words)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
+    LEAK_CHECK(disable);
     if (!mpibed_entry)
         pthread_once(&once, start_python);
     calls_under_way++;
     int code = mpibed_entry(name, words);
     calls_under_way--;
+    LEAK_CHECK(enable);
     return code;
 }
 
@@ -112,6 +120,15 @@ static void on_asked(int number)
     sleep(SECONDS_TO_STAY);
 }
 
+/* Inside MPI, a write to a peer that has gone must fail, and not kill the rank. Elsewhere it kills as usual. */
+static void on_broken_pipe(int number)
+{
+    if (!calls_under_way) {
+        signal(number, SIG_DFL);
+        raise(number);
+    }
+}
+
 /* Called once the process has joined its job, and Python has set its handler of the signal `asking`. */
 void mpibed_joined(int asking)
 {
@@ -120,16 +137,20 @@ void mpibed_joined(int asking)
     if (pythons_action.sa_handler != SIG_DFL && pythons_action.sa_handler != SIG_IGN)
         sigaction(asking, &action, NULL);
 
-    /* A write to a peer that has gone must fail, and not kill the rank. */
     sigaction(SIGPIPE, NULL, &action);
     if (action.sa_handler == SIG_DFL)
-        signal(SIGPIPE, SIG_IGN);
+        signal(SIGPIPE, on_broken_pipe);
     rank_pid = getpid();
 }
 
 /* This runs after the program's own exit handlers, one of which may call MPI_Finalize. */
 __attribute__((destructor)) static void on_unload(void)
 {
-    if (mpibed_at_exit && getpid() == rank_pid)
+    if (mpibed_at_exit && getpid() == rank_pid) {
+        LEAK_CHECK(disable);
+        calls_under_way++;
         mpibed_at_exit();
+        calls_under_way--;
+        LEAK_CHECK(enable);
+    }
 }
