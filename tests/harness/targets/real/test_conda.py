@@ -141,6 +141,7 @@ def test_specs_are_solved_together_and_each_solution_is_another_build(channel):
     old, new = (target.build_for("x86_64")[1] for target in targets)
     assert (old.packages, new.packages[1]) == (("openmpi=4.1.3=h0", "ucx=0.9=h0"), "ucx=1.0=h0")
     assert old.id != new.id
+    assert resolve_one(f"conda:{','.join(old.packages)}").build_for("x86_64")[1] == old
     traits = resolve_one("conda:mpich").traits(Needs())
     assert (traits.family, str(traits.release)) == ("mpich", "4.1.0")
 

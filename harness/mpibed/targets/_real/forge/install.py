@@ -147,7 +147,7 @@ async def _fetch(recipe: Recipe, platform: str, address: str) -> list[Path]:
     ]
     records = await rattler.solve(
         [address],
-        recipe.specs,
+        [rattler.MatchSpec(spec) for spec in recipe.specs],  # as text, NAME=VERSION=BUILD would be refused
         constraints=[f"{family} * {REAL_BUILDS}" for family in TITLES],
         gateway=rattler.Gateway(store.location("openmpi/conda-index"), client=client),
         platforms=[rattler.Subdir(platform), rattler.Subdir("noarch")],
