@@ -43,7 +43,6 @@ def bisect(tmp_path, monkeypatch):
 
         monkeypatch.setattr("mpibed.running.cases.run_case", run_case)
         monkeypatch.setattr("mpibed.targets.resolve", known)
-        monkeypatch.setattr("mpibed.cli.bisect.resolve", known, raising=False)
         write_cases(tmp_path, case=CASE % "5.0")
         result = invoke("bisect", tmp_path / "case.yaml", *options)
         result.runs = runs
