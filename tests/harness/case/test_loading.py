@@ -306,5 +306,5 @@ def test_the_schema_agrees_with_the_loader():
 def test_the_manual_s_examples_are_valid():
     manual = (Path(__file__).parents[3] / "docs/use/cases.md").read_text()
     examples = [block.partition("```")[0] for block in manual.split("```yaml\n")[1:]]
-    assert [case_of(text).cluster.nodes != 1 for text in examples] == [True, True]
+    assert [case_of(text).cluster.nodes != 1 for text in examples] == [True, False, True]
     assert [key for key in case_schema()["properties"] if f"| `{key}` |" not in manual] == []
