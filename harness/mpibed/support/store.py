@@ -37,11 +37,17 @@ def location(name: str) -> Path:
 
 
 def cached(
-    name: str, what: str, build: Callable[[Path], None], damage: Callable[[Path], str | None] = lambda _: None
+    name: str,
+    what: str,
+    build: Callable[[Path], None],
+    damage: Callable[[Path], str | None] = lambda _: None,
+    *,
+    quick: bool = False,
 ) -> Path:
     """Return an entry's directory, after having `build` fill an empty one if there is no sound one yet.
 
-    `damage` says what is wrong with an entry. A process stops asking once the entry has been sound.
+    `damage` says what is wrong with an entry. A process stops asking once the entry has been sound. A
+    `quick` build takes only seconds, so the user is not told of it.
     """
     entry = location(name)
     try:
@@ -51,9 +57,10 @@ def cached(
         is_ready = entry.is_dir() and (entry in _sound or not damage(entry))
         if not is_ready:
             # Look again under the lock: another worker may have built or repaired it meanwhile.
-            with _locked(name, what):
+            with _locked(name, what, quick):
                 if not entry.is_dir():
-                    notify(f"installing {what} into {entry}")
+                    if not quick:
+                        notify(f"installing {what} into {entry}")
                     _build_whole(entry, build)
                 elif problem := damage(entry):
                     _repair(entry, f"the cache's copy of {what} is damaged: {problem}", build)
@@ -64,13 +71,14 @@ def cached(
 
 
 @contextmanager
-def _locked(name: str, what: str) -> Iterator[None]:
+def _locked(name: str, what: str, quick: bool = False) -> Iterator[None]:
     location(name).parent.mkdir(parents=True, exist_ok=True)
     with location(f"{name}.lock").open("w") as lock:
         try:
             fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:
-            notify(f"waiting for another worker to install {what}")
+            if not quick:
+                notify(f"waiting for another worker to install {what}")
             fcntl.flock(lock, fcntl.LOCK_EX)
         yield
 

@@ -353,9 +353,8 @@ for _entry in _ALIASES.split():
     DATATYPES[_alias] = DATATYPES[_name]
 # "2INT" is no Python name, so programs and pickles know that type as TWOINT.
 DATATYPES.pop("2INT")._constant_name = "TWOINT"
-DATATYPES = {
-    name: handle for name, handle in DATATYPES.items() if name.isidentifier()
-}  # less Fortran's pairs
+for _name in ("LB", "UB", "2INTEGER", "2REAL", "2DOUBLE_PRECISION", "2COMPLEX", "2DOUBLE_COMPLEX"):
+    del DATATYPES[_name]  # mpi4py lacks these
 # Open MPI's Get_name gives these two their other names.
 NAMED["LONG_LONG"].name, NAMED["C_FLOAT_COMPLEX"].name = "MPI_LONG_LONG_INT", "MPI_C_COMPLEX"
 BYTE = DATATYPES["BYTE"]

@@ -38,7 +38,7 @@ AGGREGATE_HELP = Parameter(
 )
 
 _ENDING_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
-_SECONDS_TO_DESCRIBE = 1.5
+_SECONDS_TO_DESCRIBE = 4  # a compiled rank runs addr2line, perhaps on a busy machine
 _SECONDS_TO_END = 5
 _MAX_SECONDS_OF_SAMPLE = 1
 

@@ -16,7 +16,9 @@ _TOOLCHAIN = "gcc -dumpmachine && gcc --version && { gfortran --version; getconf
 
 @cache
 def _sources_digest() -> bytes:
-    sources = sorted(Path(mpibed_runtime.__file__).with_name("compiled").rglob("*"))
+    runtime = Path(mpibed_runtime.__file__).parent
+    # The last two give the headers their constants.
+    sources = sorted(each for part in ("compiled", "api", "core") for each in (runtime / part).rglob("*"))
     texts = [each.read_bytes() for each in sources if each.is_file() and each.suffix != ".pyc"]
     return hashlib.sha256(b"".join(texts)).digest()
 
@@ -47,4 +49,4 @@ def _cached_build(nodes: Nodes, prefix: PurePosixPath, modules: tuple[PurePosixP
         libraries = list(directory.glob("lib/libmpi.*")) or [directory / "lib/libmpi"]
         return first_damage([directory / "include/mpi.h", directory / "include/mpif.h", *libraries])
 
-    return cached(f"runtime/libmpi-{digest}", "the runtime's libmpi", build, damage)
+    return cached(f"runtime/libmpi-{digest}", "the runtime's libmpi", build, damage, quick=True)

@@ -8,6 +8,7 @@ from collections.abc import Callable
 from mpibed_runtime.api.datatype import Datatype
 from mpibed_runtime.api.request import Grequest, Prequest, Request
 from mpibed_runtime.api.status import Status
+from mpibed_runtime.compiled.callbacks import Callback, Cell
 from mpibed_runtime.compiled.kinds import (
     Array,
     Count,
@@ -28,7 +29,7 @@ from mpibed_runtime.compiled.kinds import (
     OutStatuses,
     Value,
 )
-from mpibed_runtime.compiled.table import C, call, call_in, define, parameters_of
+from mpibed_runtime.compiled.table import F08, F77, C, call, call_in, define, parameters_of
 from mpibed_runtime.core.errors import ErrorClass, MpiError
 from mpibed_runtime.core.group import UNDEFINED
 
@@ -162,7 +163,7 @@ def Parrived(request: Request, partition: int, flag: Out[bool]) -> None:
     flag.set(_persistent(request).Parrived(partition))
 
 
-@call
+@call_in(C)
 def Grequest_start(
     query_fn: Grequest_query_function,
     free_fn: Grequest_free_function,
@@ -170,8 +171,23 @@ def Grequest_start(
     extra_state: Value,
     request: Out[Request],
 ) -> None:
-    extra = ctypes.c_ssize_t(extra_state)
+    request.set(_generalized(query_fn, free_fn, cancel_fn, ctypes.c_ssize_t(extra_state)))
 
+
+@call_in(F77, F08, name="Grequest_start")
+def _start_with_shared_state(
+    query_fn: Grequest_query_function,
+    free_fn: Grequest_free_function,
+    cancel_fn: Grequest_cancel_function,
+    extra_state: InOut[Value],
+    request: Out[Request],
+) -> None:
+    """As in Open MPI, the callbacks get the program's own variable, and may change it."""
+    extra = ctypes.c_ssize_t.from_address(extra_state.address)
+    request.set(_generalized(query_fn, free_fn, cancel_fn, extra))
+
+
+def _generalized(query_fn: Callback, free_fn: Callback, cancel_fn: Callback, extra: Cell) -> Request:
     def query(status: Status) -> None:
         memory = (ctypes.c_int64 * 3)()
         pointer = OutStatus(ctypes.addressof(memory))
@@ -185,8 +201,8 @@ def Grequest_start(
     def cancel(complete: bool) -> None:
         cancel_fn.call_checked([extra, ctypes.c_int(complete)])
 
-    request.set(
-        Grequest.Start(query if query_fn else None, free if free_fn else None, cancel if cancel_fn else None)
+    return Grequest.Start(
+        query if query_fn else None, free if free_fn else None, cancel if cancel_fn else None
     )
 
 

@@ -30,7 +30,7 @@ _OWN_CONSTANTS = {
     **{f"MPI_COMBINER_{name}_INTEGER": n for name, n in (("HVECTOR", 4), ("HINDEXED", 7), ("STRUCT", 10))},
 }
 # Programs test whether an optional type exists by comparing it with the null one.
-_ABSENT_TYPES = dict.fromkeys(("INTEGER16", "REAL2", "COMPLEX4", "LB", "UB"), "DATATYPE_NULL")
+_ABSENT_TYPES = dict.fromkeys(("INTEGER16", "REAL2", "COMPLEX4"), "DATATYPE_NULL")
 
 _CHARACTER = "character(len=*)"
 # The type of each kind of parameter, and its shape if it is always an array.

@@ -62,6 +62,9 @@ def _define_all() -> None:
         value = PREDEFINED[name]
         pair = Typemap([Part(value, 0, 1, 0), Part(value, value.size, 1, 0)])
         _define(f"2{name}", "opaque" if value.family == "complex" else "pair", pair)
+    for name in ("LB", "UB"):
+        _define(name, "opaque", marker := Typemap())
+        marker.sets_lb, marker.sets_ub = name == "LB", name == "UB"
 
 
 _define_all()

@@ -1,7 +1,7 @@
 """The type map of a datatype, held as a tree so that building one costs nothing per item.
 
 Bounds follow the MPI standard: the extent is rounded up to the strictest alignment, unless a
-resized part has set the bounds, in which case only such parts count.
+resized part has set the bounds, in which case only such parts count. MPI-1's markers each set one bound.
 """
 
 from __future__ import annotations
@@ -34,6 +34,10 @@ def _cover(bounds: list[tuple[int, int]]) -> tuple[int, int]:
     return min(lows), max(highs)
 
 
+def _bounds(parts: list[Part]) -> tuple[int, int]:
+    return _cover([part.reach(part.datatype.lb, part.datatype.ub) for part in parts])
+
+
 class Typemap:
     """An immutable type map."""
 
@@ -52,13 +56,14 @@ class Typemap:
         self.alignment: int = max([part.datatype.alignment for part in filled], default=1)
         true_bounds = [part.reach(part.datatype.true_lb, part.datatype.true_ub) for part in filled]
         self.true_lb, self.true_ub = _cover(true_bounds)
-        resized_parts = [part for part in present if part.datatype.resized]
-        self.resized: bool = bool(bounds or resized_parts)
-        if bounds is None:
-            bounding = resized_parts or filled
-            bounds = _cover([part.reach(part.datatype.lb, part.datatype.ub) for part in bounding])
-        self.lb, self.ub = bounds
-        if not self.resized:
+        lowest = [part for part in present if part.datatype.sets_lb]
+        highest = [part for part in present if part.datatype.sets_ub]
+        self.sets_lb: bool = bool(bounds or lowest)
+        self.sets_ub: bool = bool(bounds or highest)
+        if bounds is None and (lowest or highest):
+            bounds = _bounds(lowest or filled + highest)[0], _bounds(highest or filled + lowest)[1]
+        self.lb, self.ub = bounds or _bounds(filled)
+        if not self.sets_ub:
             padding = (self.lb - self.ub) % self.alignment
             self.ub += padding
         self.extent: int = self.ub - self.lb

@@ -23,11 +23,12 @@ contains
 
     subroutine with_integers(rank)
         integer :: rank, info, key, dup, index, ierror, got, requests(2), status(MPI_STATUS_SIZE)
-        integer(MPI_ADDRESS_KIND) :: value, extra = 5
+        integer(MPI_ADDRESS_KIND) :: value, extra
         character(len=8) :: text
         double precision :: pair(2)
         logical :: flag
 
+        extra = 5
         call MPI_Info_create(info, ierror)
         call MPI_Info_set(info, " key  ", " a b ", ierror)
         text = "xxxxxxxx"
@@ -52,6 +53,10 @@ contains
         call MPI_Comm_dup(MPI_COMM_SELF, dup, ierror)
         call MPI_Comm_get_attr(dup, key, value, flag, ierror)
         call check(value == extra * 2**30 + extra, "a copied attribute")
+
+        call MPI_Type_struct(3, [1, 1, 1], [-4, 0, 22], [MPI_LB, MPI_REAL, MPI_UB], dup, ierror)
+        call MPI_Type_get_extent(dup, value, extra, ierror)
+        call check(value == -4 .and. extra == 26, "markers of bounds")
     end subroutine
 end module
 

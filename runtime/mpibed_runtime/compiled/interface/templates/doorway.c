@@ -20,7 +20,7 @@
 
 #define START FIND_RUNTIME "import mpibed_runtime.rank.compiled as rank; "
 #define MOST_FRAMES 32
-#define SECONDS_TO_STAY 2
+#define SECONDS_TO_STAY 4
 
 /* Python sets these. */
 int (*mpibed_entry)(const char *name, intptr_t *words);
