@@ -1,10 +1,10 @@
 # The binding added 1 to every index, to count from 1 as Fortran does, and so to MPI_UNDEFINED (fix 011d9ee316).
 title: MPI_Waitany of mpi_f08 does not return MPI_UNDEFINED
 issue: https://github.com/pmodels/mpich/issues/6989
-affected: {mpich: "<4.2.2"}
+affected: {mpich: ">=4.1.2,<4.2.2"}
 requires:
   target: real
-  release: {mpich: ">=3.4"}
+  release: {mpich: ">=4.1.2"}  # older builds on conda-forge have no mpi_f08
 
 files:
   waitany.f90: |

@@ -2,7 +2,9 @@
 title: MPI_Reduce crashes with MPI_IN_PLACE at a root other than rank 0
 issue: https://github.com/pmodels/mpich/issues/6540
 affected: {mpich: ">=4.1,<4.1.2"}
-requires: {target: real}
+requires:
+  target: real
+  release: {openmpi: ">=3.1", mpich: ">=4.1"}  # on 4.0.2 Debian's build crashes, and conda-forge's does not
 cluster: {nodes: 2}
 
 files:
