@@ -21,7 +21,9 @@ HERE = Path(__file__).resolve().parent
 MPIBED = Path(sys.executable).with_name("mpibed")
 REFERENCE = "openmpi@5.0.10"
 FLOORS = {"C": 0.90, "Fortran": 0.85}
+# The suite leaves out its programs for mpi_f08 unless it is inside MPICH's own tree.
 BUILD = """
+sed -i '/enable_f08" = "yes" -a/s/ -a .*;/;/' configure
 ./configure CC=mpicc F77=mpifort FC=mpifort MPICC=mpicc MPIF77=mpifort MPIFC=mpifort MPIEXEC=mpiexec \\
     CFLAGS=-w FFLAGS="$1" FCFLAGS="$1" --enable-strictmpi --enable-fortran=all --disable-cxx \\
     --disable-shared --disable-dependency-tracking --disable-maintainer-mode || exit
