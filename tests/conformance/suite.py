@@ -25,7 +25,7 @@ from tests import tables
 HERE = Path(__file__).resolve().parent
 MPIBED = Path(sys.executable).with_name("mpibed")
 VERSION = "4.1.2"
-FLOOR = 1430
+FLOOR = 1470
 CORE = ["environment", "p2p", "collectives", "nonblocking", "comm/group/info", "datatypes", "RMA", "topology"]
 MATRIX_GROUPS = ["p2p", "collectives", "RMA"]
 NIC_KINDS = {"ob1": "ethernet", "ucx": "infiniband", "cm": "efa"}  # on which each pml can run

@@ -23,7 +23,9 @@ class Keyval(NamedTuple):
     kind: type
     on_copy: Callback | bool | None
     on_delete: Callback | None
-    integers_only: bool
+    integers_only: bool = False
+    #: Whether an attribute stays if `on_delete` fails. It does in C and Fortran, but mpi4py drops it.
+    stays_on_error: bool = False
 
 
 _keyvals: dict[int, Keyval] = {}
@@ -37,8 +39,12 @@ class HasAttributes(Handle[T]):
     def Create_keyval(
         cls, copy_fn: Callback | bool | None = None, delete_fn: Callback | None = None, nopython: bool = False
     ) -> int:
+        return cls._new_keyval(copy_fn, delete_fn, integers_only=nopython)
+
+    @classmethod
+    def _new_keyval(cls, on_copy: Callback | bool | None, on_delete: Callback | None, **traits: bool) -> int:
         number = next(_numbers)
-        _keyvals[number] = Keyval(number, cls._kind, copy_fn, delete_fn, nopython)
+        _keyvals[number] = Keyval(number, cls._kind, on_copy, on_delete, **traits)
         return number
 
     @classmethod
@@ -87,7 +93,8 @@ class HasAttributes(Handle[T]):
                 if key.on_delete:
                     call_back(key.on_delete, self, key.number, value)
             except MpiError:
-                attributes[key] = value
+                if key.stays_on_error:
+                    attributes[key] = value
                 raise
 
     def _delete_attributes(self) -> None:

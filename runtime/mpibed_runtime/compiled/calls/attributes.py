@@ -57,7 +57,7 @@ def _create_keyval(
         value = attribute.seen_from(fortran, small)
         delete_fn.call_checked([delete_fn.cell(handle), ctypes.c_int(keyval), value, extra])
 
-    return kind.Create_keyval(copy, delete)
+    return kind._new_keyval(copy, delete, stays_on_error=True)
 
 
 def _define(kind: type[HasAttributes[Any]], subject: str, names: dict[str, str], small: bool) -> None:
