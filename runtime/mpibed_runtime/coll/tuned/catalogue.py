@@ -115,10 +115,16 @@ def names(operation: str, series: Series) -> list[str]:
     return ["ignore", *(name for name in ALGORITHMS[operation] if name not in series.coll.tuned_lacks)]
 
 
+# Imported now, so that forked ranks share them, and a rank with no free descriptor can still use them.
+_MODULES = {
+    module: import_module(f"mpibed_runtime.coll.algorithms.{module}")
+    for module in {place.partition(".")[0] for places in ALGORITHMS.values() for place in places.values()}
+}
+
+
 def load(operation: str, name: str) -> Algorithm:
-    """Import an algorithm. A job uses few of them, so none is imported at start-up."""
     module, _, function = ALGORITHMS[operation][name].partition(".")
-    algorithm: Algorithm = getattr(import_module(f"mpibed_runtime.coll.algorithms.{module}"), function)
+    algorithm: Algorithm = getattr(_MODULES[module], function)
     return algorithm
 
 
