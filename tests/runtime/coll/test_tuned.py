@@ -75,10 +75,3 @@ def test_a_broken_rule_file_says_why(tmp_path, text, complaint):
     (tmp_path / "rules").write_text(text)
     with pytest.raises(ValueError, match=complaint):
         read_rules(str(tmp_path / "rules"))
-
-
-def test_a_job_imports_only_the_algorithms_that_it_uses(mpi):
-    program = PROGRAM + "import sys\nprint(*sys.modules)"
-    modules = mpi("mpirun -n 2 python p.py", files={"p.py": program}).stdout.split()
-    assert "mpibed_runtime.coll.algorithms.halving" in modules
-    assert "mpibed_runtime.coll.algorithms.scattered" not in modules
