@@ -18,6 +18,12 @@ SPACE.obj.base = SPACE  # type: ignore[attr-defined]
 _ANYWHERE = SPACE[4096:]  # for a buffer of which no byte is touched
 
 
+def counted(count: int) -> int:
+    if count < 0:
+        raise MpiError(ErrorClass.COUNT, f"count {count} is negative")
+    return count
+
+
 def memory_at(address: int) -> Any:
     """Give the memory that starts at an address, or the constant that the address stands for."""
     if address > IN_PLACE:
@@ -38,9 +44,7 @@ def block(address: int, count: int, datatype: Datatype) -> Any:
     if address == IN_PLACE:
         return IN_PLACE
     typemap = datatype._object.usable()
-    if count < 0:
-        raise MpiError(ErrorClass.COUNT, f"count {count} is negative")
-    if not count * typemap.size:
+    if not counted(count) * typemap.size:
         return _ANYWHERE, count, datatype
     if not address and not typemap.true_lb:
         raise MpiError(ErrorClass.BUFFER, "the buffer is a null pointer")

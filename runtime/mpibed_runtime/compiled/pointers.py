@@ -6,7 +6,7 @@ Nothing is read until a function asks, since many arguments mean something only 
 from __future__ import annotations
 
 import struct
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, Generic, NamedTuple, TypeVar
 
 from mpibed_runtime.api.status import Status
@@ -72,6 +72,11 @@ class Pointer(Generic[V]):
 
     def held(self, count: int = 1) -> Held[V]:
         return Held(self._codec, self.address, self.read(count))
+
+
+def set_each(outs: Iterable[Pointer[int]], values: Iterable[int]) -> None:
+    for out, value in zip(outs, values, strict=True):
+        out.set(value)
 
 
 class Held(Generic[V]):

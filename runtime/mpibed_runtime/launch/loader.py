@@ -73,8 +73,9 @@ def _examine(data: mmap.mmap, path: str, argv: list[str], environ: Mapping[str, 
     if not os.path.exists(installed_library()):
         _build_library()
     is_plain = len(data) <= _MOST_BYTES and all(data.find(name) < 0 for name in _OWN_NAMES)
-    image = elf.as_library() if is_plain and starts_alike(environ) and _can_be_loaded(elf) else None
-    functions = [each for each in elf.symbols(defined=False) if each.lower().startswith(("mpi_", "pmpi_"))]
+    imported = elf.symbols(defined=False)
+    image = elf.as_library() if is_plain and starts_alike(environ) and _can_be_loaded(elf, imported) else None
+    functions = [each for each in imported if each.lower().startswith(("mpi_", "pmpi_"))]
     loadable = CompiledProgram(path, argv, image, functions) if image else None
     return Binary(loadable, _choose_our_library(elf, environ))
 
@@ -100,7 +101,7 @@ def _may_hold_libmpi(folder: str) -> bool:
     return "$" in folder or os.path.exists(os.path.join(folder, LIBRARY))
 
 
-def _can_be_loaded(elf: Elf) -> bool:
+def _can_be_loaded(elf: Elf, imported: list[str]) -> bool:
     import ctypes
 
     libraries = {each.partition(".so")[0] for each in elf.needed if not each.startswith("ld-")}
@@ -108,5 +109,5 @@ def _can_be_loaded(elf: Elf) -> bool:
     # A function of the program's, such as its own malloc, could not replace one that is loaded already.
     replaces = any(hasattr(loaded, name) for name in exported - {"main"} if not name.startswith("_"))
     replaces |= any(name.startswith(_NEW_AND_DELETE) for name in exported)
-    must_be_first = elf.assumes_it_is_first or _NEED_AN_EXECUTABLE.intersection(elf.symbols(defined=False))
+    must_be_first = elf.assumes_it_is_first or _NEED_AN_EXECUTABLE.intersection(imported)
     return "main" in exported and libraries <= _PLAIN_LIBRARIES and not (replaces or must_be_first)

@@ -50,8 +50,9 @@ def load_runtime() -> None:
 
 
 def _load_doorway(program: CompiledProgram) -> None:
+    from mpibed_runtime.compiled import table
+
     importlib.import_module("mpibed_runtime.rank.compiled")
-    table = importlib.import_module("mpibed_runtime.compiled.table")
     if not table.has_all(program.functions):
         table.load(table.OTHERS)
 

@@ -15,6 +15,9 @@ from mpibed_runtime.launch.processes import DESCRIBE_SIGNAL, FORWARDED_SIGNALS
 from mpibed_runtime.pmix.client import Client
 from mpibed_runtime.pmix.wire import Message
 
+# Unlike `signal.getsignal`, this sees the handlers of compiled code too.
+_handler_of = python_api("PyOS_getsig", ctypes.c_size_t, ctypes.c_int)
+
 
 class HangWatcher:
     """Reports to `launch.hangs.deadlock`. The progress loop calls it when a wait stays idle."""
@@ -60,9 +63,7 @@ class HangWatcher:
 
 def _expects_a_signal() -> bool:
     """Return whether a timer is set, or the program handles a signal that mpirun may forward to it."""
-    # Unlike `signal.getsignal`, this sees the handlers of compiled code too.
-    handler_of = python_api("PyOS_getsig", ctypes.c_size_t, ctypes.c_int)
-    handled = any(handler_of(number) not in (signal.SIG_DFL, signal.SIG_IGN) for number in FORWARDED_SIGNALS)
+    handled = any(_handler_of(number) not in (signal.SIG_DFL, signal.SIG_IGN) for number in FORWARDED_SIGNALS)
     seconds_to_alarm, _ = signal.getitimer(signal.ITIMER_REAL)
     return handled or seconds_to_alarm > 0
 

@@ -14,7 +14,7 @@ from mpibed_runtime.api.op import Op
 from mpibed_runtime.api.topology import Topocomm
 from mpibed_runtime.api.unmodelled import refuse
 from mpibed_runtime.compiled.kinds import Aint, Array, Buffer, ConstBuffer
-from mpibed_runtime.compiled.memory import block, data, memory_at
+from mpibed_runtime.compiled.memory import block, counted, data, memory_at
 from mpibed_runtime.compiled.table import call, define, parameters_of
 from mpibed_runtime.core.errors import ErrorClass, MpiError
 
@@ -286,8 +286,7 @@ def Reduce_scatter(
     sendbuf: ConstBuffer, recvbuf: Buffer, recvcounts: Array[int], datatype: Datatype, op: Op, comm: Comm
 ) -> Arguments:
     counts = recvcounts.read(comm.Get_size())
-    if min(counts) < 0:
-        raise MpiError(ErrorClass.COUNT, f"count {min(counts)} is negative")
+    counted(min(counts))
     own = sum(counts) if sendbuf == IN_PLACE else counts[comm.Get_rank()]
     return _operands(sendbuf, sum(counts), datatype, op), _result(block(recvbuf, own, datatype)), counts, op
 

@@ -2,28 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
-
 from mpibed_runtime.api import external32
 from mpibed_runtime.api.comm import Comm
 from mpibed_runtime.api.datatype import Datatype
 from mpibed_runtime.api.specs import region
 from mpibed_runtime.compiled.kinds import Aint, Array, Buffer, ConstBuffer, Count, InOut, Out, OutArray
-from mpibed_runtime.compiled.memory import SPACE, block
+from mpibed_runtime.compiled.memory import SPACE, block, counted
+from mpibed_runtime.compiled.pointers import set_each
 from mpibed_runtime.compiled.strings import OutText
 from mpibed_runtime.compiled.table import call
 from mpibed_runtime.core.errors import ErrorClass, MpiError
-
-
-def _counted(count: int) -> int:
-    if count < 0:
-        raise MpiError(ErrorClass.COUNT, f"count {count} is negative")
-    return count
-
-
-def set_each(outs: Iterable[Out[int]], values: Iterable[int]) -> None:
-    for out, value in zip(outs, values, strict=True):
-        out.set(value)
 
 
 @call
@@ -51,7 +39,7 @@ def Type_indexed(
     oldtype: Datatype,
     newtype: Out[Datatype],
 ) -> None:
-    lengths = array_of_blocklengths.read(_counted(count))
+    lengths = array_of_blocklengths.read(counted(count))
     newtype.set(oldtype.Create_indexed(lengths, array_of_displacements.read(count)))
 
 
@@ -63,7 +51,7 @@ def Type_create_hindexed(
     oldtype: Datatype,
     newtype: Out[Datatype],
 ) -> None:
-    lengths = array_of_blocklengths.read(_counted(count))
+    lengths = array_of_blocklengths.read(counted(count))
     newtype.set(oldtype.Create_hindexed(lengths, array_of_displacements.read(count)))
 
 
@@ -75,7 +63,7 @@ def Type_create_indexed_block(
     oldtype: Datatype,
     newtype: Out[Datatype],
 ) -> None:
-    newtype.set(oldtype.Create_indexed_block(blocklength, array_of_displacements.read(_counted(count))))
+    newtype.set(oldtype.Create_indexed_block(blocklength, array_of_displacements.read(counted(count))))
 
 
 @call
@@ -86,7 +74,7 @@ def Type_create_hindexed_block(
     oldtype: Datatype,
     newtype: Out[Datatype],
 ) -> None:
-    newtype.set(oldtype.Create_hindexed_block(blocklength, array_of_displacements.read(_counted(count))))
+    newtype.set(oldtype.Create_hindexed_block(blocklength, array_of_displacements.read(counted(count))))
 
 
 @call
@@ -97,7 +85,7 @@ def Type_create_struct(
     array_of_types: Array[Datatype],
     newtype: Out[Datatype],
 ) -> None:
-    lengths, displacements = array_of_blocklengths.read(_counted(count)), array_of_displacements.read(count)
+    lengths, displacements = array_of_blocklengths.read(counted(count)), array_of_displacements.read(count)
     newtype.set(Datatype.Create_struct(lengths, displacements, array_of_types.read(count)))
 
 
@@ -290,7 +278,7 @@ def Unpack(
 
 @call
 def Pack_size(incount: int, datatype: Datatype, comm: Comm, size: Out[int]) -> None:
-    size.set(datatype.Pack_size(_counted(incount), comm))
+    size.set(datatype.Pack_size(counted(incount), comm))
 
 
 @call
@@ -326,4 +314,4 @@ def Unpack_external(
 
 @call
 def Pack_external_size(datarep: str, incount: int, datatype: Datatype, size: Out[Aint]) -> None:
-    size.set(datatype.Pack_external_size(datarep, _counted(incount)))
+    size.set(datatype.Pack_external_size(datarep, counted(incount)))

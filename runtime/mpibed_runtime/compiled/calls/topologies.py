@@ -5,8 +5,8 @@ from __future__ import annotations
 from mpibed_runtime.api.comm import UNWEIGHTED, Comm, Intracomm
 from mpibed_runtime.api.info import Info
 from mpibed_runtime.api.topology import Cartcomm, Compute_dims, Distgraphcomm, Graphcomm
-from mpibed_runtime.compiled.calls.datatypes import set_each
 from mpibed_runtime.compiled.kinds import Array, Out, OutArray
+from mpibed_runtime.compiled.pointers import set_each
 from mpibed_runtime.compiled.table import call
 
 
