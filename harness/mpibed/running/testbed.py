@@ -28,6 +28,7 @@ from mpibed.results.evidence import Evidence
 from mpibed.running.capture import Capture, TooMuchOutput
 from mpibed.running.environment import require_passable, secrets_of
 from mpibed.running.observation import observed
+from mpibed.running.options import PLAIN, Options
 from mpibed.running.shell_traps import script_command, script_files, with_logs
 from mpibed.running.staging import stage, working_directory
 from mpibed.running.traffic import Meter
@@ -137,6 +138,7 @@ class Testbed:
         metered: Collection[str] = (),
         prepare: Callable[[Nodes], None] | None = None,
         stop: threading.Event | None = None,
+        options: Options = PLAIN,
     ) -> Iterator[Attempt]:
         """Run a script, and keep its nodes and its whole output until the context is left.
 
@@ -150,13 +152,15 @@ class Testbed:
             needs = replace(self._needs, compiles=stand_ins.are_named or may_compile(script, files))
             deployment = self.target.deploy(needs, nodes, facts=True)
             path, last = (*meter.path, *stand_ins.path_before), stand_ins.path_after
+            passed = {**self._env, **options.variables}
             environment = stage(
-                deployment, self.backend, nodes, facts=True, passed=self._env, path=path, last=last
+                deployment, self.backend, nodes, facts=True, passed=passed, path=path, last=last
             )
             stand_ins.install()
             if prepare:
                 prepare(nodes)
-            command = nodes.start(self.cluster.nodes[0].name, script_command(nodes), capture)
+            sink = partial(_tee, capture, options.on_output) if options.on_output else capture
+            command = nodes.start(self.cluster.nodes[0].name, script_command(nodes), sink)
             # The test for the word saves parsing most scripts.
             own_limit = Script(script, {}).shortest_time_limit if "timeout" in script else None
             wait = ScriptWait(command, _progress_check(capture, deployment), own_limit, stop)
@@ -195,7 +199,7 @@ class Testbed:
                 deployment, self.backend, nodes, facts=facts, passed=None, path=path, last=last
             )
             stand_ins.install()
-            sink = partial(_tee, capture) if facts else None
+            sink = partial(_tee, capture, _pass_on) if facts else None
             command = nodes.start(self.cluster.nodes[0].name, stand_ins.command(argv, home), sink, stdin=True)
             with _terminal_interrupts_only_the_command():
                 while (status := command.wait(_WAIT_SECONDS)) is None:
@@ -246,8 +250,12 @@ def _hang_report(nodes: Nodes, deployment: Deployment, command: RunningCommand) 
     return b"".join(each.stdout + each.stderr for each in printed).decode(errors="replace")
 
 
-def _tee(capture: Capture, stream: Stream, data: bytes) -> None:
+def _tee(capture: Capture, other: Callable[[Stream, bytes], None], stream: Stream, data: bytes) -> None:
     capture(stream, data)
+    other(stream, data)
+
+
+def _pass_on(stream: Stream, data: bytes) -> None:
     file = getattr(sys, stream).buffer
     file.write(data)
     file.flush()
