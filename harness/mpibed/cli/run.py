@@ -21,6 +21,7 @@ from mpibed.targets import resolve_all
 if TYPE_CHECKING:
     from mpibed.case.model import Case
     from mpibed.results import Prediction, Results, Run, Shard
+    from mpibed.running.options import Options, Sanitizer
     from mpibed.running.planning import Planned
 
 
@@ -44,6 +45,15 @@ def _workers(text: str) -> int:
 @click.option("--shard", default="1/1", metavar="I/N", help="Do only the Ith of N parts of the runs.")
 @click.option("--predict", type=click.Choice(["fixed", "reproduced"]), help="Override the prediction.")
 @click.option("--fail-on-skip", is_flag=True, help="Exit with 1 if a run is skipped.")
+@click.option(
+    "--keep",
+    type=click.Path(file_okay=False, path_type=Path),
+    metavar="DIR",
+    help="Save each run's working files, output by rank and core files.",
+)
+@click.option(
+    "--sanitize", type=click.Choice(["address"]), help="Build the case's programs with a sanitizer."
+)
 @report_options
 def command(
     paths: tuple[Path, ...],
@@ -55,6 +65,8 @@ def command(
     shard: str,
     predict: Prediction | None,
     fail_on_skip: bool,
+    keep: Path | None,
+    sanitize: Sanitizer | None,
     **reports: Path | None,
 ) -> None:
     """Run cases, red and green.
@@ -69,6 +81,7 @@ def command(
     from mpibed.reports.terminal import summary
     from mpibed.reports.writing import write_reports
     from mpibed.results import Shard, exit_code
+    from mpibed.running.options import Options
     from mpibed.running.planning import parse_shard, plan_digest
 
     part = parse_shard(shard)
@@ -77,7 +90,8 @@ def command(
     if part.step > 1:
         shards.append(Shard(part.start + 1, part.step, plan_digest(selected, backend, predict)))
     files = report_files(reports, case_inputs(cases, targets))
-    results = _run(selected[part], shards, backend, predict, env, workers, files)
+    options = Options(keep=keep, sanitize=sanitize)
+    results = _run(selected[part], shards, backend, predict, env, workers, files, options)
     try:
         write_reports(files, results)
     finally:
@@ -112,6 +126,7 @@ def _run(
     env: dict[str, str],
     workers: int,
     files: dict[str, Path],
+    options: Options,
 ) -> Results:
     from mpibed.reports.terminal import progress_line
     from mpibed.reports.writing import Checkpoints
@@ -129,7 +144,7 @@ def _run(
         runs = suite.runs
         return Results(runs=runs, interrupted=len(runs) < len(planned), shards=shards)
 
-    suite = Suite(planned, backend, predict, on_run, env)
+    suite = Suite(planned, backend, predict, on_run, env, options)
     with closing(Checkpoints(files, so_far)) as checkpoints, suppress(KeyboardInterrupt):
         suite.run(workers)
     return so_far()

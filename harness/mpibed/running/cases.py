@@ -1,5 +1,6 @@
 """Runs one case on one target: the prediction, the repeats and the verdict around a `Testbed`."""
 
+import dataclasses
 import shlex
 import shutil
 import sys
@@ -22,6 +23,8 @@ from mpibed.case.model import Case
 from mpibed.cluster import resolve
 from mpibed.results import Observation, Prediction, Run
 from mpibed.running.expectations import needs_of, prediction, refusal, unknown_expectation, unmodelled_bug
+from mpibed.running.options import PLAIN, Options
+from mpibed.running.planning import Planned
 from mpibed.running.testbed import Attempt, Testbed
 from mpibed.support.errors import MpibedError, Skip
 from mpibed.support.text import masked
@@ -42,6 +45,7 @@ def run_case(
     predict: Prediction | None = None,
     env: Mapping[str, str] | None = None,
     stop: threading.Event | None = None,
+    options: Options = PLAIN,
 ) -> Run:
     """Run a case, with its repeats. The arguments are as the options of `mpibed run`.
 
@@ -53,6 +57,8 @@ def run_case(
     backends = Backends(backend) if isinstance(backend, str) else backend
     seen = Observation(case=case.name, target=target.name)
     predicted, attempts = predict, 0
+    if options.keep:
+        options = dataclasses.replace(options, keep=options.keep / Planned(case, target).folder)
     try:
         needs = needs_of(case)
         traits = target.traits(needs)
@@ -61,7 +67,7 @@ def run_case(
         testbed = _testbed_for(case, target, backends, env)
         seen.backend = testbed.backend.name
         for attempts in range(1, case.repeat + 1):
-            with _attempt(testbed, case, stop=stop) as attempt:
+            with _attempt(testbed, case, stop=stop, options=options) as attempt:
                 latest = judge(case, attempt.evidence, partial(_try_target, attempt))
             # The run shows its first attempt, unless a later one is not `fixed`. After `unexpected` the
             # attempts go on, since one of them may yet reproduce the bug.
@@ -91,7 +97,7 @@ def run_case(
         title=case.title,
         issue=case.issue,
         script=case.run,
-        rerun=rerun_command(case, target, seen.backend or backends.choice, predict, env or {}),
+        rerun=rerun_command(case, target, seen.backend or backends.choice, predict, env or {}, options),
     )
 
 
@@ -126,6 +132,7 @@ def _attempt(
     *,
     prepare: Callable[[Nodes], None] | None = None,
     stop: threading.Event | None = None,
+    options: Options = PLAIN,
 ) -> AbstractContextManager[Attempt]:
     metered = {
         node
@@ -134,7 +141,13 @@ def _attempt(
         if any(check.used is not None for check in nics.values())
     }
     return testbed.attempt(
-        case.run, files=working_files(case), timeout=case.timeout, metered=metered, prepare=prepare, stop=stop
+        case.run,
+        files=working_files(case),
+        timeout=case.timeout,
+        metered=metered,
+        prepare=prepare,
+        stop=stop,
+        options=options,
     )
 
 
@@ -154,11 +167,16 @@ def _try_target(attempt: Attempt) -> str | None:
 
 
 def rerun_command(
-    case: Case, target: Target, backend: str, predict: Prediction | None, env: Iterable[str]
+    case: Case,
+    target: Target,
+    backend: str,
+    predict: Prediction | None,
+    env: Iterable[str],
+    asked: Options = PLAIN,
 ) -> str:
     """Return the command that repeats a run from the current directory. `env` names what was passed."""
     path = _near(case.path.absolute())
-    options = ["--target", target.name, "--backend", backend]
+    options = ["--target", target.name, "--backend", backend, *asked.words()]
     if predict:
         options += ["--predict", predict]
     for name in env:

@@ -16,6 +16,8 @@ from mpibed.targets.base import Target
 
 Predicate = Callable[[str], bool]
 
+_LONGEST_FOLDER = 120
+
 
 class Planned(NamedTuple):
     case: Case
@@ -24,6 +26,14 @@ class Planned(NamedTuple):
     @property
     def label(self) -> str:
         return f"{self.case.name}[{self.target.name}]"
+
+    @property
+    def folder(self) -> str:
+        """The run's folder under `--keep`. A label that is no plain name gets a digest, to stay distinct."""
+        whole = f"{self.case.name}.{self.target.name}"
+        plain = re.sub(r"[^A-Za-z0-9_.,=@+-]+", "_", whole).lstrip(".-")[:_LONGEST_FOLDER]
+        digest = hashlib.sha256(whole.encode(errors="replace")).hexdigest()[:8]
+        return whole if plain == whole else f"{plain}.{digest}"
 
 
 def plan(cases: Iterable[Case], targets: Sequence[Target]) -> list[Planned]:

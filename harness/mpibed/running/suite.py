@@ -14,6 +14,7 @@ from mpibed.backends import Backends
 from mpibed.results import Prediction, Run
 from mpibed.results.budget import Budget
 from mpibed.running.cases import run_case
+from mpibed.running.options import PLAIN, Options
 from mpibed.running.planning import Planned
 from mpibed.support import limits
 
@@ -28,12 +29,14 @@ class Suite:
         predict: Prediction | None,
         on_run: Callable[[Run], None],
         env: Mapping[str, str] | None = None,
+        options: Options = PLAIN,
     ) -> None:
         self._waiting = deque(enumerate(planned))
         self._backend = backend
         self._predict = predict
         self._on_run = on_run
         self._env = env
+        self._options = options
         self._budget = Budget(limits.KEPT_BYTES, len(planned))
         self._finished: dict[int, Run] = {}
         self._lock = threading.Lock()
@@ -76,7 +79,15 @@ class Suite:
                     index, (case, target) = self._waiting.popleft()
                 except IndexError:
                     return
-                run = run_case(case, target, backends, predict=self._predict, env=self._env, stop=self._stop)
+                run = run_case(
+                    case,
+                    target,
+                    backends,
+                    predict=self._predict,
+                    env=self._env,
+                    stop=self._stop,
+                    options=self._options,
+                )
                 if self._stop.is_set():  # the interrupt may have changed its outcome, so it is not kept
                     return
                 with self._lock:
