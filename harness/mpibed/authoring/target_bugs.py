@@ -12,7 +12,7 @@ from mpibed.targets.base import Needs, Target
 def bugs_of_targets(targets: Sequence[Target], runs: Iterable[Run]) -> str:
     """Name the bugs that the runs showed, and count those that only a target's release speaks for."""
     judged = [run for run in runs if run.outcome in ("reproduced", "fixed", "unexpected")]
-    lines = []
+    lines: list[str] = []
     for target in targets:
         # A target with no verdict may hold no MPI at all, and then has no release to ask for.
         if own := [run for run in judged if run.target == target.name]:

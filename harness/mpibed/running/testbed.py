@@ -4,9 +4,7 @@ It applies no rule about cases and gives no verdict. Each script gets fresh node
 borrowed, so that a worker's containers stay warm from one testbed to the next.
 """
 
-import os
 import re
-import signal
 import sys
 import threading
 import time
@@ -27,6 +25,7 @@ from mpibed.results import Observation, Result
 from mpibed.results.evidence import Evidence
 from mpibed.running.capture import Capture, TooMuchOutput
 from mpibed.running.environment import require_passable, secrets_of
+from mpibed.running.interactive import Shell, wait_at_terminal
 from mpibed.running.observation import observed
 from mpibed.running.options import PLAIN, Options
 from mpibed.running.shell_traps import script_command, script_files, with_logs
@@ -42,7 +41,6 @@ from mpibed.verdict import require_tools
 from mpibed.verdict.shell_script import Script
 
 _PYTHON_PROGRAM = re.compile(r"\bpython3?\b|\.py\b")
-_WAIT_SECONDS = 1
 _STOPPED_WHILE_BUSY = (
     "`timeout` ended a job that was still making progress, so it does not hang. Raise its limit"
 )
@@ -146,17 +144,8 @@ class Testbed:
         before the script starts. Setting `stop` has the effect of Ctrl-C.
         """
         with self._start() as nodes, closing(Capture()) as capture:
-            nodes.put(working_directory(files, nodes.home) | script_files(nodes, script))
             meter = Meter(nodes, metered)
-            stand_ins = StandIns.for_script(nodes, script, files)
-            needs = replace(self._needs, compiles=stand_ins.are_named or may_compile(script, files))
-            deployment = self.target.deploy(needs, nodes, facts=True)
-            path, last = (*meter.path, *stand_ins.path_before), stand_ins.path_after
-            passed = {**self._env, **options.variables}
-            environment = stage(
-                deployment, self.backend, nodes, facts=True, passed=passed, path=path, last=last
-            )
-            stand_ins.install()
+            deployment, environment = self._set_up(nodes, script, files, options, meter.path)
             if prepare:
                 prepare(nodes)
             sink = partial(_tee, capture, options.on_output) if options.on_output else capture
@@ -182,6 +171,41 @@ class Testbed:
             nodes.kill()
             yield Attempt(evidence, self._observed(evidence, environment, deployment), nodes, deployment)
 
+    def _set_up(
+        self,
+        nodes: Nodes,
+        script: str,
+        files: Mapping[PurePosixPath, str | bytes | Path],
+        options: Options,
+        path: Sequence[PurePosixPath],
+    ) -> tuple[Deployment, Environment]:
+        """Give fresh nodes all that a script needs. `path` goes first on PATH."""
+        nodes.put(working_directory(files, nodes.home) | script_files(nodes, script))
+        stand_ins = StandIns.for_script(nodes, script, files)
+        compiles = self._needs.compiles or stand_ins.are_named or may_compile(script, files)
+        deployment = self.target.deploy(replace(self._needs, compiles=compiles), nodes, facts=True)
+        path, last = (*path, *stand_ins.path_before), stand_ins.path_after
+        passed = {**self._env, **options.variables}
+        environment = stage(deployment, self.backend, nodes, facts=True, passed=passed, path=path, last=last)
+        stand_ins.install()
+        return deployment, environment
+
+    def shell(
+        self,
+        script: str,
+        command: str | None,
+        *,
+        files: Mapping[PurePosixPath, str | bytes | Path],
+        options: Options = PLAIN,
+    ) -> int:
+        """Set nodes up for a script, and give them to the user's command, or to the user. Return its status."""
+        with self._start() as nodes:
+            shell = Shell(nodes)
+            variables = {**shell.variables, **options.variables}
+            self._set_up(nodes, script, files, replace(options, variables=variables), shell.path)
+            first = self.cluster.nodes[0].name
+            return wait_at_terminal(nodes.start(first, shell.argv(command), None, stdin=True))
+
     def attach(self, argv: Sequence[str], home: Path, *, facts: bool) -> tuple[int, Observation | None]:
         """Run a command in the user's own directory and environment, with live streams and no timeout.
 
@@ -201,9 +225,7 @@ class Testbed:
             stand_ins.install()
             sink = partial(_tee, capture, _pass_on) if facts else None
             command = nodes.start(self.cluster.nodes[0].name, stand_ins.command(argv, home), sink, stdin=True)
-            with _terminal_interrupts_only_the_command():
-                while (status := command.wait(_WAIT_SECONDS)) is None:
-                    pass
+            status = wait_at_terminal(command)
             if not facts:
                 return status, None
             evidence = _with_findings(replace(capture.evidence(status), sent=nodes.sent()), nodes, deployment)
@@ -259,15 +281,3 @@ def _pass_on(stream: Stream, data: bytes) -> None:
     file = getattr(sys, stream).buffer
     file.write(data)
     file.flush()
-
-
-@contextmanager
-def _terminal_interrupts_only_the_command() -> Iterator[None]:
-    """At a terminal the command gets Ctrl-C itself, and decides whether that ends it."""
-    previous = signal.getsignal(signal.SIGINT)
-    if os.isatty(0) and os.isatty(1):
-        signal.signal(signal.SIGINT, lambda *_: None)
-    try:
-        yield
-    finally:
-        signal.signal(signal.SIGINT, previous)

@@ -1,17 +1,14 @@
 """`exec` through an agent: standard input, the terminal, and on Docker the copy of the directory."""
 
 import os
-import pty
-import select
 import subprocess
 import termios
-import time
-from contextlib import contextmanager
 
 import pytest
 
 from tests.harness.backends.availability import need
 from tests.harness.support import MPIBED, PATIENCE
+from tests.harness.terminal import at_terminal
 
 BOTH = pytest.mark.parametrize("backend", ["namespaces", "docker"])
 
@@ -62,37 +59,14 @@ def test_a_closed_pipe_ends_the_command(tmp_path):
     assert done.stdout == b"y\n141\n"
 
 
-@contextmanager
-def at_terminal(directory, *arguments):
-    """Yield the harness, its terminal, and a function that types something and waits for an answer."""
-    ours, theirs = pty.openpty()
-    termios.tcsetwinsize(ours, (31, 97))
-    modes = termios.tcgetattr(theirs)
-
-    def converse(typed, answer):
-        os.write(ours, typed)
-        seen, deadline = b"", time.monotonic() + PATIENCE
-        while answer not in seen:
-            if select.select([ours], [], [], 0.1)[0]:
-                seen += os.read(ours, 4096)
-            else:
-                assert harness.poll() is None and time.monotonic() < deadline, seen
-
-    streams = dict.fromkeys(("stdin", "stdout", "stderr"), theirs)
-    with subprocess.Popen([*MPIBED, "exec", *arguments], cwd=directory, **streams) as harness:
-        try:
-            yield harness, ours, converse
-            assert termios.tcgetattr(theirs) == modes
-        finally:
-            harness.kill()
-            os.close(ours)
-            os.close(theirs)
-
-
 @BOTH
 def test_a_shell_gets_the_terminal_its_size_and_ctrl_c(backend, tmp_path):
     need(backend)
-    with at_terminal(tmp_path, "--backend", backend, "--", "bash", "--norc") as (harness, terminal, converse):
+    with at_terminal(tmp_path, "exec", "--backend", backend, "--", "bash", "--norc") as (
+        harness,
+        terminal,
+        converse,
+    ):
         converse(b"", b"$ ")
         converse(b"stty size\n", b"31 97")
         termios.tcsetwinsize(terminal, (20, 60))
@@ -107,7 +81,7 @@ def test_ctrl_c_reaches_a_command_whose_output_is_recorded(tmp_path):
     need("namespaces")
     script = "trap 'exit 9' INT; echo ready; read line; echo got $line; read line"
     arguments = ["--backend", "namespaces", "--json", "out.json", "--", "bash", "-c", script]
-    with at_terminal(tmp_path, *arguments) as (harness, _, converse):
+    with at_terminal(tmp_path, "exec", *arguments) as (harness, _, converse):
         converse(b"", b"ready")
         converse(b"this\n", b"got this")
         converse(b"\x03", b"")

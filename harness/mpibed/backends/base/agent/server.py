@@ -117,7 +117,7 @@ class Agent:
         for fd in command.outputs:
             os.set_blocking(fd, False)
             self._watch(fd, partial(self._forward, command, fd))
-        command.pid = self.login.spawn(message["argv"], theirs, terminal=bool(size))
+        command.pid = self.login.spawn(message["argv"], theirs)
         self._on_exit[command.pid] = lambda status: self._finish(command, status)
 
     def do_input(self, message: Message, data: bytes) -> None:

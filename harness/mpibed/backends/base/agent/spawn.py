@@ -7,6 +7,7 @@ import os
 import signal
 import termios
 from collections.abc import Sequence
+from contextlib import suppress
 
 from . import HOME
 
@@ -26,22 +27,22 @@ class Login:
         if self.uid is not None:
             os.chown(file, self.uid, self.uid)
 
-    def spawn(self, argv: Sequence[str], streams: Sequence[int], *, terminal: bool = False) -> int:
+    def spawn(self, argv: Sequence[str], streams: Sequence[int]) -> int:
         """Start a process in a session of its own, and close our copies of its streams."""
         try:
             pid = os.fork()
             if pid == 0:
-                self._run(argv, streams, terminal)
+                self._run(argv, streams)
             return pid
         finally:
             for fd in streams:
                 os.close(fd)
 
-    def _run(self, argv: Sequence[str], streams: Sequence[int], terminal: bool) -> None:
+    def _run(self, argv: Sequence[str], streams: Sequence[int]) -> None:
         """In the child, become the command, or exit as a shell would if that fails. It never returns."""
         status, step = 126, f"enter {self.home} on this node"
         try:
-            self._enter(streams, terminal)
+            self._enter(streams)
             step = f"run {argv[0]}"
             os.execvpe(argv[0], list(argv), self.environment)
         except (OSError, ValueError) as error:
@@ -50,12 +51,14 @@ class Login:
         finally:
             os._exit(status)
 
-    def _enter(self, streams: Sequence[int], terminal: bool) -> None:
+    def _enter(self, streams: Sequence[int]) -> None:
         os.setsid()
         for target, fd in enumerate(streams):
             os.dup2(fd, target)
-        if terminal:
-            fcntl.ioctl(0, termios.TIOCSCTTY, 0)
+        if os.isatty(0):
+            # A plain `ssh NODE COMMAND` hands on its caller's terminal, which stays the caller's.
+            with suppress(PermissionError):
+                fcntl.ioctl(0, termios.TIOCSCTTY, 0)
         for number in _DEFAULT_SIGNALS:
             signal.signal(number, signal.SIG_DFL)
         if self.uid is not None:

@@ -1,6 +1,7 @@
 """The `ssh` that jobs find on PATH. It hands its command and its three streams to another node's agent.
 
-An agent installs this file as a script. One runs per remote daemon, so it imports only built-in modules.
+An agent installs this file as a script. One runs per remote daemon, so it imports only built-in modules,
+unless it needs a terminal.
 """
 
 import _socket
@@ -10,6 +11,9 @@ import sys
 # The options of ssh(1) that take a value.
 _WITH_VALUE = "BDEFIJLOPQRSWbceilmopw"
 FAILED = 255
+# Without --norc, the system's bashrc may reset PATH, and the target's programs would be gone.
+_LOGIN = r"PS1='\h:\w\$ ' exec bash --norc"
+_CHUNK = 1 << 16
 
 
 def skip_options(words: list[str]) -> str:
@@ -42,6 +46,37 @@ def _fail(message: str) -> int:
     return FAILED
 
 
+def _relay(terminal: int, agent: int) -> None:
+    """Pass keys, output and resizes between our terminal and the remote one, until the agent answers."""
+    import select
+    import signal
+    import termios
+    import tty
+
+    signal.signal(signal.SIGWINCH, lambda *_: termios.tcsetwinsize(terminal, termios.tcgetwinsize(0)))
+    modes = termios.tcgetattr(0)
+    tty.setraw(0, termios.TCSADRAIN)
+    try:
+        while (ready := select.select([0, terminal, agent], [], [])[0]) != [agent]:
+            if terminal in ready:
+                sys.stdout.buffer.write(os.read(terminal, _CHUNK))
+                sys.stdout.buffer.flush()
+            if 0 in ready:
+                os.write(terminal, os.read(0, _CHUNK))
+    except OSError:  # a terminal gives EIO once its other side is closed
+        pass
+    finally:
+        termios.tcsetattr(0, termios.TCSADRAIN, modes)
+
+
+def _open_terminal() -> tuple[int, int]:
+    import termios
+
+    ours, theirs = os.openpty()
+    termios.tcsetwinsize(ours, termios.tcgetwinsize(0))
+    return ours, theirs
+
+
 def main(sockets: str) -> int:
     host, command, flags = parse(sys.argv[1:])
     if not host:
@@ -51,14 +86,19 @@ def main(sockets: str) -> int:
     if host.lower() not in os.listdir(sockets):
         return _fail(f"Could not resolve hostname {host}: no node of this cluster has that name or address")
     stdin = os.open(os.devnull, os.O_RDONLY) if "n" in flags else 0
-    streams = b"".join(fd.to_bytes(4, sys.byteorder) for fd in (stdin, 1, 2))
+    # As in ssh, a login gets a terminal of its own, and so does a command with -t.
+    wants_terminal = os.isatty(stdin) and "T" not in flags and ("t" in flags or not command)
+    terminal = _open_terminal() if wants_terminal else None
+    theirs = [terminal[1]] * 3 if terminal else [stdin, 1, 2]
+    streams = b"".join(fd.to_bytes(4, sys.byteorder) for fd in theirs)
     agent = _socket.socket(_socket.AF_UNIX, _socket.SOCK_SEQPACKET)
     try:
         os.chdir(sockets)  # the full path might pass the kernel's limit for a socket's name
         agent.connect(host.lower())
-        agent.sendmsg(
-            [os.fsencode(command or "exec bash")], [(_socket.SOL_SOCKET, _socket.SCM_RIGHTS, streams)]
-        )
+        agent.sendmsg([os.fsencode(command or _LOGIN)], [(_socket.SOL_SOCKET, _socket.SCM_RIGHTS, streams)])
+        if terminal:
+            os.close(terminal[1])
+            _relay(terminal[0], agent.fileno())
         status = agent.recv(1)
     except OSError as error:
         return _fail(f"connect to host {host}: {error.strerror}")
