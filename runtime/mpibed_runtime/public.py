@@ -5,7 +5,7 @@ from mpibed_runtime.launch.options import Option, Segment, named_hosts, scan
 from mpibed_runtime.main.install import COMPILERS, install
 from mpibed_runtime.mca.help import HelpError
 from mpibed_runtime.series import DEFAULT_SERIES, RELEASE_VARIABLE, SERIES, SERIES_VARIABLE
-from mpibed_runtime.topology.node import NIC_KINDS, NODE_VARIABLE, SMSC_MECHANISMS, Nic, Node
+from mpibed_runtime.topology.node import NIC_KINDS, NODE_VARIABLE, SMSC_MECHANISMS, Alias, Nic, Node
 from mpibed_runtime.trace import SITE_VARIABLE, TRACE_VARIABLE, Bid, Decision
 from mpibed_runtime.trace.reading import Job, read_jobs
 
@@ -21,6 +21,7 @@ __all__ = [
     "SITE_VARIABLE",
     "SMSC_MECHANISMS",
     "TRACE_VARIABLE",
+    "Alias",
     "Bid",
     "Decision",
     "Defect",

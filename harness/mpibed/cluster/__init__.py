@@ -5,19 +5,29 @@ deterministic, so a case gets the same addresses on every back end.
 """
 
 import re
-from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
-from ipaddress import IPv4Address, IPv4Interface, IPv4Network
 from pathlib import Path
 from typing import TypeVar
 
 import msgspec
 
-from mpibed.cluster.spec import ClusterSpec, NicKind, NicSpec, NodeSpec, Smsc, numbered_nodes
+from mpibed.cluster import settings
+from mpibed.cluster.addresses import Address, Addresses, Interface, Ip, Links, refuse_shadowed
+from mpibed.cluster.spec import (
+    Arp,
+    ClusterSpec,
+    NicKind,
+    NicSpec,
+    NodeSpec,
+    Routing,
+    Scheduler,
+    Smsc,
+    numbered_nodes,
+)
 from mpibed.support import limits
 from mpibed.support.errors import Invalid, Keys
-from mpibed.support.text import shortened
+from mpibed_runtime import public as runtime
 from mpibed_runtime import topology as hardware
 from mpibed_runtime.topology import Topology, TopologyError
 
@@ -26,27 +36,49 @@ T = TypeVar("T")
 _NOT_A_NAME = re.compile(r"localhost|.*\.\..*|([0-9]+\.){3}[0-9]+", re.IGNORECASE)
 _NODE_NAME = re.compile(r"[A-Za-z0-9]([A-Za-z0-9_.-]{0,61}[A-Za-z0-9])?")
 _NIC_NAME = re.compile(r"[A-Za-z][A-Za-z0-9_.-]{0,14}")  # the kernel's limit is 15 characters
-_SPARE_SUBNETS = [IPv4Network(f"10.{second}.0.0/16") for second in range(101, 256)]
+_SMALLEST_IPV6_MTU = 1280
+_ARP_SYSCTL = re.compile(r".*/arp_(ignore|announce|filter)")
 
 
 @dataclass(frozen=True)
 class Nic:
-    """Connected NICs with the same `address.network` are on one link, across nodes and within one."""
-
     name: str
     kind: NicKind
-    address: IPv4Interface
+    addresses: tuple[Interface, ...]  # at least one; IPv4 first
+    labels: tuple[str, ...]  # for each address, the NIC's name or that of an alias, such as eth0:1
     mac: str
+    mtu: int
     numa: int | None
-    connected: bool  # if not, it is up but reaches nothing, and every node may have the same address
+    # NICs with the same link reach each other, across nodes and within one. One with none is up and reaches
+    # nothing, so every node may have the same address there.
+    link: int | None
+    bridge: bool
+
+    @property
+    def address(self) -> Interface:
+        return self.addresses[0]
+
+    @property
+    def connected(self) -> bool:
+        return self.link is not None
+
+    def described(self) -> runtime.Nic:
+        """Return it as the runtime reads it."""
+        first, *aliases = map(runtime.Alias, map(str, self.addresses), self.labels)
+        return runtime.Nic(self.name, self.kind, first.address, self.connected, tuple(aliases), self.mtu)
 
 
 @dataclass(frozen=True)
 class Node:
     name: str
     topology: Topology  # with a device for each NIC
-    nics: tuple[Nic, ...]  # in the case's order; at least one
+    nics: tuple[Nic, ...]  # in the case's order, which is that of the kernel's indexes; at least one
     smsc: tuple[Smsc, ...]
+    shm: int | None  # the size of /dev/shm in bytes, if the case sets it
+    sysctls: tuple[tuple[str, str], ...]  # each a path under /proc/sys, and its value
+    routing: Routing
+    arp: Arp
+    blocked: settings.Ports
 
     @cached_property
     def xml(self) -> bytes:
@@ -54,7 +86,7 @@ class Node:
         return hardware.to_xml(self.topology).encode()
 
     @property
-    def address(self) -> IPv4Address:
+    def address(self) -> Ip:
         """The address that the node's name resolves to."""
         return next((nic for nic in self.nics if nic.connected), self.nics[0]).address.ip
 
@@ -63,6 +95,11 @@ class Node:
 class Cluster:
     nodes: tuple[Node, ...]  # the script runs on the first
     root: bool  # commands run as root, and not as an ordinary user
+    scheduler: Scheduler | None = None
+
+    @property
+    def has_ipv6(self) -> bool:
+        return any(nic.addresses[-1].version == 6 for node in self.nodes for nic in node.nics)
 
 
 def resolve(spec: ClusterSpec, directory: Path = Path()) -> Cluster:
@@ -76,11 +113,13 @@ def resolve(spec: ClusterSpec, directory: Path = Path()) -> Cluster:
 def _resolve(encoded: bytes, directory: Path) -> Cluster:
     spec = msgspec.json.decode(encoded, type=ClusterSpec)
     overrides = _nodes(spec)
-    nic_specs = {name: _setting(name, "nics", node.nics, spec.nics) for name, node in overrides.items()}
-    addresses = _Addresses([(keys, nics or {}) for keys, nics in nic_specs.values()])
+    nic_specs = {name: _nic_specs(name, node, spec) for name, node in overrides.items()}
+    wired = _wire(nic_specs)
+    names = dict.fromkeys(nic.name for nics in wired.values() for nic in nics)
+    sysctls = settings.sysctls(spec.sysctl, names, ("cluster", "sysctl"))
     topologies: dict[str, Topology] = {}
     nodes = []
-    for index, (name, node) in enumerate(overrides.items()):
+    for name, node in overrides.items():
         keys, source = _setting(name, "topology", node.topology, spec.topology)
         if source not in topologies:
             topologies[source] = _topology(source, directory, keys)
@@ -88,12 +127,39 @@ def _resolve(encoded: bytes, directory: Path) -> Cluster:
                 raise Invalid(
                     keys, f"the different topologies pass the limit of {limits.DESCRIBED_CPUS:,} CPUs"
                 )
-        nics = tuple(_nics(index, *nic_specs[name], topologies[source], addresses))
-        devices = [hardware.NicSpec(nic.name, nic.numa, nic.mac) for nic in nics]
-        _, smsc = _setting(name, "smsc", node.smsc, spec.smsc)
-        mechanisms: tuple[Smsc, ...] = ("cma",) if smsc is None else tuple(smsc)
-        nodes.append(Node(name, topologies[source].with_nics(devices), nics, mechanisms))
-    return Cluster(tuple(nodes), root=spec.user == "root")
+        topology = _with_nics(topologies[source], wired[name], nic_specs[name][0])
+        nodes.append(_node(name, topology, wired[name], node, spec, sysctls))
+    return Cluster(tuple(nodes), spec.user == "root", None if spec.scheduler == "none" else spec.scheduler)
+
+
+def _node(
+    name: str,
+    topology: Topology,
+    nics: tuple[Nic, ...],
+    own: NodeSpec,
+    spec: ClusterSpec,
+    common: dict[str, str],
+) -> Node:
+    _, smsc = _setting(name, "smsc", own.smsc, spec.smsc)
+    shm_keys, shm = _setting(name, "shm", own.shm, spec.shm)
+    blocked_keys, blocked = _setting(name, "blocked", own.blocked, spec.blocked)
+    names = [nic.name for nic in nics]
+    sysctls = {path: value for path, value in common.items() if settings.nic_of(path) in (None, *names)}
+    sysctls |= settings.sysctls(own.sysctl, names, ("cluster", "nodes", name, "sysctl"))
+    # A case that sets these is about the kernel's own ways, which our routes and neighbours would hide.
+    arp = own.arp or spec.arp or ("dynamic" if any(map(_ARP_SYSCTL.fullmatch, sysctls)) else "static")
+    plain = arp == "dynamic" or any(path.endswith("/rp_filter") for path in sysctls)
+    return Node(
+        name,
+        topology,
+        nics,
+        smsc=("cma",) if smsc is None else tuple(smsc),
+        shm=None if shm is None else settings.size(shm, shm_keys),
+        sysctls=tuple(sysctls.items()),
+        routing=own.routing or spec.routing or ("destination" if plain else "source"),
+        arp=arp,
+        blocked=settings.ports(blocked, blocked_keys),
+    )
 
 
 def _setting(node: str, key: str, own: T | None, common: T) -> tuple[Keys, T]:
@@ -129,93 +195,69 @@ def _topology(source: str, directory: Path, keys: Keys) -> Topology:
         raise Invalid(keys, str(error)) from None
 
 
-def _nics(
-    node: int, keys: Keys, specs: dict[str, NicSpec] | None, topology: Topology, addresses: "_Addresses"
-) -> Iterator[Nic]:
-    specs = {"eth0": NicSpec()} if specs is None else specs
+def _with_nics(topology: Topology, nics: tuple[Nic, ...], keys: Keys) -> Topology:
+    last = len(topology.numa_nodes) - 1
+    for nic in nics:
+        if nic.numa is not None and nic.numa > last:
+            raise Invalid((*keys, nic.name, "numa"), f"a node with this NIC has only NUMA nodes 0 to {last}")
+    return topology.with_nics([hardware.NicSpec(nic.name, nic.numa, nic.mac) for nic in nics])
+
+
+def _nic_specs(node: str, own: NodeSpec, spec: ClusterSpec) -> tuple[Keys, dict[str, NicSpec]]:
+    keys, written = _setting(node, "nics", own.nics, spec.nics)
+    specs = {"eth0": NicSpec()} if written is None else dict(written)
     if not 1 <= len(specs) <= limits.NICS:
         raise Invalid(keys, f"has {len(specs)} NICs; give at least 1, up to the limit of {limits.NICS}")
-    for index, (name, spec) in enumerate(specs.items()):
+    for name, nic in specs.items():
         if not _NIC_NAME.fullmatch(name) or name in ("lo", "all", "default"):
             raise Invalid(
                 (*keys, name),
                 "not a NIC name: use a letter and then up to 14 letters, digits, '-', '_' or '.', "
                 "and not lo, all or default",
             )
-        if spec.numa is not None and spec.numa >= len(topology.numa_nodes):
-            last = len(topology.numa_nodes) - 1
-            raise Invalid((*keys, name, "numa"), f"a node with this NIC has only NUMA nodes 0 to {last}")
-        mac = f"02:6d:00:{(node + 1) >> 8:02x}:{(node + 1) & 0xFF:02x}:{index:02x}"
-        address = addresses.assign(name, spec, (*keys, name))
-        yield Nic(name, spec.kind, address, mac, spec.numa, spec.connected)
+        # A node that only has another MTU, say, stays on the cluster's link.
+        if name in (spec.nics or ()) and (nic.subnet, nic.address, nic.addresses) == (None, None, None):
+            specs[name] = msgspec.structs.replace(nic, subnet=(spec.nics or {})[name].subnet)
+    return keys, specs
 
 
-class _Addresses:
-    """Hands out addresses in order. NICs that name no subnet get one for each NIC name."""
-
-    def __init__(self, written: list[tuple[Keys, dict[str, NicSpec]]]) -> None:
-        given = [
-            _given(spec, (*keys, name))
-            for keys, specs in dict(written).items()
-            for name, spec in specs.items()
-        ]
-        named = {subnet for subnet, _ in given if subnet}
-        self._reserved = {address.ip for _, address in given if address}
-        self._spare = (net for net in _SPARE_SUBNETS if not any(map(net.overlaps, named)))
-        self._defaults: dict[str, IPv4Network] = {}
-        self._free: dict[IPv4Network, Iterator[IPv4Address]] = {}
-        self._taken: set[IPv4Address] = set()
-
-    def assign(self, name: str, spec: NicSpec, keys: Keys) -> IPv4Interface:
-        subnet, address = _given(spec, keys)
-        if address is None:
-            address = self._next(subnet or self._default(name, keys), keys)
-        if spec.connected:
-            if address.ip in self._taken:
-                raise Invalid(
-                    (*keys, "address"),
-                    f"two connected NICs would have {address.ip}. Give a `subnet` instead, "
-                    "an address for each node, or `connected: false`",
-                )
-            self._taken.add(address.ip)
-        return address
-
-    def _default(self, name: str, keys: Keys) -> IPv4Network:
-        if name not in self._defaults:
-            if not (subnet := next(self._spare, None)):
-                raise Invalid(keys, "no spare subnet is left for it; give it a `subnet`")
-            self._defaults[name] = subnet
-        return self._defaults[name]
-
-    def _next(self, subnet: IPv4Network, keys: Keys) -> IPv4Interface:
-        for ip in self._free.setdefault(subnet, iter(subnet.hosts())):
-            if ip not in self._reserved and ip not in self._taken:
-                return IPv4Interface((int(ip), subnet.prefixlen))
-        raise Invalid((*keys, "subnet"), f"{subnet} has too few addresses for the NICs on it")
+def _wire(nic_specs: dict[str, tuple[Keys, dict[str, NicSpec]]]) -> dict[str, tuple[Nic, ...]]:
+    """Give every node's NICs their addresses and links."""
+    pool = Addresses(nic_specs.values())
+    given = [
+        (node, name, spec, (*keys, name), pool.assign(name, spec, (*keys, name)))
+        for node, (keys, specs) in nic_specs.items()
+        for name, spec in specs.items()
+    ]
+    links = Links((name, addresses) for _, name, spec, _, addresses in given if spec.is_connected)
+    on_link: dict[int, list[Address]] = {}
+    wired: dict[str, list[Nic]] = {}
+    for node, name, spec, keys, addresses in given:
+        nics = wired.setdefault(node, [])
+        mac = f"02:6d:00:{len(wired) >> 8:02x}:{len(wired) & 0xFF:02x}:{len(nics):02x}"
+        link = links.number(name, addresses) if spec.is_connected else None
+        if link is not None:
+            on_link.setdefault(link, []).extend(addresses)
+        nics.append(_nic(name, spec, addresses, mac, link, keys))
+    refuse_shadowed(on_link)
+    return {node: tuple(nics) for node, nics in wired.items()}
 
 
-def _given(spec: NicSpec, keys: Keys) -> tuple[IPv4Network | None, IPv4Interface | None]:
-    """Return the subnet and the address, as far as the case gives them."""
-    subnet = None if spec.subnet is None else _interface(spec.subnet, (*keys, "subnet")).network
-    if spec.address is None:
-        return subnet, None
-    text = f"{spec.address}/{subnet.prefixlen}" if subnet and "/" not in spec.address else spec.address
-    address = _interface(text, (*keys, "address"))
-    if subnet and address.network != subnet:
-        raise Invalid((*keys, "address"), f"{address} is not in the subnet {subnet}")
-    return address.network, address
-
-
-def _interface(text: str, keys: Keys) -> IPv4Interface:
-    try:
-        interface = IPv4Interface(text)
-    except ValueError:
-        interface = None
-    if interface is None or "/" not in text:
+def _nic(name: str, spec: NicSpec, addresses: list[Address], mac: str, link: int | None, keys: Keys) -> Nic:
+    if addresses[-1].interface.version == 6 and spec.mtu < _SMALLEST_IPV6_MTU:
         raise Invalid(
-            keys, f"'{shortened(text)}' is not an IPv4 address with a prefix length, such as 10.7.0.0/24"
+            (*keys, "mtu"),
+            f"an MTU of {spec.mtu} is too small for IPv6, which needs at least {_SMALLEST_IPV6_MTU}. "
+            "Raise it, or take away the NIC's IPv6 address",
         )
-    first = interface.network.network_address.packed[0]
-    if first in (0, 127) or first >= 224:
-        raise Invalid(keys, f"{interface.network} is reserved; use a range such as 10.7.0.0/24")
-    return interface
+    return Nic(
+        name,
+        "ethernet" if spec.kind == "bridge" else spec.kind,
+        tuple(address.interface for address in addresses),
+        tuple(address.label or name for address in addresses),
+        mac,
+        spec.mtu,
+        spec.numa,
+        link,
+        bridge=spec.kind == "bridge",
+    )

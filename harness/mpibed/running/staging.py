@@ -120,7 +120,7 @@ def _hardware_file(nodes: Nodes, node: str, suffix: str) -> PurePosixPath:
 def _hardware(nodes: Nodes, backend: Backend) -> dict[PurePosixPath, File]:
     files = {}
     for node in nodes.cluster.nodes:
-        nics = tuple(runtime.Nic(nic.name, nic.kind, str(nic.address), nic.connected) for nic in node.nics)
+        nics = tuple(nic.described() for nic in node.nics)
         description = runtime.Node(
             node.name, nics, node.smsc, loopback=not backend.real_network, root=nodes.cluster.root
         )

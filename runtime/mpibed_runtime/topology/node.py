@@ -14,18 +14,29 @@ NIC_KINDS = ("ethernet", "efa", "infiniband", "omnipath")
 SMSC_MECHANISMS = ("cma", "xpmem", "knem")
 
 
+class Alias(NamedTuple):
+    address: str  # IPv4 or IPv6, with its prefix length
+    label: str  # the NIC's name, or one of its own such as "eth0:1"
+
+
 class Nic(NamedTuple):
     name: str
     kind: str
-    address: str  # with its prefix length: "10.7.0.1/24"
+    address: str  # the first, with its prefix length: "10.7.0.1/24". It is IPv6 only if all of them are
     connected: bool = True
+    aliases: tuple[Alias, ...] = ()  # its other addresses, IPv4 first
+    mtu: int = 1500
+
+    @property
+    def addresses(self) -> tuple[str, ...]:
+        return (self.address, *(alias.address for alias in self.aliases))
 
 
 class Node(NamedTuple):
     """A node as the testbed describes it.
 
-    `nics` are in device order, without `lo`. If `loopback` is set, the kernel does not have these interfaces,
-    and their traffic goes over loopback.
+    `nics` are in the order of the kernel's indexes, without `lo`. If `loopback` is set, the kernel does not
+    have these interfaces, and their traffic goes over loopback.
     """
 
     name: str
@@ -44,4 +55,8 @@ def this_node(environ: Mapping[str, str]) -> Node:
         return Node(os.uname().nodename)
     with open(environ[NODE_VARIABLE], "rb") as file:
         name, nics, smsc, loopback, root = json.load(file)
-    return Node(name, tuple(Nic(*nic) for nic in nics), tuple(smsc), loopback, root)
+    return Node(name, tuple(_nic(*nic) for nic in nics), tuple(smsc), loopback, root)
+
+
+def _nic(name: str, kind: str, address: str, connected: bool, aliases: list[list[str]], mtu: int) -> Nic:
+    return Nic(name, kind, address, connected, tuple(Alias(*alias) for alias in aliases), mtu)

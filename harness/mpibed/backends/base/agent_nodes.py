@@ -1,7 +1,6 @@
 """Running nodes that each have an agent: all that `namespaces` and `docker` do alike."""
 
 from collections.abc import Mapping, Sequence
-from ipaddress import IPv4Network
 from pathlib import PurePosixPath
 
 from mpibed.backends.base import Environment, Nodes, RunningCommand, Sink, agent
@@ -17,7 +16,7 @@ STORAGE_BYTES = 2 << 30
 
 def describe(cluster: Cluster) -> Message:
     """Return the plan from which agents set up their nodes. NICs with the same `link` reach each other."""
-    links: dict[IPv4Network, int] = {}
+    links: dict[object, int] = {}
 
     def describe_nic(nic: Nic) -> Message:
         subnet = nic.address.network
