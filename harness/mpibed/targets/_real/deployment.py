@@ -12,10 +12,10 @@ from typing import ClassVar
 from packaging.version import Version
 
 from mpibed.backends.base import Environment, File, Nodes
+from mpibed.backends.base.preload import preload_libraries
 from mpibed.backends.base.wheels import install_wheels
 from mpibed.targets._real.installation import Installation, Python, directory_of, link_into_nodes
 from mpibed.targets._real.old_hwloc import first_format
-from mpibed.targets._real.preload import preload_libraries
 from mpibed.targets._real.probed import ProbedDeployment
 
 # This mpi4py finds its library at run time, so one copy serves every release of both families.

@@ -7,8 +7,8 @@ import sys
 
 import pytest
 
+from mpibed.backends.base.preload import COMPILE
 from mpibed.support.paths import bundled
-from mpibed.targets._real.preload import COMPILE
 from mpibed.targets._real.records import read_deaths, read_failures, read_jobs, read_ranks, read_starts
 from tests.harness.host import skip_without
 
