@@ -92,6 +92,7 @@ class Checks(Section, frozen=True, kw_only=True):
     exit: Annotated[int, Meta(ge=0, le=255)] | Literal["nonzero"] | None = None
     signal: Annotated[str | None, Meta(description="A signal that ended a rank, such as SIGSEGV.")] = None
     hang: Annotated[bool | None, Meta(description="The run deadlocks or passes its timeout.")] = None
+    frames: Annotated[Members | None, Meta(description="Functions on the stack of a crash or hang.")] = None
     stdout: TextCheck | None = None
     stderr: TextCheck | None = None
     output: TextCheck | None = None

@@ -93,6 +93,8 @@ def _checks(checks: Checks, cluster: Cluster, keys: Keys) -> None:
     if checks.signal is not None and checks.signal not in signal.Signals.__members__:
         choices = offer(checks.signal, sorted(signal.Signals.__members__))
         raise Invalid((*keys, "signal"), f"unknown signal '{shortened(checks.signal)}'; {choices}")
+    if checks.frames is not None:
+        _frames_check(checks.frames, (*keys, "frames"))
     for stream in ("stdout", "stderr", "output"):
         if (text := getattr(checks, stream)) is not None:
             _text_check(text, (*keys, stream))
@@ -102,6 +104,18 @@ def _checks(checks: Checks, cluster: Cluster, keys: Keys) -> None:
         _rank_check(facts, (*keys, "ranks", ranks))
     for node, nics in checks.nics.items():
         _nic_checks(node, nics, cluster, (*keys, "nics", node))
+
+
+def _frames_check(check: Members, keys: Keys) -> None:
+    if check == Members():
+        raise Invalid(keys, "checks nothing; give contains or lacks")
+    _each(check.contains, _frame_name, (*keys, "contains"))
+    _each(check.lacks, _frame_name, (*keys, "lacks"))
+
+
+def _frame_name(text: str) -> None:
+    if not text.strip("* "):
+        raise ValueError("names no frame; give a function, such as MPI_Recv, or a line, such as prog.c:12")
 
 
 def _text_check(check: TextCheck, keys: Keys) -> None:

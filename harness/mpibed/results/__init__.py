@@ -16,6 +16,7 @@ from typing import Annotated, Any, Literal
 import msgspec
 from msgspec import Meta, Struct
 
+from mpibed.results.stacks import Stack
 from mpibed.support import limits
 from mpibed.support.errors import ExitCode, Skip, TestbedError, UsageError
 from mpibed.support.families import FamilyName
@@ -109,6 +110,8 @@ class Observation(Struct, kw_only=True):
     cut: list[str] = []
     signals: list[str] = []
     hang_report: str = ""
+    stacks: list[Stack] = []
+    stack_notes: list[str] = []  # why a stack or its lines are missing, and how to get them
     unseen: list[str] = []
     decisions: list[Decision] = []  # each rank's own are in the order in which it made them
     variables: dict[str, Variable] = {}
@@ -242,10 +245,12 @@ class Result:
     hang: bool
     hang_report: str
     signals: list[str]  # such as "SIGSEGV", that ended a rank of any job
+    stacks: list[Stack] = field(repr=False)  # of the ranks that crashed or hung
     ranks: list[Rank] = field(repr=False)  # by rank
 
     @classmethod
     def of(cls, seen: Observation) -> "Result":
         reported = {facts["rank"]: Rank(**facts) for facts in seen.ranks}
         ranks = [reported.get(rank, Rank(rank)) for rank in range(max(reported, default=-1) + 1)]
-        return cls(seen.exit, seen.stdout, seen.stderr, seen.hang, seen.hang_report, seen.signals, ranks)
+        ending = (seen.hang, seen.hang_report, seen.signals, seen.stacks)
+        return cls(seen.exit, seen.stdout, seen.stderr, *ending, ranks)

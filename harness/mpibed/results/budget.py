@@ -9,7 +9,7 @@ from mpibed.support.text import excerpt
 
 _TEXTS = ("stdout", "stderr", "hang_report", "script", "reason", "title", "issue")
 _CHECKS = ("symptom", "expect")
-_DETAILS = ("ranks", "decisions", "variables", "layout", "environment")
+_DETAILS = ("ranks", "decisions", "variables", "layout", "environment", "stacks")
 _BYTES_PER_CHARACTER = 6  # at most, in JSON: \u0000
 _SHORTEST_EXCERPT, _LONGEST_EXCERPT = 200, 64 * 1024  # characters
 

@@ -10,6 +10,7 @@ from dataclasses import dataclass, field, replace
 from signal import Signals
 from typing import Any, BinaryIO, NamedTuple
 
+from mpibed.results.stacks import Stack
 from mpibed.support.errors import Skip, TestbedError
 from mpibed.support.ranklist import parse_ranks
 from mpibed_runtime.public import Job
@@ -83,6 +84,9 @@ class Evidence(Findings):
     logs: str = ""  # the ends of the text files that the script wrote, where a failure may be told
     stopped_by_timeout: bool = False  # a command ended with 124, as under `timeout`
     secrets: tuple[str, ...] = ()  # what `--env` passed, which no report may show
+    stacks: tuple[Stack, ...] = ()  # of each thread apart: crashes, hangs, and a sanitizer's findings
+    missing_stacks: str = ""  # why some rank that crashed or hung has none
+    stack_notes: tuple[str, ...] = ()
 
     def with_findings(self, findings: Findings) -> "Evidence":
         """Add what the target found. A run in which any job hung has no exit status."""
