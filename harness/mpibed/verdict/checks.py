@@ -18,6 +18,7 @@ from mpibed.support.limits import MIB
 from mpibed.support.ranklist import expand_ranks, name_ranks
 from mpibed.support.sections import Texts, listed
 from mpibed.support.text import masked, plural
+from mpibed.verdict.frames import check_frames
 from mpibed.verdict.patterns import Output
 from mpibed_runtime.topology import parse_cpu_list
 
@@ -48,6 +49,8 @@ def all_hold(results: Iterable[CheckResult]) -> bool | None:
 
 def evaluate(checks: Checks, evidence: Evidence) -> list[CheckResult]:
     results = list(_ending(checks, evidence))
+    if checks.frames:
+        results += check_frames(checks.frames, evidence)
     for name, check in (("stdout", checks.stdout), ("stderr", checks.stderr), ("output", checks.output)):
         if check:
             results += _text(name, check, evidence)
