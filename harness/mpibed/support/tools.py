@@ -18,6 +18,21 @@ _SUFFIXED = {
     for name in ("mpirun", "mpiexec", "mpicc", "mpicxx", "mpic++", "mpifort", "mpif90", "mpif77")
     for family in ("openmpi", "mpich")
 }
+SLURM_TOOLS = frozenset(
+    {
+        "sacct",
+        "salloc",
+        "sattach",
+        "sbatch",
+        "sbcast",
+        "scancel",
+        "scontrol",
+        "sinfo",
+        "squeue",
+        "srun",
+        "sstat",
+    }
+)
 MPI_TOOLS = frozenset(
     LAUNCHERS
     | WRAPPER_COMPILERS
@@ -34,7 +49,8 @@ MPI_TOOLS = frozenset(
         "mpiifort",
         "mpiifx",
     }
-    | {"sbatch", "salloc", "scancel", "scontrol", "sinfo", "squeue", "qsub", "bsub", "jsrun", "aprun"}
+    | SLURM_TOOLS
+    | {"qsub", "bsub", "jsrun", "aprun"}
 )
 COMPILERS = WRAPPER_COMPILERS | {"gcc", "g++", "gfortran", "cc", "c++", "clang", "clang++", "make", "cmake"}
 

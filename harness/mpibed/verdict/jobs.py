@@ -23,9 +23,11 @@ _FAILURE_LINE = re.compile(
     r"MPI_ERR_|MPI_ABORT|An error occurred|exited on signal|Signal: |Segmentation fault|Aborted|Assertion"
     r"|non-zero (status|exit)|[Ee]xit code|exiting improperly|\w(Error|Exception)\b|Traceback|time limit"
     r"|Fatal error in|MPI_Abort|\bAbort\(|BAD TERMINATION|EXIT (CODE|STRING)|TIMED OUT|Caught signal"  # MPICH
+    r"|srun: error: |\*\*\* (STEP|JOB) .* CANCELLED"
 )
 
 _KILLED_STATUS = 128 + signal.SIGKILL
+_KILLED_TASK = re.compile(r"srun: error: .*: Killed|\*\*\* STEP .* CANCELLED")
 _LOST = "lost communication"
 _LOST_DAEMON = f"{_LOST} with a remote daemon"  # a real mpirun's words; the runtime records a fault itself
 
@@ -161,11 +163,18 @@ def unexplained_kill(case: Case, evidence: Evidence) -> str | None:
     if not any(each.signal == "SIGKILL" or each.exit == _KILLED_STATUS for each in checks):
         if "SIGKILL" in evidence.signals:
             return _killed("a rank", "signal: SIGKILL")
-        if evidence.exit == _KILLED_STATUS:
+        if evidence.exit == _KILLED_STATUS and not _slurm_ended_a_step(evidence):
             return _killed("the script or its last command", f"exit: {_KILLED_STATUS}")
     if (loss := _lost_daemon(evidence)) and _LOST not in to_json(checks):
         return f"{loss}. If that is the bug, check that `output` contains '{_LOST}'"
     return None
+
+
+def _slurm_ended_a_step(evidence: Evidence) -> bool:
+    """Whether srun has the status of tasks that Slurm itself killed, as it does after MPI_Abort."""
+    return any(launch.status == _KILLED_STATUS for launch in evidence.launches) and bool(
+        _KILLED_TASK.search(f"{evidence.stdout}\n{evidence.stderr}\n{evidence.logs}")
+    )
 
 
 def _lost_daemon(evidence: Evidence) -> str | None:

@@ -20,9 +20,10 @@ from mpibed.support.tools import LAUNCHERS
 
 # These run the rest of their words as a command.
 _WRAPPERS = {"time", "env", "timeout", "exec", "nice", "nohup", "stdbuf", "taskset", "setsid", "ssh", "eval"}
-_WRAPPERS |= {"strace", "valgrind", "gdb", "xargs"}
-_SHELLS = {"sh", "bash", "dash", "ssh", "eval"}
-_INFORMING = {"--version", "-version", "-V", "--help", "-help", "-h", "-info", "--info"}
+_WRAPPERS |= {"strace", "valgrind", "gdb", "xargs", "salloc", "sbatch"}
+_SHELLS = {"sh", "bash", "dash", "ssh", "eval", "sbatch"}
+_INFORMING = {"--usage", "--mpi=list"}
+_INFORMING |= {"--version", "-version", "-V", "--help", "-help", "-h", "-info", "--info"}
 _CONDITIONALS = ("if_statement", "elif_clause", "while_statement")
 _SEQUENCES = ("program", "compound_statement", "subshell", "do_group", "else_clause", "case_item")
 _READS_STATUS = re.compile(r"\$\{?\?|PIPESTATUS")
@@ -200,7 +201,8 @@ class Script:
                 yield Script(_recipes(self._files.get(name, "")), self._files, self._depth + 1)
             return
         is_shell = not _SHELLS.isdisjoint(command.programs) or command.words[0] in (".", "source")
-        for word in command.words if is_shell else command.programs:
+        for typed in command.words if is_shell else command.programs:
+            word = typed.removeprefix("--wrap=")
             quoted = is_shell and word[:1] in ("'", '"')
             text = self._files.get(PurePosixPath(word.strip("'\"")).name, word[1:-1] if quoted else None)
             if text:

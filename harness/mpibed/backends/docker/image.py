@@ -155,3 +155,26 @@ def _build(client: DockerClient, tag: str) -> None:
             )
         for line in filter(str.strip, event.get("stream", "").splitlines()):
             notify(f"  {line[:100]}")
+
+
+def output_of(client: DockerClient, script: str) -> bytes:
+    """Run a shell script in a new container of the node image, and return its standard output.
+
+    Unlike a node, and like the image's build, the container has the engine's usual network.
+    """
+    image = node_image(client)
+    with engine.doing("run a container of the node image"):
+        container = client.containers.create(
+            image, ["sh", "-c", script], working_dir="/tmp", labels=owner.labels()
+        )
+        try:
+            streams = container.attach(stdout=True, stderr=True, stream=True, demux=True)
+            container.start()
+            pieces = list(streams)
+            status = container.wait()["StatusCode"]
+        finally:
+            container.remove(force=True)
+    if status:
+        errors = b"".join(error or b"" for _, error in pieces)
+        raise TestbedError(errors.decode(errors="replace").strip().rpartition("\n")[2])
+    return b"".join(output or b"" for output, _ in pieces)

@@ -1,0 +1,62 @@
+"""The scripts by which Slurm's programs are called: each runs one with Slurm's own loader and libraries."""
+
+from pathlib import PurePosixPath
+
+from mpibed.support.tools import SLURM_TOOLS
+
+_DAEMONS = ("slurmctld", "slurmd", "slurmstepd")
+
+_SCRIPT = """\
+#!/bin/sh
+export SLURM_CONF="${{SLURM_CONF:-{top}/slurm.conf}}"
+unset MPIBED_STEP
+{before}
+exec {top}/software/loader --inhibit-cache --library-path {top}/software/lib:{top}/software/plugins \\
+    --preload {top}/preload/slurm.so {top}/software/bin/{name} "$@"
+"""
+
+# Variables that begin with SLURM reach the tasks' prolog whatever --export says. A target may put a program
+# of its own in front of each srun that is a job, by naming it in MPIBED_SRUN.
+_BEFORE_SRUN = """\
+export SLURM_MPIBED_LAUNCHES=1
+case ${{1-}} in -V | --version | -h | --help | --usage | --mpi=list) SLURM_MPIBED_LAUNCHES=0 ;; esac
+for word; do
+    case ${{word##*/}} in orted | prted | hydra_pmi_proxy) SLURM_MPIBED_LAUNCHES=0 ;; esac
+done
+[ "$SLURM_MPIBED_LAUNCHES" = 0 ] || [ -z "${{MPIBED_SRUN-}}" ] || exec "$MPIBED_SRUN" {top}/libexec/srun "$@"
+exec {top}/libexec/srun "$@"
+"""
+_BEFORE = {
+    "sbatch": """\
+: >{top}/jobs/submitted
+export SLURM_MPIBED_WAITS=0
+for word; do
+    case $word in -W | --wait) SLURM_MPIBED_WAITS=1 ;; esac
+done""",
+    "scancel": ": >{top}/jobs/cancelled",
+    # The library must come before the target's, which have some of the same functions.
+    "slurmd": """\
+export MPIBED_SPOOL={spool} PMIX_MCA_mca_base_component_path={top}/software/pmix
+export LD_PRELOAD="{top}/preload/slurm.so${{LD_PRELOAD:+:$LD_PRELOAD}}"
+set -- -d {top}/libexec/slurmstepd "$@\"""",
+}
+
+# The target is the one module there is, and it is loaded already.
+_MODULE = "#!/bin/sh\nexit 0\n"
+_AFTER_PROFILE = "! shopt -q login_shell || PATH=$MPIBED_PATH\nunset BASH_ENV MPIBED_PATH\n"
+
+
+def scripts(top: PurePosixPath, spool: PurePosixPath) -> dict[str, str]:
+    """Return the scripts by their paths under `top`. Those in `bin` are for the user."""
+
+    def script(name: str) -> str:
+        return _SCRIPT.format(top=top, name=name, before=_BEFORE.get(name, "").format(top=top, spool=spool))
+
+    return {
+        **{f"bin/{name}": script(name) for name in SLURM_TOOLS - {"srun"}},
+        **{f"libexec/{name}": script(name) for name in ("srun", *_DAEMONS)},
+        "bin/srun": f"#!/bin/sh\n{_BEFORE_SRUN.format(top=top)}",
+        "bin/module": _MODULE,
+        "bin/ml": _MODULE,
+        "after-profile": _AFTER_PROFILE,
+    }
