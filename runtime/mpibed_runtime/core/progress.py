@@ -27,6 +27,8 @@ from mpibed_runtime.launch.hangs.activity import POLLED, private_counts
 if TYPE_CHECKING:
     from .request import Request
 
+SEED_VARIABLE = "MPIBED_SEED"
+
 # A rank that has slept this long with no event tells its watcher that it is blocked.
 _IDLE_MILLISECONDS = 100
 # With many ranks on a core, a normal wait lasts until each has had its turn. The limit grows to match.
