@@ -142,6 +142,8 @@ static const char *role_of(const char *program, char **arguments)
 {
     if (IS_AMONG(program, "orted", "prted", "hydra_pmi_proxy"))
         return "daemon";
+    if (strcmp(program, "srun") == 0) /* unless it only starts mpirun's daemons */
+        return strcmp(variable("SLURM_MPIBED_LAUNCHES"), "1") == 0 ? "launcher" : NULL;
     bool launches = IS_AMONG(program, "mpirun", "mpiexec", "orterun", "prterun", "prun", "oshrun", "shmemrun",
                              "mpirun.openmpi", "mpiexec.openmpi", "mpiexec.hydra", "mpirun.mpich",
                              "mpiexec.mpich");
@@ -200,6 +202,8 @@ __attribute__((constructor)) static void begin_process(void)
         begin_rank(variable("PMIX_NAMESPACE"), variable("OMPI_COMM_WORLD_RANK"));
     else if (getenv("MPIBED_PROXY"))
         begin_hydra_rank();
+    else if (getenv("MPIBED_STEP"))
+        begin_rank(variable("MPIBED_STEP"), variable("SLURM_PROCID"));
     const char *program = program_invocation_short_name;
     char text[4096], *arguments[64];
     if (role_of(program, (char *[]){NULL}) && (role = role_of(program, own_arguments(text, arguments))))

@@ -32,6 +32,7 @@ from mpibed.running.shell_traps import script_command, script_files, with_logs
 from mpibed.running.staging import stage, working_directory
 from mpibed.running.traffic import Meter
 from mpibed.running.waiting import ScriptWait, Slow
+from mpibed.slurm import Scheduler, scheduler_of
 from mpibed.stand_ins import StandIns
 from mpibed.support import limits
 from mpibed.support.errors import Skip, TestbedError, UsageError
@@ -105,6 +106,10 @@ class Testbed:
     def _backend_refusal(self, backend: Backend) -> str | None:
         if self._needs.real_network and not backend.real_network:
             return f"needs real network interfaces, which the back end {backend.name} lacks"
+        if self.cluster.scheduler and not backend.real_network:
+            return (
+                f"Slurm needs nodes with their own names and ports, which the back end {backend.name} lacks"
+            )
         return self.target.backend_refusal(backend, self.cluster) or backend.refusal(self.cluster)
 
     def _start(self, home: Path | None = None) -> AbstractContextManager[Nodes]:
@@ -145,11 +150,12 @@ class Testbed:
         """
         with self._start() as nodes, closing(Capture()) as capture:
             meter = Meter(nodes, metered)
-            deployment, environment = self._set_up(nodes, script, files, options, meter.path)
+            deployment, scheduler, environment = self._set_up(nodes, script, files, options, meter.path)
             if prepare:
                 prepare(nodes)
             sink = partial(_tee, capture, options.on_output) if options.on_output else capture
-            command = nodes.start(self.cluster.nodes[0].name, script_command(nodes), sink)
+            argv = scheduler.command(script_command(nodes), script)
+            command = nodes.start(self.cluster.nodes[0].name, argv, sink)
             # The test for the word saves parsing most scripts.
             own_limit = Script(script, {}).shortest_time_limit if "timeout" in script else None
             wait = ScriptWait(command, _progress_check(capture, deployment), own_limit, stop)
@@ -160,10 +166,11 @@ class Testbed:
             except (Slow, TooMuchOutput) as error:
                 cut_short = str(error)
             report = _hang_report(nodes, deployment, command) if status is None and not cut_short else ""
+            scheduler.add_output(script, sink)
             evidence = replace(
                 capture.evidence(status), hang_report=report, sent=meter.sent(), secrets=secrets_of(self._env)
             )
-            evidence = _with_findings(with_logs(evidence, nodes, script), nodes, deployment)
+            evidence = _with_findings(with_logs(evidence, nodes, script), nodes, deployment, scheduler)
             if evidence.stopped_by_timeout and wait.never_stalled and not evidence.hang:
                 cut_short = cut_short or _STOPPED_WHILE_BUSY
             if cut_short:
@@ -178,17 +185,19 @@ class Testbed:
         files: Mapping[PurePosixPath, str | bytes | Path],
         options: Options,
         path: Sequence[PurePosixPath],
-    ) -> tuple[Deployment, Environment]:
+    ) -> tuple[Deployment, Scheduler, Environment]:
         """Give fresh nodes all that a script needs. `path` goes first on PATH."""
         nodes.put(working_directory(files, nodes.home) | script_files(nodes, script))
         stand_ins = StandIns.for_script(nodes, script, files)
         compiles = self._needs.compiles or stand_ins.are_named or may_compile(script, files)
         deployment = self.target.deploy(replace(self._needs, compiles=compiles), nodes, facts=True)
-        path, last = (*path, *stand_ins.path_before), stand_ins.path_after
+        scheduler = scheduler_of(nodes)
+        path, last = (*path, *stand_ins.path_before, *scheduler.path), stand_ins.path_after
         passed = {**self._env, **options.variables}
         environment = stage(deployment, self.backend, nodes, facts=True, passed=passed, path=path, last=last)
         stand_ins.install()
-        return deployment, environment
+        scheduler.start()
+        return deployment, scheduler, environment
 
     def shell(
         self,
@@ -218,17 +227,21 @@ class Testbed:
             # The user's directory may hold any program, so expect a compiled one unless Python is named.
             compiles = stand_ins.are_named or not _PYTHON_PROGRAM.search(" ".join(argv))
             deployment = self.target.deploy(replace(self._needs, compiles=compiles), nodes, facts=facts)
-            path, last = stand_ins.path_before, stand_ins.path_after
+            scheduler = scheduler_of(nodes)
+            path, last = (*stand_ins.path_before, *scheduler.path), stand_ins.path_after
             environment = stage(
                 deployment, self.backend, nodes, facts=facts, passed=None, path=path, last=last
             )
             stand_ins.install()
+            scheduler.start()
             sink = partial(_tee, capture, _pass_on) if facts else None
-            command = nodes.start(self.cluster.nodes[0].name, stand_ins.command(argv, home), sink, stdin=True)
+            argv = scheduler.command(stand_ins.command(argv, home))
+            command = nodes.start(self.cluster.nodes[0].name, argv, sink, stdin=True)
             status = wait_at_terminal(command)
             if not facts:
                 return status, None
-            evidence = _with_findings(replace(capture.evidence(status), sent=nodes.sent()), nodes, deployment)
+            evidence = replace(capture.evidence(status), sent=nodes.sent())
+            evidence = _with_findings(evidence, nodes, deployment, scheduler)
         if evidence.faults:
             raise TestbedError("; ".join(evidence.faults))
         seen = self._observed(evidence, environment, deployment)
@@ -245,9 +258,11 @@ class Testbed:
         return observed(blank, self.cluster, evidence, environment)
 
 
-def _with_findings(evidence: Evidence, nodes: Nodes, deployment: Deployment) -> Evidence:
+def _with_findings(
+    evidence: Evidence, nodes: Nodes, deployment: Deployment, scheduler: Scheduler
+) -> Evidence:
     """Add the target's findings. Call it before `nodes.kill`, or our own signals would be among them."""
-    if fault := nodes.fault():
+    if fault := nodes.fault() or scheduler.fault():
         return replace(evidence, faults=(fault,))
     return evidence.with_findings(deployment.findings(evidence.stdout, evidence.stderr))
 

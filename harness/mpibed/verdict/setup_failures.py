@@ -12,7 +12,7 @@ from typing import NamedTuple
 from mpibed.case.component_names import COMPONENTS
 from mpibed.results.evidence import CLOSED_PIPE, SCRIPT_NAME, Evidence
 from mpibed.support.text import masked, shortened
-from mpibed.support.tools import COMPILERS, MPI_TOOLS
+from mpibed.support.tools import COMPILERS, MPI_TOOLS, SLURM_TOOLS
 from mpibed.verdict.dialect import is_flag_of
 from mpibed.verdict.shell_script import Script, ShellCommand
 
@@ -53,6 +53,7 @@ _SIGNS = {
         r"unable to (find the specified executable|launch the specified application)"
         r"|could not (access|find|execute)\b.* executable|can't open file '|python\S*: No module named"
         r"|error while loading shared libraries|: bad interpreter|cannot execute binary file"
+        r"|error: execve\(\): |sbatch: error: Unable to open file"
         r"|execvp error on file|CalledProcessError: .* exit status (2|126|127)\b"
     ),
     "a program lacks an argument, an input or a variable": (
@@ -64,6 +65,10 @@ _SIGNS = {
         r"There are not enough slots available|ssh: Could not resolve hostname"
         r"|(unrecognized|unknown) option|unable to open the hostfile"
         r"|\] match_arg .*unrecognized argument|unable to open host file|error parsing (input array|hostfile)"
+    ),
+    "Slurm refused the request; the cluster may need more nodes or cores": (
+        r"^(srun|salloc|sbatch): error: (Unable to (allocate resources|create step)|Invalid |Only allocated "
+        r"|Job submit/allocate failed|Batch job submission failed|This does not look like a batch script)"
     ),
     _PYTHON_MISTAKE: (
         r"\b(ModuleNotFound|Import|Syntax|Indentation|Tab|Name|UnboundLocal|Attribute|Type|FileNotFound"
@@ -84,6 +89,7 @@ _SELECTION = re.compile(r"(?:-mca[ =]+|OMPI_MCA_)(btl|pml|mtl|osc|coll|smsc|io)[
 _NO_COMPONENT = re.compile(r"(?s)A requested component was not found.*?Framework: +(\w+)\s+Component: +(\w+)")
 _HYDRA_REFUSES = re.compile(r"\] match_arg .*unrecognized argument \S+$")
 _FULL_COMPILER_NAME = re.compile(r"\S+-(gcc|g\+\+|gfortran)(-\d+)?")  # as a distribution's wrappers call it
+_NO_RESOURCE = re.compile(r"Invalid generic resource \(gres\)|Invalid Trackable RESource")
 _LIMIT_SIGNALS = {"SIGXCPU", "SIGXFSZ"}
 # mpi4py's word for what the library lacks, and a stand-in's for an option that it does not have.
 _NOT_IMPLEMENTED = re.compile(r"\bNotImplementedError\b|: this stand-in lacks ")
@@ -183,6 +189,8 @@ def _lacking(output: _Transcript, evidence: Evidence) -> Iterator[SetupFailure]:
         flag = line.split()[-1].partition("=")[0]
         if is_flag_of("openmpi", flag) or flag == "timeout":  # Hydra reads MPIEXEC_TIMEOUT
             yield SetupFailure(f"uses Open MPI's flag --{flag}", [line], lacking=True)
+    if lines := output.matching(_NO_RESOURCE):
+        yield SetupFailure("the nodes have no GPUs or other generic resources", lines, lacking=True)
     if lines := output.about("has detected an attempt to run as root"):
         yield SetupFailure(
             "before 4.0, mpirun runs as root only with --allow-run-as-root", lines, lacking=True
@@ -226,7 +234,11 @@ def _not_found(output: _Transcript, evidence: Evidence) -> Iterator[SetupFailure
             lines.setdefault(name, []).append(line)
     for name, told in sorted(lines.items(), key=lambda item: item[0] not in MPI_TOOLS):
         told = told or output.about(f"{name}: command not found")
-        if name in MPI_TOOLS:
+        if name in SLURM_TOOLS:
+            yield SetupFailure(
+                f"this target has no {name}. Set `cluster.scheduler` to slurm", told, lacking=True
+            )
+        elif name in MPI_TOOLS:
             yield SetupFailure(f"this target has no {name}", told, lacking=True)
         elif name in COMPILERS or _FULL_COMPILER_NAME.fullmatch(name):
             yield _no_compiler(name, told)

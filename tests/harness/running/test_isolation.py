@@ -49,7 +49,11 @@ def test_the_host_s_mpi_tools_never_answer(tmp_path, backend, tool):
     (tmp_path / tool).write_text("#!/bin/sh\necho the other MPI\n")
     (tmp_path / tool).chmod(0o755)
     run = run_of(f"run: {tool} -n 1 true", backend=backend, env={"PATH": str(tmp_path)})
-    assert (run.outcome, run.reason, run.stdout) == ("skipped", f"this target has no {tool}", "")
+    assert (run.outcome, run.reason.partition(". ")[0], run.stdout) == (
+        "skipped",
+        f"this target has no {tool}",
+        "",
+    )
 
 
 @pytest.mark.parametrize("backend", ["namespaces", "docker"])
