@@ -1,5 +1,6 @@
 """All that the harness may use of the runtime, besides the package `mpibed_runtime.topology`."""
 
+from mpibed_runtime.core.progress import SEED_VARIABLE
 from mpibed_runtime.defects.registry import DEFECTS_VARIABLE, Defect, defect_names, load_defect
 from mpibed_runtime.launch.options import Option, Segment, named_hosts, scan
 from mpibed_runtime.main.install import COMPILERS, install
@@ -16,6 +17,7 @@ __all__ = [
     "NIC_KINDS",
     "NODE_VARIABLE",
     "RELEASE_VARIABLE",
+    "SEED_VARIABLE",
     "SERIES",
     "SERIES_VARIABLE",
     "SITE_VARIABLE",

@@ -115,6 +115,7 @@ class Document(Section, frozen=True, kw_only=True):
     run: Annotated[str, Meta(description="A bash script, run on the first node.")]
     timeout: Annotated[float, Meta(gt=0, le=limits.TIMEOUT, description="Seconds per attempt.")] = 30
     repeat: Annotated[int, Meta(ge=1, le=limits.REPEAT, description="Attempts, for races.")] = 1
+    matrix: Annotated[dict[str, Texts], Meta(description="Variable -> values. Each combination runs.")] = {}
     symptom: Checks | None = None
     expect: Checks
 

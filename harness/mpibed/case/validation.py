@@ -8,6 +8,7 @@ from collections.abc import Callable
 
 from mpibed.case.components import check_spelling
 from mpibed.case.files import working_files
+from mpibed.case.matrix import check_matrix
 from mpibed.case.model import Case, Checks, Members, NicCheck, RankCheck, Releases, TextCheck, leaves
 from mpibed.cluster import Cluster, resolve
 from mpibed.support.errors import Invalid, Keys, offer
@@ -36,6 +37,7 @@ def validate(case: Case) -> None:
         if not ranges:
             raise Invalid(("requires", "release", family), "allows no release. Leave the family out instead")
     _each(case.requires.components, _component, ("requires", "components"))
+    check_matrix(case.matrix)
     _defect(case)
     working_files(case)
     check_spelling(case)

@@ -130,8 +130,19 @@ class Run(Observation, kw_only=True):
     issue: str | None = None
     script: str = ""
     rerun: str = ""
+    matrix: dict[str, str] = {}  # its combination, in a sweep
+    reproductions: int = 0  # among the attempts
+    unexpected: int = 0  # likewise
+    interval: tuple[float, float] | None = None  # 95%, for the rate of reproductions; only with --repeat
+    seed: int | None = None
+    kept: str | None = None  # its folder under --keep
     symptom: list[CheckResult] = []
     expect: list[CheckResult] = []
+
+    def __post_init__(self) -> None:
+        counts = (self.reproductions, self.unexpected)
+        if self.interval and not (min(counts) >= 0 and max(sum(counts), 1) <= self.attempts <= limits.REPEAT):
+            raise ValueError(f"the counts of {self.case} do not fit its {self.attempts} attempts")
 
     @property
     def troubled(self) -> bool:

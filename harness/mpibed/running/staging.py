@@ -32,13 +32,15 @@ def stage(
     *,
     facts: bool,
     passed: Mapping[str, str] | None,
+    shown: Mapping[str, str] | None = None,
     path: tuple[PurePosixPath, ...] = (),
     last: tuple[PurePosixPath, ...] = (),
 ) -> Environment:
     """Set each node's environment, and return what was set on the first, less what came from the caller.
 
     `passed` is added to a clean environment. With None, the caller's whole environment is kept. `path` goes
-    on PATH before the target's own directories, and `last` after all others.
+    on PATH before the target's own directories, and `last` after all others. `shown` is set like `passed`,
+    but its paths are the nodes' own.
     """
     nodes.put(_hardware(nodes, backend))
     inherited = callers_environment() if passed is None and backend.host_files else {}
@@ -47,6 +49,7 @@ def stage(
     # A passed value may name host paths, as `--env DATA=/tmp/data` does, and the nodes must see those.
     parts = [part for value in passed.values() for part in value.split(":")]
     nodes.expose(Path(part) for part in parts if part.startswith("/"))
+    passed |= shown or {}
 
     first = nodes.cluster.nodes[0].name
     stand_ins, _, system = nodes.environment(first)["PATH"].partition(":")

@@ -193,8 +193,16 @@ class Testbed:
         deployment = self.target.deploy(replace(self._needs, compiles=compiles), nodes, facts=True)
         scheduler = scheduler_of(nodes)
         path, last = (*path, *stand_ins.path_before, *scheduler.path), stand_ins.path_after
-        passed = {**self._env, **options.variables}
-        environment = stage(deployment, self.backend, nodes, facts=True, passed=passed, path=path, last=last)
+        environment = stage(
+            deployment,
+            self.backend,
+            nodes,
+            facts=True,
+            passed=self._env,
+            shown=options.variables,
+            path=path,
+            last=last,
+        )
         stand_ins.install()
         scheduler.start()
         return deployment, scheduler, environment

@@ -131,6 +131,11 @@ class Target(ABC):
         return cls.forms
 
     @classmethod
+    def known_names(cls) -> Iterable[str]:
+        """Return the names that a shell completes, at once and with no network."""
+        return [form for form in cls.forms if form.islower()]
+
+    @classmethod
     def doctor(cls) -> Iterable[Diagnosis]:
         """Check what these targets need of the host, for `mpibed doctor`."""
         return []

@@ -11,7 +11,7 @@ from mpibed.support.errors import TestbedError, UsageError
 from mpibed.support.extensions import Diagnosis
 from mpibed.support.families import TITLES, FamilyName
 from mpibed.support.releases import in_ranges, parse_range
-from mpibed.targets._real.forge.catalogue import OLDEST, available_releases, is_known_to_lack
+from mpibed.targets._real.forge.catalogue import OLDEST, available_releases, is_known_to_lack, known_releases
 from mpibed.targets._real.forge.install import release_recipe
 from mpibed.targets._real.forge.installed import ForgeTarget, size_text
 from mpibed.targets.base import Target
@@ -46,6 +46,10 @@ class Release(ForgeTarget):
     def listing(cls) -> Mapping[str, str]:
         releases = [cls(family, release) for family in TITLES for release in available_releases(family)]
         return _FORMS | {each.name: size_text(each.recipe.installs()) for each in releases}
+
+    @classmethod
+    def known_names(cls) -> list[str]:
+        return [f"{family}@{release}" for family in TITLES for release in known_releases(family)]
 
     @classmethod
     def doctor(cls) -> Iterator[Diagnosis]:

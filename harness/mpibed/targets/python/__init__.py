@@ -83,6 +83,13 @@ class PythonTarget(Target):
             for name, defect in defects.items()
         }
 
+    @classmethod
+    def known_names(cls) -> list[str]:
+        plain = ["python", *(f"python@{series}" for series in runtime.SERIES)]
+        newest = [Version(series.release) for series in runtime.SERIES.values()]
+        releases = [f"python@{v.major}.{v.minor}.{micro}" for v in newest for micro in range(v.micro + 1)]
+        return [*plain, *releases, *(f"python+{name}" for name in runtime.defect_names())]
+
     def traits(self, needs: Needs) -> Traits:
         defects: list[DefectName] = []
         if self.release:

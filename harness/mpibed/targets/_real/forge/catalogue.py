@@ -36,9 +36,14 @@ def available_releases(family: FamilyName) -> list[Version]:
     return sorted({*listed, *installed_releases(family)})
 
 
+def known_releases(family: FamilyName) -> list[Version]:
+    """Return the releases that are known without asking the channel."""
+    return sorted({*installed_releases(family), *_remembered(family, float("inf"))})
+
+
 def is_known_to_lack(family: FamilyName, release: Version) -> bool:
     """Say whether the channel has no build of a release. If it cannot be asked, that is not known."""
-    if release in {*installed_releases(family), *_remembered(family, float("inf"))}:
+    if release in known_releases(family):
         return False
     listed = _ask(family, _memory(family))  # it may have been published since the last answer
     return bool(listed) and release not in listed
