@@ -2,13 +2,19 @@
 
 from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
-from typing import TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
 from mpibed.backends import choices
+from mpibed.cli._completion import complete_cases, complete_targets
 from mpibed.running.environment import parse_passed
+from mpibed.support import limits
+from mpibed.support.combinations import parse_matrix
 from mpibed.support.output_files import prepare_reports
+
+if TYPE_CHECKING:
+    from mpibed.results import Run
 
 F = TypeVar("F", bound=Callable[..., object])
 
@@ -20,6 +26,47 @@ _REPORTS = {
     "html": "Write a self-contained HTML report.",
     "markdown": "Write a Markdown summary.",
 }
+
+
+def case_argument(function: F) -> F:
+    """Add CASE. The command gets it as `path`."""
+    file = click.Path(exists=True, dir_okay=False, path_type=Path)
+    return click.argument("path", metavar="CASE", type=file, shell_complete=complete_cases)(function)
+
+
+def target_option(name: str, text: str, **settings: Any) -> Callable[[F], F]:
+    """Add `--target`, which the command gets under `name`. Give it `multiple=True` or a `default`."""
+    return click.option("--target", name, metavar="T", help=text, shell_complete=complete_targets, **settings)
+
+
+def matrix_option(function: F) -> F:
+    """Add `--matrix`. The command gets `matrix`, for `case.matrix.with_matrix`."""
+    text = "Give a variable these values, in place of those in the case's `matrix`. Repeatable."
+    return click.option("--matrix", multiple=True, metavar="NAME=A,B", callback=_matrix, help=text)(function)
+
+
+def _matrix(context: click.Context, option: click.Parameter, words: tuple[str, ...]) -> dict[str, list[str]]:
+    return {} if context.resilient_parsing else parse_matrix(words)
+
+
+def repeat_option(text: str) -> Callable[[F], F]:
+    return click.option("--repeat", type=click.IntRange(1, limits.REPEAT), metavar="N", help=text)
+
+
+def seed_option(function: F) -> F:
+    text = "On the Python runtime, choose the order of matching by S. Further attempts get S+1, S+2..."
+    return click.option("--seed", type=click.IntRange(min=0), metavar="S", help=text)(function)
+
+
+def no_effect_of_seed(run: "Run") -> str | None:
+    if run.target_kind != "real":
+        return None
+    return f"--seed has no effect on {run.target}: only the Python runtime can order its messages by a seed"
+
+
+def sanitize_option(function: F) -> F:
+    text = "Build the case's programs with a sanitizer, and report its findings."
+    return click.option("--sanitize", type=click.Choice(["address"]), help=text)(function)
 
 
 def backend_option(function: F) -> F:
@@ -34,7 +81,7 @@ def env_option(function: F) -> F:
 
 
 def _env(context: click.Context, option: click.Parameter, words: tuple[str, ...]) -> dict[str, str]:
-    return parse_passed(words)
+    return {} if context.resilient_parsing else parse_passed(words)
 
 
 def report_options(function: F) -> F:

@@ -6,6 +6,7 @@ from xml.etree import ElementTree
 from mpibed.reports import builds, matrix
 from mpibed.reports.terminal import details
 from mpibed.results import Results, Run
+from mpibed.support.combinations import label
 from mpibed.support.text import excerpt, one_line, printable
 
 _OUTPUT_CHARACTERS = 256 * 1024  # XML parsers refuse very long texts
@@ -38,7 +39,7 @@ def render(results: Results) -> str:
 
 
 def _name(run: Run) -> str:
-    return one_line(f"{run.case}[{run.target}]")
+    return one_line(label(run.case, run.target, run.matrix))
 
 
 def _properties(runs: list[Run]) -> ElementTree.Element:
@@ -47,8 +48,15 @@ def _properties(runs: list[Run]) -> ElementTree.Element:
     for run in runs:
         predicted, outcome = matrix.prediction_text(run), matrix.outcome_text(run)
         build = [("build", builds.described(run.build))] if run.build else []
-        for key, value in (("title", run.title), ("predicted", predicted), ("outcome", outcome), *build):
-            ElementTree.SubElement(properties, "property", name=f"{_name(run)}.{key}", value=one_line(value))
+        more = [*build, *((f"matrix.{name}", value) for name, value in run.matrix.items())]
+        if run.interval:
+            more += [("attempts", str(run.attempts)), ("reproductions", str(run.reproductions))]
+        if run.seed is not None:
+            more.append(("seed", str(run.seed)))
+        for key, value in (("title", run.title), ("predicted", predicted), ("outcome", outcome), *more):
+            ElementTree.SubElement(
+                properties, "property", name=one_line(f"{_name(run)}.{key}"), value=one_line(value)
+            )
     return properties
 
 
@@ -64,7 +72,8 @@ def _test(run: Run) -> ElementTree.Element:
         if run.troubled:
             trouble.set("type", matrix.outcome_text(run))
             trouble.text = details(run)
-    for tag, text in (("system-out", run.stdout), ("system-err", run.stderr)):
+    errors = "\n".join(filter(None, [run.stderr, matrix.passing_stacks(run)]))
+    for tag, text in (("system-out", run.stdout), ("system-err", errors)):
         if text:
             ElementTree.SubElement(test, tag).text = printable(excerpt(text, _OUTPUT_CHARACTERS))
     return test

@@ -2,13 +2,15 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from itertools import islice
 
-from mpibed.reports import builds, matrix
+from mpibed.reports import builds, matrix, sweeps
 from mpibed.reports.terminal import details
 from mpibed.results import Results, Run
-from mpibed.support.text import one_line
+from mpibed.support.text import excerpt, one_line, printable
 
 _DETAILED_RUNS = 30  # GitHub drops a summary over 1 MiB
+_STACK_CHARACTERS = 4000
 _MARKS = {"fixed": "🟢", "reproduced": "🔴", "skipped": "⚪"}
 # Signs that start markup anywhere in a line, and the parts of a bare address that make it a link.
 _MARKUP = re.compile(r"[\\`*_~\[\]<>&|$#!]|:(?! )|(?<=www)\.|@(?=[A-Za-z])", re.IGNORECASE)
@@ -18,7 +20,8 @@ def render(results: Results) -> str:
     runs = results.runs
     blocks = [f"## mpibed: {matrix.totals(results)}"]
     blocks += [f"**{_text(warning)}**" for warning in matrix.warnings(results)]
-    blocks += ["\n".join(_table(runs)) if runs else "", *_troubles(runs), "\n".join(_skips(runs))]
+    blocks += ["\n".join(_table(runs)) if runs else "", *_grids(runs), "\n".join(_races(runs))]
+    blocks += [*_troubles(runs), *_stacks(runs), "\n".join(_skips(runs))]
     blocks.append("\n".join(_builds(runs)))
     return "\n\n".join(filter(None, blocks)) + "\n"
 
@@ -33,6 +36,23 @@ def _table(runs: Sequence[Run]) -> Iterator[str]:
         yield _row([_text(case), *texts, _text(title)])
 
 
+def _grids(runs: Sequence[Run]) -> Iterator[str]:
+    for grid in sweeps.grids(runs):
+        headings = [*grid.heads, *grid.columns]
+        lines = [_row(list(map(_text, headings))), "|---" * len(headings) + "|"]
+        for heads, cells in grid.rows:
+            noted = [[entry._replace(note=matrix.count_text(entry.run)) for entry in cell] for cell in cells]
+            texts = [", ".join(dict.fromkeys(map(_entry, cell))) for cell in noted]
+            lines.append(_row([*map(_text, heads), *texts]))
+        yield from (f"### Sweep of {_text(grid.case)}", *map(_text, grid.sentences), "\n".join(lines))
+
+
+def _races(runs: Sequence[Run]) -> Iterator[str]:
+    for run in runs:
+        if race := matrix.race_text(run):
+            yield f"- The attempts of {_text(matrix.name_of(run))}: {_text(race)}"
+
+
 def _entry(entry: matrix.MatrixEntry) -> str:
     text = _text(matrix.entry_text(entry))
     if entry.run.troubled:
@@ -43,12 +63,21 @@ def _entry(entry: matrix.MatrixEntry) -> str:
 def _troubles(runs: Sequence[Run]) -> Iterator[str]:
     troubled = [run for run in runs if run.troubled]
     for run in troubled[:_DETAILED_RUNS]:
-        text = details(run)
-        fence = "`" * max([3, *(len(ticks) + 1 for ticks in re.findall("`+", text))])
-        yield f"### {run.status.upper()}: {_text(run.case)} on {_text(run.target)}"
-        yield f"{fence}text\n{text}\n{fence}"
+        yield f"### {run.status.upper()}: {_text(matrix.name_of(run))}"
+        yield _fenced(details(run))
     if len(troubled) > _DETAILED_RUNS:
         yield f"The HTML report details {len(troubled) - _DETAILED_RUNS} more."
+
+
+def _stacks(runs: Sequence[Run]) -> Iterator[str]:
+    for run in islice(filter(matrix.passing_stacks, runs), _DETAILED_RUNS):
+        yield f"### Stacks: {_text(matrix.name_of(run))}"
+        yield _fenced(printable(excerpt(matrix.passing_stacks(run), _STACK_CHARACTERS)))
+
+
+def _fenced(text: str) -> str:
+    fence = "`" * max([3, *(len(ticks) + 1 for ticks in re.findall("`+", text))])
+    return f"{fence}text\n{text}\n{fence}"
 
 
 def _skips(runs: Sequence[Run]) -> Iterator[str]:

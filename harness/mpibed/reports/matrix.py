@@ -6,7 +6,10 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from mpibed.results import CheckResult, Results, Run
+from mpibed.results.stacks import describe
+from mpibed.support.combinations import assignments, with_values
 from mpibed.support.families import TITLES
+from mpibed.support.rates import Rate
 from mpibed.support.text import plural
 
 _WITH_DEFECT = re.compile(r"\w+\+")  # the name of a target with a defect and no version
@@ -20,7 +23,7 @@ class MatrixEntry(NamedTuple):
 
     number: int  # its position in the list of runs
     run: Run
-    note: str  # what the column does not say: the defect, the back end
+    note: str  # what the column does not say: the defect, the back end, the combinations
 
 
 class Matrix(NamedTuple):
@@ -33,7 +36,7 @@ def matrix_of(runs: Sequence[Run]) -> Matrix:
     # case has more than one such target, they are folded into one column, `python+DEFECT`.
     red = {(run.case, run.target) for run in runs if _WITH_DEFECT.match(run.target)}
     fold = len({target for _, target in red}) > 1 and len({case for case, _ in red}) == len(red)
-    sharing = Counter((run.case, run.target) for run in runs)
+    sharing = Counter((run.case, run.target, *run.matrix.items()) for run in runs)
     cells: dict[str, dict[str, list[MatrixEntry]]] = {}
     columns: dict[str, list[Run]] = {}
     for number, run in enumerate(runs):
@@ -41,12 +44,26 @@ def matrix_of(runs: Sequence[Run]) -> Matrix:
         if fold and (run.case, run.target) in red:
             plain, _, defect = run.target.partition("+")
             column = f"{plain}+DEFECT"
-        backend = run.backend if sharing[run.case, run.target] > 1 else None
+        backend = run.backend if sharing[run.case, run.target, *run.matrix.items()] > 1 else None
         columns.setdefault(column, []).append(run)
         entry = MatrixEntry(number, run, ", ".join(filter(None, [defect, backend])))
         cells.setdefault(run.case, {}).setdefault(column, []).append(entry)
     order = [column for members in _by_family(columns).values() for column in members]
-    return Matrix(order, {case: [row.get(c, []) for c in order] for case, row in cells.items()})
+    return Matrix(order, {case: [_counted(row.get(c, [])) for c in order] for case, row in cells.items()})
+
+
+def _counted(cell: list[MatrixEntry]) -> list[MatrixEntry]:
+    """Fold the runs of a sweep that ended alike into one entry. Its grid has them all."""
+    alike: dict[object, list[MatrixEntry]] = {}
+    for entry in cell:
+        key = (result_text(entry.run), entry.note) if entry.run.matrix else entry.number
+        alike.setdefault(key, []).append(entry)
+    entries = []
+    for first, *others in alike.values():
+        which = [*assignments(first.run.matrix), count_text(first.run)]
+        more = plural(len(others) + 1, "combination") if others else " ".join(filter(None, which))
+        entries.append(first._replace(note=", ".join(filter(None, [first.note, more]))))
+    return entries
 
 
 def families(table: Matrix) -> dict[str, list[str]]:
@@ -68,6 +85,33 @@ def _family_of(run: Run) -> str:
     if run.family or run.target_kind == "real" or run.target.startswith("openmpi"):
         return TITLES[run.family or "openmpi"]
     return "Python runtime" if run.target.startswith("python") else ""
+
+
+def name_of(run: Run) -> str:
+    return with_values(f"{run.case} on {run.target}", run.matrix)
+
+
+def _rate(run: Run) -> Rate:
+    """A case with no symptom cannot reproduce, so what counts is how often it fails."""
+    return Rate(run.reproductions if run.symptom else run.unexpected, run.attempts)
+
+
+def count_text(run: Run) -> str:
+    return "{}/{}".format(*_rate(run)) if run.interval else ""
+
+
+def race_text(run: Run) -> str:
+    """Say how often the attempts failed, if that was measured, and which seed failed."""
+    parts = []
+    if run.interval:
+        parts.append(f"{'reproduced' if run.symptom else 'failed'} in {_rate(run)}")
+        if run.symptom and run.unexpected:
+            parts.append(f"unexpected in {run.unexpected}")
+    elif run.attempts > 1 and run.outcome == "error":
+        parts.append(f"ended at attempt {run.attempts}, after {plural(run.reproductions, 'reproduction')}")
+    if run.seed is not None and run.outcome not in ("fixed", "skipped"):
+        parts.append(f"failing seed {run.seed}")
+    return "; ".join(parts)
 
 
 def outcome_text(run: Run) -> str:
@@ -140,6 +184,11 @@ def _lacks_a_shard(results: Results) -> bool:
 
 def warnings(results: Results) -> list[str]:
     return [*([_INTERRUPTED] if results.interrupted else []), *results.shard_faults]
+
+
+def passing_stacks(run: Run) -> str:
+    """Return the stacks of a run that crashed or hung as predicted. A failure has them in its details."""
+    return describe(run.stacks, run.stack_notes) if run.stacks and not run.troubled else ""
 
 
 def outputs(run: Run) -> list[tuple[str, str]]:

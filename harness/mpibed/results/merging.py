@@ -18,16 +18,23 @@ def merge(paths: Sequence[Path]) -> Results:
     spare = limits.RESULTS_BYTES // 2
     share = spare // len(files)
     merged = Results(runs=[])
+    places: list[tuple[int, int]] = []  # of each run: which plan, and where in that
+    plans: dict[str, int] = {}
     for path in files.values():
         part = read_results(path)
         if len(files) > 1:
             if sum(map(size_of, part.runs)) > share + spare:
                 part.runs = list(map(Budget(share + spare, len(part.runs)).fit, part.runs))
             spare = max(0, spare + share - sum(map(size_of, part.runs)))
+        # Shards take turns, so this puts the values of a sweep back in the order in which they were written.
+        shard = part.shards[0] if len(part.shards) == 1 else Shard(1, 1, str(path))
+        plan = plans.setdefault(shard.plan, len(plans))
+        places += [(plan, shard.index + number * shard.count) for number in range(len(part.runs))]
         merged.runs += part.runs
         merged.shards += part.shards
         merged.interrupted |= part.interrupted
-    merged.runs.sort(key=lambda run: run.case)
+    placed = sorted(zip(merged.runs, places, strict=True), key=lambda pair: (pair[0].case, pair[1]))
+    merged.runs = [run for run, _ in placed]
     merged.shard_faults = list(shard_faults(merged.shards))
     return merged
 

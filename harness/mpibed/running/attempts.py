@@ -1,16 +1,17 @@
 """Counts the attempts of one run, and chooses the one that the run shows."""
 
 import dataclasses
+import os
 import tempfile
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from itertools import chain, count
 from pathlib import Path
 
 from mpibed.results import Observation, Outcome
 from mpibed.running.options import Options
 from mpibed.running.planning import Planned
-from mpibed.support.errors import TestbedError
 from mpibed.support.output_files import DRAFT_PREFIX
 from mpibed.support.rates import Rate
 from mpibed.verdict import Verdict
@@ -18,7 +19,6 @@ from mpibed_runtime.public import SEED_VARIABLE
 
 # A run shows the first of its weightiest attempts.
 _WEIGHT: dict[Outcome, int] = {"fixed": 0, "unexpected": 1, "reproduced": 2, "skipped": 3, "error": 3}
-_KEPT_MARK = ".mpibed-kept"
 
 
 class Attempts:
@@ -76,24 +76,16 @@ class Attempts:
         if self.made == 1 or _WEIGHT[verdict.outcome] > _WEIGHT[self.verdict.outcome]:
             self.seen, self.verdict, self.seed = seen, verdict, self._seed
             if self._options.keep and self._draft and self._draft.is_dir():
-                self.kept = _replaced(self._options.keep / self._planned.folder, self._draft)
+                if self.kept:  # an earlier attempt's, which now goes when the draft's own folder does
+                    self.kept.rename(self._draft.with_name("earlier"))
+                self.kept = self._draft.rename(_free(self._options.keep / self._planned.folder))
 
     def ended(self, outcome: Outcome, reason: str) -> None:
         """End the run for a reason that no attempt's verdict gave."""
         self.verdict, self.seed = Verdict(outcome, reason, [], []), self._seed
 
 
-def in_the_way(folder: Path) -> str | None:
-    """Say why `--keep` may not replace a run's folder."""
-    if folder.is_symlink() or (folder.exists() and not (folder / _KEPT_MARK).is_file()):
-        return f"--keep would replace {folder}, which no earlier run saved. Move it, or name another folder"
-    return None
-
-
-def _replaced(folder: Path, draft: Path) -> Path:
-    if reason := in_the_way(folder):
-        raise TestbedError(reason)
-    (draft / _KEPT_MARK).touch()
-    if folder.exists():
-        folder.rename(draft.with_name("earlier"))  # and so goes with the draft's own folder
-    return draft.rename(folder)
+def _free(folder: Path) -> Path:
+    """What an earlier command kept is never replaced: it may hold the only core file, or the user's notes."""
+    numbered = (folder.with_name(f"{folder.name}.{number}") for number in count(2))
+    return next(each for each in chain([folder], numbered) if not os.path.lexists(each))

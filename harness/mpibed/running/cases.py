@@ -8,8 +8,8 @@ import sysconfig
 import threading
 import time
 import traceback
-from collections.abc import Callable, Iterable, Mapping
-from contextlib import AbstractContextManager
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import AbstractContextManager, closing, nullcontext
 from functools import cache, partial
 from pathlib import Path
 
@@ -19,19 +19,24 @@ from mpibed import targets
 from mpibed.backends import Backends
 from mpibed.backends.base import Nodes
 from mpibed.case.files import working_files
+from mpibed.case.matrix import cells, values_of, with_matrix
 from mpibed.case.model import Case
 from mpibed.cluster import resolve
 from mpibed.results import Observation, Prediction, Run
+from mpibed.running.attempts import Attempts
 from mpibed.running.expectations import needs_of, prediction, refusal, unknown_expectation, unmodelled_bug
 from mpibed.running.options import PLAIN, Options
-from mpibed.running.planning import Planned
+from mpibed.running.planning import Planned, require_apart
 from mpibed.running.testbed import Attempt, Testbed
-from mpibed.support.errors import MpibedError, Skip
+from mpibed.support import limits
+from mpibed.support.combinations import assignments
+from mpibed.support.errors import MpibedError, Skip, UsageError
 from mpibed.support.text import masked
-from mpibed.targets.base import Target
+from mpibed.targets.base import Target, Traits
 from mpibed.verdict import Verdict, judge, require_observable, status_of
-from mpibed_runtime.public import TRACE_VARIABLE
+from mpibed_runtime.public import SEED_VARIABLE, TRACE_VARIABLE
 
+_DECIDING = ("reproduced", "error", "unexpected", "skipped", "fixed")  # among the combinations of a matrix
 _PIDS_PER_ATTEMPT = 47
 _TRIVIAL_SECONDS = 60
 _TRIVIAL_JOB = 'export HOME="$TMPDIR"; cd; {job}'
@@ -44,51 +49,78 @@ def run_case(
     *,
     predict: Prediction | None = None,
     env: Mapping[str, str] | None = None,
+    matrix: Mapping[str, object] | None = None,
+    repeat: int | None = None,
+    seed: int | None = None,
     stop: threading.Event | None = None,
     options: Options = PLAIN,
 ) -> Run:
     """Run a case, with its repeats. The arguments are as the options of `mpibed run`.
 
-    A name that is no target or back end raises `UsageError`. Any later failure becomes the outcome, and only
-    KeyboardInterrupt escapes. Setting `stop` has the effect of Ctrl-C, for a caller in another thread.
+    The combinations of a matrix run until one reproduces, and the result is that of the one that decides.
+
+    A wrong argument raises `UsageError`. Any later failure becomes the outcome, and only KeyboardInterrupt
+    escapes. Setting `stop` has the effect of Ctrl-C, for a caller in another thread.
     """
-    began = time.monotonic()
     target = targets.resolve_one(target) if isinstance(target, str) else target
-    backends = Backends(backend) if isinstance(backend, str) else backend
-    seen = Observation(case=case.name, target=target.name)
-    predicted, attempts = predict, 0
-    if options.keep:
-        options = dataclasses.replace(options, keep=options.keep / Planned(case, target).folder)
+    if matrix:
+        case = with_matrix(case, {name: _texts(values) for name, values in matrix.items()})
+    require_apart(case, env or {})
+    if repeat is not None and not 1 <= repeat <= limits.REPEAT:
+        raise UsageError(f"repeat must be from 1 to {limits.REPEAT:,}, not {repeat}")
+    options = dataclasses.replace(
+        options, repeat=repeat or options.repeat, seed=options.seed if seed is None else seed
+    )
+    with closing(Backends(backend)) if isinstance(backend, str) else nullcontext(backend) as backends:
+
+        def runs() -> Iterator[Run]:
+            for cell in cells(replace(case, timeout=options.timeout or case.timeout)):
+                yield (run := _run_cell(Planned(cell, target), backends, predict, env or {}, stop, options))
+                if run.outcome == "reproduced" or not run.attempts:  # what stopped it would stop the others
+                    return
+
+        return min(runs(), key=lambda run: _DECIDING.index(run.outcome))
+
+
+def _texts(values: object) -> list[str]:
+    return list(map(str, values if isinstance(values, list | tuple | range) else [values]))
+
+
+def _run_cell(
+    planned: Planned,
+    backends: Backends,
+    predict: Prediction | None,
+    env: Mapping[str, str],
+    stop: threading.Event | None,
+    options: Options,
+) -> Run:
+    began = time.monotonic()
+    case, target = planned
+    attempts, predicted = Attempts(planned, options), predict
     try:
-        needs = needs_of(case)
-        traits = target.traits(needs)
-        seen.family = traits.family if traits.kind == "real" else None
+        traits = target.traits(needs_of(case))
+        attempts.seen.family = traits.family if traits.kind == "real" else None
         predicted = predict or prediction(case, traits)
-        testbed = _testbed_for(case, target, backends, env)
-        seen.backend = testbed.backend.name
-        for attempts in range(1, case.repeat + 1):
-            with _attempt(testbed, case, stop=stop, options=options) as attempt:
-                latest = judge(case, attempt.evidence, partial(_try_target, attempt))
-            # The run shows its first attempt, unless a later one is not `fixed`. After `unexpected` the
-            # attempts go on, since one of them may yet reproduce the bug.
-            if attempts == 1 or latest.outcome != "fixed":
-                seen, verdict = attempt.observation, latest
-            if verdict.outcome not in ("fixed", "unexpected"):
-                break
-        if verdict.outcome in ("fixed", "unexpected") and (reason := unmodelled_bug(case, needs, traits)):
-            raise Skip(reason)
-        if verdict.outcome == "unexpected" and not predict and (reason := unknown_expectation(case, traits)):
-            verdict = verdict._replace(outcome="skipped", reason=f"{verdict.reason}, {reason}")
+        testbed = testbed_for(case, target, backends, env)
+        attempts.seen.backend = testbed.backend.name
+        while attempts.go_on:
+            with (
+                attempts.next(seeded=traits.kind == "python") as own,
+                _attempt(testbed, case, stop=stop, options=own) as attempt,
+            ):
+                verdict = judge(case, attempt.evidence, partial(_try_target, attempt))
+                attempts.judged(attempt.observation, verdict)
+        attempts.verdict = _as_far_as_known(attempts.verdict, case, traits, predict)
     except Skip as skip:
-        verdict = Verdict("skipped", str(skip), [], [])
+        attempts.ended("skipped", str(skip))
     except (MpibedError, OSError) as error:
-        verdict = Verdict("error", str(error), [], [])
+        attempts.ended("error", str(error))
     except Exception:
-        verdict = Verdict("error", f"a fault in mpibed itself:\n{traceback.format_exc()}", [], [])
-    finally:
-        if isinstance(backend, str):  # the caller's own back ends stay open
-            backends.close()
-    seen = replace(seen, case=case.name, attempts=attempts, seconds=round(time.monotonic() - began, 3))
+        attempts.ended("error", f"a fault in mpibed itself:\n{traceback.format_exc()}")
+    seen, verdict = attempts.seen, attempts.verdict
+    seen = replace(seen, case=case.name, attempts=attempts.made, seconds=round(time.monotonic() - began, 3))
+    if attempts.seed is not None and verdict.outcome != "fixed":  # the one attempt replays
+        options = dataclasses.replace(options, seed=attempts.seed, repeat=None)
     return Run(
         **asdict(seen),
         **verdict._asdict(),
@@ -97,8 +129,25 @@ def run_case(
         title=case.title,
         issue=case.issue,
         script=case.run,
-        rerun=rerun_command(case, target, seen.backend or backends.choice, predict, env or {}, options),
+        rerun=rerun_command(case, target, seen.backend or backends.choice, predict, env, options),
+        matrix=planned.values,
+        reproductions=attempts.counts["reproduced"],
+        unexpected=attempts.counts["unexpected"],
+        interval=attempts.interval,
+        seed=attempts.seed,
+        kept=str(attempts.kept) if attempts.kept else None,
     )
+
+
+def _as_far_as_known(verdict: Verdict, case: Case, traits: Traits, predict: Prediction | None) -> Verdict:
+    """Make a skip of a verdict that says nothing about this target."""
+    if verdict.outcome in ("fixed", "unexpected") and (
+        reason := unmodelled_bug(case, needs_of(case), traits)
+    ):
+        raise Skip(reason)
+    if verdict.outcome == "unexpected" and not predict and (reason := unknown_expectation(case, traits)):
+        return verdict._replace(outcome="skipped", reason=f"{verdict.reason}, {reason}")
+    return verdict
 
 
 def observe_case(
@@ -114,12 +163,15 @@ def observe_case(
         forks = ["sh", "-c", "(:); " * attempt * _PIDS_PER_ATTEMPT]
         nodes.run({node.name: forks for node in nodes.cluster.nodes}, _TRIVIAL_SECONDS)
 
-    with _attempt(_testbed_for(case, target, backends, env), case, prepare=use_up_pids) as done:
+    options = Options(variables=values_of(case))
+    with _attempt(
+        testbed_for(case, target, backends, env), case, prepare=use_up_pids, options=options
+    ) as done:
         require_observable(case, done.evidence)
         return done.observation
 
 
-def _testbed_for(case: Case, target: Target, backends: Backends, env: Mapping[str, str] | None) -> Testbed:
+def testbed_for(case: Case, target: Target, backends: Backends, env: Mapping[str, str] | None) -> Testbed:
     needs = needs_of(case)
     if reason := refusal(case, needs, target.traits(needs)):
         raise Skip(reason)
@@ -154,7 +206,11 @@ def _attempt(
 def _try_target(attempt: Attempt) -> str | None:
     """Run a trivial job without the case's files or defect. If it fails twice, say how."""
     first = attempt.nodes.cluster.nodes[0].name
-    unset = [word for name in (TRACE_VARIABLE, *attempt.deployment.case_variables) for word in ("-u", name)]
+    unset = [
+        word
+        for name in (TRACE_VARIABLE, SEED_VARIABLE, *attempt.deployment.case_variables)
+        for word in ("-u", name)
+    ]
     argv = ["env", *unset, "sh", "-c", _TRIVIAL_JOB.format(job=attempt.deployment.trivial_job)]
     for _ in range(2):
         done = attempt.nodes.run({first: argv}, _TRIVIAL_SECONDS)[first]
@@ -179,6 +235,8 @@ def rerun_command(
     options = ["--target", target.name, "--backend", backend, *asked.words()]
     if predict:
         options += ["--predict", predict]
+    for assignment in assignments(values_of(case)):
+        options += ["--matrix", assignment]
     for name in env:
         options += ["--env", name]
     return shlex.join([*_program(), "run", f"./{path}" if path.startswith("-") else path, *options])

@@ -6,6 +6,8 @@ from pathlib import Path
 from typing import Literal
 
 from mpibed.backends.base import Stream
+from mpibed.results import Outcome
+from mpibed.running.live import Echo
 
 Sanitizer = Literal["address"]
 
@@ -18,14 +20,26 @@ class Options:
     # inside that, which is not made yet.
     keep: Path | None = None
     sanitize: Sanitizer | None = None
-    # Set on every node. Unlike what `--env` passes, these are no secrets.
+
+    # For `run_case` alone.
+    repeat: int | None = None  # make all of these attempts, and count. The case's own `repeat` stops at red
+    seed: int | None = None  # of the first attempt; each further one has the next number
+    timeout: float | None = None  # in place of the case's
+    echo: Echo | None = None
+    on_attempt: Callable[[Outcome], None] | None = None
+
+    # For `Testbed.attempt` alone. The variables are set on every node, and unlike those of `--env` they are
+    # no secrets. `on_output` gets the script's output as it comes, with nothing masked.
     variables: Mapping[str, str] = field(default_factory=dict)
-    # Gets the script's output as it comes, with nothing masked.
     on_output: Callable[[Stream, bytes], None] | None = None
 
     def words(self) -> list[str]:
         """Return the options of `mpibed run` without which a rerun could end differently."""
-        return ["--sanitize", self.sanitize] if self.sanitize else []
+        timeout = self.timeout and f"{self.timeout:g}"
+        given = {"sanitize": self.sanitize, "timeout": timeout, "repeat": self.repeat, "seed": self.seed}
+        return [
+            word for name, value in given.items() if value is not None for word in (f"--{name}", str(value))
+        ]
 
 
 PLAIN = Options()

@@ -1,15 +1,18 @@
-"""Decides which runs there are: cases times targets, narrowed by `-k` and `--shard`."""
+"""Decides which runs there are: cases times targets times combinations, narrowed by `-k` and `--shard`."""
 
 import hashlib
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import partial
 from typing import NamedTuple
 
 from msgspec import structs
 
+from mpibed.case.matrix import cells, values_of
 from mpibed.case.model import Case
 from mpibed.results import to_json
 from mpibed.support import limits
+from mpibed.support.combinations import assignments, label
 from mpibed.support.errors import UsageError
 from mpibed.targets import default_targets
 from mpibed.targets.base import Target
@@ -20,27 +23,46 @@ _LONGEST_FOLDER = 120
 
 
 class Planned(NamedTuple):
-    case: Case
+    case: Case  # one cell of it
     target: Target
 
     @property
+    def values(self) -> dict[str, str]:
+        return values_of(self.case)
+
+    @property
+    def sweep(self) -> tuple[str, str]:
+        """What the runs of one sweep have in common."""
+        return self.case.name, self.target.name
+
+    @property
     def label(self) -> str:
-        return f"{self.case.name}[{self.target.name}]"
+        return label(*self.sweep, self.values)
 
     @property
     def folder(self) -> str:
         """The run's folder under `--keep`. A label that is no plain name gets a digest, to stay distinct."""
-        whole = f"{self.case.name}.{self.target.name}"
+        whole = ".".join([*self.sweep, *assignments(self.values)])
         plain = re.sub(r"[^A-Za-z0-9_.,=@+-]+", "_", whole).lstrip(".-")[:_LONGEST_FOLDER]
         digest = hashlib.sha256(whole.encode(errors="replace")).hexdigest()[:8]
         return whole if plain == whole else f"{plain}.{digest}"
 
 
 def plan(cases: Iterable[Case], targets: Sequence[Target]) -> list[Planned]:
-    return [Planned(case, target) for case in cases for target in targets or default_targets(case.defect)]
+    return [
+        Planned(cell, target)
+        for case in cases
+        for target in targets or default_targets(case.defect)
+        for cell in cells(case)
+    ]
 
 
-def plan_digest(planned: Iterable[Planned], *settings: str | None) -> str:
+def require_apart(case: Case, env: Mapping[str, str]) -> None:
+    if name := next((name for name in case.matrix if name in env), None):
+        raise UsageError(f"{name} is both passed and in the matrix of {case.path}. Use --matrix {name}=VALUE")
+
+
+def plan_digest(planned: Iterable[Planned], *settings: object) -> str:
     """Identify a plan by what it runs and in which order, wherever its cases are stored."""
     digest = hashlib.sha256(repr(settings).encode())
     for each in planned:
@@ -66,6 +88,16 @@ def parse_keywords(expression: str) -> Predicate:
     if parser.tokens:
         raise parser.refusal(f"join '{parser.tokens[-1]}' to what is before it with `and` or `or`")
     return predicate
+
+
+def _has(word: str, label: str) -> bool:
+    """`NP=1` means that value of a sweep, and not 16 too."""
+    label = label.lower()
+    name, _, value = word.partition("=")
+    values = f",{label.partition('][')[2].removesuffix(']')},"
+    return (
+        f",{word}," in values if value and f",{name}=" in values and word[-1] not in ",]" else word in label
+    )
 
 
 class _Keywords:
@@ -102,7 +134,7 @@ class _Keywords:
         if not self.tokens or self.tokens[-1] in ("and", "or", ")"):
             raise self.refusal("a word is missing")
         word = self.tokens.pop()
-        return lambda label: word in label.lower()
+        return partial(_has, word)
 
     def _take(self, token: str) -> bool:
         if not self.tokens or self.tokens[-1] != token:
