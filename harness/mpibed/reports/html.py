@@ -1,13 +1,13 @@
 """The HTML report: one file with no script, which loads nothing from anywhere."""
 
 from functools import cache
-from importlib.resources import files
 
 import jinja2
 from markupsafe import Markup
 
-from mpibed.reports import builds, drawing, matrix
+from mpibed.reports import builds, drawing, matrix, sweeps
 from mpibed.results import Results
+from mpibed.support.combinations import assignments
 from mpibed.support.ranklist import format_ranks
 from mpibed.support.text import excerpt, plural, printable
 
@@ -24,6 +24,7 @@ def render(results: Results) -> str:
 @cache
 def _template() -> jinja2.Template:
     environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("mpibed", "reports"),
         autoescape=True,
         finalize=_shown,
         undefined=jinja2.StrictUndefined,
@@ -32,6 +33,8 @@ def _template() -> jinja2.Template:
     )
     environment.globals.update(
         matrix=matrix,
+        sweeps=sweeps,
+        assignments=assignments,
         builds=builds,
         drawing=drawing,
         format_ranks=format_ranks,
@@ -40,7 +43,7 @@ def _template() -> jinja2.Template:
         OUTPUT_CHARACTERS=_OUTPUT_CHARACTERS,
         SHOWN_DECISIONS=_SHOWN_DECISIONS,
     )
-    return environment.from_string((files(__package__) / "report.html.j2").read_text("utf-8"))
+    return environment.get_template("report.html.j2")
 
 
 def _shown(value: object) -> object:

@@ -5,7 +5,7 @@ from textwrap import indent
 
 from click import style, unstyle
 
-from mpibed.reports import builds, matrix
+from mpibed.reports import builds, matrix, sweeps
 from mpibed.results import Results, Run
 from mpibed.support.text import excerpt, one_line, plural, printable
 
@@ -24,19 +24,30 @@ _COLOURS = {
 def progress_line(run: Run, done: int, total: int) -> str:
     counter = f"[{done:>{len(str(total))}}/{total}]"
     cost = f" ({run.backend}, {run.seconds:.2f} s)" if run.attempts else ""
-    return f"{counter} {_label(run)}: {_coloured(matrix.result_text(run), run)}{cost}"
+    lines = [f"{counter} {_label(run)}: {_coloured(matrix.result_text(run), run)}{cost}"]
+    return "\n".join(lines + [f"  {line}" for line in _notes(run)])
+
+
+def _notes(run: Run) -> Iterator[str]:
+    if race := matrix.race_text(run):
+        yield race
+    if run.seed is not None and run.outcome == "reproduced" and not run.troubled:  # which has it already
+        yield f"replay: {printable(run.rerun)}"
+    if run.kept:
+        yield f"kept in {one_line(run.kept)}"
 
 
 def summary(results: Results) -> str:
     runs = results.runs
     blocks = [*_troubles(runs), "\n".join(_skips(runs)), "\n".join(_builds(runs)), _matrix(runs)]
+    blocks += map(_grid, sweeps.grids(runs))
     blocks.append("\n".join([*map(one_line, matrix.warnings(results)), matrix.totals(results)]))
     return "\n" + "\n\n".join(filter(None, blocks))
 
 
 def details(run: Run) -> str:
     """Explain one run in plain text: expected beside observed, the output, and how to run it again."""
-    blocks = [printable(matrix.headline(run))]
+    blocks = [printable(matrix.headline(run)), *filter(None, [matrix.race_text(run)])]
     if rows := matrix.check_rows(run):
         cells = [[matrix.holds_text(check), key, check.expected, check.observed] for key, check in rows]
         table = [["holds", "check", "expected", "observed"], *([one_line(c) for c in row] for row in cells)]
@@ -86,6 +97,18 @@ def _matrix(runs: Sequence[Run]) -> str:
     return _table(table) if rows else ""
 
 
+def _grid(grid: sweeps.Grid) -> str:
+    def text(run: Run) -> str:
+        return _coloured(f"{matrix.result_text(run)} {matrix.count_text(run)}".rstrip(), run)
+
+    table = [[style(one_line(heading), bold=True) for heading in [*grid.heads, *grid.columns]]]
+    for heads, cells in grid.rows:
+        texts = [", ".join(dict.fromkeys(text(entry.run) for entry in cell)) or "-" for cell in cells]
+        table.append([*map(one_line, heads), *texts])
+    heading = style(f"Sweep of {one_line(grid.case)}", bold=True)
+    return "\n".join([heading, _table(table), *map(one_line, grid.sentences)])
+
+
 def _table(rows: list[list[str]], widest: int = 80) -> str:
     """Align columns. Nothing is wrapped or cut: a cell past `widest` pushes the rest of its row along."""
     widths = [min(widest, max(len(unstyle(cell)) for cell in column)) for column in zip(*rows, strict=True)]
@@ -98,7 +121,7 @@ def _table(rows: list[list[str]], widest: int = 80) -> str:
 
 
 def _label(run: Run) -> str:
-    return one_line(f"{run.case} on {run.target}")
+    return one_line(matrix.name_of(run))
 
 
 def _coloured(text: str, run: Run) -> str:
