@@ -55,7 +55,7 @@ class Device(NamedTuple):
     kind: str
     cpus: Cpus
     pci: str | None = None
-    mac: str | None = None
+    mac: str | None = None  # of an openfabrics device, its GUID
 
 
 class NicSpec(NamedTuple):

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from itertools import count
 from typing import TYPE_CHECKING
 
@@ -32,22 +32,25 @@ _DETAILS = {
     Level.L1: {"cache_size": str(32 << 10), "depth": "1", "cache_linesize": "64", "cache_type": "1"},
 }
 _OSDEV_TYPES = {"network": "2", "openfabrics": "3"}
+_ADDRESS_NAMES = {"network": ("Address",), "openfabrics": ("NodeGUID", "SysImageGUID")}
 _ETHERNET_CONTROLLER = "0200 [0000:0000] [0000:0000] 00"
 
 
-def to_xml(topology: Topology) -> str:
+def to_xml(topology: Topology, pci_types: Mapping[str | None, str] | None = None) -> str:
+    """`pci_types` has hwloc's text for what is at a PCI address, where that is no Ethernet controller."""
     from xml.etree import ElementTree  # only the harness writes XML: keep it off the ranks' start-up
 
     document = ElementTree.Element("topology", version="2.0")
-    _Writer(topology).fill(document)
+    _Writer(topology, pci_types or {}).fill(document)
     ElementTree.indent(document)
     # hwloc's own parser, used where it is built without libxml2, expects no space before "/>".
     return _HEADER + ElementTree.tostring(document, encoding="unicode").replace('" />', '"/>') + "\n"
 
 
 class _Writer:
-    def __init__(self, topology: Topology) -> None:
+    def __init__(self, topology: Topology, pci_types: Mapping[str | None, str]) -> None:
         self.topology = topology
+        self.pci_types = pci_types
         self.serials = count(1)  # for gp_index, which must differ for every object
         self.nodes_of: dict[int, list[int]] = {}  # a CPU -> the OS indexes of its NUMA nodes
         self.memory: dict[Cpus, list[Object]] = {}  # the NUMA nodes that are yet to be written, by their CPUs
@@ -107,12 +110,14 @@ class _Writer:
         domain, _, bus = pci.rpartition(":")[0].partition(":")
         host_bridge = {"bridge_type": "0-1", "depth": "0", "bridge_pci": f"{domain}:[{bus}-{bus}]"}
         bridge = self._add(parent, "Bridge", host_bridge)
-        return self._add(bridge, "PCIDev", {"pci_busid": pci, "pci_type": _ETHERNET_CONTROLLER})
+        kind = self.pci_types.get(pci, _ETHERNET_CONTROLLER)
+        return self._add(bridge, "PCIDev", {"pci_busid": pci, "pci_type": kind})
 
     def _add_device(self, parent: Element, device: Device) -> None:
         element = self._add(parent, "OSDev", {"name": device.name, "osdev_type": _OSDEV_TYPES[device.kind]})
         if device.mac:
-            element.append(element.makeelement("info", {"name": "Address", "value": device.mac}))
+            for name in _ADDRESS_NAMES[device.kind]:
+                element.append(element.makeelement("info", {"name": name, "value": device.mac}))
 
 
 def _bitmap(indexes: Iterable[int]) -> str:
