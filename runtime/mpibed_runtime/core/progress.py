@@ -29,6 +29,8 @@ if TYPE_CHECKING:
 
 SEED_VARIABLE = "MPIBED_SEED"
 
+Events = list[tuple[int, int]]  # descriptors, each with its mask
+
 # A rank that has slept this long with no event tells its watcher that it is blocked.
 _IDLE_MILLISECONDS = 100
 # With many ranks on a core, a normal wait lasts until each has had its turn. The limit grows to match.
@@ -63,6 +65,24 @@ class IdleListener(Protocol):
         """Some event has ended the sleep that `blocked` reported."""
 
 
+class Chooser(Protocol):
+    """Decides what timing otherwise would. Only a seeded job has one: see `pml.seeded`."""
+
+    def rest(self, sleep: Callable[[int | None], Events], milliseconds: int | None) -> Events | None:
+        """Sleep in the leader's place. Return None to have every wait check its condition again."""
+
+    def pause(self) -> None:
+        """Poll for nothing in particular."""
+
+    def test_all(self, requests: Sequence[Request]) -> bool:
+        """Poll, and say whether the requests are to be reported as done."""
+
+    def some(self, requests: Sequence[Request], block: bool) -> list[int]:
+        """Give the indexes of the requests to report as done, in order."""
+
+    def close(self) -> None: ...
+
+
 class Progress:
     """Descriptors, pollers and the threads that wait for them.
 
@@ -81,6 +101,7 @@ class Progress:
         #: Whether threads that Python did not start, and does not count, may call MPI.
         self.foreign_threads = False
         self.watcher: IdleListener | None = None
+        self.chooser: Chooser | None = None
         self.waits: dict[int, Sequence[Request]] = {}
         self._pollers: list[Poller] = []
         self._descriptors = select.poll()
@@ -114,6 +135,13 @@ class Progress:
         else:
             self._spins = 0
             self._yields = 100 if ranks <= 8 * cores else 2
+
+    def leave_choices_to(self, chooser: Chooser) -> None:
+        """Call it after `configure`. Waits then sleep at once, because choices are made at rest."""
+        if self.chooser:
+            self.chooser.close()
+        self.chooser = chooser
+        self._spins = self._yields = 0
 
     def add_poller(self, poller: Poller) -> None:
         # Make a new list, since a callback may get here while the loop is going through the old one.
@@ -161,7 +189,9 @@ class Progress:
     def test(self) -> None:
         """Poll for MPI_Test and the like. Programs call those in a loop, so yield if ranks share cores."""
         self.counts[POLLED] += 1
-        if not self.poll() and not self._spins:
+        if self.chooser:
+            self.chooser.pause()
+        elif not self.poll() and not self._spins:
             os.sched_yield()
 
     def wait_until(self, ready: Callable[[], object], waiting: Sequence[Request] = ()) -> None:
@@ -225,7 +255,7 @@ class Progress:
             moved |= poller.poll()
         return moved
 
-    def _dispatch(self, events: list[tuple[int, int]]) -> bool:
+    def _dispatch(self, events: Events) -> bool:
         # The tests use != so that an error or a hang-up reaches both callbacks.
         for descriptor, mask in events:
             if mask != select.POLLIN and (writer := self._writers.get(descriptor)):
@@ -263,7 +293,10 @@ class Progress:
             poller.set_asleep(True)
         try:
             while not self._run_pollers():
-                if self._dispatch(self._poll_unlocked()):
+                limit = None if self._blocked else self._idle_milliseconds
+                sleep = self._poll_unlocked
+                events = self.chooser.rest(sleep, limit) if self.chooser else sleep(limit)
+                if events is None or self._dispatch(events):
                     break
                 if not self._blocked and self.watcher and self.watcher.only_a_message_can_wake():
                     self._blocked = True
@@ -277,11 +310,11 @@ class Progress:
                 self._blocked = False
                 self.watcher.resumed()
 
-    def _poll_unlocked(self) -> list[tuple[int, int]]:
+    def _poll_unlocked(self, milliseconds: int | None) -> Events:
         self._leader_asleep = True
         held = self.lock._release_save()  # type: ignore[attr-defined]
         try:
-            return self._descriptors.poll(None if self._blocked else self._idle_milliseconds)
+            return self._descriptors.poll(milliseconds)
         finally:
             self.lock._acquire_restore(held)  # type: ignore[attr-defined]
             self._leader_asleep = False

@@ -127,3 +127,31 @@ class Queues:
         queue.remove(message)
         if not queue:
             del self.unexpected[message.source]
+
+
+class HeldQueues(Queues):
+    """Queues in which a receive from ANY_SOURCE is not matched until `seeded` chooses its message.
+
+    Nothing may overtake meanwhile: no later receive gets a message that the held one could, and no later
+    message of a sender gets a receive that an earlier one could.
+    """
+
+    def take_receive(self, source: int, tag: int) -> Receive | None:
+        receive = self._first_receive(source, tag)
+        if receive is None or receive.peer == ANY_SOURCE or self.find_message(source, receive.tag):
+            return None
+        self.posted.remove(receive)
+        return receive
+
+    def messages_for(self, receive: Receive | None, source: int, tag: int) -> list[IncomingMessage]:
+        """List, by sender, the messages that a posted receive may get now. None stands for a probe."""
+        senders = sorted(self.unexpected) if source == ANY_SOURCE else [source]
+        firsts = filter(None, (self.find_message(sender, tag) for sender in senders))
+        return [message for message in firsts if self._first_receive(message.source, message.tag) is receive]
+
+    def _first_receive(self, source: int, tag: int) -> Receive | None:
+        for receive in self.posted:
+            has_the_tag = receive.tag == tag or (receive.tag == ANY_TAG and tag >= 0)
+            if has_the_tag and receive.peer in (source, ANY_SOURCE):
+                return receive
+        return None

@@ -6,9 +6,11 @@ has still had its side effects: ob1 has initialised the BTLs.
 
 from __future__ import annotations
 
+import os
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
+from mpibed_runtime.core.progress import SEED_VARIABLE
 from mpibed_runtime.core.selection import Declined, highest, process_name
 from mpibed_runtime.mca.help import HelpError
 from mpibed_runtime.mca.parameter import Parameter
@@ -58,6 +60,10 @@ class PmlFramework:
         self._say(f"select: component {best.component} selected")
         self.selected = candidates.pop(best.component)
         self.selected.name = best.component
+        if seed := os.environ.get(SEED_VARIABLE):
+            from mpibed_runtime.pml.seeded import SeededChooser
+
+            process.progress.leave_choices_to(SeededChooser(self.selected, seed))
         for name, loser in candidates.items():
             loser.finalize()
             self._say(f"select: component {name} not selected / finalized")
