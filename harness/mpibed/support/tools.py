@@ -39,6 +39,7 @@ MPI_TOOLS = frozenset(
     | _SUFFIXED
     | {"ompi_info", "oshmem_info", "ompi-clean", "ompi-server", "orted", "orte-info", "orte-clean"}
     | {"orte-server", "prte", "prted", "prte_info", "pterm", "pmix_info", "ucx_info", "fi_info", "ucc_info"}
+    | {"ibv_devinfo", "ibv_devices"}
     | {
         "mpichversion",
         "mpivars",

@@ -7,13 +7,13 @@ UCX itself is modelled by the resources that it would list for the node's NICs, 
 from __future__ import annotations
 
 import os
-from collections import Counter
 from collections.abc import Mapping
 from enum import StrEnum
 from fnmatch import fnmatchcase
 from typing import TYPE_CHECKING, NamedTuple
 
 from mpibed_runtime.mca.parameter import Parameter, verbosity
+from mpibed_runtime.topology import device_names
 
 if TYPE_CHECKING:
     from mpibed_runtime.core.process import Process
@@ -38,10 +38,10 @@ DEVICES = Parameter(
     synonyms=_synonyms("devices"),
 )
 
-# By kind of NIC: the stem of its RDMA device's name, its kernel driver, and its transports.
+# By kind of NIC: its kernel driver and its transports.
 _RDMA = {
-    "infiniband": ("mlx5", "mlx5_core", ("rc_verbs", "rc_mlx5", "dc_mlx5", "ud_verbs", "ud_mlx5")),
-    "omnipath": ("hfi1", "hfi1", ("rc_verbs", "ud_verbs")),
+    "infiniband": ("mlx5_core", ("rc_verbs", "rc_mlx5", "dc_mlx5", "ud_verbs", "ud_mlx5")),
+    "omnipath": ("hfi1", ("rc_verbs", "ud_verbs")),
 }
 _TLS_ALIASES = {
     "ib": "??_*",
@@ -75,12 +75,11 @@ class Resource(NamedTuple):
 def resources(node: Node, environ: Mapping[str, str]) -> list[Resource]:
     found = [Resource("self", "memory"), *(Resource("tcp", nic.name, nic=nic) for nic in node.nics)]
     found += [Resource("tcp", "lo"), Resource("sysv", "memory"), Resource("posix", "memory")]
-    seen: Counter[str] = Counter()
+    devices = device_names({nic.name: nic.kind for nic in node.nics})
     for nic in node.nics:
         if nic.kind in _RDMA:
-            stem, driver, transports = _RDMA[nic.kind]
-            found += [Resource(name, f"{stem}_{seen[stem]}:1", driver, nic) for name in transports]
-            seen[stem] += 1
+            driver, transports = _RDMA[nic.kind]
+            found += [Resource(name, f"{devices[nic.name]}:1", driver, nic) for name in transports]
     found += [Resource(mechanism, "memory") for mechanism in node.smsc]
     return [resource for resource in found if _allowed(resource, environ)]
 

@@ -23,6 +23,7 @@ from .model import (
     format_cpu_list,
     parse_cpu_list,
 )
+from .rdma import device_names
 from .synthetic import from_synthetic
 from .xml_reader import from_xml
 from .xml_writer import to_xml
@@ -38,6 +39,7 @@ __all__ = [
     "Topology",
     "TopologyError",
     "device_distance",
+    "device_names",
     "format_cpu_list",
     "from_environment",
     "from_synthetic",

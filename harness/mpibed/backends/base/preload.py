@@ -27,7 +27,8 @@ done
 
 def preload_libraries(nodes: Nodes) -> Path:
     """Return a host directory with the libraries, which are built once for each processor."""
-    sources = {path.name: path.read_bytes() for path in sorted((bundled("images") / "preload").glob("*.c"))}
+    paths = sorted((bundled("images") / "preload").glob("*.[ch]"))
+    sources = {path.name: path.read_bytes() for path in paths}
     digest = hashlib.sha256(b"".join([COMPILE.encode(), *sources.values()])).hexdigest()[:12]
 
     def build(directory: Path) -> None:
@@ -39,6 +40,6 @@ def preload_libraries(nodes: Nodes) -> Path:
                 shutil.copy(library, directory)
 
     def damage(directory: Path) -> str | None:
-        return first_damage((directory / name).with_suffix(".so") for name in sources)
+        return first_damage(directory / f"{path.stem}.so" for path in paths if path.suffix == ".c")
 
     return cached(f"openmpi/preload-{digest}-{nodes.python.machine}", "the preload libraries", build, damage)

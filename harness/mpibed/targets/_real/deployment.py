@@ -14,6 +14,7 @@ from packaging.version import Version
 from mpibed.backends.base import Environment, File, Nodes
 from mpibed.backends.base.preload import preload_libraries
 from mpibed.backends.base.wheels import install_wheels
+from mpibed.targets._real import fabrics
 from mpibed.targets._real.installation import Installation, Python, directory_of, link_into_nodes
 from mpibed.targets._real.old_hwloc import first_format
 from mpibed.targets._real.probed import ProbedDeployment
@@ -58,6 +59,7 @@ class RealDeployment(ProbedDeployment):
         self._programs = self._directory / "bin"
         self._alias = self._directory / "lib" / self.soname
         self._old_hwloc = installation.old_hwloc or self._version < self.first_with_hwloc_2
+        self._own_hardware = self._old_hwloc or bool(fabrics.first_fabric_nic(nodes.cluster))
         self.path = [self._programs]
         has_mpi4py = installation.python and installation.python.mpi4py != "none"
         self.trivial_job = (_PYTHON_JOB if has_mpi4py else _C_JOB).format(mpirun=self.mpirun)
@@ -79,10 +81,9 @@ class RealDeployment(ProbedDeployment):
 
     def _files(self) -> dict[PurePosixPath, bytes]:
         files = {}
-        if self._old_hwloc:
-            files = {
-                self._hardware_file(node.name): first_format(node.xml) for node in self._nodes.cluster.nodes
-            }
+        for node in self._nodes.cluster.nodes if self._own_hardware else ():
+            xml = fabrics.hardware_xml(node)
+            files[self._hardware_file(node.name)] = first_format(xml) if self._old_hwloc else xml
         if (python := self._installation.python) and python.mpi4py == "none":
             reason = f"this target has no mpi4py, and no wheel of it fits its {python.interpreter.executable}"
             module = _LACKING_MODULE.format(file=str(self._nodes.trace / "mpi4py.lacking"), reason=reason)
@@ -139,7 +140,7 @@ class RealDeployment(ProbedDeployment):
         return {
             **self._installation.environment,
             **(loopback if self._loopback else {}),
-            **({"HWLOC_XMLFILE": str(self._hardware_file(node))} if self._old_hwloc else {}),
+            **({"HWLOC_XMLFILE": str(self._hardware_file(node))} if self._own_hardware else {}),
             "LD_PRELOAD": self._preload,
             "HWLOC_THISSYSTEM": "1",
             "MPIBED_CPUS": ",".join(map(str, sorted(topology.cpus))),

@@ -9,7 +9,7 @@ from mpibed.backends.base import Environment
 from mpibed.support.families import FamilyName
 
 # Only these go on PATH: a prefix such as /usr also holds `ssh`, `python`, and perhaps another MPI.
-_OF_BOTH = r"mpi(run|exec|cc|CC|cxx|c\+\+|f77|f90|fort) | uc[xc]_.* | fi_.* | hwloc-.* | lstopo.*"
+_OF_BOTH = r"mpi(run|exec|cc|CC|cxx|c\+\+|f77|f90|fort) | uc[xc]_.* | fi_.* | ibv_.* | hwloc-.* | lstopo.*"
 _OF_OPEN_MPI = r"""mpi(javac(\.pl)?|sync(_.*)?) | ompi[-_r].* | orte.* | opal.*
     | (osh|shmem)(run|cc|CC|cxx|c\+\+|fort) | oshmem_info | (aggregate_profile|profile2mat)(\.pl)?
     | prte.* | prun | pterm | pmix.* | palloc | pattrs | pctrl | pevent | plookup | pps | pquery"""
