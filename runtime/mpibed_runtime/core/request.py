@@ -84,6 +84,8 @@ class Request(Envelope):
 
     def test(self) -> bool:
         """Make progress without blocking, and say whether the request is done."""
+        if PROGRESS.chooser:
+            return PROGRESS.chooser.test_all((self,))
         if not self.done:
             PROGRESS.test()
         return self.done
@@ -113,18 +115,24 @@ def wait_all(requests: Sequence[Request]) -> None:
 
 def wait_some(requests: Sequence[Request]) -> list[int]:
     """Block until one or more of `requests`, which is not empty, are done, and give their indexes."""
+    if PROGRESS.chooser:
+        return PROGRESS.chooser.some(requests, block=True)
     PROGRESS.wait_until(lambda: any(request.done for request in requests), requests)
     return _indexes_done(requests)
 
 
 def test_some(requests: Sequence[Request]) -> list[int]:
     """Make progress without blocking, and give the indexes of the requests that are done."""
+    if PROGRESS.chooser:
+        return PROGRESS.chooser.some(requests, block=False)
     PROGRESS.test()
     return _indexes_done(requests)
 
 
 def test_all(requests: Sequence[Request]) -> bool:
     """Make progress without blocking, and say whether every request is done."""
+    if PROGRESS.chooser:
+        return PROGRESS.chooser.test_all(requests)
     return len(test_some(requests)) == len(requests)
 
 
