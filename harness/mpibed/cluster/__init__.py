@@ -7,13 +7,14 @@ deterministic, so a case gets the same addresses on every back end.
 import re
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
+from itertools import groupby
 from pathlib import Path
 from typing import TypeVar
 
 import msgspec
 
 from mpibed.cluster import settings
-from mpibed.cluster.addresses import Address, Addresses, Interface, Ip, Links, refuse_shadowed
+from mpibed.cluster.addresses import Address, Addresses, Interface, Ip, Links, is_global, refuse_shadowed
 from mpibed.cluster.spec import (
     Arp,
     ClusterSpec,
@@ -87,8 +88,22 @@ class Node:
 
     @property
     def address(self) -> Ip:
-        """The address that the node's name resolves to."""
-        return next((nic for nic in self.nics if nic.connected), self.nics[0]).address.ip
+        return self.resolves_to[0]
+
+    @property
+    def resolves_to(self) -> list[Ip]:
+        """The addresses of the node's name: the first of each IP version on its first connected NIC."""
+        nics = sorted(self.nics, key=lambda nic: not (nic.connected and is_global(nic.address)))
+        addresses = list(filter(is_global, nics[0].addresses)) or nics[0].addresses
+        return [next(same).ip for _, same in groupby(addresses, lambda address: address.version)]
+
+    @property
+    def reached_at(self) -> list[Ip]:
+        return [each.ip for nic in self.nics if nic.connected for each in nic.addresses if is_global(each)]
+
+    @property
+    def has_ipv6(self) -> bool:
+        return any(nic.addresses[-1].version == 6 for nic in self.nics)
 
 
 @dataclass(frozen=True)
@@ -99,7 +114,7 @@ class Cluster:
 
     @property
     def has_ipv6(self) -> bool:
-        return any(nic.addresses[-1].version == 6 for node in self.nodes for nic in node.nics)
+        return any(node.has_ipv6 for node in self.nodes)
 
 
 def resolve(spec: ClusterSpec, directory: Path = Path()) -> Cluster:

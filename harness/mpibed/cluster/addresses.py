@@ -37,8 +37,12 @@ class Address(NamedTuple):
 
     @property
     def is_global(self) -> bool:
-        """Every link has fe80::/64, so an address there neither joins two links nor clashes with another."""
-        return self.interface.version == 4 or not self.interface.is_link_local
+        return is_global(self.interface)
+
+
+def is_global(interface: Interface) -> bool:
+    """Every link has fe80::/64, so an address there neither joins two links nor clashes with another."""
+    return interface.version == 4 or not interface.is_link_local
 
 
 class _Wish(NamedTuple):
@@ -66,7 +70,7 @@ class Addresses:
         self._taken: set[Ip] = set()
 
     def assign(self, name: str, spec: NicSpec, keys: Keys) -> list[Address]:
-        """Return a NIC's addresses as the kernel lists them, which is IPv4 first."""
+        """Return a NIC's addresses, in the order in which the kernel lists them."""
         given: dict[Ip, Address] = {}
         for wish, exact in _wishes(name, spec, keys) or [self._default(name, keys)]:
             address = wish if exact else self._next(wish)
@@ -82,7 +86,7 @@ class Addresses:
                     )
                 self._taken.add(ip)
             given[ip] = address
-        return sorted(given.values(), key=lambda address: address.interface.version)
+        return _in_kernel_order(list(given.values()))
 
     def _default(self, name: str, keys: Keys) -> _Wish:
         if name not in self._defaults:
@@ -97,6 +101,18 @@ class Addresses:
             if ip not in self._reserved and ip not in self._taken:
                 return wish._replace(interface=ip_interface(f"{ip}/{subnet.prefixlen}"))
         raise Invalid(wish.keys, f"{subnet} has too few addresses for the NICs on it")
+
+
+def _in_kernel_order(addresses: list[Address]) -> list[Address]:
+    """IPv4 comes first, and there each subnet's first address. Link-local addresses come last."""
+    first = {address.interface.network: address for address in reversed(addresses)}
+
+    def place(address: Address) -> tuple[int, bool]:
+        if address.interface.version == 4:
+            return 4, address is not first[address.interface.network]
+        return 6, not address.is_global
+
+    return sorted(addresses, key=place)
 
 
 class Links:
