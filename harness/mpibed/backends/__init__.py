@@ -50,12 +50,16 @@ def _tell_once(message: str) -> None:
 
 
 class Backends:
-    """One worker's back ends: the one that the user named, or all of them for `auto`."""
+    """One worker's back ends: the one that the user named, or all of them for `auto`.
 
-    def __init__(self, choice: str = "auto") -> None:
+    With `confined`, only back ends that can keep a stranger's script away from the user's files are chosen.
+    """
+
+    def __init__(self, choice: str = "auto", *, confined: bool = False) -> None:
         if choice not in choices():
             raise UsageError(f"unknown back end '{choice}'; {offer(choice, choices())}")
         self.choice = choice
+        self._confined = confined
         self._created: dict[str, Backend] = {}
         self._unavailable: dict[str, str | None] = {}
 
@@ -65,8 +69,11 @@ class Backends:
         for name in names() if self.choice == "auto" else [self.choice]:
             if name not in self._created:
                 self._created[name] = create(name)
+                self._created[name].confined = self._confined
             backend = self._created[name]
-            if reason := refusal(backend):
+            if self._confined and not backend.can_confine:
+                reasons.append(f"the back end {name} cannot confine a script, which would run as you")
+            elif reason := refusal(backend):
                 reasons.append(reason)
             elif problem := self._problem(backend):
                 reasons.append(problem)

@@ -188,7 +188,10 @@ def _located(data: bytes, path: Path) -> Iterator[YamlTree]:
     try:
         yield tree
     except Invalid as error:
-        raise _refusal(data, path, tree.line_of(error.keys), error) from None
+        first = tree.line_of(error.keys)
+        below = enumerate(data.splitlines()[first - 1 :], first)
+        line = next((number for number, text in below if error.culprit.encode() in text), first)
+        raise _refusal(data, path, line, error) from None
 
 
 def _refusal(data: bytes, path: Path, line: int, error: Exception) -> UsageError:

@@ -7,6 +7,7 @@ import warnings
 from collections.abc import Callable
 
 from mpibed.case.components import check_spelling
+from mpibed.case.faults import check_faults
 from mpibed.case.files import working_files
 from mpibed.case.matrix import check_matrix
 from mpibed.case.model import Case, Checks, Members, NicCheck, RankCheck, Releases, TextCheck, leaves
@@ -42,6 +43,7 @@ def validate(case: Case) -> None:
     working_files(case)
     check_spelling(case)
     cluster = resolve(case.cluster, case.directory)
+    check_faults(case.run, cluster)
     _checks(case.expect, cluster, ("expect",))
     if case.symptom is not None:
         if case.symptom == Checks():

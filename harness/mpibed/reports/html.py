@@ -5,7 +5,7 @@ from functools import cache
 import jinja2
 from markupsafe import Markup
 
-from mpibed.reports import builds, drawing, matrix, sweeps
+from mpibed.reports import builds, drawing, matrix, sweeps, timeline
 from mpibed.results import Results
 from mpibed.support.combinations import assignments
 from mpibed.support.ranklist import format_ranks
@@ -37,6 +37,7 @@ def _template() -> jinja2.Template:
         assignments=assignments,
         builds=builds,
         drawing=drawing,
+        timeline=timeline,
         format_ranks=format_ranks,
         excerpt=excerpt,
         plural=plural,

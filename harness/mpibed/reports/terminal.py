@@ -5,7 +5,7 @@ from textwrap import indent
 
 from click import style, unstyle
 
-from mpibed.reports import builds, matrix, sweeps
+from mpibed.reports import builds, matrix, sweeps, timeline
 from mpibed.results import Results, Run
 from mpibed.support.text import excerpt, one_line, plural, printable
 
@@ -52,6 +52,8 @@ def details(run: Run) -> str:
         cells = [[matrix.holds_text(check), key, check.expected, check.observed] for key, check in rows]
         table = [["holds", "check", "expected", "observed"], *([one_line(c) for c in row] for row in cells)]
         blocks.append(_table(table, _EXPECTED_WIDTH))
+    if faults := [[row.time, one_line(row.command), one_line(row.note)] for row in timeline.rows(run)]:
+        blocks.append(f"faults:\n{indent(_table(faults), '  ')}")
     for heading, text in matrix.outputs(run):
         shown = printable(excerpt(text, _OUTPUT_CHARACTERS)).removesuffix("\n")
         blocks.append(f"{heading}:\n{indent(shown, '| ', lambda _: True)}")

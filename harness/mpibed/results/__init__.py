@@ -16,6 +16,7 @@ from typing import Annotated, Any, Literal
 import msgspec
 from msgspec import Meta, Struct
 
+from mpibed.results.faults import FaultEvent
 from mpibed.results.stacks import Stack
 from mpibed.support import limits
 from mpibed.support.errors import ExitCode, Skip, TestbedError, UsageError
@@ -116,6 +117,7 @@ class Observation(Struct, kw_only=True):
     decisions: list[Decision] = []  # each rank's own are in the order in which it made them
     variables: dict[str, Variable] = {}
     layout: list[NodeLayout] = []
+    faults: list[FaultEvent] = []  # the time line of the script's `fault` commands
     environment: dict[str, str] = {}  # what the harness set on the first node
 
 
@@ -258,10 +260,11 @@ class Result:
     signals: list[str]  # such as "SIGSEGV", that ended a rank of any job
     stacks: list[Stack] = field(repr=False)  # of the ranks that crashed or hung
     ranks: list[Rank] = field(repr=False)  # by rank
+    faults: list[FaultEvent] = field(repr=False)  # what came of each `fault` command
 
     @classmethod
     def of(cls, seen: Observation) -> "Result":
         reported = {facts["rank"]: Rank(**facts) for facts in seen.ranks}
         ranks = [reported.get(rank, Rank(rank)) for rank in range(max(reported, default=-1) + 1)]
         ending = (seen.hang, seen.hang_report, seen.signals, seen.stacks)
-        return cls(seen.exit, seen.stdout, seen.stderr, *ending, ranks)
+        return cls(seen.exit, seen.stdout, seen.stderr, *ending, ranks, seen.faults)

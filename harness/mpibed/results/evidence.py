@@ -10,6 +10,7 @@ from dataclasses import dataclass, field, replace
 from signal import Signals
 from typing import Any, BinaryIO, NamedTuple
 
+from mpibed.results.faults import FaultEvent
 from mpibed.results.stacks import Stack
 from mpibed.support.errors import Skip, TestbedError
 from mpibed.support.ranklist import parse_ranks
@@ -83,6 +84,7 @@ class Evidence(Findings):
     missing_commands: tuple[str, ...] = ()
     logs: str = ""  # the ends of the text files that the script wrote, where a failure may be told
     stopped_by_timeout: bool = False  # a command ended with 124, as under `timeout`
+    injected: tuple[FaultEvent, ...] = ()  # what came of the script's `fault` commands
     secrets: tuple[str, ...] = ()  # what `--env` passed, which no report may show
     stacks: tuple[Stack, ...] = ()  # of each thread apart: crashes, hangs, and a sanitizer's findings
     missing_stacks: str = ""  # why some rank that crashed or hung has none
@@ -106,6 +108,8 @@ class Evidence(Findings):
 
     def require_sound(self) -> None:
         """Raise `TestbedError` or `Skip` if the attempt says nothing about the bug, whatever it printed."""
+        if lacking := [event.problem for event in self.injected if event.lacking]:
+            raise Skip(lacking[0])
         if self.faults:
             raise TestbedError("; ".join(self.faults))
         if self.unmodelled:

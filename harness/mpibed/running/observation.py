@@ -36,6 +36,7 @@ def observed(
             name: Variable(hide(value), source) for name, (value, source) in sorted(job.variables.items())
         },
         layout=[_layout(node, (evidence.sent or {}).get(node.name, {})) for node in cluster.nodes],
+        faults=[event.masked(evidence.secrets) for event in evidence.injected],
         environment=environment,
     )
 

@@ -8,7 +8,7 @@ import re
 import sys
 import threading
 import time
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, closing, contextmanager
 from dataclasses import replace
 from functools import cached_property, partial
@@ -23,6 +23,7 @@ from mpibed.case.loading import cluster_of
 from mpibed.cluster import Cluster
 from mpibed.results import Observation, Result
 from mpibed.results.evidence import Evidence
+from mpibed.results.faults import FaultEvent
 from mpibed.running.capture import Capture, TooMuchOutput
 from mpibed.running.environment import require_passable, secrets_of
 from mpibed.running.interactive import Shell, wait_at_terminal
@@ -36,9 +37,11 @@ from mpibed.slurm import Scheduler, scheduler_of
 from mpibed.stand_ins import StandIns
 from mpibed.support import limits
 from mpibed.support.errors import Skip, TestbedError, UsageError
+from mpibed.support.text import notify
 from mpibed.support.tools import may_compile
 from mpibed.targets.base import HANG_SECONDS, Deployment, Needs, Target
 from mpibed.verdict import require_tools
+from mpibed.verdict.faults import excused
 from mpibed.verdict.shell_script import Script
 
 _PYTHON_PROGRAM = re.compile(r"\bpython3?\b|\.py\b")
@@ -129,6 +132,7 @@ class Testbed:
         with self.attempt(script, files=named_files(files or {}), timeout=timeout) as attempt:
             attempt.evidence.require_sound()
             require_tools(script, attempt.evidence)
+            _tell_of_missed(attempt.observation.faults)
             return Result.of(attempt.observation)
 
     @contextmanager
@@ -155,7 +159,7 @@ class Testbed:
                 prepare(nodes)
             sink = partial(_tee, capture, options.on_output) if options.on_output else capture
             argv = scheduler.command(script_command(nodes), script)
-            command = nodes.start(self.cluster.nodes[0].name, argv, sink)
+            command = nodes.start_script(argv, sink)
             # The test for the word saves parsing most scripts.
             own_limit = Script(script, {}).shortest_time_limit if "timeout" in script else None
             wait = ScriptWait(command, _progress_check(capture, deployment), own_limit, stop)
@@ -220,8 +224,7 @@ class Testbed:
             shell = Shell(nodes)
             variables = {**shell.variables, **options.variables}
             self._set_up(nodes, script, files, replace(options, variables=variables), shell.path)
-            first = self.cluster.nodes[0].name
-            return wait_at_terminal(nodes.start(first, shell.argv(command), None, stdin=True))
+            return wait_at_terminal(nodes.start_script(shell.argv(command), None, stdin=True))
 
     def attach(self, argv: Sequence[str], home: Path, *, facts: bool) -> tuple[int, Observation | None]:
         """Run a command in the user's own directory and environment, with live streams and no timeout.
@@ -244,8 +247,9 @@ class Testbed:
             scheduler.start()
             sink = partial(_tee, capture, _pass_on) if facts else None
             argv = scheduler.command(stand_ins.command(argv, home))
-            command = nodes.start(self.cluster.nodes[0].name, argv, sink, stdin=True)
+            command = nodes.start_script(argv, sink, stdin=True)
             status = wait_at_terminal(command)
+            _tell_of_missed(nodes.injected())
             if not facts:
                 return status, None
             evidence = replace(capture.evidence(status), sent=nodes.sent())
@@ -272,7 +276,15 @@ def _with_findings(
     """Add the target's findings. Call it before `nodes.kill`, or our own signals would be among them."""
     if fault := nodes.fault() or scheduler.fault():
         return replace(evidence, faults=(fault,))
-    return evidence.with_findings(deployment.findings(evidence.stdout, evidence.stderr))
+    evidence = replace(evidence, injected=tuple(nodes.injected()))
+    return excused(evidence.with_findings(deployment.findings(evidence.stdout, evidence.stderr)))
+
+
+def _tell_of_missed(events: Iterable[FaultEvent]) -> None:
+    """Where there is no verdict to withhold, say which `fault --when` came to nothing."""
+    for event in events:
+        if event.when and event.problem:
+            notify(event.complaint)
 
 
 def _progress_check(capture: Capture, deployment: Deployment) -> Callable[[], bool]:

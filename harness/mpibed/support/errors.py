@@ -34,12 +34,15 @@ class UsageError(MpibedError):
 
 
 class Invalid(UsageError):
-    """A fault in a case or a cluster, located by its keys. Loading adds the file and the line."""
+    """A fault in a case or a cluster, located by its keys. Loading adds the file and the line.
 
-    def __init__(self, keys: Keys, message: str) -> None:
+    In a value of many lines, `culprit` is the text of the one that is wrong.
+    """
+
+    def __init__(self, keys: Keys, message: str, culprit: str = "") -> None:
         where = "".join(f"[{key}]" if isinstance(key, int) else f".{shortened(key)}" for key in keys)
         super().__init__(f"{where[1:]}: {message}" if keys else message)
-        self.keys = keys
+        self.keys, self.culprit = keys, culprit
 
 
 class TestbedError(MpibedError):

@@ -19,6 +19,7 @@ from mpibed.results import CheckResult, Outcome, Prediction, Status
 from mpibed.results.evidence import Evidence
 from mpibed.support.errors import Skip, TestbedError
 from mpibed.verdict.checks import all_hold, evaluate, with_implied
+from mpibed.verdict.faults import require_injected, without_asked_kills
 from mpibed.verdict.jobs import hidden_failure, never_started, no_job_hangs, unexplained_kill, unfinished_job
 from mpibed.verdict.naming import Wording
 from mpibed.verdict.setup_failures import NOT_COMPILED, setup_failures
@@ -51,6 +52,7 @@ def require_observable(case: Case, evidence: Evidence) -> None:
         raise Skip(failures[0].reason)
     if failures and not any(failure.reason.startswith(NOT_COMPILED) for failure in failures):
         raise TestbedError(f"the set-up failed: {failures[0].reason}")
+    require_injected(evidence)
 
 
 def judge(case: Case, evidence: Evidence, try_target: Callable[[], str | None] = lambda: None) -> Verdict:
@@ -63,11 +65,15 @@ def judge(case: Case, evidence: Evidence, try_target: Callable[[], str | None] =
     try:
         if not evidence.faults and (kill := unexplained_kill(case, evidence)):
             raise TestbedError(kill)
+        if evidence.faults:  # a script that lacks its fault may well run into its timeout
+            require_injected(evidence)
         evidence.require_sound()
         symptom = evaluate(case.symptom, evidence) if case.symptom else []
         expect = evaluate(with_implied(case.expect), evidence)
         outcome, reason = _outcome(symptom, expect)
         outcome, reason = _confirmed(case, evidence, outcome, reason, try_target)
+        if outcome != "skipped":  # last, since a job that did not compile prints no text for --when
+            require_injected(evidence)
     except Skip as skip:
         outcome, reason = "skipped", str(skip)
     except TestbedError as error:
@@ -109,7 +115,7 @@ def _confirmed(
     if not evidence.launches and not rests_on_output() and (program := _unrun_program(case)):
         raise TestbedError(f"no MPI job ran, though the case has the program {program}. {_IF_MEANT}")
     if outcome == "fixed":
-        if failure := hidden_failure(script, evidence, case.expect, wording):
+        if failure := hidden_failure(script, without_asked_kills(evidence), case.expect, wording):
             return "unexpected", f"`expect` holds, but {failure}"
         if unfinished := unfinished_job(evidence, case.expect):
             raise TestbedError(unfinished)

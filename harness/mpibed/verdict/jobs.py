@@ -12,6 +12,7 @@ from mpibed.results import to_json
 from mpibed.results.evidence import CLOSED_PIPE, CRASHED, Evidence, Launch
 from mpibed.support.sections import listed
 from mpibed.support.text import masked, shortened
+from mpibed.verdict.faults import kills, may_lose_daemons
 from mpibed.verdict.naming import Wording
 from mpibed.verdict.shell_script import Script
 
@@ -157,10 +158,13 @@ def _describe(launch: Launch, evidence: Evidence) -> str:
 def unexplained_kill(case: Case, evidence: Evidence) -> str | None:
     """Name a process that was killed from outside, as by the kernel when memory runs out.
 
-    Nothing tells who sent a SIGKILL, so it counts as a fault of the testbed unless the case's checks name it.
+    Nothing tells who sent a SIGKILL, so it counts as a fault of the testbed unless the case's checks name it,
+    or its script asked for one.
     """
     checks = [each for each in (case.symptom, case.expect) if each]
-    if not any(each.signal == "SIGKILL" or each.exit == _KILLED_STATUS for each in checks):
+    if not (
+        kills(evidence) or any(each.signal == "SIGKILL" or each.exit == _KILLED_STATUS for each in checks)
+    ):
         if "SIGKILL" in evidence.signals:
             return _killed("a rank", "signal: SIGKILL")
         if evidence.exit == _KILLED_STATUS and not _slurm_ended_a_step(evidence):
@@ -180,6 +184,8 @@ def _slurm_ended_a_step(evidence: Evidence) -> bool:
 def _lost_daemon(evidence: Evidence) -> str | None:
     if evidence.killed_daemons:
         return f"the daemon on {min(evidence.killed_daemons)} got SIGKILL, perhaps for lack of memory"
+    if may_lose_daemons(evidence):
+        return None
     # Before any rank has started, the same words may only mean that the launch agent or its daemon gave up.
     if evidence.job and evidence.job.ranks and _LOST_DAEMON in evidence.stdout + evidence.stderr:
         return f"mpirun {_LOST_DAEMON}"

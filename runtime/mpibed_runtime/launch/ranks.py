@@ -20,6 +20,7 @@ from .source import read_source
 # A program that depends on the hash seed gets a new interpreter, with a seed of its own, for only this many
 # ranks. That is enough to show the dependence, and a new interpreter costs ten times as much as a fork.
 _RANKS_WITH_OWN_SEED = 64
+_CLOSE_ON_EXEC = 1
 
 
 ForkedProgram = PythonProgram | CompiledProgram
@@ -107,6 +108,7 @@ class RankProgram:
         elif (pid := os.fork()) == 0:
             try:
                 self._become_rank(environment, streams, group)
+                _show_rank(rank)
                 run(forked)
             finally:
                 os._exit(1)  # whatever went wrong, a child must not return into the daemon's code
@@ -178,6 +180,14 @@ class RankProgram:
             f"or execute it: {cause}.\n\n  Executable: {self._settings.argv[0]}\n  Node: {self._host}",
             self._profile.not_executable_status,
         )
+
+
+def _show_rank(rank: int) -> None:
+    """Let `fault kill rank:N` find this process. /proc shows only the daemon's environment."""
+    if sys.platform == "linux":
+        import ctypes  # conda-forge's Python lacks os.memfd_create
+
+        ctypes.CDLL(None).memfd_create(f"mpibed-rank {rank}".encode(), _CLOSE_ON_EXEC)
 
 
 def _terminal() -> tuple[int, int]:

@@ -5,7 +5,7 @@ One attempt at a case goes like this:
     with backend.start(cluster) as nodes:
         nodes.put(...)                   # the case's files, each node's hardware, the target's own files
         nodes.configure(environments)    # from now on every command, and `ssh`, gets these
-        command = nodes.start(first_node, ["bash", script], sink)
+        command = nodes.start_script(["bash", script], sink)
         command.wait(timeout)
         nodes.sent(), nodes.fault(), nodes.get(nodes.trace)
         nodes.kill()
@@ -31,6 +31,7 @@ from typing import ClassVar, Literal, NamedTuple
 
 from mpibed.backends.base.agent import SYSTEM_PATH
 from mpibed.cluster import Cluster
+from mpibed.results.faults import FaultEvent
 from mpibed.support.errors import TestbedError
 from mpibed.support.extensions import Diagnosis
 
@@ -144,6 +145,10 @@ class Nodes(ABC):
         there is one, and Ctrl-C reaches it.
         """
 
+    def start_script(self, argv: Sequence[str], sink: Sink | None, *, stdin: bool = False) -> RunningCommand:
+        """Start the user's own command on the first node. `fault --when` looks at its output."""
+        return self.start(self.cluster.nodes[0].name, argv, sink, stdin=stdin)
+
     @abstractmethod
     def kill(self) -> None:
         """Kill everything that was started, with all descendants, and return once they are gone."""
@@ -162,6 +167,10 @@ class Nodes(ABC):
         These are the commands that `start` or `ssh` ran, and orphans. Ask before `kill`.
         """
         return set()
+
+    def injected(self) -> list[FaultEvent]:
+        """Return what came of each of the script's `fault` commands. Ask before `kill`, which heals."""
+        return []
 
     def fault(self) -> str | None:
         """Name what has gone wrong with the nodes, such as a dead node or a full disk.
@@ -209,6 +218,10 @@ class Backend(ABC):
     host_files: ClassVar[bool]
     # Set by `unavailable` if what it needs is there but fails, which `auto` then tells the user of.
     found = False
+    # Whether it has a confined mode, and whether `Backends` has asked for that. Confined nodes change no file
+    # of the host's, read only the system and what was shared or exposed, and reach none of its sockets.
+    can_confine: ClassVar[bool] = False
+    confined = False
 
     def unavailable(self) -> str | None:
         """Say why it does not work on this machine and how to get it. It is asked once per instance."""
