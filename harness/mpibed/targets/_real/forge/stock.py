@@ -61,6 +61,8 @@ def _unwanted(prefix: Path) -> list[str]:
     """Return the patterns of the files that `make_stock` removes."""
     return [
         *("etc/openmpi-mca-params.conf", "lib/openmpi/mca_*gpusm*"),
+        # Programs must link to their own compiler's library: an older one crashes in their first `print`.
+        "lib/libgfortran.so",
         *(f"lib/{plugins}/*{gpu}*" for plugins in ("openmpi", "ucx", "ucc") for gpu in ("cuda", "nccl")),
         *(f"lib/openmpi/{user}" for needed, user in _USERS.items() if not (prefix / "lib" / needed).exists()),
     ]
