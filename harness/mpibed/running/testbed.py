@@ -219,7 +219,7 @@ class Testbed:
         files: Mapping[PurePosixPath, str | bytes | Path],
         options: Options = PLAIN,
     ) -> int:
-        """Set nodes up for a script, and give them to the user's command, or to the user. Return its status."""
+        """Set nodes up for a script, and run the user's command or shell there. Return its status."""
         with self._start() as nodes:
             shell = Shell(nodes)
             variables = {**shell.variables, **options.variables}
