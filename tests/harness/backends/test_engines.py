@@ -80,7 +80,9 @@ def test_auto_passes_over_a_kernel_without_vxlan(no_namespaces, monkeypatch, cap
 def test_the_container_of_the_probe_serves_the_first_case(monkeypatch):
     need("docker")
     started, start = [], pool.Pool._start
-    monkeypatch.setattr(pool.Pool, "_start", lambda self, name: (started.append(name), start(self, name)))
+    monkeypatch.setattr(
+        pool.Pool, "_start", lambda self, name, fit: (started.append(name), start(self, name, fit))
+    )
     with closing(backends.Backends("docker")) as worker:
         backend = worker.choose(lambda backend: None)
         assert started == ["n1"]

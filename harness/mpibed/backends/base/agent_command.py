@@ -12,6 +12,7 @@ from contextlib import suppress
 
 from mpibed.backends.base import RunningCommand, Sink, Stream
 from mpibed.backends.base.agent.wire import Message
+from mpibed.backends.base.injector import Injector
 from mpibed.backends.base.link import Links
 from mpibed.support.errors import TestbedError
 
@@ -29,9 +30,13 @@ def _read_interrupts_as_input() -> None:
 
 
 class AgentCommand(RunningCommand):
-    def __init__(self, links: Links, node: str, argv: Sequence[str], sink: Sink | None, stdin: bool) -> None:
+    def __init__(
+        self, links: Links, injector: Injector, node: str, argv: Sequence[str], sink: Sink | None, stdin: bool
+    ) -> None:
+        self._injector = injector
         self._links, self._link = links, links[node]
         self._sink = sink or self._pass_through
+        self.reader: Sink | None = None  # sees the output too
         self._number = next(_numbers)
         self._status: int | None = None
         self._modes = termios.tcgetattr(0) if stdin and os.isatty(0) and os.isatty(1) else None
@@ -48,7 +53,10 @@ class AgentCommand(RunningCommand):
     def wait(self, timeout: float) -> int | None:
         deadline = time.monotonic() + timeout
         while self._status is None:
-            self._links.pump(min(deadline - time.monotonic(), _RESIZE_SECONDS))
+            self._injector.act()  # on what has come since the last wait
+            if self._status is None:
+                self._links.pump(min(deadline - time.monotonic(), _RESIZE_SECONDS))
+                self._injector.act()
             if self._links.fault:
                 raise TestbedError(self._links.fault)
             if self._size and (size := termios.tcgetwinsize(0)) != self._size:
@@ -71,6 +79,8 @@ class AgentCommand(RunningCommand):
 
     def _on_message(self, message: Message, data: bytes) -> None:
         if message["op"] == "output":
+            if self.reader:
+                self.reader(message["stream"], data)
             self._sink(message["stream"], data)
         elif message["op"] == "written":
             self._read_input(True)

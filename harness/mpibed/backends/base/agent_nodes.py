@@ -6,34 +6,64 @@ from pathlib import PurePosixPath
 from mpibed.backends.base import Environment, Nodes, RunningCommand, Sink, agent
 from mpibed.backends.base.agent.wire import Message
 from mpibed.backends.base.agent_command import AgentCommand
+from mpibed.backends.base.injector import Injector
 from mpibed.backends.base.link import Links
-from mpibed.cluster import Cluster, Nic
+from mpibed.cluster import Cluster, Nic, Node
+from mpibed.cluster.settings import nic_of
+from mpibed.results.faults import FaultEvent
 from mpibed.support.errors import TestbedError
 
 # The size of each node's /dev/shm and TMPDIR, and of the shared directory. Only what is used takes memory.
 STORAGE_BYTES = 2 << 30
 
+# A new network namespace starts from the host's values of these.
+_NO_FILTER = {"net/ipv4/conf/all/rp_filter": "0", "net/ipv4/conf/default/rp_filter": "0"}
+_ARP = {
+    # Several NICs may share a subnet, and each then answers for its own address only.
+    "static": {"net/ipv4/conf/all/arp_ignore": "1", "net/ipv4/conf/all/arp_announce": "2"},
+    "dynamic": {
+        f"net/ipv4/conf/{where}/arp_{name}": "0"
+        for where in ("all", "default")
+        for name in ("ignore", "announce", "filter")
+    },
+}
+_IPV6 = {"net/ipv6/conf/all/disable_ipv6": "0", "net/ipv6/conf/default/disable_ipv6": "0"}
+
 
 def describe(cluster: Cluster) -> Message:
     """Return the plan from which agents set up their nodes. NICs with the same `link` reach each other."""
-    links: dict[object, int] = {}
+    return {"nodes": list(map(_describe_node, cluster.nodes)), "root": cluster.root}
 
-    def describe_nic(nic: Nic) -> Message:
-        subnet = nic.address.network
-        return {
-            "name": nic.name,
-            "mac": nic.mac,
-            "address": str(nic.address.ip),
-            "prefix": subnet.prefixlen,
-            "subnet": str(subnet),
-            "link": links.setdefault(subnet, len(links)) if nic.connected else None,
-        }
 
-    nodes = [
-        {"name": node.name, "address": str(node.address), "nics": [describe_nic(nic) for nic in node.nics]}
-        for node in cluster.nodes
+def _describe_node(node: Node) -> Message:
+    own = {path: value for path, value in node.sysctls if not nic_of(path)}
+    return {
+        "name": node.name,
+        "resolves_to": list(map(str, node.resolves_to)),
+        "reached_at": list(map(str, node.reached_at)),
+        "nics": list(map(_describe_nic, node.nics)),
+        "routing": node.routing,
+        "arp": node.arp,
+        "sysctls": _NO_FILTER | _ARP[node.arp] | (_IPV6 if node.has_ipv6 else {}) | own,
+        "nic_sysctls": {path: value for path, value in node.sysctls if nic_of(path)},
+        "shm": node.shm,
+        "blocked": node.blocked,
+    }
+
+
+def _describe_nic(nic: Nic) -> Message:
+    addresses = [
+        {"ip": str(each.ip), "prefix": each.network.prefixlen, "subnet": str(each.network), "label": label}
+        for each, label in zip(nic.addresses, nic.labels, strict=True)
     ]
-    return {"nodes": nodes, "root": cluster.root}
+    return {
+        "name": nic.name,
+        "mac": nic.mac,
+        "mtu": nic.mtu,
+        "bridge": nic.bridge,
+        "addresses": addresses,
+        "link": nic.link,
+    }
 
 
 class AgentNodes(Nodes):
@@ -44,6 +74,7 @@ class AgentNodes(Nodes):
         self.cluster = cluster
         self.home = home or PurePosixPath(agent.HOME)
         self.links = links
+        self._injector = Injector(cluster, links)
         self._commands: list[AgentCommand] = []
         self.configure(
             {node.name: {**self.inherited, **self.environment(node.name)} for node in cluster.nodes}
@@ -68,14 +99,24 @@ class AgentNodes(Nodes):
     def start(
         self, node: str, argv: Sequence[str], sink: Sink | None, *, stdin: bool = False
     ) -> RunningCommand:
-        self._commands.append(AgentCommand(self.links, node, argv, sink, stdin))
+        self._commands.append(AgentCommand(self.links, self._injector, node, argv, sink, stdin))
         return self._commands[-1]
+
+    def start_script(self, argv: Sequence[str], sink: Sink | None, *, stdin: bool = False) -> RunningCommand:
+        command = super().start_script(argv, sink, stdin=stdin)
+        self._commands[-1].reader = self._injector.read
+        self._injector.start_clock()
+        return command
 
     def kill(self) -> None:
         self.links.ask_all("kill")
         # A node that had not yet been killed may have used `ssh` to start a command on one that had.
         if len(self.cluster.nodes) > 1:
             self.links.ask_all("kill")
+        self._injector.stop()
+
+    def injected(self) -> list[FaultEvent]:
+        return self._injector.events()
 
     def sent(self) -> dict[str, dict[str, int]]:
         now, before = self._counters(), self._sent_before

@@ -12,7 +12,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Mapping
 
 from mpibed.backends.base.agent.wire import Message, MessageDecoder, encode
-from mpibed.support.errors import TestbedError
+from mpibed.support.errors import Skip, TestbedError
 
 _ANSWER_SECONDS = 120  # reached only by a node that is frozen
 
@@ -59,6 +59,7 @@ class Links:
         for link in self._links.values():
             self.selector.register(link.connection, selectors.EVENT_READ, lambda link=link: self._take(link))
         self.commands: dict[int, Callable[[Message, bytes], None]] = {}
+        self.requests: deque[tuple[AgentLink, Message, bytes]] = deque()  # for the `Injector`
         self.fault: str | None = None
         self.broken = False
 
@@ -125,6 +126,10 @@ class Links:
     def _dispatch(self, link: AgentLink, message: Message, data: bytes) -> None:
         if message["op"] == "reply":
             link.replies.append((message, data))
+        elif message["op"] in ("request", "logged"):
+            self.requests.append((link, message, data))
+        elif message["op"] == "failed" and message.get("lacking"):
+            raise Skip(message["text"])
         elif message["op"] == "failed":
             raise TestbedError(f"on node {link.node}: {message['text']}")
         elif message["op"] == "fault":

@@ -7,13 +7,16 @@ only when they are needed.
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, closing, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from mpibed.backends.base import Backend, NodeSystem
+from mpibed.backends.base.agent.netlink import NIC_SETTINGS
 from mpibed.cluster import Cluster, resolve
+from mpibed.cluster.settings import nic_of
 from mpibed.cluster.spec import ClusterSpec
 from mpibed.support.errors import TestbedError
 from mpibed.support.extensions import Diagnosis
@@ -24,12 +27,15 @@ if TYPE_CHECKING:
     from mpibed.backends.docker.pool import Pool
     from mpibed.backends.docker.system import Makeup
 
+_NUMBER = re.compile(r"[0-9]{1,9}")
+
 
 class DockerBackend(Backend):
     name = "docker"
     auto_order = 20
     real_network = True
     host_files = False
+    can_confine = True  # containers always are
 
     def __init__(self) -> None:
         self._pool: Pool | None = None
@@ -51,6 +57,20 @@ class DockerBackend(Backend):
             if "type vxlan" in str(error):
                 return f"its kernel gives nodes no VXLAN. Try `sudo modprobe vxlan` on its host ({error})"
             return str(error)
+
+    def refusal(self, cluster: Cluster) -> str | None:
+        if self.confined and cluster.root:
+            return "the back end docker cannot confine root, who can change the installs that later runs use"
+        for path, value in (each for node in cluster.nodes for each in node.sysctls if nic_of(each[0])):
+            _, protocol, group, _, name = path.split("/")
+            if (
+                (protocol, group) != ("ipv4", "conf")
+                or name not in NIC_SETTINGS
+                or not _NUMBER.fullmatch(value)
+            ):
+                setting = f"{path.replace('/', '.')} to {value}"
+                return f"the back end docker cannot set {setting} for one NIC; set it for `default`"
+        return None
 
     @contextmanager
     def start(self, cluster: Cluster, home: Path | None = None) -> Iterator[DockerNodes]:

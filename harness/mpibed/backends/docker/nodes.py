@@ -6,10 +6,11 @@ from contextlib import AbstractContextManager, ExitStack, contextmanager, suppre
 from pathlib import Path, PurePosixPath
 
 from mpibed.backends.base import Environment, File, Nodes, agent, write_files
+from mpibed.backends.base.agent.wire import Message
 from mpibed.backends.base.agent_nodes import AgentNodes, describe
 from mpibed.backends.base.link import Links
 from mpibed.backends.docker import installs, owner, workdir
-from mpibed.backends.docker.pool import NodeContainer, Pool
+from mpibed.backends.docker.pool import Fittings, NodeContainer, Pool
 from mpibed.backends.docker.system import HOST_INTERPRETER, Makeup
 from mpibed.cluster import Cluster
 from mpibed.support.errors import TestbedError
@@ -75,8 +76,7 @@ def _add_numpy(links: Links, containers: list[NodeContainer]) -> None:
             each.has_numpy = True
 
 
-def _begin(links: Links, containers: list[NodeContainer], cluster: Cluster) -> None:
-    plan = describe(cluster)
+def _begin(links: Links, containers: list[NodeContainer], plan: Message) -> None:
     for node, container in zip(plan["nodes"], containers, strict=True):
         node["carrier"] = container.carrier
     links.ask(containers[0].node, "prepare", plan=plan)
@@ -100,8 +100,7 @@ def _end(pool: Pool, links: Links, cluster: Cluster) -> None:
     try:
         if not cluster.root:  # root may have changed anything
             with suppress(TestbedError):
-                links.ask_all("end")
-                to_remove = []
+                to_remove = [node for node, reply in links.ask_all("end").items() if not reply["clean"]]
     finally:
         pool.discard(to_remove)
 
@@ -110,12 +109,15 @@ def _end(pool: Pool, links: Links, cluster: Cluster) -> None:
 def run_nodes(pool: Pool, cluster: Cluster, home: Path | None, workshop: Workshop) -> Iterator[DockerNodes]:
     with ExitStack() as stack:
         copied = workdir.Copy(home) if home else None
-        containers = pool.take([node.name for node in cluster.nodes])
+        plan = describe(cluster)
+        containers = pool.take(
+            {node["name"]: Fittings(node["sysctls"], node["shm"]) for node in plan["nodes"]}
+        )
         links = Links(containers)
         stack.callback(_end, pool, links, cluster)
         if not pool.makeup.toolbox:
             _add_numpy(links, containers)
-        _begin(links, containers, cluster)
+        _begin(links, containers, plan)
         nodes = DockerNodes(cluster, links, containers[0], stack, pool.makeup, workshop)
         if copied:
             copied.send(containers[0].container, 0 if cluster.root else agent.UID)

@@ -6,26 +6,26 @@ that way; they carry owner labels, and the next run sweeps them.
 """
 
 import random
+import re
 import socket
 import struct
 import uuid
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from ipaddress import IPv4Network
 from pathlib import Path
-from typing import Any, cast
+from typing import Any, NamedTuple, cast
 
 from docker.errors import APIError, DockerException
 from docker.models.containers import Container
 from docker.types import IPAMConfig, IPAMPool, LogConfig, Mount
 
 from mpibed.backends.base import Interpreter, agent, agent_nodes
-from mpibed.backends.base.agent.system import SYSCTLS
 from mpibed.backends.base.link import AgentLink, Links
 from mpibed.backends.docker import engine, image, owner
 from mpibed.backends.docker.system import Makeup
-from mpibed.support.errors import TestbedError
+from mpibed.support.errors import Skip, TestbedError
 
 _AGENT = "import sys; sys.path.append('/opt'); from agent.container import main; main()"
 _FRAME = struct.Struct("!BxxxI")  # how the engine tells standard output (1) from standard error
@@ -43,8 +43,16 @@ _SPARE_CONTAINERS = 8
 _THREADS = 8  # within the SDK's pool of connections
 _NETWORK_OPTIONS = {
     "com.docker.network.bridge.inhibit_ipv4": "true",  # the host gets no address there
-    "com.docker.network.driver.mtu": "1550",  # a NIC's 1500, and VXLAN's headers
+    "com.docker.network.driver.mtu": "65535",  # for a NIC's largest packets, and VXLAN's headers
 }
+_NO_SYSCTL = re.compile(r"/proc/sys/(net/[^:\s`]+)`?: (no such file|permission denied)", re.IGNORECASE)
+
+
+class Fittings(NamedTuple):
+    """What a container can be given only when it is created."""
+
+    sysctls: dict[str, str]  # by path
+    shm: int | None
 
 
 class NodeContainer(AgentLink):
@@ -52,6 +60,7 @@ class NodeContainer(AgentLink):
 
     python: Interpreter
     carrier: str
+    fittings: Fittings
     has_numpy = False
 
     def __init__(self, node: str, container: Container) -> None:
@@ -110,14 +119,19 @@ class Pool:
             self.close()
             raise
 
-    def take(self, names: Sequence[str]) -> list[NodeContainer]:
+    def take(self, wanted: Mapping[str, Fittings]) -> list[NodeContainer]:
         """Return a clean container for each host name, starting those that are not warm."""
-        spare = [name for name in self._containers if name not in names]
-        dead = [name for name, each in self._containers.items() if not _answers(each)]
-        self.discard({*spare[:-_SPARE_CONTAINERS], *dead})
+        spare = [name for name in self._containers if name not in wanted]
+        unfit = [
+            name
+            for name, each in self._containers.items()
+            if each.fittings != wanted.get(name, each.fittings) or not _answers(each)
+        ]
+        self.discard({*spare[:-_SPARE_CONTAINERS], *unfit})
+        cold = [name for name in wanted if name not in self._containers]
         with ThreadPoolExecutor(_THREADS) as threads:
-            list(threads.map(self._start, [name for name in names if name not in self._containers]))
-        return [self._containers[name] for name in names]
+            list(threads.map(self._start, cold, [wanted[name] for name in cold]))
+        return [self._containers[name] for name in wanted]
 
     def discard(self, names: Iterable[str]) -> None:
         with ThreadPoolExecutor(_THREADS) as threads:
@@ -174,9 +188,9 @@ class Pool:
         options = {"type": "tmpfs", "device": "tmpfs", "o": f"{limit},mode=755"}
         self.client.api.create_volume(name, driver_opts=options, labels=self._labels)
 
-    def _start(self, name: str) -> None:
+    def _start(self, name: str, fittings: Fittings) -> None:
         with engine.doing(f"start node {name}"):
-            container = self._create(name)
+            container = self._create(name, fittings)
             try:
                 with engine.packed({"agent": Path(agent.__file__).parent}) as file:
                     container.put_archive("/opt", file)
@@ -184,16 +198,21 @@ class Pool:
             except BaseException:
                 container.remove(force=True)
                 raise
+            node.fittings = fittings
             self._containers[name] = node
             try:
                 container.start()
                 self._greet(node)
-            except BaseException:
+            except BaseException as error:
                 self._containers.pop(name).remove()
+                if missing := _NO_SYSCTL.search(str(error)):
+                    raise Skip(_cannot_set(missing[1].replace("/", "."))) from None
                 raise
 
-    def _create(self, name: str) -> Container:
-        memory = f"exec,mode=1777,size={agent_nodes.STORAGE_BYTES}"
+    def _create(self, name: str, fittings: Fittings) -> Container:
+        sizes = dict.fromkeys((agent.SHM, agent.TMPDIR, "/tmp"), agent_nodes.STORAGE_BYTES)
+        sizes[agent.SHM] = fittings.shm or agent_nodes.STORAGE_BYTES
+        sysctls = {path.replace("/", "."): value for path, value in fittings.sysctls.items()}
         return self.client.containers.create(
             self._image,
             **self._agent_settings(),
@@ -202,10 +221,10 @@ class Pool:
             labels=self._labels,
             network=self._network,
             mounts=self._mounts,
-            tmpfs=dict.fromkeys((agent.SHM, agent.TMPDIR, "/tmp"), memory),
+            tmpfs={path: f"exec,mode=1777,size={size}" for path, size in sizes.items()},
             cap_add=_CAPABILITIES,
             # With no closed connection remembered, a port is free again for the next case.
-            sysctls={**SYSCTLS, "net.ipv4.tcp_max_tw_buckets": "0"},
+            sysctls={"net.ipv4.tcp_max_tw_buckets": "0", **sysctls},
             stdin_open=True,
             auto_remove=True,
             init=False,
@@ -234,6 +253,12 @@ class Pool:
         address, mounts = f"{node.carrier}/{_CARRIER_PREFIX}", list(map(str, self.makeup.mounts))
         reply, _ = Links([node]).ask(node.node, "hello", address=address, mounts=mounts)
         node.python = Interpreter(reply["executable"], tuple(reply["version"]), reply["machine"])
+
+
+def _cannot_set(sysctl: str) -> str:
+    if sysctl.endswith(".disable_ipv6"):
+        return "the nodes' kernel has no IPv6"
+    return f"a node cannot set the sysctl {sysctl} here: the engine's kernel has none for a container"
 
 
 def _answers(container: NodeContainer) -> bool:

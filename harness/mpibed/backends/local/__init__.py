@@ -22,8 +22,9 @@ from mpibed.backends.base import (
 )
 from mpibed.backends.local.commands import KeeperLink, LocalCommand
 from mpibed.backends.local.leftovers import PREFIX, SHM, sweep, temporary_directory
-from mpibed.backends.local.stand_ins import HOST_VARIABLE, logins, stand_ins
+from mpibed.backends.local.stand_ins import FAULT_MARK, HOST_VARIABLE, NO_FAULTS, logins, stand_ins
 from mpibed.cluster import Cluster
+from mpibed.results.faults import FaultEvent
 from mpibed.support.errors import TestbedError
 
 _FULL_BYTES = 64 * 1024
@@ -40,6 +41,15 @@ class LocalBackend(Backend):
 
     def unavailable(self) -> str | None:
         return None if shutil.which("bash") else "cases are bash scripts, and there is no bash on PATH"
+
+    def refusal(self, cluster: Cluster) -> str | None:
+        for node in cluster.nodes:
+            plain_routes = node.routing == "destination"
+            asked = {"sysctl": node.sysctls, "shm": node.shm, "blocked": node.blocked}
+            for key, is_set in (asked | {"arp": node.arp == "dynamic", "routing": plain_routes}).items():
+                if is_set:
+                    return f"`{key}` needs real nodes, which the back end local lacks"
+        return None
 
     @contextmanager
     def start(self, cluster: Cluster, home: Path | None = None) -> Iterator[Nodes]:
@@ -129,6 +139,10 @@ class LocalNodes(Nodes):
 
     def sent(self) -> None:
         return None
+
+    def injected(self) -> list[FaultEvent]:
+        was_run = os.path.exists(self.root / FAULT_MARK)
+        return [FaultEvent(command="", problem=NO_FAULTS, lacking=True)] if was_run else []
 
     def fault(self) -> str | None:
         for directory in self._directories:

@@ -1,4 +1,4 @@
-"""The `ssh` and `hostname` that local nodes have on their PATH. They are shell scripts, to start fast."""
+"""The `ssh`, `hostname` and `fault` of local nodes. They are shell scripts, to start fast."""
 
 import shlex
 from pathlib import PurePosixPath
@@ -16,6 +16,10 @@ case ${{1-}} in
 *) echo "${HOST_VARIABLE}" ;;
 esac
 """
+
+NO_FAULTS = "`fault` needs real nodes, which the back end local lacks"
+FAULT_MARK = "fault-was-run"
+_FAULT = "#!/bin/sh\n: >{mark}\necho {reason} >&2\nexit 1\n"
 
 # Like ssh, it takes options before and after the host, and joins the rest for the remote shell.
 _SSH = """\
@@ -44,7 +48,7 @@ exec /usr/bin/env -i /bin/sh {logins}/"$node" "${{*:-exec bash}}"
 def stand_ins(cluster: Cluster, root: PurePosixPath) -> dict[PurePosixPath, File]:
     branches = []
     for node in cluster.nodes:
-        names = [node.name, *(str(nic.address.ip) for nic in node.nics if nic.connected)]
+        names = [node.name, *map(str, node.reached_at)]
         # Without the opening parenthesis, a node called `esac` would end the `case`.
         branches.append(f"({' | '.join(names)}) node={node.name} ;;")
     ssh = _SSH.format(
@@ -52,7 +56,9 @@ def stand_ins(cluster: Cluster, root: PurePosixPath) -> dict[PurePosixPath, File
         variable=HOST_VARIABLE,
         logins=shlex.quote(str(root / "login")),
     )
+    fault = _FAULT.format(mark=shlex.quote(str(root / FAULT_MARK)), reason=shlex.quote(NO_FAULTS))
     return {
+        root / "bin" / "fault": File(fault.encode(), executable=True),
         root / "bin" / "ssh": File(ssh.encode(), executable=True),
         root / "bin" / "hostname": File(_HOSTNAME.encode(), executable=True),
     }

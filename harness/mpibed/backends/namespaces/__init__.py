@@ -13,20 +13,15 @@ import sys
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path, PurePosixPath
+from typing import NamedTuple
 
 from mpibed.backends.base import HOST_PYTHON, Backend, File, Nodes, agent, agent_nodes, host_path, write_files
-from mpibed.backends.base.agent.wire import Message
 from mpibed.backends.base.link import AgentLink, Links
-from mpibed.cluster import Cluster
-from mpibed.support.errors import TestbedError
+from mpibed.cluster import Cluster, resolve
+from mpibed.cluster.spec import ClusterSpec
+from mpibed.support.errors import Skip, TestbedError
 
 _HUB = "import sys; sys.path.append(sys.argv[1]); from agent.hub import main; main()"
-_PROBE_NIC = {"name": "eth0", "mac": "02:00:00:00:00:01", "address": "10.0.0.1", "prefix": 24, "link": 0}
-_PROBE = {
-    "nodes": [{"name": "n1", "address": "10.0.0.1", "nics": [_PROBE_NIC]}],
-    "root": False,
-    "private_tmp": True,
-}
 
 # Each setting, the value that forbids, and one that allows.
 _SETTINGS = (
@@ -54,52 +49,81 @@ def _hidden(*directories: str | Path) -> str | None:
     return None
 
 
+class _Hub(NamedTuple):
+    process: "subprocess.Popen[bytes]"
+    links: Links
+
+    @property
+    def view(self) -> Path:
+        """Where the host sees the directory that the nodes share."""
+        return Path(f"/proc/{self.process.pid}/root")
+
+    def tell(self, message: object) -> None:
+        assert self.process.stdin
+        with suppress(BrokenPipeError):  # if the hub has died, the wait for its answer reports that
+            os.write(self.process.stdin.fileno(), f"{json.dumps(message)}\n".encode())
+
+    def show(self, paths: list[Path]) -> None:
+        """Let confined nodes read these."""
+        assert self.process.stdout
+        for path in paths:
+            if Path.home().resolve().is_relative_to(path.resolve()):
+                raise TestbedError(
+                    f"confined nodes would need {path}, which holds all of your home directory"
+                )
+        self.tell([str(path.absolute()) for path in paths])
+        if problem := json.loads(self.process.stdout.readline() or '"the nodes have died"'):
+            raise TestbedError(f"cannot confine the nodes: {problem}")
+
+
 @contextmanager
-def _run_hub(plan: Message) -> Iterator[tuple[Links, Path]]:
-    """Start a cluster. Yield its links, and where the host sees the nodes' `/`."""
+def _run_hub(cluster: Cluster, *, private_tmp: bool, confined: bool) -> Iterator[_Hub]:
+    plan = agent_nodes.describe(cluster) | {"private_tmp": private_tmp, "confined": confined}
+    # Every agent has the hub's environment, and a confined job must not find the user's there.
+    inherited = {
+        name: value for name, value in os.environ.items() if not confined or name == "LD_LIBRARY_PATH"
+    }
     with ExitStack() as stack:
         try:
-            pairs = [[stack.enter_context(end) for end in socket.socketpair()] for _ in plan["nodes"]]
+            pairs = [[stack.enter_context(end) for end in socket.socketpair()] for _ in cluster.nodes]
             theirs = [pair[1].fileno() for pair in pairs]
-            hub = subprocess.Popen(
+            process = subprocess.Popen(
                 [sys.executable, "-IS", "-c", _HUB, str(Path(agent.__file__).parent.parent)],
                 stdin=subprocess.PIPE,
-                stdout=subprocess.DEVNULL,
+                stdout=subprocess.PIPE,
                 pass_fds=theirs,
                 cwd="/",
-                env={**os.environ, "PATH": _search_path()},
+                env={**inherited, "PATH": _search_path()},
                 start_new_session=True,  # Ctrl-C is for the harness, which then ends things in order
             )
         except OSError as error:
             raise TestbedError(f"cannot start the nodes: {error}") from None
-        stack.enter_context(hub)  # leaving closes its input, and waits until every node is gone
+        stack.enter_context(process)  # leaving closes its input, and waits until every node is gone
         for pair in pairs:
             pair[1].close()
-        assert hub.stdin
-        line = json.dumps({**plan, "connections": theirs, "storage": agent_nodes.STORAGE_BYTES})
-        with suppress(BrokenPipeError):  # if the hub has died, `collect` below reports it
-            os.write(hub.stdin.fileno(), f"{line}\n".encode())
-        names = [node["name"] for node in plan["nodes"]]
-        links = Links(AgentLink(name, pair[0]) for name, pair in zip(names, pairs, strict=True))
-        links.collect(names)
-        yield links, Path(f"/proc/{hub.pid}/root")
+        names = [node.name for node in cluster.nodes]
+        hub = _Hub(process, Links(AgentLink(name, pair[0]) for name, pair in zip(names, pairs, strict=True)))
+        hub.tell({**plan, "connections": theirs, "storage": agent_nodes.STORAGE_BYTES})
+        hub.links.collect(names)
+        yield hub
 
 
 class _NamespaceNodes(agent_nodes.AgentNodes):
     python = HOST_PYTHON
 
-    def __init__(self, cluster: Cluster, links: Links, view: Path, home: Path | None) -> None:
-        self._view = view
+    def __init__(self, cluster: Cluster, hub: _Hub, home: Path | None, confined: bool) -> None:
+        self._hub = hub
+        self._confined = confined
         self._private_tmp = home is None
         self.system_path = host_path()
-        super().__init__(cluster, links, PurePosixPath(home.absolute()) if home else None)
-        self.expose(map(Path, [sys.executable, sys.base_prefix, *self.system_path.split(":")]))
+        super().__init__(cluster, hub.links, PurePosixPath(home.absolute()) if home else None)
+        self.expose(map(Path, [sys.base_prefix, sys.prefix, sys.executable, *self.system_path.split(":")]))
 
     def put(self, files: Mapping[PurePosixPath, File]) -> None:
         write_files({PurePosixPath(self.get(path)): file for path, file in files.items()})
 
     def get(self, directory: PurePosixPath) -> Path:
-        return self._view / directory.relative_to("/")
+        return self._hub.view / directory.relative_to("/")
 
     def share(self, directory: Path) -> PurePosixPath:
         if problem := _hidden(directory):
@@ -109,6 +133,9 @@ class _NamespaceNodes(agent_nodes.AgentNodes):
 
     def expose(self, paths: Iterable[Path]) -> None:
         """Link into each node's own /tmp the top-level entries of the host's that hold these paths."""
+        paths = list(paths)
+        if self._confined:
+            self._hub.show(paths)
         spellings = {each for path in paths for each in (path.absolute(), Path(os.path.realpath(path)))}
         entries = {
             str(Path(private, path.relative_to(private).parts[0]))
@@ -125,6 +152,7 @@ class NamespacesBackend(Backend):
     auto_order = 10
     real_network = True
     host_files = True
+    can_confine = True
 
     def unavailable(self) -> str | None:
         if platform.system() != "Linux":
@@ -135,16 +163,19 @@ class NamespacesBackend(Backend):
             return problem
         try:
             # Try a whole node. Some systems grant the namespaces, and then refuse a mount or a device.
-            with _run_hub(_PROBE):
+            with _run_hub(resolve(ClusterSpec()), private_tmp=True, confined=self.confined):
                 return None
+        except Skip as lacking:
+            return str(lacking)
         except TestbedError as error:
             return f"{str(error).removeprefix('on node n1: ')}. {how_to_allow()}"
 
     @contextmanager
     def start(self, cluster: Cluster, home: Path | None = None) -> Iterator[Nodes]:
+        assert not (home and self.confined)
         # `exec` is the user's own shell, and so has the user's /tmp.
-        with _run_hub(agent_nodes.describe(cluster) | {"private_tmp": home is None}) as (links, view):
-            running = _NamespaceNodes(cluster, links, view, home)
+        with _run_hub(cluster, private_tmp=home is None, confined=self.confined) as hub:
+            running = _NamespaceNodes(cluster, hub, home, self.confined)
             try:
                 yield running
             finally:

@@ -7,30 +7,19 @@ nothing runs, so that no MPI chooses it and no program counts its bytes.
 
 from __future__ import annotations
 
-import ctypes
 import os
 from ipaddress import IPv4Address, IPv4Interface
 
-from . import kernel, system
+from . import kernel, netlink, network, system
 from .wire import Message
 
 _DEVICE = "_carrier"  # no NIC of a case can have this name
 _NIC_GROUP = 1
 _EVERYONE = "00:00:00:00:00:00"
-_CAP_SYS_ADMIN, _PR_CAPBSET_DROP, _CAPABILITY_VERSION = 21, 24, 0x20080522
 
 
 def _mac(address: IPv4Address) -> str:
     return f"02:42:{address.packed.hex(':')}"
-
-
-def _give_up_sys_admin() -> None:
-    header, sets = (ctypes.c_uint32 * 2)(_CAPABILITY_VERSION, 0), (ctypes.c_uint32 * 6)()
-    kernel.call("drop a capability", "prctl", _PR_CAPBSET_DROP, ctypes.c_ulong(_CAP_SYS_ADMIN), 0, 0, 0)
-    kernel.call("read capabilities", "capget", header, sets)
-    for index in range(3):  # effective, permitted and inheritable
-        sets[index] &= ~(1 << _CAP_SYS_ADMIN)
-    kernel.call("drop a capability", "capset", header, sets)
 
 
 class Carrier:
@@ -45,7 +34,7 @@ class Carrier:
         kernel.enter(hidden, kernel.NET)
         commands = [
             f"link set dev eth0 name {_DEVICE} address {_mac(interface.ip)}",
-            *system.bring_up(_DEVICE),
+            *network.bring_up(_DEVICE),
         ]
         commands.append(f"address add {interface} dev {_DEVICE}")
         commands += [
@@ -54,22 +43,28 @@ class Carrier:
         system.run_batch("ip", commands)
         kernel.enter(own, kernel.NET)
         os.close(own)
-        _give_up_sys_admin()
-        self._undo: list[str] = []
+        kernel.give_up_sys_admin()
+        self._wired: Message | None = None
 
     def wire(self, plan: Message, node: Message) -> None:
         """Replace the node's NICs. Each one's VXLAN id (VNI) is its position in the node's list."""
         devices, forwarding = [], []
+        if self._wired:
+            network.forget(self._wired)
+            devices.append(f"link delete group {_NIC_GROUP}")
         for vni, nic in enumerate(node["nics"]):
+            vxlan = f"link-netns {self._path} type vxlan id {vni} dstport 4789 nolearning"
             devices.append(
-                f"link add name {nic['name']} address {nic['mac']} mtu 1500 group {_NIC_GROUP} "
-                f"link-netns {self._path} type vxlan id {vni} dstport 4789 nolearning"
+                f"link add name {nic['name']} address {nic['mac']} mtu {nic['mtu']} group {_NIC_GROUP} "
+                f"{'type bridge' if nic['bridge'] else vxlan}"
             )
-            for other, peer in system.peers(plan, node, nic):
+            for other, peer in network.peers(plan, node, nic):
                 route = f"dev {nic['name']} dst {other['carrier']} vni {other['nics'].index(peer)}"
                 forwarding += [f"fdb append {mac} {route}" for mac in (peer["mac"], _EVERYONE)]
-        addresses = system.address_commands(plan, node)
-        system.run_batch("ip", [*self._undo, *devices, *addresses])
+        system.run_batch("ip", devices)
         system.run_batch("bridge", forwarding)
-        rules = [line.replace("add", "delete", 1) for line in addresses if line.startswith("rule add")]
-        self._undo = [f"link delete group {_NIC_GROUP}", *rules]
+        for path, value in node["nic_sysctls"].items():
+            *_, name, setting = path.split("/")
+            netlink.set_nic_setting(name, setting, int(value))
+        network.configure(plan, node)
+        self._wired = node

@@ -51,6 +51,15 @@ def _remove_system_v_objects() -> None:
         os.seteuid(0)
 
 
+def _has_connections() -> bool:
+    """A connection that a fault has cut outlives its process, and keeps its port."""
+    with open("/proc/net/sockstat") as file:
+        counts = next(line for line in file if line.startswith("TCP:")).split()
+    with suppress(FileNotFoundError), open("/proc/net/sockstat6") as file:
+        counts += next(line for line in file if line.startswith("TCP6:")).split()
+    return any(counts[index + 1] != "0" for index, word in enumerate(counts) if word == "inuse")
+
+
 def _plain_files(directory: str) -> Iterator[str]:
     for parent, _, names in os.walk(directory):
         paths = (os.path.join(parent, name) for name in names)
@@ -81,18 +90,24 @@ class ContainerAgent(Agent):
     def do_begin(self, message: Message, data: bytes) -> None:
         plan = message["plan"]
         node = plan["nodes"][message["index"]]
-        if plan["nodes"] != self._wiring:
+        # New NICs have learnt no neighbours.
+        if plan["nodes"] != self._wiring or node["arp"] == "dynamic":
             self._wire(plan, node)
         self.login.uid = None if plan["root"] else UID
-        self.listen(node["name"])
+        self.listen(plan, node)
 
-    def do_end(self, message: Message, data: bytes) -> None:
-        self.stop_listening()
+    def do_end(self, message: Message, data: bytes) -> Message:
+        """Say whether the container is as good as new."""
+        was_faulty = bool(self.conditions and self.conditions.was_faulty)
         self.do_kill(message, data)
+        self.stop_listening()
         self.forget_commands()
         for directory in _WRITABLE:
             _empty(directory, self._mounts)
         _remove_system_v_objects()
+        if was_faulty:  # or the next case's connections would start from what the faults have taught TCP
+            system.run_batch("ip", ["tcp_metrics flush all"])
+        return {"clean": not (was_faulty and _has_connections())}
 
     def do_put(self, message: Message, data: bytes) -> None:
         start = 0

@@ -5,6 +5,9 @@
 The keeper enters new user, mount and pid namespaces. The hub is process 1 there and owns the bridges. It
 exits when its standard input ends, as it does however the harness dies, and the kernel then kills every node.
 All storage is tmpfs inside these namespaces, so nothing is ever left to sweep.
+
+The first line of that input is the plan. For a confined cluster each further line lists paths of the host
+that the nodes may read, and gets one line of answer.
 """
 
 from __future__ import annotations
@@ -16,7 +19,7 @@ import socket
 import sys
 from contextlib import suppress
 
-from . import BASE, HOST_TMP, KEPT_IN_RUN, PRIVATE, SHM, TMPDIR, UID, kernel, system
+from . import BASE, HOST_TMP, KEPT_IN_RUN, PRIVATE, SHM, TMPDIR, UID, confinement, kernel, network, system
 from .server import Agent
 from .wire import Message
 
@@ -58,34 +61,68 @@ def _make_run(plan: Message) -> None:
     system.make_shared_directories(plan, 0)
 
 
-def _new_network() -> int:
-    """Move into a new network namespace, and return a descriptor that `ip` can inherit."""
-    kernel.unshare("network", kernel.NET)
-    for name, value in system.SYSCTLS.items():
-        _write(f"/proc/sys/{name.replace('.', '/')}", value)
-    fd = kernel.namespace("net")
-    os.set_inheritable(fd, True)
-    return fd
+class _Network:
+    """A node's network namespace, and the user namespace that owns it, if the node has its own.
+
+    The agent enters that last, and so keeps the right to change its network, which faults need. There is one
+    for the node, and not for each command, because CMA works only within one user namespace.
+    """
+
+    def __init__(self, plan: Message, node: Message) -> None:
+        self.user: int | None = None
+        if plan["root"] and not plan["confined"]:
+            kernel.unshare("network", kernel.NET)
+            self.fd = kernel.namespace("net")
+        else:
+            self.user, self.fd = _nested_namespaces(0 if plan["root"] else UID)
+            kernel.enter(self.fd, kernel.NET)
+        os.set_inheritable(self.fd, True)  # for `ip`
+        network.set_sysctls(node["sysctls"])  # before there are NICs, which start from the `default` ones
 
 
-def _wire(plan: Message) -> list[int]:
+def _nested_namespaces(uid: int) -> list[int]:
+    """Have a child make a user namespace and a network namespace, since no process can leave the first."""
+    ours, theirs = socket.socketpair()
+    if not (child := os.fork()):
+        try:
+            _become(uid)
+            kernel.unshare("network", kernel.NET)
+            socket.send_fds(theirs, [b"."], [kernel.namespace("user"), kernel.namespace("net")])
+        except OSError as error:
+            theirs.send(str(error).encode())
+        finally:
+            os._exit(0)
+    theirs.close()
+    with ours:
+        cause, descriptors, _, _ = socket.recv_fds(ours, 4096, 2)
+    os.waitpid(child, 0)
+    if len(descriptors) != 2:
+        raise OSError(cause.decode())
+    return descriptors
+
+
+def _wire(plan: Message) -> list[_Network]:
     """Give each node a network namespace with a veth per NIC, whose other end is on a bridge here."""
     limits = resource.getrlimit(resource.RLIMIT_NOFILE)
     resource.setrlimit(resource.RLIMIT_NOFILE, (limits[1], limits[1]))  # `ip` keeps a descriptor per veth
-    networks = [_new_network() for _ in plan["nodes"]]
+    networks = [_Network(plan, node) for node in plan["nodes"]]
     kernel.unshare("network", kernel.NET)
     commands = []
     for link in {nic["link"] for node in plan["nodes"] for nic in node["nics"]} - {None}:
         commands += [
             f"link add name link{link} type bridge mcast_snooping 0",
-            *system.bring_up(f"link{link}"),
+            *network.bring_up(f"link{link}"),
         ]
-    for node, network in zip(plan["nodes"], networks, strict=True):
+    for node, own in zip(plan["nodes"], networks, strict=True):
         for index, nic in enumerate(node["nics"]):
-            port = f"port{network}x{index}"
+            port = f"port{own.fd}x{index}"
+            device = f"name {nic['name']} address {nic['mac']} mtu {nic['mtu']} netns /proc/self/fd/{own.fd}"
+            if nic["bridge"]:
+                commands.append(f"link add {device} type bridge")
+                continue
             master = "" if nic["link"] is None else f"master link{nic['link']}"
-            peer = f"name {nic['name']} address {nic['mac']} netns /proc/self/fd/{network}"
-            commands += [f"link add name {port} {master} type veth peer {peer}", *system.bring_up(port)]
+            commands.append(f"link add name {port} mtu {nic['mtu']} {master} type veth peer {device}")
+            commands += network.bring_up(port)
     system.run_batch("ip", commands)
     resource.setrlimit(resource.RLIMIT_NOFILE, limits)
     return networks
@@ -106,15 +143,20 @@ def _set_up_node(plan: Message, node: Message) -> None:
     inert = kernel.NO_SUID_DEV | kernel.NO_EXEC
     kernel.mount("proc", "/proc", "proc", inert | kernel.access_time_flags("/proc"))
     kernel.mount("sysfs", "/sys", "sysfs", kernel.READ_ONLY | inert | kernel.access_time_flags("/sys"))
+    network.set_sysctls(node["nic_sysctls"])
+    network.configure(plan, node)
+    if plan["confined"]:
+        confinement.enter()
+        kernel.mount("tmpfs", TMPDIR, "tmpfs")  # for the copies below, as the root is every node's
     with open("/proc/sys/kernel/random/uuid") as fresh:
         files = {**system.etc_files(plan, node), "/proc/sys/kernel/random/boot_id": fresh.read()}
     for path, text in files.items():
         _overlay(path, text)
     for path in (SHM, TMPDIR, *_private(plan)):
-        kernel.mount("tmpfs", path, "tmpfs", kernel.NO_SUID_DEV, f"mode=1777,size={plan['storage']}")
-    system.run_batch("ip", system.address_commands(plan, node))
-    if not plan["root"]:
-        _become(UID)  # here, and not for each command, because CMA works only within one user namespace
+        size = node["shm"] if path == SHM and node["shm"] else plan["storage"]
+        kernel.mount("tmpfs", path, "tmpfs", kernel.NO_SUID_DEV, f"mode=1777,size={size}")
+    if plan["confined"]:
+        confinement.seal()
 
 
 class _NamespaceAgent(Agent):
@@ -125,35 +167,56 @@ class _NamespaceAgent(Agent):
                 os.symlink(HOST_TMP + path, path)
 
 
-def _run_node(plan: Message, node: Message, network: int, connection: int) -> None:
+def _run_node(plan: Message, node: Message, own: _Network, connection: int, last_fd: int) -> None:
     agent = _NamespaceAgent(connection, connection)
     try:
-        kernel.enter(network, kernel.NET)
+        kernel.enter(own.fd, kernel.NET)
         os.set_inheritable(connection, False)
+        _set_up_node(plan, node)
+        if own.user is not None:
+            kernel.enter(own.user, kernel.USER)
+        if plan["confined"]:
+            kernel.forbid_tracing()
         # Close what was inherited for the other nodes, so that each link ends when its own agent does.
         os.closerange(3, connection)
-        os.closerange(connection + 1, max(network, *plan["connections"]) + len(plan["nodes"]) + 2)
-        _set_up_node(plan, node)
-        agent.listen(node["name"])
+        os.closerange(connection + 1, last_fd + 1)
+        agent.listen(plan, node)
         agent.send("reply")
         agent.serve()
     except OSError as error:
-        agent.send("failed", text=str(error))
+        agent.fail(error)
+        os.read(connection, 1)  # stay, or the harness might report a dead node before it reads the real cause
 
 
 def _run_hub(plan: Message) -> None:
     _make_run(plan)
+    root = confinement.Root() if plan["confined"] else None
+    if root:
+        confinement.distrust_links()
     networks = _wire(plan)
-    own = kernel.namespace("pid")
-    for node, network, connection in zip(plan["nodes"], networks, plan["connections"], strict=True):
+    pids = kernel.namespace("pid")
+    last_fd = max(pids, *plan["connections"], *(max(each.fd, each.user or 0) for each in networks))
+    for node, own, connection in zip(plan["nodes"], networks, plan["connections"], strict=True):
         # The next child is process 1 of a new pid namespace. The hub then goes back to its own, for the next.
         kernel.unshare("pid", kernel.PID)
         if not os.fork():
-            _run_node(plan, node, network, connection)
+            _run_node(plan, node, own, connection, last_fd)
             return
-        kernel.enter(own, kernel.PID)
+        kernel.enter(pids, kernel.PID)
         os.close(connection)
-    sys.stdin.read()
+    for line in sys.stdin:
+        assert root
+        print(json.dumps(_show(root, json.loads(line))), flush=True)
+
+
+def _show(root: confinement.Root, paths: list[str]) -> str | None:
+    """Return what went wrong."""
+    try:
+        for path in paths:
+            root.show(path)
+    except OSError as error:
+        return str(error)
+    return None
 
 
 def main() -> None:
@@ -170,6 +233,6 @@ def main() -> None:
             _run_hub(plan)
     except OSError as error:
         with suppress(OSError):
-            Agent(-1, plan["connections"][-1]).send("failed", text=str(error))
+            Agent(-1, plan["connections"][-1]).fail(error)
         sys.stdin.read()  # stay, or the harness might report a dead node before it reads the real cause
     os._exit(0)

@@ -1,7 +1,8 @@
 """The agent's event loop: starting commands, passing on their streams, and watching the node's storage.
 
 A message with the `op` NAME calls the method `do_NAME`. Each gets one `reply` or `failed`, in order, except
-those in `_UNANSWERED`. The agent also sends `output`, `written`, `exit` and `fault` as they happen.
+those in `_UNANSWERED`. The agent also sends `output`, `written`, `exit` and `fault` as they happen, and
+for `fault` commands `request` and `logged`.
 """
 
 from __future__ import annotations
@@ -17,15 +18,17 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 
-from . import ROOT, SHM, SOCKETS, TMPDIR, system
+from . import ROOT, SHM, SOCKETS, TMPDIR, kernel, ranks, system
+from .conditions import Conditions
+from .logs import Logs
 from .spawn import Login
 from .wire import Message, MessageDecoder, encode
 
 _CHUNK = 1 << 16
 _LONGEST_COMMAND = 1 << 17  # the kernel's limit for one argument
-_WATCH_MILLISECONDS = 250
+_WATCH_SECONDS, _FOLLOW_SECONDS = 0.25, 0.02
 _WATCHED = {SHM: SHM, TMPDIR: "the disk that holds TMPDIR", ROOT: "the disk that holds the working directory"}
-_UNANSWERED = ("start", "input", "resize", "signal")
+_UNANSWERED = ("start", "input", "resize", "signal", "answer")
 
 
 class _StartedCommand:
@@ -50,6 +53,12 @@ class Agent:
         self._listener: socket.socket | None = None
         self._fault: str | None = None
         self._killed: list[int] = []
+        self._watched = _WATCHED
+        self._asking: dict[int, socket.socket] = {}  # the `fault` commands that wait for their answers
+        self._requests = 0
+        self._logs = Logs()
+        self._is_dying = False
+        self.conditions: Conditions | None = None
         self.login = Login()
 
     def serve(self) -> None:
@@ -64,7 +73,7 @@ class Agent:
         self._watch(self._incoming, self._receive)
         with suppress(EOFError, ConnectionError):
             while True:
-                events = self._poll.poll(_WATCH_MILLISECONDS if self._listener else None)
+                events = self._poll.poll(self._tend())
                 # A handler may close a descriptor, and the next one reuse its number.
                 for fd, handler in [(fd, self._handlers[fd]) for fd, _ in events]:
                     if self._handlers.get(fd) is handler:
@@ -76,8 +85,15 @@ class Agent:
         while rest:
             rest = rest[os.write(self._outgoing, rest) :]
 
-    def listen(self, name: str) -> None:
-        """Open the node to the `ssh` stand-in. Only the cluster's user can enter the sockets' directory."""
+    def fail(self, error: OSError) -> None:
+        self.send("failed", text=str(error), lacking=isinstance(error, kernel.Lacking))
+
+    def listen(self, plan: Message, node: Message) -> None:
+        """Open the node to `ssh` and `fault`. Only the cluster's user can enter the sockets' directory."""
+        name = node["name"]
+        self.conditions = Conditions(plan, node, self._watch, self._unwatch)
+        # A /dev/shm that the case has made small is meant to fill up.
+        self._watched = {path: what for path, what in _WATCHED.items() if path != SHM or not node["shm"]}
         self._listener = socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET)
         os.chdir(SOCKETS)
         self._listener.bind(name.lower())
@@ -92,6 +108,12 @@ class Agent:
         if self._listener:
             self._close(self._listener.detach())
             self._listener = None
+        if self.conditions:
+            self.conditions.close()
+            self.conditions = None
+        self._logs.close()
+        while self._asking:
+            self._asking.popitem()[1].close()
 
     def forget_commands(self) -> None:
         """Drop what is left of commands that have all been killed."""
@@ -147,6 +169,33 @@ class Agent:
             while True:
                 self._exited(*os.wait())
 
+    def do_kill_node(self, message: Message, data: bytes) -> None:
+        """Kill everything as a crash would, so that no `ssh` learns its command's status."""
+        self._is_dying = True
+        try:
+            self.do_kill(message, data)
+        finally:
+            self._is_dying = False
+
+    def do_ranks(self, message: Message, data: bytes) -> Message:
+        return {"ranks": ranks.running()}
+
+    def do_kill_rank(self, message: Message, data: bytes) -> None:
+        ranks.kill_with_descendants(message["pid"])
+
+    def do_condition(self, message: Message, data: bytes) -> Message:
+        assert self.conditions
+        try:
+            self.conditions.apply(message)
+        except kernel.Lacking as error:
+            return {"lacking": str(error)}
+        return {}
+
+    def do_answer(self, message: Message, data: bytes) -> None:
+        """End a `fault` command."""
+        with suppress(OSError), self._asking.pop(message["number"]) as client:
+            client.send(bytes([message["status"]]) + data)
+
     def do_sent(self, message: Message, data: bytes) -> Message:
         return {"sent": system.bytes_sent()}
 
@@ -156,6 +205,18 @@ class Agent:
     def do_check(self, message: Message, data: bytes) -> None:
         self._check_storage()
 
+    def _tend(self) -> float | None:
+        """Do what no descriptor calls for, and return the milliseconds until there is more of it."""
+        self._forward_logs()
+        if not self.conditions:
+            return None
+        seconds = _FOLLOW_SECONDS if self._logs else _WATCH_SECONDS
+        return 1000 * min(seconds, self.conditions.release_packets() or seconds)
+
+    def _forward_logs(self) -> None:
+        for number, data in self._logs.news():
+            self.send("logged", data, number=number)
+
     def _receive(self) -> None:
         piece = os.read(self._incoming, 16 * _CHUNK)
         if not piece:
@@ -164,7 +225,7 @@ class Agent:
             try:
                 reply = getattr(self, f"do_{message['op']}")(message, data)
             except OSError as error:
-                self.send("failed", text=str(error))
+                self.fail(error)
             else:
                 if message["op"] not in _UNANSWERED:
                     self.send("reply", **(reply or {}))
@@ -184,7 +245,7 @@ class Agent:
     def _check_storage(self) -> None:
         if not self._listener or self._fault:
             return
-        for path, what in _WATCHED.items():
+        for path, what in self._watched.items():
             with suppress(FileNotFoundError):
                 usage = os.statvfs(path)
                 if not usage.f_bavail:
@@ -238,13 +299,16 @@ class Agent:
             self._close(fd)
         return len(data)
 
-    def _finish(self, command: _StartedCommand, status: int) -> None:
+    def _forward_waiting(self, command: _StartedCommand) -> None:
         for fd in list(command.outputs):
             # Send only what is there now. A process in the background might go on writing for ever.
             (waiting,) = struct.unpack("i", fcntl.ioctl(fd, termios.FIONREAD, bytes(4)))
             left = max(waiting, _CHUNK)
             while left > 0 and (size := self._forward(command, fd)):
                 left -= size
+
+    def _finish(self, command: _StartedCommand, status: int) -> None:
+        self._forward_waiting(command)
         self._close_input(command)
         self.send("exit", number=command.number, status=status)
 
@@ -271,6 +335,18 @@ class Agent:
         client = self._listener.accept()[0]
         self._watch(client.fileno(), lambda: self._run_for(client))
 
+    def _pass_on_request(self, client: socket.socket, words: bytes) -> None:
+        # What was printed before `fault --when` must reach the harness first, or it would set the fault off.
+        for command in self._commands.values():
+            self._forward_waiting(command)
+        self._forward_logs()
+        if b"\0--when" in words:
+            self._logs.follow_output_of(client)
+        self._unwatch(client.fileno())
+        self._requests += 1
+        self._asking[self._requests] = client
+        self.send("request", words, number=self._requests)
+
     def _run_for(self, client: socket.socket) -> None:
         """Run the command of an `ssh` stand-in on the streams that it sent, and answer with the status."""
         try:
@@ -279,6 +355,9 @@ class Agent:
             command, streams = b"", []
         for fd in streams:
             os.set_inheritable(fd, False)
+        if command.endswith(b"\0") and not streams:
+            self._pass_on_request(client, command)
+            return
         if len(streams) != 3:
             for fd in (*streams, client.detach()):
                 self._close(fd)
@@ -286,8 +365,9 @@ class Agent:
         pid = self.login.spawn(["bash", "-c", os.fsdecode(command)], streams)
 
         def answer(status: int) -> None:
-            with suppress(OSError):
-                client.send(bytes([status]))
+            if not self._is_dying:
+                with suppress(OSError):
+                    client.send(bytes([status]))
             self._close(client.detach())
 
         def hang_up() -> None:
