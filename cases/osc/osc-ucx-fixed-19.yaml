@@ -5,7 +5,7 @@ series: "4.1"
 defect: osc-ucx-fixed-19
 requires:
   release: ">=4.1.5rc1"  # before that it wins for another reason
-  components: [osc/ucx, osc/pt2pt, mtl/psm2]
+  components: [osc/ucx, osc/pt2pt]
 
 cluster:
   nodes: 2
@@ -31,8 +31,9 @@ files:
     print(f"rank {world.rank} got {mine.count(65 + world.rank)} right")
 
 # The reporter's commands. ompi_info starts no component, so it shows 60 with the defect and without.
+# A real 4.1.5 opens UCX's output for pml/ucx before it knows the name osc_ucx_verbose, so both names are set.
 run: |
-  export OMPI_MCA_osc_ucx_verbose=999
+  export OMPI_MCA_osc_ucx_verbose=999 OMPI_MCA_opal_common_ucx_verbose=999
   ompi_info -a | grep priority
   mpirun --host n1,n2 python get.py
 

@@ -1,12 +1,13 @@
-# UCX's transports match on Omni-Path but its devices do not, so pml/ucx gives way to pml/cm. osc/ucx
-# should give way too. The report saw wrong data; nobody found why, so this case asserts the selection.
+# UCX's transports match on Omni-Path but its devices do not, so pml/ucx gives way: to pml/cm, or in a
+# build with no mtl to pml/ob1. osc/ucx should give way too. The report saw wrong data; nobody found why, so
+# this case asserts the selection.
 title: osc/ucx outbids osc/pt2pt on Omni-Path
 issue: https://github.com/open-mpi/ompi/issues/10433
 affected: ">=4.0.0,<4.1.5rc1"
 series: "4.1"
 defect: osc-ucx-ignores-devices
 requires:
-  components: [osc/ucx, osc/pt2pt, mtl/psm2]
+  components: [osc/ucx, osc/pt2pt]
 
 cluster:
   nodes: 2
@@ -35,8 +36,8 @@ run: mpirun --host n1,n2 python get.py
 
 symptom:
   ranks:
-    all: {pml: cm, mtl: psm2, windows: [ucx]}
+    all: {windows: [ucx]}
 expect:
   stdout: {lines: ["rank 0 got 2000 right", "rank 1 got 2000 right"]}
   ranks:
-    all: {pml: cm, mtl: psm2, windows: [pt2pt]}
+    all: {windows: [pt2pt]}

@@ -5,7 +5,7 @@ issue: https://github.com/open-mpi/ompi/pull/10448
 series: "4.1"
 defect: osc-ucx-fixed-19
 requires:
-  components: [osc/ucx, osc/pt2pt, mtl/psm2]
+  components: [osc/ucx, osc/pt2pt]
 
 cluster:
   nodes: 2
@@ -21,7 +21,7 @@ files:
 
     MPI.Win.Create(bytearray(8), comm=MPI.COMM_WORLD).Free()
 
-run: mpirun --host n1,n2 --mca osc_ucx_priority 11 --mca osc_ucx_verbose 2 python window.py
+run: mpirun --host n1,n2 --mca osc_ucx_priority 11 --mca opal_common_ucx_verbose 2 python window.py
 
 symptom:
   stderr: {matches: 'osc_ucx_component\.c:\d+ returning priority 19'}
@@ -30,4 +30,4 @@ symptom:
 expect:
   stderr: {lacks: "osc_ucx_component.c:"}  # it prints a priority only when it picks one itself
   ranks:
-    all: {mtl: psm2, windows: [ucx]}
+    all: {windows: [ucx]}

@@ -1,8 +1,7 @@
 /* Gives libfabric's devices the PCI addresses that the node's hwloc file has for them.
  *
  * mtl/ofi picks a NIC by its PCI address, which libfabric's tcp provider never reports. MPIBED_PCI holds
- * "hs0=0000:10:00.0,hs1=..." in the case's order, and each provider's devices are listed in that order.
- * The structures are the leading members of libfabric's, so that one build serves every release. */
+ * "hs0=0000:10:00.0,hs1=..." in the case's order, and each provider's devices are listed in that order. */
 #define _GNU_SOURCE
 #include <dlfcn.h>
 #include <errno.h>
@@ -10,6 +9,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+
+#include "ofi.h"
 
 #pragma weak dlvsym /* musl has none */
 
@@ -31,17 +32,6 @@ struct nic {
     struct bus *bus_attr;
     void *link_attr, *provider_attr;
 };
-struct info {
-    struct info *next;
-    uint64_t caps, mode;
-    uint32_t address_format;
-    size_t source_length, destination_length;
-    void *source, *destination, *handle, *tx_attr, *rx_attr, *endpoint_attr;
-    struct { void *domain; char *name; } *domain_attr;
-    struct { void *fabric; char *name, *provider; } *fabric_attr;
-    struct nic *nic;
-};
-typedef int getinfo(uint32_t, const char *, const char *, uint64_t, const struct info *, struct info **);
 
 /* A NIC lives as long as the process, so copies of an entry share it. */
 static int keep(struct nic *nic) { return 0; }

@@ -10,6 +10,7 @@ from mpibed.results.evidence import Findings
 from mpibed.support.errors import TestbedError
 from mpibed.support.families import TITLES, FamilyName
 from mpibed.support.text import one_line
+from mpibed.targets._real.fabrics import nics_by_domain
 from mpibed.targets._real.records import RankLog, read_deaths, read_ranks, read_starts
 from mpibed.targets._real.selections import Selections
 from mpibed.targets._real.versions import release_of_library
@@ -40,8 +41,9 @@ def read_trace(trace: Path, cluster: Cluster, release: Version, family: FamilyNa
 
     job = Job(signals={log.rank: name for log, name in died if log.job == last})
     unseen = set() if family == "openmpi" else set(_OF_OPEN_MPI)
+    nics = {node.name: nics_by_domain(node) for node in cluster.nodes}
     for log in sorted((log for log in logs if log.job == last), key=lambda log: log.rank):
-        selections = Selections(log.records, release)
+        selections = Selections(log.records, release, nics.get(log.host, {}))
         facts = job.ranks[log.rank] = {"rank": log.rank, "host": log.host, **selections.facts}
         job.decisions[log.rank] = selections.decisions
         job.variables |= _variables(log)

@@ -5,8 +5,10 @@ from pathlib import PurePosixPath
 
 from packaging.version import Version
 
-from mpibed.backends.base import Environment
+from mpibed.backends.base import Environment, Nodes
+from mpibed.targets._real import fabrics
 from mpibed.targets._real.deployment import RealDeployment
+from mpibed.targets._real.installation import Installation, directory_of
 
 PARAMETER_FILES = ("openmpi-mca-params.conf", "openmpi-mca-params-override.conf")
 
@@ -29,8 +31,19 @@ class OpenMpiDeployment(RealDeployment):
         r"The user-provided time limit for job execution has been reached(:\s+Timeout: (?P<seconds>\d+))?"
     )
 
+    def __init__(self, installation: Installation, nodes: Nodes, *, facts: bool) -> None:
+        has_fabric = fabrics.first_fabric_nic(nodes.cluster)
+        self._fabric = fabrics.Fabric(nodes.cluster, directory_of(nodes) / "fabric") if has_fabric else None
+        super().__init__(installation, nodes, facts=facts)
+        if self._fabric:
+            self._fabric.put(nodes)
+
     def _libraries(self, *, facts: bool) -> list[str]:
-        return ["fabric", *(["probe", "calls"] if facts else [])]
+        return [
+            *(fabrics.LIBRARIES if self._fabric else ()),
+            "fabric",
+            *(["probe", "calls"] if facts else []),
+        ]
 
     def _files(self) -> dict[PurePosixPath, bytes]:
         own = self._installation.parameters.get(_PARAMETERS_FILE, b"")
@@ -45,6 +58,7 @@ class OpenMpiDeployment(RealDeployment):
 
     def environment(self, node: str) -> Environment:
         return super().environment(node) | {
+            **({"MPIBED_FABRIC": str(self._fabric.directory)} if self._fabric else {}),
             "OPAL_SYSCONFDIR": str(self._directory / "etc"),
             "OMPI_ALLOW_RUN_AS_ROOT": "1",
             "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",

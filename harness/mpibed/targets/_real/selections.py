@@ -6,7 +6,7 @@ not show goes in `unseen`, and is never inferred.
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
@@ -56,7 +56,9 @@ class _Thread:
 
 
 class Selections:
-    def __init__(self, records: Iterable[Record], release: Version) -> None:
+    def __init__(self, records: Iterable[Record], release: Version, nics: Mapping[str, str] = {}) -> None:
+        """`nics` has the NIC behind each of libfabric's domains that goes by another name."""
+        self._nics = nics
         self.facts: dict[str, Any] = {}
         self.decisions: list[Decision] = []
         self.unseen: set[str] = set()
@@ -139,11 +141,11 @@ class Selections:
     # 4.1 prints the NIC after `provider:`. 5.0 prints the provider there, and then the NIC after `domain:`.
     @_on("line", r"mtl:ofi:provider:(?:domain:)? (\S+)")
     def _nic(self, name: str) -> None:
-        self._choose("nic", name)
+        self._choose("nic", self._nics.get(name, name))
 
     @_on("line", r"provider: (\S+) dist: (\d+)")
     def _nic_distance(self, name: str, distance: str) -> None:
-        self._bid(self._of_process("nic"), name, None, f"distance {distance}")
+        self._bid(self._of_process("nic"), self._nics.get(name, name), None, f"distance {distance}")
 
     @_on("line", r"bml: Using (\w+) btl for send to \[.*,(\d+)\] on node")
     def _btl(self, component: str, peer: str) -> None:

@@ -11,6 +11,7 @@ from mpibed.backends.base import Backend, Nodes
 from mpibed.cluster import Cluster
 from mpibed.support.errors import MpibedError, Skip
 from mpibed.support.families import FamilyName
+from mpibed.targets._real import fabrics
 from mpibed.targets._real.installation import Installation
 from mpibed.targets._real.mpich import MpichDeployment
 from mpibed.targets._real.openmpi import OpenMpiDeployment
@@ -49,11 +50,18 @@ class RealTarget(Target):
     def refusal(self, needs: Needs) -> str | None:
         if self.identify()[0] != "openmpi" and needs.components:
             return f"needs Open MPI's {', '.join(needs.components)}"
+        if component := next((name for name in needs.components if name in fabrics.NEED_HARDWARE), None):
+            return f"{component} needs real RDMA hardware, which is not emulated"
         return None
 
     def backend_refusal(self, backend: Backend, cluster: Cluster) -> str | None:
         if lacking := _not_emulated(cluster):
             return lacking
+        if nic := fabrics.first_fabric_nic(cluster):
+            if self.identify()[0] != "openmpi":
+                return f"an {nic.kind} NIC ({nic.name}) is emulated only for Open MPI"
+            if not backend.real_network:
+                return f"on '{backend.name}' a real MPI has no {nic.kind} NIC"
         if not backend.real_network and (len(cluster.nodes) > 1 or len(cluster.nodes[0].nics) > 1):
             return f"on '{backend.name}' a real MPI has only one node, with one NIC"
         if backend.host_files and sys.platform != "linux":
@@ -75,9 +83,6 @@ class RealTarget(Target):
 
 def _not_emulated(cluster: Cluster) -> str | None:
     for node in cluster.nodes:
-        for nic in node.nics:
-            if nic.kind != "ethernet":
-                return f"an {nic.kind} NIC ({nic.name}) cannot be emulated for a real MPI"
         if modules := [mechanism for mechanism in node.smsc if mechanism != "cma"]:
             return f"the {modules[0]} kernel module cannot be emulated for a real MPI"
         if not node.smsc:

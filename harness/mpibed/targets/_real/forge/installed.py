@@ -51,6 +51,7 @@ class ForgeTarget(RealTarget):
         directory, build = self.build_for(nodes.python.machine)
         prefix = link_into_nodes(nodes, directory, "prefix")
         programs = tools.tools_in(directory / "bin", build.family) | self._named_programs(directory)
+        programs |= {path.name: path for path in directory.glob("sbin/ibstat*")}
         # The nodes see the prefix at another path than the one that was written into it.
         if build.family == "mpich":
             # The wrappers of some builds leave it to conda's own compilers to add the run path.
@@ -63,7 +64,7 @@ class ForgeTarget(RealTarget):
             environment |= tools.wrapper_variables(tools.HOST_COMPILERS | tools.relocated_flags(prefix))
         return Installation(
             build,
-            programs={name: prefix / "bin" / path.name for name, path in programs.items()},
+            programs={name: prefix / path.relative_to(directory) for name, path in programs.items()},
             library=prefix / "lib/libmpi.so",
             environment=environment,
             python=self._python(build, prefix, nodes),
