@@ -46,7 +46,7 @@ _OPTIONS_WITH_A_COUNT = ("npernode", "npersocket", "cpus-per-proc")
 def parse(argv: Sequence[str], series: Series) -> Options:
     """Read the words after `mpirun`."""
     profile = series.placement
-    argv = _with_appfile(argv, profile)
+    argv = with_appfile(argv, profile)
     given = read_options(argv, profile)
     # Of an option that is given twice, the last value counts.
     last = {option.name: "".join(option.values) for option in given}
@@ -57,7 +57,7 @@ def parse(argv: Sequence[str], series: Series) -> Options:
         if option.name == "tune":
             tune_files += option.values[0].split(",")
     return Options(
-        programs=() if asks_about_mpirun else _programs(argv, profile),
+        programs=() if asks_about_mpirun else read_programs(argv, profile),
         given=tuple(given),
         mca=_variables(given, "mca", profile),
         launcher_mca=_variables(given, "prtemca", profile),
@@ -88,7 +88,8 @@ def read_options(argv: Sequence[str], profile: PlacementProfile) -> list[Option]
     return given
 
 
-def _with_appfile(argv: Sequence[str], profile: PlacementProfile) -> Sequence[str]:
+@step
+def with_appfile(argv: Sequence[str], profile: PlacementProfile) -> Sequence[str]:
     """Put the lines of an `--app` file, one for each program, in the place of the command line's programs."""
     first = scan(argv, profile)[0]
     if not (paths := first.values("app")):
@@ -140,7 +141,9 @@ def _as_older_option(option: Option, directive: str, profile: PlacementProfile) 
     return option._replace(name=modelled[name], values=(value,) if value else ())
 
 
-def _programs(argv: Sequence[str], profile: PlacementProfile) -> tuple[Program, ...]:
+@step
+def read_programs(argv: Sequence[str], profile: PlacementProfile) -> tuple[Program, ...]:
+    """Find each program, with its arguments and the options that are its own."""
     # An empty segment, as after a trailing colon, is ignored. One with options alone is an error.
     segments = [segment for segment in scan(argv, profile) if segment.options or segment.start < segment.stop]
     if not segments or any(segment.start == segment.stop for segment in segments):

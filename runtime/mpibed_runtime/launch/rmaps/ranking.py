@@ -5,23 +5,30 @@ from itertools import chain
 
 from mpibed_runtime.launch.rmaps.placement import JobNode, MappedProcess, Placement
 from mpibed_runtime.launch.rmaps.policy import Ranking
+from mpibed_runtime.mca.step import step
 from mpibed_runtime.topology import Level
 
 
 def rank(placement: Placement, ranking: Ranking, level: Level) -> None:
     """`level` is that of the objects, for the rankings that go by them."""
     # All of this is lazy, and must be: a queue skips a process only once this loop has given it a rank.
-    programs = range(len(placement.programs))
-    in_order = chain.from_iterable(_ordered(placement, program, ranking, level) for program in programs)
+    passes = ranking_passes(placement)
+    in_order = chain.from_iterable(_ordered(placement, programs, ranking, level) for programs in passes)
     for number, process in enumerate(in_order):
         process.rank = number
 
 
-def _ordered(placement: Placement, program: int, ranking: Ranking, level: Level) -> Iterable[MappedProcess]:
-    """Order one program's processes: put them in a queue for each object, and then drain the queues."""
+@step
+def ranking_passes(placement: Placement) -> list[range]:
+    """Give the programs that each pass over the nodes ranks. MPI wants a block of ranks for each program."""
+    return [range(program, program + 1) for program in range(len(placement.programs))]
+
+
+def _ordered(placement: Placement, programs: range, ranking: Ranking, level: Level) -> Iterable[MappedProcess]:
+    """Order the processes of a pass: put them in a queue for each object, and then drain the queues."""
     if ranking in (Ranking.SLOT, Ranking.NODE):
         level = Level.MACHINE
-    by_node = [_queues(node, program, level) for node in placement.used]
+    by_node = [_queues(node, programs, level) for node in placement.used]
     if ranking is Ranking.OBJECT:
         return chain.from_iterable(_in_turn(queues) for queues in by_node)
     queues = [queue for each in by_node for queue in each]
@@ -30,7 +37,7 @@ def _ordered(placement: Placement, program: int, ranking: Ranking, level: Level)
     return chain.from_iterable(queues)
 
 
-def _queues(node: JobNode, program: int, level: Level) -> list[Iterator[MappedProcess]]:
+def _queues(node: JobNode, programs: range, level: Level) -> list[Iterator[MappedProcess]]:
     """Return a queue for each object of a level, with the processes whose locale touches that object.
 
     A process can be in several queues. The first queue to reach it ranks it, and the others skip it.
@@ -38,7 +45,7 @@ def _queues(node: JobNode, program: int, level: Level) -> list[Iterator[MappedPr
     objects = node.topology.objects(level)
     queues: list[list[MappedProcess]] = [[] for _ in objects]
     for process in node.processes:
-        if process.program == program:
+        if process.program in programs:
             locale = process.locale
             touched = [locale] if locale.level is level else node.topology.touching(level, locale.cpus)
             for each in touched:

@@ -9,7 +9,7 @@ from mpibed_runtime.launch.rmaps import errors
 from mpibed_runtime.launch.rmaps.errors import BAD_PARAMETER, OUT_OF_RESOURCE, REFUSED, RESOURCE_BUSY
 from mpibed_runtime.launch.rmaps.explicit import rankfile_node, sequence
 from mpibed_runtime.launch.rmaps.placement import JobNode, Placement
-from mpibed_runtime.launch.rmaps.policy import NOT_BOUND, Mapper
+from mpibed_runtime.launch.rmaps.policy import NOT_BOUND, Mapper, Policy
 from mpibed_runtime.launch.rmaps.prrte.binding import Binder
 from mpibed_runtime.launch.rmaps.rankfile import read_rankfile, slot_list_cpus
 from mpibed_runtime.mca.help import HelpError
@@ -22,7 +22,7 @@ Slots = dict[JobNode, int]
 def count_ranks(placement: Placement, program: Program) -> int:
     """Return a program's number of ranks. 0 means one for each line of the rankfile or the sequence."""
     policy = placement.policy
-    if program.ranks or policy.mapper in (Mapper.SEQUENTIAL, Mapper.RANKFILE):
+    if program.ranks or mapper_counts_ranks(policy):
         return program.ranks or 0
     if len(placement.programs) > 1:
         raise HelpError(
@@ -33,6 +33,18 @@ def count_ranks(placement: Placement, program: Program) -> int:
         return placement.pattern_size(slots)
     if policy.cpu_list:
         return len(policy.cpu_list.split(","))
+    return ranks_that_fit(policy, slots)
+
+
+@step
+def mapper_counts_ranks(policy: Policy) -> bool:
+    """Say whether the mapper has a list, whose length is the number of ranks of a program without -n."""
+    return policy.mapper in (Mapper.SEQUENTIAL, Mapper.RANKFILE)
+
+
+@step
+def ranks_that_fit(policy: Policy, slots: Slots) -> int:
+    """Count a rank for each slot, as far as the CPUs go if each rank takes several."""
     if policy.cpus_per_rank > 1:
         fit = sum(len(node.units(policy.hwthreads)) // policy.cpus_per_rank for node in slots)
         return max(1, min(fit, sum(slots.values())))
@@ -170,9 +182,15 @@ def _by_pattern(binder: Binder, index: int, slots: Slots, goal: int) -> None:
 def _map_sequence(binder: Binder, counts: list[int]) -> None:
     placement = binder.placement
     for rank, (index, node, _) in enumerate(sequence(placement, counts, REFUSED)):
-        if not binder.fill(node, index, node.machine, 1, binder.level, rank + 1):
+        if not map_next_in_sequence(binder, index, node):
             raise _failed_to_map(placement, placement.programs[index], rank + 1)
         node.processes[-1].rank = rank
+
+
+@step
+def map_next_in_sequence(binder: Binder, index: int, node: JobNode) -> bool:
+    """Put one process on a node, and return whether the mapping can go on."""
+    return bool(binder.fill(node, index, node.machine, 1, binder.level, binder.placement.size + 1))
 
 
 @step

@@ -1,0 +1,17 @@
+# Ranking by object gave every process the same number, and the launch never came (fix ec0426d85b).
+title: --rank-by core hangs before any rank starts
+issue: https://github.com/open-mpi/ompi/pull/7887
+affected: ">=4.0.1,<4.0.5"
+series: "4.1"
+requires:
+  release: "<5"
+
+timeout: 8
+
+run: mpirun -n 4 --map-by socket --rank-by core --bind-to core sh -c 'echo rank $OMPI_COMM_WORLD_RANK'
+
+symptom:
+  hang: true
+  stdout: {lines: []}
+expect:
+  stdout: {lines: [rank 0, rank 1, rank 2, rank 3]}
