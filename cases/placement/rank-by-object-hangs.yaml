@@ -1,5 +1,5 @@
-# Ranking by object gave every process the same number, and the launch never came (fix ec0426d85b).
-title: --rank-by core hangs before any rank starts
+# Ranking by object gave every process the number 0, and mpirun waited for the others (fix ec0426d85b).
+title: --rank-by core starts only rank 0, and hangs
 issue: https://github.com/open-mpi/ompi/pull/7887
 affected: ">=4.0.1,<4.0.5"
 series: "4.1"
@@ -12,6 +12,6 @@ run: mpirun -n 4 --map-by socket --rank-by core --bind-to core sh -c 'echo rank 
 
 symptom:
   hang: true
-  stdout: {lines: []}
+  stdout: {contains: rank 0, lacks: [rank 1, rank 2, rank 3]}
 expect:
   stdout: {lines: [rank 0, rank 1, rank 2, rank 3]}

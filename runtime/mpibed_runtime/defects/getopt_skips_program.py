@@ -1,6 +1,6 @@
 """mpirun looked for the end of its options only after getopt had returned one.
 
-GNU getopt skips words that are no options. So if the program came first, the first option that getopt returned
+GNU getopt skips words that are no options. So if the program came first, the first option that it returned
 was the program's. Fixed by PRRTE commit 67ef22d23c.
 """
 

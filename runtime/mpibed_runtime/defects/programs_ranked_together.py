@@ -1,4 +1,4 @@
-"""Ranking walked over the nodes and their objects once, for all programs. Fixed by PRRTE commit 1a52660b62."""
+"""Ranking walked over the nodes once, for all programs together. Fixed by PRRTE commit 1a52660b62."""
 
 from mpibed_runtime.defects.registry import Defect
 from mpibed_runtime.launch.rmaps.placement import Placement

@@ -24,7 +24,9 @@ def ranking_passes(placement: Placement) -> list[range]:
     return [range(program, program + 1) for program in range(len(placement.programs))]
 
 
-def _ordered(placement: Placement, programs: range, ranking: Ranking, level: Level) -> Iterable[MappedProcess]:
+def _ordered(
+    placement: Placement, programs: range, ranking: Ranking, level: Level
+) -> Iterable[MappedProcess]:
     """Order the processes of a pass: put them in a queue for each object, and then drain the queues."""
     if ranking in (Ranking.SLOT, Ranking.NODE):
         level = Level.MACHINE
