@@ -1,7 +1,7 @@
 """Finds the releases in which a bug appears and disappears.
 
 A bug may come and go more than once, and a fix reaches each series at its own time. So only a release that
-was run counts as having the bug or not, and the releases on both sides of a change are run again.
+was run counts as having the bug or not, and it is run as often as the bug's rate asks for (see `races`).
 """
 
 from collections.abc import Callable, Collection, Iterable, Iterator
@@ -10,10 +10,14 @@ from typing import NamedTuple
 
 from packaging.version import Version
 
+from mpibed.authoring.races import MOST_GREEN_RUNS, runs_to_measure
 from mpibed.results import Outcome
+from mpibed.support.rates import Rate
 
-CONFIRMING_RUNS = 4  # in all, on each release that a conclusion rests on
+CONFIRMING_RUNS = 4  # at least, on the ends and on both sides of each change
 
+_RISK = 0.02  # of calling any release fixed that has a race
+_MOST_UNJUDGED_RUNS = 3  # after which a release is given up
 _JUDGED = ("reproduced", "fixed")
 
 
@@ -33,6 +37,8 @@ class Bisection:
         self.releases = sorted(set(releases))
         self.outcomes: dict[Version, list[Outcome]] = {}
         self._run = run
+        self._least = 1
+        self._blind = 1
 
     def sweep(self, releases: Iterable[Version]) -> None:
         """Try each of these that has not been tried."""
@@ -59,24 +65,85 @@ class Bisection:
                 return usable[(low + high) // 2]
         return None
 
-    def confirm(self, *, ends: bool) -> None:
-        """Run both sides of each change again, and if asked both ends. Stop at a run that differs."""
-        judged = self.having(*_JUDGED)
-        changes = [pair for pair in pairwise(judged) if len({self.outcomes[each][0] for each in pair}) > 1]
-        chosen = [release for pair in changes for release in pair]
-        if ends:
-            chosen += judged[:1] + judged[-1:]
-        for release in chosen:
-            while len(self.outcomes[release]) < CONFIRMING_RUNS and not self.unsteady:
-                self.outcomes[release].append(self._run(release))
+    def confirm(self, *, least: int, blind: int) -> None:
+        """Run the releases again until their outcomes are sure enough.
 
-    def having(self, *outcomes: str) -> list[Version]:
-        """Return the releases of which some run had one of the outcomes, oldest first."""
-        return sorted(release for release, seen in self.outcomes.items() if set(seen) & set(outcomes))
+        One that is called fixed gets at least `least` runs, and `blind` if no release ever shows the bug.
+        """
+        self._least, self._blind = least, blind
+        # A few runs of each come first, so that a race is found early wherever it is.
+        for part in (blind // 4, blind // 2, blind):
+            for release in sorted(self.outcomes):
+                while not self.having("reproduced") and self._owed(release, part):
+                    self.outcomes[release].append(self._run(release))
+        while owed := self.owed():
+            release = next(iter(owed))
+            self.outcomes[release].append(self._run(release))
+
+    def owed(self) -> dict[Version, int]:
+        """Return how many more runs each release needs, as things stand, with the most urgent first."""
+        red, edges = self.having("reproduced"), self._edges()
+        greens = self.green_runs
+        owed = {
+            release: self._owed(release, max(greens, CONFIRMING_RUNS if red and release in edges else 1))
+            for release in sorted(self.outcomes)
+        }
+        if red and (more := runs_to_measure(self.rate)):
+            sample = self.racing or [release for release in red if release in edges]
+            release = min(sample, key=lambda release: len(self.outcomes[release]))
+            owed = {release: more} | {other: runs for other, runs in owed.items() if other != release}
+        return {release: runs for release, runs in owed.items() if runs}
+
+    def _owed(self, release: Version, runs: int) -> int:
+        seen, state = self.outcomes[release], self._state(release)
+        if state == "reproduced":
+            return max(0, CONFIRMING_RUNS - len(seen)) if release in self._edges() else 0
+        # A race may have a second face, so a release that was `unexpected` may yet show the first.
+        may_race = state == "unexpected" and (self.racing or not self.having("reproduced"))
+        goes_on = state == "fixed" or (may_race and len(seen) - seen.count("fixed") < _MOST_UNJUDGED_RUNS)
+        return max(0, runs - seen.count("fixed")) if goes_on else 0
+
+    def _edges(self) -> set[Version]:
+        """Return the releases that a conclusion rests on most: the ends, and both sides of each change."""
+        judged = self.having(*_JUDGED)
+        changes = (pair for pair in pairwise(judged) if self._state(pair[0]) != self._state(pair[1]))
+        return {*judged[:1], *judged[-1:], *(release for pair in changes for release in pair)}
 
     @property
-    def unsteady(self) -> list[Version]:
-        return sorted(release for release, seen in self.outcomes.items() if len(set(seen)) > 1)
+    def racing(self) -> list[Version]:
+        """The releases that showed the bug in some runs, and not in others."""
+        return [release for release in self.having("reproduced") if len(set(self.outcomes[release])) > 1]
+
+    @property
+    def rate(self) -> Rate:
+        """How often the bug shows. Runs up to a release's first red one are left out: they chose it."""
+        histories = (self.outcomes[release] for release in self.racing or self.having("reproduced"))
+        later = [outcome for seen in histories for outcome in seen[seen.index("reproduced") + 1 :]]
+        return Rate(later.count("reproduced"), len(later))
+
+    @property
+    def green_runs(self) -> int:
+        """How many runs every release that is called fixed has to pass."""
+        if not (red := self.having("reproduced")):
+            return self._blind
+        if not self.racing:
+            return self._least
+        # Each release that has the bug might have been missed, so they share the risk.
+        needed = self.rate.runs_to_rule_out(_RISK / max(len(red), 2), MOST_GREEN_RUNS)
+        return max(needed, self._least, CONFIRMING_RUNS)
+
+    def having(self, *outcomes: str) -> list[Version]:
+        """Return the releases whose runs add up to one of the outcomes, oldest first."""
+        return sorted(release for release in self.outcomes if self._state(release) in outcomes)
+
+    def _state(self, release: Version) -> Outcome:
+        seen = self.outcomes[release]
+        if "reproduced" in seen:
+            return "reproduced"
+        if "unexpected" in seen:
+            return "unexpected"
+        failed = [outcome for outcome in seen if outcome != "fixed"]
+        return "fixed" if "fixed" in seen and len(failed) < _MOST_UNJUDGED_RUNS else failed[0]
 
     @property
     def unjudged(self) -> list[Version]:
@@ -117,11 +184,6 @@ class Bisection:
         if span.after in self.having("fixed"):
             return f">={span.first},<{span.after}"
         return f"=={span.first}" if span.first == span.last else f">={span.first},<={span.last}"
-
-    def unsteadiness(self) -> str:
-        """Say how the first unsteady release behaved."""
-        release = self.unsteady[0]
-        return f"the runs on {release} disagree ({', '.join(self.outcomes[release])})"
 
 
 def named(releases: Iterable[Version]) -> str:

@@ -46,8 +46,7 @@ def shrink(case: Case, still_works: Callable[[Case], bool], keep: Callable[[Case
     shrunk = True
     while shrunk:
         shrunk = False
-        # Options go first: once slots are fewer, an idle --oversubscribe has become a needed one.
-        for kind in (_fewer_options, _fewer_variables, _fewer_nodes, _fewer_ranks, _fewer_nics, _plainer):
+        for kind in _kinds():
             # After a step that works, the list is made anew and the index stays. So untried steps come next,
             # and those that have failed wait for the next round.
             index = 0
@@ -60,6 +59,16 @@ def shrink(case: Case, still_works: Callable[[Case], bool], keep: Callable[[Case
                     failed.append(candidate)
                     index += 1
     return case
+
+
+def steps_left(case: Case) -> int:
+    """Count the steps that have to fail before a case is known to be the smallest."""
+    return sum(1 for kind in _kinds() for _ in kind(case))
+
+
+def _kinds() -> list[Callable[[Case], Iterator[Step]]]:
+    # Options go first: once slots are fewer, an idle --oversubscribe has become a needed one.
+    return [_fewer_options, _fewer_variables, _fewer_nodes, _fewer_ranks, _fewer_nics, _plainer]
 
 
 def moved(case: Case, path: Path) -> Case:

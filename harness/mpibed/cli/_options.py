@@ -1,6 +1,7 @@
 """Options that several commands take."""
 
 from collections.abc import Callable, Iterable, Mapping
+from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -8,10 +9,12 @@ import click
 
 from mpibed.backends import choices
 from mpibed.cli._completion import complete_cases, complete_targets
+from mpibed.cli._progress import Progress
 from mpibed.running.environment import parse_passed
 from mpibed.support import limits
 from mpibed.support.combinations import parse_matrix
 from mpibed.support.output_files import prepare_reports
+from mpibed.support.text import notify
 
 if TYPE_CHECKING:
     from mpibed.results import Run
@@ -62,6 +65,18 @@ def no_effect_of_seed(run: "Run") -> str | None:
     if run.target_kind != "real":
         return None
     return f"--seed has no effect on {run.target}: only the Python runtime can order its messages by a seed"
+
+
+def stepping(progress: Progress, seed: int | None) -> Callable[["Run"], None]:
+    """Return what counts each run as a step, and says once for a target that a seed has no effect on it."""
+    tell = cache(notify)
+
+    def on_run(run: "Run") -> None:
+        progress.step()
+        if seed is not None and (text := no_effect_of_seed(run)):
+            tell(text)
+
+    return on_run
 
 
 def sanitize_option(function: F) -> F:

@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import time
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -14,6 +15,8 @@ from mpibed.support.combinations import label
 from mpibed.support.errors import MpibedError
 from mpibed.support.output_files import write_whole
 from mpibed.support.store import location
+
+_KEPT_SECONDS = 30 * 24 * 60 * 60
 
 
 def failed_before(planned: Sequence[Planned]) -> list[Planned]:
@@ -36,6 +39,10 @@ def remember(planned: Iterable[Planned], runs: Iterable[Run]) -> None:
                 write_whole(memory, msgspec.json.encode(failed).decode())
             else:
                 memory.unlink(missing_ok=True)
+    with suppress(OSError):  # the case of an old file may well be gone
+        for memory in location("last-failed").iterdir():
+            if time.time() - memory.stat().st_mtime > _KEPT_SECONDS:
+                memory.unlink()
 
 
 def _memory(case: Path) -> Path:

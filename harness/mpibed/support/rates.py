@@ -1,7 +1,9 @@
 """How often a race shows, how well that is known, and how many green runs it takes to rule it out."""
 
 import math
-from collections.abc import Callable
+import operator
+from collections.abc import Callable, Iterator
+from itertools import accumulate, count, islice
 from typing import NamedTuple
 
 _TAIL = 0.025  # on each side of a 95% interval
@@ -33,12 +35,17 @@ class Rate(NamedTuple):
 
         It allows for the rate being only an estimate, by Laplace's rule of succession.
         """
-        misses = self.runs - self.hits
-        return math.prod((misses + 1 + done) / (self.runs + 2 + done) for done in range(runs))
+        return next(islice(self._chances_to_miss(), runs, None))
 
     def runs_to_rule_out(self, risk: float, most: int) -> int:
         """Return how many green runs leave no more than `risk` of having missed the bug."""
-        return next((runs for runs in range(1, most) if self.chance_to_miss(runs) <= risk), most)
+        chances = enumerate(self._chances_to_miss())
+        return next(runs for runs, chance in chances if chance <= risk or runs == most)
+
+    def _chances_to_miss(self) -> Iterator[float]:
+        misses = self.runs - self.hits
+        once_more = ((misses + 1 + done) / (self.runs + 2 + done) for done in count())
+        return accumulate(once_more, operator.mul, initial=1.0)
 
 
 def sureness(risk: float) -> str:
@@ -58,15 +65,15 @@ def _lowest_rate(hits: int, runs: int) -> float:
     """Return the rate at which this many hits, or more, have the chance `_TAIL`."""
     if not hits:
         return 0
-    counts = range(hits, runs + 1)
+    numbers = range(hits, runs + 1)
     ways = [
-        math.lgamma(runs + 1) - math.lgamma(count + 1) - math.lgamma(runs - count + 1) for count in counts
+        math.lgamma(runs + 1) - math.lgamma(number + 1) - math.lgamma(runs - number + 1) for number in numbers
     ]
 
     def chance(rate: float) -> float:
         hit, miss = math.log(rate), math.log1p(-rate)
-        terms = zip(counts, ways, strict=True)
-        return sum(math.exp(log + count * hit + (runs - count) * miss) for count, log in terms)
+        terms = zip(numbers, ways, strict=True)
+        return sum(math.exp(log + number * hit + (runs - number) * miss) for number, log in terms)
 
     return _solve(chance, _TAIL)
 

@@ -1,6 +1,7 @@
 """The search for the releases that have a bug, and `mpibed bisect`."""
 
 import random
+import re
 from collections import Counter
 from itertools import combinations, cycle
 
@@ -8,6 +9,7 @@ import pytest
 from packaging.version import Version
 
 from mpibed.authoring.bisection import Bisection
+from mpibed.authoring.races import BLIND_RUNS
 from mpibed.support.errors import UsageError
 from mpibed.support.releases import in_ranges
 from mpibed.targets import resolve
@@ -32,7 +34,7 @@ def bisect(tmp_path, monkeypatch):
         turns = {f"openmpi@{name}": cycle(each) for name, each in zip(NAMES, letters, strict=True)}
         runs = Counter()
 
-        def run_case(case, target, backends, env=None):
+        def run_case(case, target, backends, env=None, options=None):
             runs[target.name.partition("@")[2]] += 1
             outcome = OUTCOMES[next(turns[target.name])]
             reason = f"the cause {env}" if outcome == "error" else None
@@ -41,7 +43,7 @@ def bisect(tmp_path, monkeypatch):
         def known(name):
             return [target for target in resolve(name) if target.name in turns]
 
-        monkeypatch.setattr("mpibed.running.cases.run_case", run_case)
+        monkeypatch.setattr("mpibed.authoring.races.run_case", run_case)
         monkeypatch.setattr("mpibed.targets.resolve", known)
         write_cases(tmp_path, case=CASE % "5.0")
         result = invoke("bisect", tmp_path / "case.yaml", *options)
@@ -89,10 +91,61 @@ def test_the_ends_and_both_sides_of_a_change_are_confirmed(bisect):
     }
 
 
-@pytest.mark.parametrize("letters", [[*"...", "RR.", *"......"], [*"RRR", ".R", *"......"], [".R", *"." * 9]])
-def test_a_flaky_case_gets_no_range(bisect, letters):
-    result = bisect(letters)
-    assert (result.exit_code, "disagree" in result.output, "affected" in result.output) == (5, True, False)
+def test_a_steady_bug_stays_cheap(bisect):
+    result = bisect("....RRR...")
+    assert result.runs.total() <= 10 + 6 * 3 + 1
+    assert "It is steady" in result.output
+
+
+@pytest.mark.parametrize(
+    ("letters", "affected"),
+    [
+        ([*"...", "RR.", *"......"], '">=5.0.0,<5.0.2"'),
+        ([*["R...."] * 3, "....R", "....R", *"....."], '">=4.1.4,<5.0.3"'),
+        ([*"......", "." * 17 + "R", *"..."], '">=5.0.5,<5.0.6"'),
+        ([*"..", "u.R", "R....", "..e" + "." * 99, *"....."], '">=4.1.6,<5.0.2"'),
+        ([*"...", "R....", "...u", *"....."], '"==5.0.0"'),
+    ],
+)
+def test_a_race_is_noticed_without_being_told(bisect, letters, affected):
+    said = bisect(letters).output
+    assert said.splitlines()[-1] == f"affected: {affected}"
+    assert re.search(
+        r"It is a race.*95% interval.*\nEach fixed release passed \d+ runs.* 99.*% confidence", said
+    )
+
+
+def test_a_race_of_one_in_five_is_bisected_19_times_in_20():
+    rng, right, covered, trials = random.Random(1), 0, 0, 60
+    releases = list(range(8))  # numbers compare faster than versions
+    for _ in range(trials):
+        start, end = sorted(rng.sample(range(len(releases) + 1), 2))
+        bad = releases[start:end]
+
+        def run(release, bad=bad):
+            return "reproduced" if release in bad and rng.random() < 0.2 else "fixed"
+
+        bisection = Bisection(releases, run)
+        bisection.sweep(releases)
+        bisection.confirm(least=1, blind=BLIND_RUNS)
+        right += bisection.having("reproduced") == bad
+        low, high = bisection.rate.interval
+        covered += low <= 0.2 <= high
+    assert right >= 0.95 * trials
+    assert covered >= 0.9 * trials  # a 95% interval, in so few trials
+
+
+def test_repeat_sets_the_least_green_runs(bisect):
+    assert set(bisect("." * 10, "--repeat=2").runs.values()) == {2}
+    assert bisect("R" + "." * 9, "--repeat=6").runs["5.0.3"] == 6
+
+
+@pytest.mark.parametrize(
+    ("letters", "status", "runs"), [("....R", 1, 5), (".", 0, 20), ("uR", 1, 2), (".e", 125, 2)]
+)
+def test_check_does_not_call_a_race_fixed(bisect, letters, status, runs):
+    result = bisect([letters] * 10, "--check", "--target=openmpi@5.0.3")
+    assert (result.exit_code, result.runs.total()) == (status, runs)
 
 
 def test_what_is_left_open_is_named(bisect):
@@ -183,7 +236,7 @@ def test_check_blames_no_commit_for_a_failure_of_its_own(tmp_path, monkeypatch, 
     def fail(*arguments, **options):
         raise failure
 
-    monkeypatch.setattr("mpibed.running.cases.run_case", fail)
+    monkeypatch.setattr("mpibed.authoring.races.run_case", fail)
     write_cases(tmp_path, case=CASE % "5.0")
     assert invoke("bisect", tmp_path / "case.yaml", "--check", "--target=python").exit_code == status
 

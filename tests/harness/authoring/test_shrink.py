@@ -1,3 +1,5 @@
+import random
+
 import msgspec
 import pytest
 
@@ -7,7 +9,7 @@ from mpibed.case.loading import dump_case, load_case, parse_case
 from mpibed.support.errors import UsageError
 from mpibed.support.paths import bundled
 from mpibed_runtime.topology import load, to_xml
-from tests.harness.support import case_of
+from tests.harness.support import case_of, invoke, made_up_run, write_cases
 
 ORIGINAL = load_case(bundled("cases") / "osc/osc-ucx-on-omnipath.yaml")
 PADDING = (
@@ -124,7 +126,7 @@ def test_a_case_written_elsewhere_still_finds_its_defect(tmp_path):
 @pytest.mark.parametrize(
     ("arguments", "status", "message"),
     [
-        (["-o", "small.yaml", "--target", "python"], 1, "nothing to shrink"),
+        (["-o", "small.yaml", "--target", "python", "--repeat", "1"], 1, "nothing to shrink"),
         (["-o", "case.yaml"], 2, "names the case itself"),
         (["-o", "small.yaml", "--target", "python+comm-info-dropped"], 5, "does not name the defect"),
     ],
@@ -142,3 +144,23 @@ def test_a_case_written_elsewhere_still_finds_a_nodes_topology_and_cannot_leave_
     assert moved(case, tmp_path / "out/c.yaml").cluster.nodes["a"].topology == "../node.xml"
     with pytest.raises(UsageError, match="copies files from beside it"):
         moved(case_of("copy: [node.xml]", tmp_path), tmp_path / "out/c.yaml")
+
+
+def test_a_race_keeps_what_it_needs_and_gets_the_repeats_that_show_it(tmp_path, monkeypatch):
+    rng = random.Random(3)
+
+    def run_case(case, target, backends, env, options):
+        has_it = target.name == "python@4.1" and "NEEDED=1" in case.run and "4" in case.matrix["NP"]
+        outcome = "reproduced" if has_it and rng.random() < 0.2 else "fixed"
+        return made_up_run(target=target.name, outcome=outcome, matrix={"NP": "4"})
+
+    monkeypatch.setattr("mpibed.authoring.races.run_case", run_case)
+    text = "title: t\nrun: A=1 NEEDED=1 B=1 true\nmatrix: {NP: [2, 4]}\nsymptom: {exit: 1}\nexpect: {}"
+    write_cases(tmp_path, c=text)
+    targets = ["--target=python@5.0", "--target=python@4.1"]
+    said = invoke("shrink", tmp_path / "c.yaml", *targets, "-o", tmp_path / "s.yaml").output
+    small = load_case(tmp_path / "s.yaml")
+    assert (small.run, small.matrix) == ("NEEDED=1 true", {"NP": "4"})
+    assert 0.8**small.repeat < 0.05
+    assert "The result is a race" in said
+    assert "confidence" in said
