@@ -93,7 +93,7 @@ def test_a_build_that_is_rebuilt_in_place_is_another_build(prefix):
 @pytest.mark.parametrize(
     ("backend", "cluster", "reason"),
     [
-        ("docker", {"nics": {"ib0": {"kind": "omnipath"}}}, "an omnipath NIC (ib0) cannot be emulated"),
+        ("local", {"nics": {"ib0": {"kind": "omnipath"}}}, "has no omnipath NIC"),
         ("docker", {"smsc": ["cma", "xpmem"]}, "the xpmem kernel module cannot be emulated"),
         ("docker", {"smsc": []}, "a kernel without CMA"),
         ("local", {"nodes": 2}, "only one node"),
