@@ -41,6 +41,7 @@ class Loop:
         signal.set_wakeup_fd(write_end, warn_on_full_buffer=False)
         for number in numbers:
             signal.signal(number, lambda number, frame: None)
+            signal.pthread_sigmask(signal.SIG_UNBLOCK, [number])  # a process inherits its parent's mask
 
         def deliver() -> None:
             arrived = os.read(read_end, READ_BYTES)
