@@ -5,12 +5,19 @@ from pathlib import Path
 
 import click
 
+from mpibed.cli._completion import complete_cases
 from mpibed.support.errors import ExitCode
 from mpibed.support.text import notify, plural
 
 
 @click.command()
-@click.argument("paths", nargs=-1, required=True, type=click.Path(exists=True, path_type=Path))
+@click.argument(
+    "paths",
+    nargs=-1,
+    required=True,
+    type=click.Path(exists=True, path_type=Path),
+    shell_complete=complete_cases,
+)
 def command(paths: tuple[Path, ...]) -> None:
     """Validate case files or folders, and run nothing.
 

@@ -3,13 +3,14 @@
 import click
 
 from mpibed import backends, targets
+from mpibed.cli._completion import complete_targets
 from mpibed.support import store
 from mpibed.support.errors import TestbedError, UsageError
 from mpibed.support.text import notify, printable
 
 
 @click.command()
-@click.argument("names", nargs=-1, metavar="[TARGET]...")
+@click.argument("names", nargs=-1, metavar="[TARGET]...", shell_complete=complete_targets)
 @click.option("--keep-caches", is_flag=True, help="Keep installed releases and the node image.")
 def command(names: tuple[str, ...], keep_caches: bool) -> None:
     """Remove what killed runs left behind, and the caches. What a live run or another user has stays.

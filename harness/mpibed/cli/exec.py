@@ -5,7 +5,7 @@ from pathlib import Path
 
 import click
 
-from mpibed.cli._options import OUTPUT_FILE, backend_option
+from mpibed.cli._options import OUTPUT_FILE, backend_option, target_option
 from mpibed.targets import DEFAULT
 
 
@@ -15,7 +15,7 @@ from mpibed.targets import DEFAULT
     type=click.Path(exists=True, dir_okay=False, path_type=Path),
     help="A case, or a file that holds `cluster:` alone. By default there is one node.",
 )
-@click.option("--target", default=DEFAULT, metavar="T", help="The MPI; `mpibed targets` lists them.")
+@target_option("target", "The MPI; `mpibed targets` lists them.", default=DEFAULT)
 @backend_option
 @click.option("--json", "results", type=OUTPUT_FILE, metavar="FILE", help="Write the output and the facts.")
 @click.argument("argv", nargs=-1, metavar="[--] [COMMAND]...")

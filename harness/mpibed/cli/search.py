@@ -4,6 +4,7 @@ import sys
 
 import click
 
+from mpibed.cli._completion import complete_targets
 from mpibed.support import limits
 from mpibed.support.errors import ExitCode, UsageError
 from mpibed.support.text import notify, one_line, plural
@@ -13,7 +14,9 @@ _SHOWN = 10
 
 @click.command(context_settings={"ignore_unknown_options": True})
 @click.argument("words", nargs=-1, metavar="TEXT...")
-@click.option("--target", metavar="T", help="Keep to the bugs that this release has.")
+@click.option(
+    "--target", metavar="T", shell_complete=complete_targets, help="Keep to the bugs that this release has."
+)
 def command(words: tuple[str, ...], target: str | None) -> None:
     """Find the known bugs that match an error message, some words, or a report's number.
 

@@ -1,16 +1,12 @@
 """Every report: what it shows, and that hostile text stays text in it."""
 
 import html as entities
-import json
 import random
 import re
-import shutil
-import subprocess
 from itertools import combinations
 from xml.etree import ElementTree
 
 import msgspec
-import pytest
 from markdown_it import MarkdownIt
 
 from mpibed import results
@@ -28,13 +24,13 @@ from mpibed.results import (
     Run,
     Variable,
 )
+from tests.harness.reports.browser import inspected, needs_chromium
 
 HOSTILE = (
     "</pre></title></svg>\"'><script>alert(1)</script><img src=x onerror=alert(1)> ]]> &lt; {{ 7*7 }}\n"
     "```\n# h | [bold]a[/bold] ![i](http://example.org/x) **b** `c` @name "
     "\0 \x1b]0;t\x07\x1b[2J \x9b \r \u202e"
 )
-CHROMIUM = next(filter(None, map(shutil.which, ["chromium", "google-chrome", "chromium-browser"])), None)
 
 
 def run_with(text="x", **changes):
@@ -190,44 +186,20 @@ def test_nothing_in_a_drawing_overlaps_or_sticks_out():
             )
 
 
-# The report allows no script, so a page beside it follows a link in it and measures the result.
-INSPECTOR = """<iframe src="report.html" width="1000" height="700"></iframe><pre></pre><script>
-onload = () => {
-  const page = frames[0].document, all = (selector) => [...page.querySelectorAll(selector)];
-  const passed = page.querySelector("#run-3").parentElement, before = passed.open;
-  page.querySelector('.matrix a[href="#run-3"]').click();
-  document.querySelector("pre").textContent = JSON.stringify({
-    opened: [before, passed.open],
-    foreign: all("script, img, iframe, object").length,
-    requests: frames[0].performance.getEntriesByType("resource").length,
-    sideways: page.documentElement.scrollWidth > page.documentElement.clientWidth,
-    cores: all("#run-3 svg .core rect").filter((rect) => rect.getBoundingClientRect().width > 10).length,
-    texts: all("#run-0 pre").map((pre) => pre.textContent),
-  });
-};
-</script>"""
-
-
-@pytest.mark.skipif(not CHROMIUM, reason="Chromium is not installed")
+@needs_chromium
 def test_the_page_in_a_browser(tmp_path):
     runs = [*three_runs(HOSTILE + "y" * 500), run_with(status="pass", outcome="fixed")]
-    (tmp_path / "report.html").write_text(html.render(Results(runs=runs)))
-    (tmp_path / "inspector.html").write_text(INSPECTOR)
-    flags = [
-        "--headless",
-        "--no-sandbox",
-        "--allow-file-access-from-files",
-        "--disable-background-networking",
-    ]
-    flags += [
-        "--host-resolver-rules=MAP * ~NOTFOUND",
-        f"--user-data-dir={tmp_path / 'profile'}",
-        "--dump-dom",
-    ]
-    command = [CHROMIUM, *flags, (tmp_path / "inspector.html").as_uri()]
-    page = subprocess.run(command, capture_output=True, text=True, timeout=180).stdout
-    seen = json.loads(entities.unescape(re.search("<pre>(.*?)</pre>", page)[1]))
+    script = """
+      const passed = page.querySelector("#run-3").parentElement, before = passed.open;
+      page.querySelector('.matrix a[href="#run-3"]').click();
+      return {
+        opened: [before, passed.open],
+        cores: all("#run-3 svg .core rect").filter((rect) => rect.getBoundingClientRect().width > 10).length,
+        texts: all("#run-0 pre").map((pre) => pre.textContent),
+      };
+    """
+    seen = inspected(html.render(Results(runs=runs)), script, tmp_path)
     texts = seen.pop("texts")
-    assert seen == {"opened": [False, True], "foreign": 0, "requests": 0, "sideways": False, "cores": 4}
+    assert seen == {"opened": [False, True], "cores": 4}
     assert len(texts) == 5
     assert all("<script>alert(1)</script>" in text and r"\x00 \x1b" in text for text in texts)
