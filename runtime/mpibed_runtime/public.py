@@ -3,17 +3,19 @@
 from mpibed_runtime.core.progress import SEED_VARIABLE
 from mpibed_runtime.defects.registry import DEFECTS_VARIABLE, Defect, defect_names, load_defect
 from mpibed_runtime.launch.options import Option, Segment, named_hosts, scan
+from mpibed_runtime.launch.processes import SRUN
 from mpibed_runtime.main.install import COMPILERS, install
 from mpibed_runtime.mca.help import HelpError
 from mpibed_runtime.series import DEFAULT_SERIES, RELEASE_VARIABLE, SERIES, SERIES_VARIABLE
 from mpibed_runtime.topology.node import NIC_KINDS, NODE_VARIABLE, SMSC_MECHANISMS, Alias, Nic, Node
-from mpibed_runtime.trace import SITE_VARIABLE, TRACE_VARIABLE, Bid, Decision
+from mpibed_runtime.trace import IN_STEP, SITE_VARIABLE, TRACE_VARIABLE, Bid, Decision
 from mpibed_runtime.trace.reading import Job, read_jobs
 
 __all__ = [
     "COMPILERS",
     "DEFAULT_SERIES",
     "DEFECTS_VARIABLE",
+    "IN_STEP",
     "NIC_KINDS",
     "NODE_VARIABLE",
     "RELEASE_VARIABLE",
@@ -22,6 +24,7 @@ __all__ = [
     "SERIES_VARIABLE",
     "SITE_VARIABLE",
     "SMSC_MECHANISMS",
+    "SRUN",
     "TRACE_VARIABLE",
     "Alias",
     "Bid",

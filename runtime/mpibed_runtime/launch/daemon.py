@@ -156,6 +156,9 @@ class Daemon:
                 self._open_session(job["secret"])
                 self._server.add_job(job)
                 self._send(("started", 0, self._server.port))
+            case ("gone", rank, pid, status):  # an adopted rank, which is another process's child
+                self._server.drain(rank)
+                self._send(("exited", rank, pid, status))
             case ("cancel", start, stop):
                 self._cancel(range(start, stop))
             case ("to", rank, forwarded):

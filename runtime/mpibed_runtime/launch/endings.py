@@ -3,7 +3,7 @@
 import signal
 from typing import NamedTuple
 
-from .processes import signal_name
+from .processes import shell_status, signal_name
 
 DEADLOCK_STATUS = 110
 
@@ -76,14 +76,8 @@ def interrupted(number: int) -> Ending:
 
 def no_daemon(host: str, status: int) -> Ending:
     """`status` is the launch agent's, and is negative for a signal."""
-    if status < 0:
-        exit_status = 128 - status  # as a shell reports a signal
-    elif status == 0:
-        exit_status = 1  # the agent saw no failure, but the job has failed
-    else:
-        exit_status = status
     return Ending(
-        exit_status,
+        shell_status(status) or 1,  # the job has failed even if the agent saw no failure
         "mpirun was unable to reliably start one or more daemons: a daemon failed to report back.\n\n"
         f"  Remote host:  {host}\n  Launch agent: {how_it_ended(status)}\n\n"
         "Check that the host exists, and that the agent runs a command there and passes on its\n"

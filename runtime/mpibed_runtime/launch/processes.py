@@ -17,6 +17,10 @@ _SPARE_DESCRIPTORS = 128
 
 DAEMON = "mpibed-daemon"
 DVM = "mpibed-dvm"
+SRUN = "mpibed-srun"
+TASK = "mpibed-task"
+#: The socket of the launcher of a task's step. Slurm passes on such a name whatever --export says.
+STEP_VARIABLE = "SLURM_MPIBED_SOCKET"
 PYTHONS = ("python", "python3")
 
 
@@ -52,6 +56,11 @@ def allow_descriptors(count: int) -> bool:
 
 def signal_name(number: int) -> str:
     return next((each.name for each in signal.Signals if each == number), f"signal {number}")
+
+
+def shell_status(status: int) -> int:
+    """Give a status that is negative for a signal as a shell does."""
+    return 128 - status if status < 0 else status
 
 
 class Usage(NamedTuple):

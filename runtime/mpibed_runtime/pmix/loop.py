@@ -161,7 +161,7 @@ class MessageLink:
         os.set_blocking(source, False)
         self.open = True
         self.on_message = on_message
-        self._on_lost = on_lost
+        self.on_lost = on_lost
         self._loop = loop
         self._source, self._sink = source, sink
         self._outlet = Outlet(loop, sink)
@@ -179,7 +179,7 @@ class MessageLink:
         data = read_some(self._source) if self.open else None
         if data == b"":
             self.close()
-            self._on_lost()
+            self.on_lost()
         elif data:
             self._received(data)
         return bool(data)

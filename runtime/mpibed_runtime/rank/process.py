@@ -60,6 +60,10 @@ def build_process() -> Process:
         series = series_of(os.environ)
         variables = Variables(os.environ, series, console)
         apply_defects(os.environ)
+        if pmix.singleton and "SLURM_STEP_ID" in os.environ:
+            from mpibed_runtime.launch.slurm import check_lone_task
+
+            say(check_lone_task(os.environ, series.launch) or "")
     except HelpError as error:
         if pmix:
             pmix.abort(error.status, error.text)

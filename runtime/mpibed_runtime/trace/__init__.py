@@ -16,6 +16,7 @@ from typing import NamedTuple
 
 TRACE_VARIABLE = "MPIBED_TRACE"
 SITE_VARIABLE = "MPIBED_SITE"  # set by the harness, to say which part of its script started a job
+IN_STEP = "task "  # with a number after it, its value in that task of srun
 CUT_SUFFIX = ".cut"  # added to the name of a file that could not be written in full
 
 _to_json = json.JSONEncoder(separators=(",", ":")).encode

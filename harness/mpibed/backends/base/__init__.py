@@ -243,6 +243,10 @@ class Backend(ABC):
         """Return the back end that makes nodes of that system. It is closed with this one."""
         return self
 
+    def run_online(self, script: str) -> bytes:
+        """Run a shell script on the system that nodes are made of, but with a network. Return its output."""
+        raise TestbedError(f"the back end {self.name} has no system of its own")
+
     def doctor(self) -> Diagnosis:
         """Say whether it works, for `mpibed doctor`. This must pull and build nothing."""
         problem = self.unavailable()

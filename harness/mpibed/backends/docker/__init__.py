@@ -108,6 +108,13 @@ class DockerBackend(Backend):
             engine.require_fit(client)
             return image.users_image(client, name)
 
+    def run_online(self, script: str) -> bytes:
+        from mpibed.backends.docker import engine, image
+
+        with engine.connected() as client:
+            engine.require_fit(client)
+            return image.output_of(client, script)
+
     def doctor(self) -> Diagnosis:
         from mpibed.backends.docker import engine, image
 

@@ -154,6 +154,8 @@ class _PythonDeployment(Deployment):
             "OMPI_ALLOW_RUN_AS_ROOT": "1",
             "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
         }
+        if nodes.cluster.scheduler:
+            self._variables["MPIBED_SRUN"] = str(prefix / "bin" / runtime.SRUN)
         if compiles:  # or a program that mpirun does not start itself may get the libmpi of a real Open MPI
             self._variables["LD_LIBRARY_PATH"] = str(prefix / "lib")
 
@@ -185,11 +187,12 @@ class _PythonDeployment(Deployment):
         jobs = self._jobs()
         reports = [job.hang for job in jobs if job.hang is not None]
         faults = [fault for job in jobs for fault in job.faults] + [SLOW_JOB for job in jobs if job.slow]
+        launched = _with_tasks_merged(jobs)
         return Findings(
             job_hung=bool(reports),
             hang_report="\n".join(filter(None, reports)),
-            launches=tuple(Launch(Site.parse(job.site), job.status, bool(job.ranks)) for job in jobs),
-            job=jobs[-1] if jobs else None,
+            launches=tuple(Launch(Site.parse(job.site), job.status, bool(job.ranks)) for job in launched),
+            job=launched[-1] if launched else None,
             signals=frozenset(name for job in jobs for name in job.signals.values()),
             faults=tuple(dict.fromkeys(faults)),
             unmodelled=tuple(dict.fromkeys(what for job in jobs for what in job.unmodelled)),
@@ -218,6 +221,18 @@ class _PythonDeployment(Deployment):
             if node.name == host
         }
         return any(each.status for each in self._nodes.run(asked, HANG_SECONDS).values())
+
+
+def _with_tasks_merged(jobs: Sequence[runtime.Job]) -> list[runtime.Job]:
+    """A singleton among the tasks of srun is no launch of its own. Its facts are those of its task."""
+    launched: list[runtime.Job] = []
+    for job in jobs:
+        if launched and job.singleton and job.site.startswith(runtime.IN_STEP):
+            task = int(job.site.removeprefix(runtime.IN_STEP))
+            launched[-1].ranks[task] = job.ranks.get(0, {}) | launched[-1].ranks.get(task, {})
+        else:
+            launched.append(job)
+    return launched
 
 
 def _numpy_path(nodes: Nodes) -> list[PurePosixPath]:
