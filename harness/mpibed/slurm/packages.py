@@ -13,6 +13,7 @@ import tempfile
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
+from mpibed import backends
 from mpibed.support.errors import Skip, TestbedError
 from mpibed.support.paths import bundled
 from mpibed.support.store import cached, file_damage
@@ -56,7 +57,7 @@ def release_of(directory: Path) -> tuple[int, int]:
 def _sources(machine: str) -> Iterator[tuple[str, Callable[[str], bytes]]]:
     if machine == os.uname().machine and shutil.which("apt-get") and shutil.which("dpkg-deb"):
         yield "With this machine's apt", _unpack_on_host
-    yield "With Docker", _unpack_in_container
+    yield "With Docker", backends.create("docker").run_online
 
 
 def _unpack_on_host(recipe: str) -> bytes:
@@ -75,14 +76,6 @@ def _unpack_on_host(recipe: str) -> bytes:
     if done.returncode:
         raise TestbedError(done.stderr.decode(errors="replace").strip().rpartition("\n")[2])
     return done.stdout
-
-
-def _unpack_in_container(recipe: str) -> bytes:
-    from mpibed.backends.docker import engine, image
-
-    with engine.connected() as client:
-        engine.require_fit(client)
-        return image.output_of(client, recipe)
 
 
 def _extract(archive: bytes, directory: Path) -> None:

@@ -55,6 +55,11 @@ def agent_command(variables: Variables) -> list[str]:
     )
 
 
+def default_command() -> list[str]:
+    """Return the agent that reaches the nodes whatever the variables say."""
+    return [find_executable("ssh", os.environ.get("PATH", os.defpath)) or "ssh"]
+
+
 @step
 def parameter_in_force(parameters: dict[str, Parameter[str]], variables: Variables) -> Parameter[str]:
     """Choose between the plm_rsh and the plm_ssh name of a variable: the one with the stronger source."""

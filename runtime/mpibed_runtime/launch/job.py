@@ -194,10 +194,13 @@ class Universe:
             self.broadcast(("fenced", job.plan.ranks.start, job.records), job.in_fence)
             job.records, job.in_fence = {}, set()
 
-    def _on_started(self, job: RunningJob, host: str) -> None:
+    def _record_placement(self, job: RunningJob, host: str) -> None:
         for placement in job.plan.placements[host]:
             self._trace.fact("host", self.layout.names[host], placement.rank)
             self._trace.fact("cpus", job.plan.cpus_of(placement), placement.rank)
+
+    def _on_started(self, job: RunningJob, host: str) -> None:
+        self._record_placement(job, host)
         job.starting.remove(host)
         if not job.starting:
             job.on_launched(None)

@@ -51,12 +51,14 @@ class JobRequest(NamedTuple):
     timeout: int | None
     #: Places a job's ranks, given each host's topology and, for a spawned job, what runs there already.
     place: Callable[[dict[str, Topology], Options, Occupancy | None], JobMap]
-    local_daemon: DaemonProcess
+    local_daemon: DaemonProcess | None
     daemon_options: list[str]  # for the command line of each daemon on another node
     #: The MCA variables that mpirun does not know. A daemon checks them, as it has the components loaded.
     review: Message
     #: Whether the job is a singleton that runs already, and holds the other end of standard input.
     adopted: bool = False
+    #: Whether real daemons would start through srun, which needs no agent and passes on every variable.
+    in_slurm: bool = False
 
 
 class Launcher:
@@ -113,16 +115,22 @@ class Launcher:
             raise HelpError("sys-limit-files", text)
         # A job on this node alone must work even where there is no launch agent.
         only_local = request.hosts == [request.local_host]
-        command = [] if only_local else agent.agent_command(self._variables)
-        if not request.local_host:  # it was forked before the hosts were known
+        if request.in_slurm:
+            from .slurm import propagated
+
+            command, variables = agent.default_command(), propagated(os.environ)
+        else:
+            command = [] if only_local else agent.agent_command(self._variables)
+            variables = environment.forwarded(os.environ)
+        if request.local_daemon and not request.local_host:  # it was forked before the hosts were known
             request.local_daemon.kill()
         for host in request.hosts:
-            if host == request.local_host:
+            if request.local_daemon and host == request.local_host:
                 process = request.local_daemon
             else:
                 process = DaemonProcess(partial(agent.start_remote, command, host, request.daemon_options))
             self._links[host] = DaemonLink(self._loop, host, process, self._on_message, self._on_lost)
-            self._links[host].send(("setup", self._layout.job_name, environment.forwarded(os.environ)))
+            self._links[host].send(("setup", self._layout.job_name, variables))
 
     def _watch_signals_and_time(self, timeout: int | None) -> None:
         # A signal that the caller ignores, as nohup does with SIGHUP, stays ignored.

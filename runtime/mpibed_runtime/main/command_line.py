@@ -104,20 +104,36 @@ def _carry_out(options: Options, name: str, trace: Trace, local_daemon: DaemonPr
     if not rmaps.launches(options, variables):
         place(dict.fromkeys(names, topology), options, None)
         return 0
-    review = _review(options, variables, trace)
+    unknown = review(options, variables, trace)
     daemon_options = options_for_daemons(node, variables.series.launch)
-    request = JobRequest(names, local, _timeout(options), place, local_daemon, daemon_options, review)
+    request = JobRequest(
+        names, local, _timeout(options), place, local_daemon, daemon_options, unknown, in_slurm=_in_slurm()
+    )
     trace.launcher(node.name)
     return Launcher(options, variables, trace, Layout(name, new_identity())).run(request)
 
 
-def _allocate(options: Options) -> tuple[Variables, list[rmaps.Host]]:
+def launcher_variables(options: Options) -> Variables:
     series = series_of(os.environ)
     node, _ = this_machine()
     environ = environment.for_launcher(options, series)
-    variables = Variables(environ, series, Console(node.name), series.launch.variable_prefixes)
+    return Variables(environ, series, Console(node.name), series.launch.variable_prefixes)
+
+
+def _in_slurm() -> bool:
+    return "SLURM_JOBID" in os.environ
+
+
+def _allocate(options: Options) -> tuple[Variables, list[rmaps.Host]]:
+    node, _ = this_machine()
+    variables = launcher_variables(options)
     local_names = [node.name, *(nic.address.partition("/")[0] for nic in node.nics)]
-    return variables, rmaps.allocate(options, variables, local_names)
+    hosts = rmaps.allocate(options, variables, local_names)
+    if _in_slurm():
+        from mpibed_runtime.launch import slurm
+
+        hosts = slurm.allocated_hosts(hosts, options.programs, node.name, variables.series.launch)
+    return variables, hosts
 
 
 def _names(hosts: list[rmaps.Host]) -> tuple[list[str], str | None]:
@@ -140,7 +156,7 @@ def _place(
     return job
 
 
-def _review(options: Options, variables: Variables, trace: Trace) -> Message:
+def review(options: Options, variables: Variables, trace: Trace) -> Message:
     """Record the MCA variables as the ranks will see them, including any set through -x.
 
     Return the message that has a daemon check the variables that mpirun itself does not know.

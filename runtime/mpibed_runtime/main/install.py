@@ -9,7 +9,7 @@ import shlex
 from collections.abc import Sequence
 from pathlib import Path
 
-from mpibed_runtime.launch.processes import DAEMON, DVM, PYTHONS
+from mpibed_runtime.launch.processes import DAEMON, DVM, PYTHONS, SRUN, TASK
 from mpibed_runtime.main.compiler import LANGUAGES
 
 COMPILERS = tuple(name for names, *_ in LANGUAGES.values() for name in names)
@@ -25,6 +25,8 @@ _COMMANDS = {
     "mpibed-progress": ("hangs", "progress"),
     DAEMON: ("daemon", "main"),
     DVM: ("dvm", "main"),
+    SRUN: ("srun", "main"),
+    TASK: ("task", "main"),
 }
 
 # A file of bin/. It adds the modules to PYTHONPATH only once, however deeply these commands call each other.

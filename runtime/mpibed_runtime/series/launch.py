@@ -24,12 +24,17 @@ class LaunchProfile(NamedTuple):
     spawn_keeps_exports: bool
     tags_spawned_output: bool
     spawn_takes_pmix_keys: bool
+    #: Whether a task of srun with no PMIx server runs as a singleton.
+    has_singleton_tasks: bool
     #: mpirun's exit status for each of these failures.
     not_on_path_status: int
     not_executable_status: int
     bad_directory_status: int
     no_agent_status: int
     timeout_status: int
+    #: The same for a host outside Slurm's allocation. With 0, such a host is passed over.
+    unallocated_host_status: int
+    unallocated_hostfile_status: int
 
 
 V41 = LaunchProfile(
@@ -44,11 +49,14 @@ V41 = LaunchProfile(
     spawn_keeps_exports=True,
     tags_spawned_output=True,
     spawn_takes_pmix_keys=False,
+    has_singleton_tasks=False,
     not_on_path_status=134,
     not_executable_status=132,
     bad_directory_status=135,
     no_agent_status=243,
     timeout_status=110,
+    unallocated_host_status=0,
+    unallocated_hostfile_status=1,
 )
 V50 = LaunchProfile(
     variable_prefixes=("OMPI_MCA_", "PRTE_MCA_"),
@@ -62,9 +70,12 @@ V50 = LaunchProfile(
     spawn_keeps_exports=False,
     tags_spawned_output=False,
     spawn_takes_pmix_keys=True,
+    has_singleton_tasks=True,
     not_on_path_status=66,
     not_executable_status=183,
     bad_directory_status=181,
     no_agent_status=250,
     timeout_status=241,
+    unallocated_host_status=213,
+    unallocated_hostfile_status=250,
 )
