@@ -1,13 +1,15 @@
 """The stacks of ranks that crashed or hung, and of a sanitizer's findings: as data, and as plain text."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
 from itertools import groupby
 from typing import Literal
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from mpibed.support.ranklist import name_ranks
-from mpibed.support.text import one_line, plural, shortened
+from mpibed.support.text import masked, one_line, plural, shortened
 
 RUNTIME = "runtime"  # the `binary` of the Python runtime's own frames
 
@@ -56,7 +58,7 @@ class Stack(Struct, frozen=True, kw_only=True):
     program: str = ""
     thread: bool = False  # it is not the process's main thread
     frames: tuple[Frame, ...] = ()
-    cut: bool = False  # the stack was deeper than this
+    left_out: int = 0  # how many frames are missing from the middle of a very deep stack
     related: tuple[RelatedStack, ...] = ()
 
     @property
@@ -71,9 +73,27 @@ class Stack(Struct, frozen=True, kw_only=True):
         return one_line(f"{who} on {hosts}{more}{thread}: {what[self.kind]}{detail}")
 
     @property
+    def gap(self) -> str:
+        return f"{self.left_out:,} further frames, from the middle of this stack, are left out."
+
+    @property
     def culprit(self) -> Frame | None:
         """The innermost frame of the case's own code, or else the innermost."""
         return next((frame for frame in self.frames if frame.own), next(iter(self.frames), None))
+
+
+def masked_stack(stack: Stack, secrets: Sequence[str]) -> Stack:
+    """Hide what `--env` passed, which may have become part of a path or a name."""
+    hide = partial(masked, secrets=secrets)
+
+    def frames(whole: Iterable[Frame]) -> tuple[Frame, ...]:
+        return tuple(
+            replace(f, function=hide(f.function), file=hide(f.file), binary=hide(f.binary)) for f in whole
+        )
+
+    related = tuple(RelatedStack(each.title, frames(each.frames)) for each in stack.related)
+    texts = {"detail": hide(stack.detail), "program": hide(stack.program)}
+    return replace(stack, **texts, frames=frames(stack.frames), related=related)
 
 
 class Row(Struct):
@@ -121,8 +141,8 @@ def describe(stacks: Iterable[Stack], notes: Iterable[str] = ()) -> str:
 def _lines(stack: Stack) -> Iterator[str]:
     yield stack.heading
     yield from _frame_lines(stack.frames, "  ")
-    if stack.cut:
-        yield "       ... and frames beyond the limit"
+    if stack.left_out:
+        yield f"  {stack.gap}"
     for related in stack.related:
         yield f"  {one_line(related.title)}:"
         yield from _frame_lines(related.frames, "    ")

@@ -1,6 +1,7 @@
 """Keeps a command's output: in memory up to one limit, and in a temporary file up to another."""
 
 import os
+import shutil
 import tempfile
 from typing import BinaryIO
 
@@ -66,6 +67,14 @@ class Capture:
         self._whole[stream].seek(-(limits.OUTPUT_BYTES // 16), os.SEEK_END)
         end = _GAP + self._whole[stream].read()
         return self._starts[stream][: -len(end)] + end
+
+    def copy(self, stream: Stream, file: BinaryIO) -> None:
+        """Write all of a stream to a file."""
+        if stream in self._whole:
+            self._whole[stream].seek(0)
+            shutil.copyfileobj(self._whole[stream], file)
+        else:
+            file.write(self._starts[stream])
 
     def close(self) -> None:
         for file in self._whole.values():

@@ -29,8 +29,17 @@ def check_frames(check: Members, evidence: Evidence) -> Iterator[CheckResult]:
         for name in listed(wanted):
             found, observed = _look_for(name, evidence)
             holds = None if found is None else found == (kind == "contains")
-            texts = (masked(text, evidence.secrets) for text in (to_json(shortened(name, 200)), observed))
-            yield CheckResult(f"frames.{kind}", *texts, holds)
+            expected = to_json(shortened(masked(name, evidence.secrets), 200))
+            yield CheckResult(f"frames.{kind}", expected, masked(observed, evidence.secrets), holds)
+
+
+def sanitizer_finding(evidence: Evidence) -> str | None:
+    """Say what the sanitizer that the user asked for found first."""
+    finding = next((each for each in evidence.stacks if each.kind == "sanitizer"), None)
+    if not finding or not evidence.sanitizing:
+        return None
+    place = f" in {finding.culprit.name} {finding.culprit.place}" if finding.culprit else ""
+    return masked(f"AddressSanitizer reports {finding.cause}{place}", evidence.secrets)
 
 
 def _look_for(name: str, evidence: Evidence) -> tuple[bool | None, str]:
@@ -44,7 +53,7 @@ def _look_for(name: str, evidence: Evidence) -> tuple[bool | None, str]:
         return None, evidence.missing_stacks
     if not stacks:
         return False, "no rank crashed or hung"
-    if "frames.internal" in evidence.unseen and _OF_A_REAL_MPI.match(name):
+    if not evidence.has_internal_frames and _OF_A_REAL_MPI.match(name):
         return None, "the runtime has none of the functions inside a real MPI"
     own = [frame for frame in holders if frame.own]
     if not all(frame.function for frame in own):

@@ -21,7 +21,9 @@ if TYPE_CHECKING:
 
     from .options import Options
 
+OUTPUT_VARIABLE = "MPIBED_OUTPUT"
 MAX_LINE_BYTES = 16 << 20
+_SPARE_BYTES = 256 << 20
 # Enough reads to empty a full pipe. There must be a limit, because some process may keep writing to it.
 _DRAIN_READS = 32
 
@@ -69,6 +71,28 @@ class LineReader:
         if count:
             self._deliver(bytes(self._unfinished[:count]))
             del self._unfinished[:count]
+
+
+def also_kept(deliver: Callable[[bytes], None], job: str, rank: int, fd: int) -> Callable[[bytes], None]:
+    """If the harness wants each rank's output apart, append it to a file of that rank's as well."""
+    directory = os.environ.get(OUTPUT_VARIABLE)
+    if not directory:
+        return deliver
+    path = os.path.join(directory, f"{job}.{rank}.{'stdout' if fd == 1 else 'stderr'}")
+
+    def keep(data: bytes) -> None:
+        with suppress(OSError):
+            disk = os.statvfs(directory)
+            has_room = disk.f_bavail * disk.f_frsize > _SPARE_BYTES  # a full disk would fail the job
+            with open(path if has_room else os.path.join(directory, "cut"), "ab") as file:
+                file.write(data if has_room else b"")
+
+    def keep_and_deliver(data: bytes) -> None:
+        keep(data)
+        deliver(data)
+
+    keep(b"")
+    return keep_and_deliver
 
 
 class Writer:

@@ -23,6 +23,7 @@ from mpibed_runtime.rank.process import build_process, note_end
 from mpibed_runtime.rank.watcher import HangWatcher
 
 _PR_SET_NAME = 15
+_LONGEST_NAME = 249  # of a file in memory
 _strdup = ctypes.CFUNCTYPE(ctypes.c_void_p, ctypes.c_char_p)(("strdup", LIBC))
 
 
@@ -68,7 +69,8 @@ def refuse_without_libpython() -> NoReturn:
 def run(program: CompiledProgram) -> NoReturn:
     """Load a program into this fork of the daemon, and call its `main` as the C library would."""
     _forget_python(program)
-    image = os.memfd_create("program")  # it stays open, since a backtrace reads the file again
+    # It stays open, since a backtrace reads the file again. The harness finds the program by this name.
+    image = os.memfd_create(program.path if len(os.fsencode(program.path)) <= _LONGEST_NAME else "program")
     with open(image, "wb", closefd=False) as file:
         file.write(program.image)
     state.build_process = _join

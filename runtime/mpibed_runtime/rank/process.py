@@ -19,6 +19,7 @@ from mpibed_runtime.pmix.client import Client
 from mpibed_runtime.pmix.connection import SERVER_VARIABLE, connect
 from mpibed_runtime.rank.watcher import HangWatcher
 from mpibed_runtime.series import series_of
+from mpibed_runtime.smsc import base as smsc
 from mpibed_runtime.topology import Topology, TopologyError, from_environment
 from mpibed_runtime.topology.node import NODE_VARIABLE, Node, this_node
 from mpibed_runtime.trace import Trace
@@ -70,6 +71,8 @@ def build_process() -> Process:
         say(framed(error.text))
         raise SystemExit(error.status) from None
     _joined[os.getpid()] = pmix
+    if smsc.AVAILABLE:
+        smsc.allow_peers()  # whatever smsc is selected, so that `gdb -p` works too
     _drive_by_progress(pmix)
     _report_uncaught_exceptions()
     trace = Trace(os.environ, pmix.job_name, pmix.rank)
