@@ -25,7 +25,6 @@ from mpibed.targets.base import Deployment
 from mpibed_runtime.public import OUTPUT_VARIABLE
 
 _NO_RECORD = "It may be linked statically, block or handle the signal, or have lost LD_PRELOAD"
-_GONE = "It had ended, or the launcher killed it first"
 _NOT_SANITIZED = (
     "--sanitize address reached none of the programs that ran. Build them with the MPI's wrappers, such as "
     "mpicc, and leave OMPI_CC and MPICH_CC as they are"
@@ -142,7 +141,8 @@ def _missing(evidence: Evidence, stacks: list[Stack], silent: int) -> str:
         why = "No process can catch that signal" if min(signals) == "SIGKILL" else _NO_RECORD
         return f"the rank that died of {min(signals)} left no stack. {why}"
     if silent:
-        return f"{plural(silent, 'rank')} gave no stack at the hang. {_NO_RECORD if evidence.timed_out else _GONE}"
+        why = _NO_RECORD if evidence.timed_out else "It had ended, or the launcher killed it first"
+        return f"{plural(silent, 'rank')} gave no stack at the hang. {why}"
     if evidence.hang and not any(stack.kind == "hang" for stack in stacks):
         if evidence.timed_out:
             return "no rank was there to give a stack at the timeout"
