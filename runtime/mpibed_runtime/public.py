@@ -4,6 +4,7 @@ from mpibed_runtime.core.progress import SEED_VARIABLE
 from mpibed_runtime.defects.registry import DEFECTS_VARIABLE, Defect, defect_names, load_defect
 from mpibed_runtime.launch.options import Option, Segment, named_hosts, scan
 from mpibed_runtime.launch.processes import SRUN
+from mpibed_runtime.launch.streams import OUTPUT_VARIABLE
 from mpibed_runtime.main.install import COMPILERS, install
 from mpibed_runtime.mca.help import HelpError
 from mpibed_runtime.series import DEFAULT_SERIES, RELEASE_VARIABLE, SERIES, SERIES_VARIABLE
@@ -18,6 +19,7 @@ __all__ = [
     "IN_STEP",
     "NIC_KINDS",
     "NODE_VARIABLE",
+    "OUTPUT_VARIABLE",
     "RELEASE_VARIABLE",
     "SEED_VARIABLE",
     "SERIES",

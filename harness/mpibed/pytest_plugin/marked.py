@@ -18,6 +18,7 @@ import pytest
 from mpibed.cluster import Cluster
 from mpibed.pytest_plugin.session import Settings, chosen_targets, marker_arguments, settings_of, testbed_for
 from mpibed.pytest_plugin.shipping import folder_of, ship
+from mpibed.results.stacks import describe
 from mpibed.running.testbed import Attempt
 from mpibed.support.errors import MpibedError, Skip
 from mpibed.support.ranklist import name_ranks
@@ -117,7 +118,7 @@ def _conclude(attempt: Attempt, reports: Reports, ranks: int) -> None:
         _skip_if_asked(reports, ranks)  # the others may wait for a rank that has left the test
         _fail(f"the job hangs\n\n{seen.hang_report}")
     if seen.signals:
-        _fail(f"a rank died of {', '.join(seen.signals)}\n\n{seen.stderr}")
+        _fail(f"a rank died of {', '.join(seen.signals)}\n\n{describe(seen.stacks)}\n\n{seen.stderr}")
     finished = {
         rank for kind in ("passed", "skipped", "xfailed") for who in reports[kind].values() for rank in who
     }

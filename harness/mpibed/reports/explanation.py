@@ -9,6 +9,7 @@ from mpibed.reports.difference import Difference, Pair, first_difference, mispla
 from mpibed.reports.matrix import outcome_text
 from mpibed.reports.traffic import carried, differing_nics
 from mpibed.results import Decision, NodeLayout, Run
+from mpibed.results.stacks import describe
 from mpibed.support.ranklist import name_ranks
 from mpibed.support.text import one_line, plural
 from mpibed_runtime.topology import format_cpu_list
@@ -30,6 +31,7 @@ def explain(runs: Sequence[Run]) -> str:
         lines += _section("Variables", _variables(run))
         lines += _section("Selections", (line for each in _merged(run) for line in _decision(each)))
         lines += _section("Hang", run.hang_report.splitlines())
+        lines += _section("Stacks", describe(each for each in run.stacks if each.kind != "hang").splitlines())
         if run.unseen:
             lines += _section("Not shown by this target", [", ".join(run.unseen)])
     return "\n".join(lines).strip("\n")

@@ -7,6 +7,7 @@ from markupsafe import Markup
 
 from mpibed.reports import builds, drawing, matrix, sweeps, timeline
 from mpibed.results import Results
+from mpibed.results.stacks import rows
 from mpibed.support.combinations import assignments
 from mpibed.support.ranklist import format_ranks
 from mpibed.support.text import excerpt, plural, printable
@@ -36,6 +37,7 @@ def _template() -> jinja2.Template:
         sweeps=sweeps,
         assignments=assignments,
         builds=builds,
+        stack_rows=rows,
         drawing=drawing,
         timeline=timeline,
         format_ranks=format_ranks,

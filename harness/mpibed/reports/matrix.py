@@ -197,6 +197,7 @@ def outputs(run: Run) -> list[tuple[str, str]]:
     texts = {
         f"{name} (cut at the limit)" if name in run.cut else name: text for name, text in streams.items()
     }
-    if run.hang_report.strip() not in run.stderr:
+    is_the_stacks = run.target_kind == "real" and run.stacks
+    if run.hang_report.strip() not in run.stderr and not is_the_stacks:
         texts["hang"] = run.hang_report
     return [(heading, text) for heading, text in texts.items() if text]

@@ -7,11 +7,13 @@ from click import style, unstyle
 
 from mpibed.reports import builds, matrix, sweeps, timeline
 from mpibed.results import Results, Run
+from mpibed.results.stacks import describe
 from mpibed.support.text import excerpt, one_line, plural, printable
 
 _OUTPUT_CHARACTERS = 4000
 _EXPECTED_WIDTH = 48
 _NAMED_RUNS = 3
+_SHOWN_STACKS = 8
 _COLOURS = {
     "fixed": "green",
     "reproduced": "red",
@@ -39,7 +41,8 @@ def _notes(run: Run) -> Iterator[str]:
 
 def summary(results: Results) -> str:
     runs = results.runs
-    blocks = [*_troubles(runs), "\n".join(_skips(runs)), "\n".join(_builds(runs)), _matrix(runs)]
+    blocks = [*_troubles(runs), *_predicted_stacks(runs)]
+    blocks += ["\n".join(_skips(runs)), "\n".join(_builds(runs)), _matrix(runs)]
     blocks += map(_grid, sweeps.grids(runs))
     blocks.append("\n".join([*map(one_line, matrix.warnings(results)), matrix.totals(results)]))
     return "\n" + "\n\n".join(filter(None, blocks))
@@ -57,6 +60,8 @@ def details(run: Run) -> str:
     for heading, text in matrix.outputs(run):
         shown = printable(excerpt(text, _OUTPUT_CHARACTERS)).removesuffix("\n")
         blocks.append(f"{heading}:\n{indent(shown, '| ', lambda _: True)}")
+    if stacks := _stacks(run):
+        blocks.append(f"stacks:\n{indent(stacks, '  ')}")
     blocks.append(f"rerun: {printable(run.rerun)}")
     return "\n".join(blocks)
 
@@ -72,6 +77,25 @@ def _troubles(runs: Sequence[Run]) -> Iterator[str]:
         also = f" and {plural(len(others), 'other run')}" if others else f": {one_line(first.title)}"
         heading = style(f"{first.status.upper()} {_label(first)}{also}", bold=True)
         yield f"{heading}\n{indent(details(first), '  ')}"
+
+
+def _stacks(run: Run) -> str:
+    more = len(run.stacks) - _SHOWN_STACKS
+    notes = [f"--html and --json have {plural(more, 'more stack')}."] if more > 0 else []
+    return describe(run.stacks[:_SHOWN_STACKS], [*notes, *run.stack_notes])
+
+
+def _predicted_stacks(runs: Sequence[Run]) -> Iterator[str]:
+    """Whoever runs one case wants to see its crash, even if that was predicted. Runs that agree share it."""
+    one_case = len({run.case for run in runs}) == 1
+    groups: dict[str, list[Run]] = {}
+    for run in runs:
+        if not run.troubled and (one_case or run.kept):
+            groups.setdefault(_stacks(run) if one_case else describe([], run.stack_notes), []).append(run)
+    groups.pop("", None)
+    for text, (first, *others) in list(groups.items())[: _NAMED_RUNS if one_case else None]:
+        also = f" and {plural(len(others), 'other run')}" if others else ""
+        yield f"{style(_label(first) + also, bold=True)}\n{indent(text, '  ')}"
 
 
 def _skips(runs: Sequence[Run]) -> Iterator[str]:

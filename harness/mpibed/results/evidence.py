@@ -88,7 +88,9 @@ class Evidence(Findings):
     secrets: tuple[str, ...] = ()  # what `--env` passed, which no report may show
     stacks: tuple[Stack, ...] = ()  # of each thread apart: crashes, hangs, and a sanitizer's findings
     missing_stacks: str = ""  # why some rank that crashed or hung has none
-    stack_notes: tuple[str, ...] = ()
+    stack_notes: tuple[str, ...] = ()  # for the user: what is missing of stacks or kept files, and why
+    has_internal_frames: bool = True  # the target has the functions that are inside a real MPI
+    sanitizing: bool = False  # the user asked for a sanitizer
 
     def with_findings(self, findings: Findings) -> "Evidence":
         """Add what the target found. A run in which any job hung has no exit status."""

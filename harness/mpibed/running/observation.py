@@ -9,6 +9,9 @@ from mpibed.backends.base import Environment
 from mpibed.cluster import Cluster, Node
 from mpibed.results import Bid, CoreLayout, Decision, NicLayout, NodeLayout, Observation, Variable
 from mpibed.results.evidence import Evidence, published
+from mpibed.results.stacks import masked_stack
+from mpibed.running.stacks.merging import merged
+from mpibed.support import limits
 from mpibed.support.text import masked
 from mpibed_runtime import public as runtime
 from mpibed_runtime.topology import Level, Topology
@@ -20,6 +23,10 @@ def observed(
     """Fill in what one attempt showed."""
     job = evidence.job or runtime.Job()
     hide = partial(masked, secrets=evidence.secrets)
+    stacks = merged(evidence.stacks)
+    beyond = [f"These are the first {limits.STACKS} of {len(stacks):,} stacks."] * (
+        len(stacks) > limits.STACKS
+    )
     return msgspec.structs.replace(
         base,
         exit=evidence.exit,
@@ -30,6 +37,8 @@ def observed(
         cut=sorted(evidence.cut),
         signals=sorted(evidence.signals),
         hang_report=hide(evidence.hang_report),
+        stacks=[masked_stack(each, evidence.secrets) for each in stacks[: limits.STACKS]],
+        stack_notes=[*map(hide, evidence.stack_notes), *beyond],
         unseen=sorted(evidence.unseen),
         decisions=_decisions(job),
         variables={

@@ -33,6 +33,7 @@ def stage(
     facts: bool,
     passed: Mapping[str, str] | None,
     shown: Mapping[str, str] | None = None,
+    added: Mapping[str, str] | None = None,
     path: tuple[PurePosixPath, ...] = (),
     last: tuple[PurePosixPath, ...] = (),
 ) -> Environment:
@@ -40,7 +41,7 @@ def stage(
 
     `passed` is added to a clean environment. With None, the caller's whole environment is kept. `path` goes
     on PATH before the target's own directories, and `last` after all others. `shown` is set like `passed`,
-    but its paths are the nodes' own.
+    but its paths are the nodes' own. `added` counts as the target's.
     """
     nodes.put(_hardware(nodes, backend))
     inherited = callers_environment() if passed is None and backend.host_files else {}
@@ -59,6 +60,7 @@ def stage(
     ours = ":".join(map(str, [*path, *deployment.path, *hidden, stand_ins]))
 
     own = {node.name: _own(node.name, nodes, deployment, facts=facts) for node in nodes.cluster.nodes}
+    own = {name: _combined({}, each, dict(added or {})) for name, each in own.items()}
     whole_path = {"PATH": ":".join(filter(None, [ours, users_path, system, *map(str, last)]))}
     nodes.configure({name: _combined(base, each, passed) | whole_path for name, each in own.items()})
     return own[first] | {"PATH": ":".join([ours, system, *map(str, last)])}

@@ -27,9 +27,11 @@ from mpibed.results.faults import FaultEvent
 from mpibed.running.capture import Capture, TooMuchOutput
 from mpibed.running.environment import require_passable, secrets_of
 from mpibed.running.interactive import Shell, wait_at_terminal
+from mpibed.running.keeping import keep
 from mpibed.running.observation import observed
 from mpibed.running.options import PLAIN, Options
 from mpibed.running.shell_traps import script_command, script_files, with_logs
+from mpibed.running.stacks import StackWatch
 from mpibed.running.staging import stage, working_directory
 from mpibed.running.traffic import Meter
 from mpibed.running.waiting import ScriptWait, Slow
@@ -154,7 +156,9 @@ class Testbed:
         """
         with self._start() as nodes, closing(Capture()) as capture:
             meter = Meter(nodes, metered)
-            deployment, scheduler, environment = self._set_up(nodes, script, files, options, meter.path)
+            deployment, scheduler, watch, environment = self._set_up(
+                nodes, script, files, options, meter.path
+            )
             if prepare:
                 prepare(nodes)
             sink = partial(_tee, capture, options.on_output) if options.on_output else capture
@@ -179,7 +183,11 @@ class Testbed:
                 cut_short = cut_short or _STOPPED_WHILE_BUSY
             if cut_short:
                 evidence = replace(evidence, hang=False, faults=evidence.faults or (cut_short,))
+            evidence = watch.with_stacks(evidence)
             nodes.kill()
+            if options.keep:
+                notes = keep(options.keep, nodes, capture, evidence, watch)
+                evidence = replace(evidence, stack_notes=(*evidence.stack_notes, *notes))
             yield Attempt(evidence, self._observed(evidence, environment, deployment), nodes, deployment)
 
     def _set_up(
@@ -189,12 +197,13 @@ class Testbed:
         files: Mapping[PurePosixPath, str | bytes | Path],
         options: Options,
         path: Sequence[PurePosixPath],
-    ) -> tuple[Deployment, Scheduler, Environment]:
+    ) -> tuple[Deployment, Scheduler, StackWatch, Environment]:
         """Give fresh nodes all that a script needs. `path` goes first on PATH."""
         nodes.put(working_directory(files, nodes.home) | script_files(nodes, script))
         stand_ins = StandIns.for_script(nodes, script, files)
         compiles = self._needs.compiles or stand_ins.are_named or may_compile(script, files)
         deployment = self.target.deploy(replace(self._needs, compiles=compiles), nodes, facts=True)
+        watch = StackWatch(nodes, self.backend, deployment, options, compiles=compiles)
         scheduler = scheduler_of(nodes)
         path, last = (*path, *stand_ins.path_before, *scheduler.path), stand_ins.path_after
         environment = stage(
@@ -204,12 +213,13 @@ class Testbed:
             facts=True,
             passed=self._env,
             shown=options.variables,
+            added=watch.variables,
             path=path,
             last=last,
         )
         stand_ins.install()
         scheduler.start()
-        return deployment, scheduler, environment
+        return deployment, scheduler, watch, environment
 
     def shell(
         self,

@@ -28,6 +28,8 @@ OUTPUT_BYTES = 16 * MIB  # of a stream that results keep
 JUDGED_BYTES = 1024 * MIB  # of a stream that checks see
 PATTERN_BYTES = 256 * MIB  # of a stream that `matches` searches
 PATTERN_SECONDS = 5  # of CPU time, for one `matches` on one stream
+STACKS = 64  # different ones that a run's results keep
+KEEP_BYTES = 8192 * MIB  # of the working files that `--keep` saves for one run
 
 # For results, in bytes of JSON.
 KEPT_BYTES = 128 * MIB  # of all the runs of one `mpibed run`

@@ -17,7 +17,7 @@ from mpibed.targets._real.forge.installed import ForgeTarget, size_text
 from mpibed.targets.base import Target
 
 _NEAREST = 2  # on each side
-_HOST_PROGRAMS = {"gcc": "real MPIs outside Docker", "gdb": "stacks when a real MPI hangs"}
+_HOST_PROGRAMS = {"gcc": "real MPIs and stacks outside Docker", "gdb": "core files that the kernel withholds"}
 _FORMS = {
     "openmpi@RELEASE": "a real Open MPI, from conda-forge",
     "openmpi@RANGE": "each release in a range, such as 'openmpi@>=5.0'",

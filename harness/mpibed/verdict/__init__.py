@@ -20,6 +20,7 @@ from mpibed.results.evidence import Evidence
 from mpibed.support.errors import Skip, TestbedError
 from mpibed.verdict.checks import all_hold, evaluate, with_implied
 from mpibed.verdict.faults import require_injected, without_asked_kills
+from mpibed.verdict.frames import sanitizer_finding
 from mpibed.verdict.jobs import hidden_failure, never_started, no_job_hangs, unexplained_kill, unfinished_job
 from mpibed.verdict.naming import Wording
 from mpibed.verdict.setup_failures import NOT_COMPILED, setup_failures
@@ -71,6 +72,8 @@ def judge(case: Case, evidence: Evidence, try_target: Callable[[], str | None] =
         symptom = evaluate(case.symptom, evidence) if case.symptom else []
         expect = evaluate(with_implied(case.expect), evidence)
         outcome, reason = _outcome(symptom, expect)
+        if outcome in ("fixed", "unexpected", "skipped") and (finding := sanitizer_finding(evidence)):
+            outcome, reason = "unexpected", finding
         outcome, reason = _confirmed(case, evidence, outcome, reason, try_target)
         if outcome != "skipped":  # last, since a job that did not compile prints no text for --when
             require_injected(evidence)

@@ -9,7 +9,6 @@ import signal
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from functools import partial
 from typing import Any, NamedTuple, NoReturn
 
 from mpibed_runtime.launch.hangs import activity
@@ -30,7 +29,7 @@ from .environment import for_rank
 from .processes import DESCRIBE_SIGNAL, allow_descriptors
 from .ranks import ForkedProgram, ProgramSettings, RankProcess, RankProgram
 from .session import Session
-from .streams import LineReader, say
+from .streams import LineReader, also_kept, say
 
 ALLOW_ROOT = "--allow-run-as-root"
 
@@ -87,6 +86,7 @@ class Daemon:
         self._loop = Loop()
         self._decoder = MessageDecoder()
         self._host = os.uname().nodename
+        self._job_name = ""
         self._trace: Trace | None = None
         self._session: Session | None = None
         self._server: Server
@@ -198,7 +198,7 @@ class Daemon:
     def _set_up(self, job_name: str, environment: dict[str, str]) -> None:
         os.environ.update(environment)
         node, topology = self._services.prepare()
-        self._host = node.name
+        self._host, self._job_name = node.name, job_name
         self._trace = Trace(os.environ, job_name, f"daemon-{node.name}")
         self._send(("ready", node.name, topology.encode()))
 
@@ -253,14 +253,16 @@ class Daemon:
     def _adopt(self, rank: int, started: RankProcess, whole_lines: bool) -> None:
         self._running[started.pid] = rank
         self._readers[rank] = [
-            LineReader(self._loop, fd, whole_lines, partial(self._send_output, rank, number))
+            LineReader(self._loop, fd, whole_lines, self._output_of(rank, number))
             for number, fd in started.outputs.items()
         ]
         if started.input is not None:
             self._feeds.append(Outlet(self._loop, started.input, lambda: self._send(("stdin-taken",))))
 
-    def _send_output(self, rank: int, number: int, data: bytes) -> None:
-        self._send(("output", rank, number, data))
+    def _output_of(self, rank: int, number: int) -> Callable[[bytes], None]:
+        return also_kept(
+            lambda data: self._send(("output", rank, number, data)), self._job_name, rank, number
+        )
 
     def _reap(self) -> None:
         for pid in list(self._running):

@@ -2,7 +2,6 @@
 
 import math
 import re
-from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from itertools import zip_longest
 from pathlib import Path
@@ -19,19 +18,6 @@ from mpibed.targets._real.progress import ProgressSample, take_sample, was_busy_
 from mpibed.targets._real.records import read_deaths, read_failures, read_jobs, read_ranks, read_starts
 from mpibed.targets.base import KILLED_LAUNCHER, SLOW_JOB, Deployment
 
-# Arguments are pairs of rank and process id. Each stack is printed whole, as soon as it is complete.
-_STACKS = """
-unset LD_PRELOAD DEBUGINFOD_URLS
-command -v gdb >/dev/null || { echo "No stacks of the ranks on $(hostname): gdb is not installed."; exit; }
-while [ $# -gt 0 ]; do
-    [ -d "/proc/$2" ] && printf 'Rank %s on %s:\\n%s\\n' "$1" "$(hostname)" \\
-        "$(gdb -nx -batch -p "$2" -ex 'backtrace 24' 2>&1 | grep -E '^#|^ptrace')" &
-    shift 2
-done
-wait
-"""
-_STACKS_PER_NODE = 4
-
 
 class ProbedDeployment(Deployment):
     case_variables = ("HWLOC_XMLFILE",)
@@ -47,15 +33,6 @@ class ProbedDeployment(Deployment):
     def progressed(self) -> bool:
         before, self._sample = self._sample, take_sample(self._nodes)
         return self._sample.is_ahead_of(before)
-
-    def hang_commands(self) -> Mapping[str, Sequence[str]]:
-        ranks = read_ranks(self._nodes.get(self._nodes.trace))
-        commands: dict[str, list[str]] = {}
-        for host in {node.name for node in self._nodes.cluster.nodes} & {rank.host for rank in ranks}:
-            here = [rank for rank in ranks if rank.host == host][-_STACKS_PER_NODE:]
-            pairs = [str(number) for rank in here for number in (rank.rank, rank.pids[-1])]
-            commands[host] = ["sh", "-c", _STACKS, "sh", *pairs]
-        return commands
 
     def findings(self, stdout: str, stderr: str) -> Findings:
         trace = self._nodes.get(self._nodes.trace)

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from mpibed.support.errors import TestbedError
+from mpibed.support.signals import signal_name
 
 Process = tuple[str, int]  # a host and a process id
 
@@ -52,7 +53,7 @@ def _read_rank(path: Path) -> RankLog | None:
 def read_deaths(trace: Path) -> dict[Process, str]:
     """Return the signal that ended each process, unless its parent sent it."""
     names = (path.stem.rsplit(".", 2) for path in trace.glob("*.death"))
-    return {(host, int(pid)): _SIGNALS.get(int(number), f"SIG{number}") for host, pid, number in names}
+    return {(host, int(pid)): signal_name(int(number)) for host, pid, number in names}
 
 
 def read_failures(trace: Path) -> set[Process]:
@@ -103,11 +104,3 @@ def _process(path: Path) -> Process:
 def read_starts(trace: Path, role: Literal["launcher", "daemon"]) -> dict[Process, int]:
     """Return when each mpirun, or each daemon, started."""
     return {_process(path): int(path.read_text() or 0) for path in trace.glob(f"*.{role}")}
-
-
-# The nodes' numbers are Linux's, whatever the host is.
-_SIGNAL_NAMES = (
-    "HUP INT QUIT ILL TRAP ABRT BUS FPE KILL USR1 SEGV USR2 PIPE ALRM TERM STKFLT CHLD CONT STOP TSTP "
-    "TTIN TTOU URG XCPU XFSZ VTALRM PROF WINCH IO PWR SYS"
-)
-_SIGNALS = {number: f"SIG{name}" for number, name in enumerate(_SIGNAL_NAMES.split(), start=1)}

@@ -1,13 +1,11 @@
 """MPICH under Hydra gives the same kinds of evidence as Open MPI."""
 
-import shutil
-
 import pytest
 
 from mpibed.case.loading import load_case
 from mpibed.reports.terminal import details
 from mpibed.support.paths import bundled
-from tests.harness.backends.availability import missing, need
+from tests.harness.backends.availability import need
 from tests.harness.support import run_of, run_once
 
 pytestmark = pytest.mark.releases
@@ -45,12 +43,10 @@ def test_a_failure_that_the_status_hides_is_not_a_pass(failure, after):
 
 
 def test_a_hang_keeps_the_stacks():
-    if not shutil.which("gdb"):
-        missing("gdb is not installed")
     waiting = "MPI_Probe(0, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE)"
     run = run_c(waiting, "timeout: 12\nsymptom: {hang: true}")
     assert run.outcome == "reproduced", details(run)
-    assert ("Rank 3 on n2" in run.hang_report, run.hang_report.count("MPI_Probe ()") >= 4) == (True, True)
+    assert ("Ranks 0-3 on n1, n2" in run.hang_report, run.hang_report.count("MPI_Probe")) == (True, 1)
 
 
 def test_a_python_job_that_goes_on_calling_mpi_is_slow_and_not_hung(mpi):

@@ -2,7 +2,6 @@
 
 import os
 import platform
-import shutil
 import signal
 import subprocess
 from collections import Counter
@@ -12,7 +11,7 @@ from packaging.version import Version
 
 from mpibed.support.paths import bundled
 from mpibed.targets._real.forge.install import install_release
-from tests.harness.backends.availability import missing, need
+from tests.harness.backends.availability import need
 from tests.harness.support import MPIBED, WRAPPED_KILL, runs_in
 
 pytestmark = pytest.mark.releases
@@ -131,12 +130,10 @@ def test_a_signal_counts_under_a_wrapper_script(real, release):
 
 
 def test_a_hang_keeps_the_stacks(real):
-    if not shutil.which("gdb"):
-        missing("gdb is not installed")
     script = "mpirun --host n1,n2 python -c 'from mpi4py import MPI; MPI.COMM_WORLD.Probe()'"
     report = real(script, "4.1.5", cluster={"nodes": 2}, timeout=8, check=False).hang_report
-    assert "Rank 1 on n2" in report
-    assert report.count("PMPI_Probe") == 2
+    assert "Ranks 0-1 on n1, n2" in report
+    assert report.count("PMPI_Probe") == 1
 
 
 def test_a_missing_component_is_a_skip(mpibed, tmp_path):

@@ -15,7 +15,7 @@ import sys
 
 # The agent's own, and what mpibed's scripts call. A node's own programs of these names come first on PATH.
 _PROGRAMS = """ip bridge bash gdb env cat ln mkdir find grep head tail sleep timeout hostname readlink sed
-    sort test"""
+    sort test addr2line"""
 _UNUSED_MODULES = ("site-packages", "test", "config-*", "ensurepip", "idlelib", "lib2to3", "sitecustomize.py")
 # The libraries of `images/preload` ask for these, although no program may.
 _FOR_PRELOADING = ("libdl.so.2", "libpthread.so.0")
