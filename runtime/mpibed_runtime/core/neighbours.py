@@ -8,6 +8,7 @@ from collections.abc import Iterator, Sequence
 
 from mpibed_runtime.core.errors import ErrorClass, MpiError
 from mpibed_runtime.core.request import PROC_NULL
+from mpibed_runtime.mca.step import step
 
 
 class Cartesian:
@@ -95,13 +96,14 @@ def balanced_dims(nodes: int, dims: Sequence[int]) -> list[int]:
     if nodes < 1 or min(dims, default=0) < 0 or nodes % fixed or (not free and fixed != nodes):
         raise MpiError(ErrorClass.DIMS, f"{nodes} ranks do not fill a grid of {list(dims)}")
     # Give each prime factor, largest first, to the dimension that is smallest so far.
-    for factor in sorted(_prime_factors(nodes // fixed), reverse=True):
+    for factor in sorted(prime_factors(nodes // fixed), reverse=True):
         free[free.index(min(free))] *= factor
     free.sort()  # `pop` then hands out the largest first, as the standard asks
     return [extent or free.pop() for extent in dims]
 
 
-def _prime_factors(number: int) -> Iterator[int]:
+@step
+def prime_factors(number: int) -> Iterator[int]:
     factor = 2
     while factor * factor <= number:
         while number % factor == 0:

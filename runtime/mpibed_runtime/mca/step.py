@@ -7,6 +7,7 @@ Callers call the step as they would the function, and know nothing of defects.
 """
 
 from collections.abc import Callable
+from functools import update_wrapper
 from types import MethodType
 from typing import Any, Concatenate, Generic, ParamSpec, Self, TypeVar, overload
 
@@ -19,10 +20,10 @@ class Step(Generic[P, R]):
     """`correct` is the function as written, which a replacement may still call. `current` is what runs."""
 
     def __init__(self, correct: Callable[P, R]) -> None:
+        update_wrapper(self, correct)
         self.name = f"{correct.__module__.removeprefix('mpibed_runtime.')}.{correct.__qualname__}"
         self.correct = correct
         self.current = correct
-        self.__doc__ = correct.__doc__
 
     def __call__(self, *args: P.args, **kwargs: P.kwargs) -> R:
         return self.current(*args, **kwargs)

@@ -22,11 +22,12 @@ def test_every_defect_has_a_case():
 @pytest.mark.parametrize("case", [case for case in CASES if case.defect], ids=lambda case: case.name)
 def test_a_case_and_its_defect_agree_on_the_releases(case):
     """A rejected fix was in no release, though the case that catches it may catch the original bug too."""
-    affected = list(load_defect(case.defect).affected) or case.affected
+    predicted = by_family(case.affected).get("openmpi", [])
+    affected = list(load_defect(case.defect).affected) or predicted
     required = by_family(case.requires.release).get("openmpi", ">=0")
     for release in RELEASES["openmpi"]:
         if str(release).startswith(case.series) and in_ranges(release, required):
-            assert in_ranges(release, case.affected) == in_ranges(release, affected), release
+            assert in_ranges(release, predicted) == in_ranges(release, affected), release
 
 
 class Greeter:
