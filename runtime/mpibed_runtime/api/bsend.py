@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from mpibed_runtime.core.communicator import Communicator
 
 BSEND_OVERHEAD = 128
-_EAGER_BYTES = 4000  # Open MPI sends this much at once, and needs no buffer for it
+EAGER_BYTES = 4000  # Open MPI sends this much at once, and needs no buffer for it
 
 
 class SendBuffer:
@@ -46,7 +46,7 @@ class SendBuffer:
     def send(self, data: bytes | memoryview, dest: int, tag: int, comm: Communicator) -> core.Request:
         if dest == core.PROC_NULL:
             return core.COMPLETED
-        needed = len(data) + BSEND_OVERHEAD if len(data) > _EAGER_BYTES else 0
+        needed = len(data) + BSEND_OVERHEAD if len(data) > EAGER_BYTES else 0
 
         def release(request: core.Request) -> None:
             self._waiting.discard(request)

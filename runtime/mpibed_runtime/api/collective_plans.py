@@ -17,6 +17,7 @@ from mpibed_runtime.coll.algorithms.buffers import blocks
 from mpibed_runtime.core.collectives import NOTHING, ROOT, allgathered
 from mpibed_runtime.core.errors import ErrorClass, MpiError
 from mpibed_runtime.core.request import PROC_NULL
+from mpibed_runtime.mca.step import step
 
 if TYPE_CHECKING:
     from mpibed_runtime.core.communicator import Communicator as Comm
@@ -216,11 +217,16 @@ def allreduce(comm: Comm, sendbuf: Any, recvbuf: Any, op: Op = SUM) -> Collectiv
     return plan
 
 
+@step
+def check_root_buffers(plan: CollectivePlan) -> None:
+    _refuse_alias(plan, 1, ErrorClass.ARG)
+
+
 def reduce(comm: Comm, sendbuf: Any, recvbuf: Any, op: Op = SUM, root: int = 0) -> CollectivePlan:
     root, is_root, has_block = roles(comm, root)
     if is_root and has_block:
         plan = scan(comm, sendbuf, recvbuf, op)
-        _refuse_alias(plan, 1, ErrorClass.ARG)
+        check_root_buffers(plan)
         return plan._replace(arguments=(*plan.arguments, root))
     if is_root:
         receive = region(recvbuf, True)

@@ -17,6 +17,7 @@ from mpibed_runtime.core import datatype as core
 from mpibed_runtime.core.datatype import constructors as build
 from mpibed_runtime.core.datatype.constructors import ORDER_C
 from mpibed_runtime.core.errors import ErrorClass, MpiError
+from mpibed_runtime.mca.step import step
 
 # For each combiner, in Open MPI's numbering: its arguments, in the order of MPI_Type_get_contents.
 # "#name" is the length of a list, and "@name" goes among the addresses.
@@ -50,9 +51,14 @@ _F90_KINDS = {
 }
 
 
+@step
+def fortran_kinds(combiner: str) -> list[tuple[int, int, str]]:
+    return _F90_KINDS[combiner]
+
+
 @cache
 def _f90_type(combiner: str, precision: int, exponents: int) -> DatatypeObject:
-    for most_precision, most_exponents, name in _F90_KINDS[combiner]:
+    for most_precision, most_exponents, name in fortran_kinds(combiner):
         if precision <= most_precision and exponents <= most_exponents:
             arguments = {"r": exponents} if combiner == "F90_INTEGER" else {"p": precision, "r": exponents}
             return DatatypeObject(core.PREDEFINED[name], combiner, None, arguments)

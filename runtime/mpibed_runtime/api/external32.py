@@ -8,6 +8,7 @@ from typing import Any
 
 from mpibed_runtime.core.datatype import Typemap
 from mpibed_runtime.core.errors import ErrorClass, MpiError
+from mpibed_runtime.mca.step import step
 
 _NARROWED = {"MPI_LONG": "i", "MPI_UNSIGNED_LONG": "I", "MPI_WCHAR": "H"}
 _NATIVE = {"c": "B", "w": "I", "F": "f", "D": "d", "G": "g"}  # a complex value is two real ones
@@ -21,13 +22,19 @@ def check_name(datarep: str) -> None:
         raise MpiError(ErrorClass.UNSUPPORTED_DATAREP, f"{datarep!r} is not 'external32'")
 
 
+@step
+def external_code(basic: Typemap, native: str) -> str:
+    """Give the NumPy type character of a basic type in external32, given its native one."""
+    return _NARROWED.get(basic.name, native)
+
+
 def _runs(datatype: Typemap, count: int) -> Iterator[tuple[Any, Any, int]]:
     """Yield the native and the external NumPy type of each run of values, and the run's length."""
     import numpy as np
 
     for basic, repeats in datatype.signature_of(count):
         native = np.dtype(_NATIVE.get(basic.code, basic.code))
-        external = f"V{_QUAD_BYTES}" if native.char == "g" else ">" + _NARROWED.get(basic.name, native.char)
+        external = f"V{_QUAD_BYTES}" if native.char == "g" else ">" + external_code(basic, native.char)
         yield native, np.dtype(external), repeats * basic.size // native.itemsize
 
 

@@ -6,6 +6,7 @@ A ready send is an ordinary send, as in Open MPI.
 from __future__ import annotations
 
 import warnings
+from collections.abc import Callable
 from typing import Any
 
 from mpibed_runtime.api.arguments import c_int
@@ -23,6 +24,7 @@ from mpibed_runtime.api.status import Status
 from mpibed_runtime.core import request as core
 from mpibed_runtime.core.errors import ErrorClass, MpiError
 from mpibed_runtime.core.request import ANY_SOURCE, ANY_TAG, PROC_NULL
+from mpibed_runtime.mca.step import step
 
 Data = bytes | memoryview
 
@@ -43,6 +45,12 @@ def _finish(request: core.Request, status: Status | None) -> None:
         core.wait_all((request,))
         status._fill(request)
     request.wait()
+
+
+@step
+def loader_for_starts(mode: str, items: BufferRegion) -> Callable[[], Data]:
+    """Give the function that yields a persistent send's data at each start."""
+    return items.load
 
 
 class PointToPoint(CommBase):
@@ -195,11 +203,11 @@ class PointToPoint(CommBase):
         return None if matched is None else Message._matched(self, matched, status)
 
     def _send_init(self, mode: str, buf: Any, dest: int, tag: int) -> Prequest:
-        items = region(_for(dest, buf))
+        load = loader_for_starts(mode, region(_for(dest, buf)))
         # Send through a copy of this handle, since the program may free this one before the request.
         send = getattr(self._wrap(self._object), mode)
         self._to(dest, tag)  # report a bad rank or tag now, and not at Start
-        return Prequest._wrap(PersistentObject(lambda: send(items.load(), dest, tag), self))
+        return Prequest._wrap(PersistentObject(lambda: send(load(), dest, tag), self))
 
     def Send_init(self, buf: Any, dest: int, tag: int = 0) -> Prequest:
         return self._send_init("_standard", buf, dest, tag)

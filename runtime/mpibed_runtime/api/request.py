@@ -114,44 +114,44 @@ class Request(Handle[RequestObject]):
 
     @classmethod
     def Waitany(cls, requests: Sequence[Request], status: Status | None = None) -> int:
-        return _any(requests, status, core.wait_some, Request._retire)[0]
+        return take_any(requests, status, core.wait_some, Request._retire)[0]
 
     @classmethod
     def Testany(cls, requests: Sequence[Request], status: Status | None = None) -> tuple[int, bool]:
-        return _any(requests, status, core.test_some, Request._retire)[:2]
+        return take_any(requests, status, core.test_some, Request._retire)[:2]
 
     @classmethod
     def Get_status_any(cls, requests: Sequence[Request], status: Status | None = None) -> tuple[int, bool]:
-        return _any(requests, status, core.test_some, Request._peek)[:2]
+        return take_any(requests, status, core.test_some, Request._peek)[:2]
 
     @classmethod
     def waitany(cls, requests: Sequence[Request], status: Status | None = None) -> tuple[int, Any]:
-        index, _, received = _any(requests, status, core.wait_some, Request._retire_object)
+        index, _, received = take_any(requests, status, core.wait_some, Request._retire_object)
         return index, received
 
     @classmethod
     def testany(cls, requests: Sequence[Request], status: Status | None = None) -> tuple[int, bool, Any]:
-        return _any(requests, status, core.test_some, Request._retire_object)
+        return take_any(requests, status, core.test_some, Request._retire_object)
 
     @classmethod
     def Waitall(cls, requests: Sequence[Request], statuses: Statuses = None) -> bool:
-        return _all(requests, statuses, _wait_all, Request._retire)[0]
+        return take_all(requests, statuses, _wait_all, Request._retire)[0]
 
     @classmethod
     def Testall(cls, requests: Sequence[Request], statuses: Statuses = None) -> bool:
-        return _all(requests, statuses, core.test_all, Request._retire)[0]
+        return take_all(requests, statuses, core.test_all, Request._retire)[0]
 
     @classmethod
     def Get_status_all(cls, requests: Sequence[Request], statuses: Statuses = None) -> bool:
-        return _all(requests, statuses, core.test_all, Request._peek)[0]
+        return take_all(requests, statuses, core.test_all, Request._peek)[0]
 
     @classmethod
     def waitall(cls, requests: Sequence[Request], statuses: Statuses = None) -> list[Any] | None:
-        return _all(requests, statuses, _wait_all, Request._retire_object)[1]
+        return take_all(requests, statuses, _wait_all, Request._retire_object)[1]
 
     @classmethod
     def testall(cls, requests: Sequence[Request], statuses: Statuses = None) -> tuple[bool, list[Any] | None]:
-        return _all(requests, statuses, core.test_all, Request._retire_object)
+        return take_all(requests, statuses, core.test_all, Request._retire_object)
 
     @classmethod
     def Waitsome(cls, requests: Sequence[Request], statuses: Statuses = None) -> list[int] | None:
@@ -209,7 +209,8 @@ def _wait_all(pending: Sequence[core.Request]) -> bool:
     return True
 
 
-def _any(
+@step
+def take_any(
     requests: Sequence[Request], status: Status | None, select: Select, take: Take
 ) -> tuple[int, bool, Any]:
     """Take one request that is done. Give its index, whether the call is complete, and what `take` gave."""
@@ -224,7 +225,8 @@ def _any(
         raise RequestError(error, requests[done[0]], error) from None
 
 
-def _all(
+@step
+def take_all(
     requests: Sequence[Request],
     statuses: Statuses,
     are_done: Callable[[Sequence[core.Request]], bool],

@@ -18,6 +18,7 @@ from mpibed_runtime.api.win_access import OneSided, WinObject
 from mpibed_runtime.core.errors import ErrorClass, MpiError
 from mpibed_runtime.core.memory import address_of
 from mpibed_runtime.core.request import PROC_NULL
+from mpibed_runtime.mca.step import step
 from mpibed_runtime.mpi.window import (
     MODE_NOCHECK,
     MODE_NOPRECEDE,
@@ -58,6 +59,11 @@ WIN_FLAVOR = WIN_CREATE_FLAVOR
 WIN_FLAVOR_CREATE, WIN_FLAVOR_ALLOCATE, WIN_FLAVOR_DYNAMIC, WIN_FLAVOR_SHARED = map(int, Flavor)
 WIN_UNIFIED, WIN_SEPARATE = 0, 1
 LOCK_EXCLUSIVE, LOCK_SHARED = 1, 2
+
+
+@step
+def base_address(window: Window) -> int:
+    return address_of(window.module.memory)
 
 
 class Win(OneSided, HasAttributes[WinObject], HasErrhandler[WinObject], HasName[WinObject], Exporter):
@@ -125,7 +131,7 @@ class Win(OneSided, HasAttributes[WinObject], HasErrhandler[WinObject], HasName[
     def _predefined_attributes(self) -> Mapping[int, Any]:
         window = self._window
         return {
-            WIN_BASE: address_of(window.module.memory),
+            WIN_BASE: base_address(window),
             WIN_SIZE: len(window.module.memory),
             WIN_DISP_UNIT: window.module.regions[window.comm.rank].disp_unit,
             WIN_CREATE_FLAVOR: int(window.flavor),

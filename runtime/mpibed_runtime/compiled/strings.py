@@ -8,6 +8,12 @@ from itertools import count, takewhile
 
 from mpibed_runtime.compiled.memory import SPACE
 from mpibed_runtime.core.errors import ErrorClass, MpiError
+from mpibed_runtime.mca.step import step
+
+
+@step
+def fortran_string(data: bytes, length: int) -> bytes:
+    return data.ljust(length)[:length]
 
 
 class Text:
@@ -24,7 +30,7 @@ class Text:
     def set(self, text: str, most: int | None = None) -> int:
         """Store the text, cut to `most` bytes, and return its whole length."""
         whole = os.fsencode(text)
-        data = whole[:most] + b"\0" if self.length is None else whole[:most].ljust(self.length)[: self.length]
+        data = whole[:most] + b"\0" if self.length is None else fortran_string(whole[:most], self.length)
         SPACE[self._checked() : self.address + len(data)] = data
         return len(whole)
 

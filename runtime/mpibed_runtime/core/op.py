@@ -14,6 +14,7 @@ from typing import Any, NamedTuple
 
 from mpibed_runtime.core.datatype import PREDEFINED, Typemap
 from mpibed_runtime.core.errors import ErrorClass, MpiError
+from mpibed_runtime.mca.step import step
 
 Apply = Callable[[memoryview, memoryview], None]
 
@@ -91,7 +92,7 @@ def reduction(op_name: str, datatype_name: str) -> Reduction:
         return Reduction(datatype.size, False, lambda source, target: None)
     if datatype.family not in op.families:
         raise MpiError(ErrorClass.OP, f"{op.name} is not defined on {datatype.name}")
-    bind = _on_pairs if datatype.family == "pair" else _on_numbers
+    bind = _on_pairs if datatype.family == "pair" else on_numbers
     return Reduction(datatype.size, True, bind(op, datatype))
 
 
@@ -99,7 +100,8 @@ def _replace(source: memoryview, target: memoryview) -> None:
     target[:] = source
 
 
-def _on_numbers(op: PredefinedOp, datatype: Typemap) -> Apply:
+@step
+def on_numbers(op: PredefinedOp, datatype: Typemap) -> Apply:
     code: Any = datatype.code.replace("c", "b")
 
     def with_numpy(source: memoryview, target: memoryview) -> None:

@@ -32,6 +32,7 @@ from mpibed_runtime.io.base.module import Transfer
 from mpibed_runtime.io.base.selection import select_io
 from mpibed_runtime.io.base.view import View
 from mpibed_runtime.launch.hangs.activity import FINISHED
+from mpibed_runtime.mca.step import step
 from mpibed_runtime.mpi import communicators
 
 
@@ -82,19 +83,25 @@ class File:
 
     def set_view(self, displacement: int, etype: Typemap, filetype: Typemap) -> None:
         view = View(displacement, etype, filetype)
-        if displacement == DISPLACEMENT_CURRENT:
-            if not self.amode & MODE_SEQUENTIAL:
-                raise MpiError(ErrorClass.DISP, "DISPLACEMENT_CURRENT needs a file with MODE_SEQUENTIAL")
-            view.displacement = self.view.offset_of(self.claim_in_order(0))
+        view.displacement = self.start_of_view(displacement)
         self.comm.coll.ibarrier().wait()  # no rank uses the shared pointer of the old view any more
         self.module.seek_shared(0)
         self.view, self.position = view, 0
+
+    @step
+    def start_of_view(self, displacement: int) -> int:
+        if displacement != DISPLACEMENT_CURRENT:
+            return displacement
+        if not self.amode & MODE_SEQUENTIAL:
+            raise MpiError(ErrorClass.DISP, "DISPLACEMENT_CURRENT needs a file with MODE_SEQUENTIAL")
+        return self.view.offset_of(self.claim_in_order(0))
 
     def byte_offset(self, offset: int) -> int:
         if offset < 0:
             raise MpiError(ErrorClass.ARG, f"the offset {offset} is negative")
         return self.view.offset_of(offset * self.view.unit)
 
+    @step
     def seek(self, offset: int, whence: int) -> None:
         self.position = self._sought(offset, whence, self.position)
 

@@ -5,6 +5,7 @@ from mpibed_runtime.coll.algorithms.buffers import blocks, copied, deliver, scra
 from mpibed_runtime.coll.base.schedule import Channel, Schedule
 from mpibed_runtime.core.collectives import NOTHING, Views
 from mpibed_runtime.core.errors import ErrorClass, MpiError
+from mpibed_runtime.mca.step import step
 
 
 def _only_peer(channel: Channel) -> int:
@@ -45,8 +46,8 @@ def neighbour_allgatherv(channel: Channel, send: memoryview, recvs: Views) -> Sc
     yield channel.recv(recvs[rank ^ 1], rank ^ 1), channel.send(recvs[rank], rank ^ 1)
     latest = own_pair = rank - rank % 2
     side = 1 if rank % 2 else -1
-    for step in range(1, size // 2):
-        peer, incoming = (rank + side) % size, (own_pair + side * 2 * ((step + 1) // 2)) % size
+    for turn in range(1, size // 2):
+        peer, incoming = (rank + side) % size, (own_pair + side * 2 * ((turn + 1) // 2)) % size
         first, second = recvs[incoming : incoming + 2]
         both = scratch(len(first) + len(second))
         yield channel.recv(both, peer), channel.send(copied(*recvs[latest : latest + 2]), peer)
@@ -73,6 +74,7 @@ def _alltoall_in_batches(channel: Channel, sends: Views, recvs: Views, batch: in
         yield receives + [channel.send(sends[target], target) for target in targets if sends[target]]
 
 
+@step
 def pairwise_alltoallv(channel: Channel, sends: Views, recvs: Views) -> Schedule:
     return _alltoall_in_batches(channel, sends, recvs, 1)
 

@@ -8,6 +8,7 @@ from mpibed_runtime.core.collectives import NOTHING, Views
 from mpibed_runtime.core.errors import ErrorClass, MpiError
 from mpibed_runtime.core.neighbours import Cartesian, Neighbours
 from mpibed_runtime.core.op import Reduction
+from mpibed_runtime.mca.step import step
 
 
 def _others(channel: Channel) -> list[int]:
@@ -70,6 +71,7 @@ def allgatherv(channel: Channel, send: memoryview, recvs: Views, spread: Algorit
         deliver(part, view)
 
 
+@step
 def alltoallv(channel: Channel, sends: Views, recvs: Views) -> Schedule:
     """Exchange with every peer at once. Empty blocks cost no message, so sparse patterns stay cheap."""
     deliver(sends[channel.rank], recvs[channel.rank])
@@ -179,12 +181,20 @@ def _topology(channel: Channel) -> Neighbours:
     return channel.comm.topology
 
 
+@step
+def upward_channel(channel: Channel) -> Channel:
+    """Give the channel for what travels up the axes of a grid.
+
+    A grid lists each axis's lower neighbour and then its upper one. On a periodic axis of one or two ranks
+    those are the same rank, so each direction needs a tag of its own.
+    """
+    return Channel(channel.comm, channel.tag - 1)
+
+
 def neighbor_alltoall(channel: Channel, sends: Views, recvs: Views) -> Schedule:
     topology = _topology(channel)
-    # A grid lists each axis's lower neighbour and then its upper one. On a periodic axis of one or two ranks
-    # those are the same rank, so each direction needs a tag of its own.
     downward = channel
-    upward = Channel(channel.comm, channel.tag - 1) if isinstance(topology, Cartesian) else channel
+    upward = upward_channel(channel) if isinstance(topology, Cartesian) else channel
     requests = []
     for edge, peer in enumerate(topology.sources):
         direction = upward if edge % 2 == 0 else downward

@@ -32,6 +32,7 @@ from mpibed_runtime.compiled.kinds import (
 from mpibed_runtime.compiled.table import F08, F77, C, call, call_in, define, parameters_of
 from mpibed_runtime.core.errors import ErrorClass, MpiError
 from mpibed_runtime.core.group import UNDEFINED
+from mpibed_runtime.mca.step import step
 
 
 @call
@@ -47,10 +48,15 @@ def Test(request: InOut[Request], flag: Out[bool], status: OutStatus) -> None:
         flag.set(held.Test(filled))
 
 
-@call
-def Request_get_status(request: Request, flag: Out[bool], status: OutStatus) -> None:
+@step
+def peek(request: Request, flag: Out[bool], status: OutStatus) -> None:
     with status as filled:
         flag.set(request.Get_status(filled))
+
+
+@call
+def Request_get_status(request: Request, flag: Out[bool], status: OutStatus) -> None:
+    peek(request, flag, status)
 
 
 def _take_any(take: Callable[[], object], requests: list[Request], index: Out[Index]) -> None:

@@ -5,6 +5,7 @@ from math import prod
 
 from mpibed_runtime.core.datatype.typemap import Part, Typemap
 from mpibed_runtime.core.errors import ErrorClass, MpiError
+from mpibed_runtime.mca.step import step
 
 ORDER_C, ORDER_FORTRAN = 0, 1
 DISTRIBUTE_BLOCK, DISTRIBUTE_CYCLIC, DISTRIBUTE_NONE = 0, 1, 2
@@ -16,6 +17,7 @@ def _require(condition: bool, problem: str, error_class: ErrorClass = ErrorClass
         raise MpiError(error_class, problem)
 
 
+@step
 def contiguous(old: Typemap, count: int) -> Typemap:
     _require(count >= 0, f"count {count} is negative", ErrorClass.COUNT)
     return Typemap([Part(old, 0, count, old.extent)])
@@ -33,6 +35,7 @@ def struct(blocklengths: Sequence[int], displacements: Sequence[int], olds: Sequ
     return Typemap([Part(old, displacement, length, old.extent) for length, displacement, old in blocks])
 
 
+@step
 def resized(old: Typemap, lb: int, extent: int) -> Typemap:
     return Typemap([Part(old, 0, 1, 0)], (lb, lb + extent))
 

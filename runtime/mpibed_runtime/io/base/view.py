@@ -12,6 +12,7 @@ from itertools import accumulate, pairwise
 
 from mpibed_runtime.core.datatype import BYTE, Typemap
 from mpibed_runtime.core.errors import ErrorClass, MpiError
+from mpibed_runtime.mca.step import step
 
 Extent = tuple[int, int]  # an offset and a length
 
@@ -43,6 +44,7 @@ class View:
             yield offset, min(length, nbytes)
             nbytes -= min(length, nbytes)
 
+    @step
     def end_of(self, file_size: int) -> int:
         """Give the position of the first etype that starts past the end of the file."""
         extent, seen = self._tile.extent, 0

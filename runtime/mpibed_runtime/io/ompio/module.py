@@ -11,9 +11,16 @@ from mpibed_runtime.io import MODE_CREATE, MODE_DELETE_ON_CLOSE, MODE_EXCL
 from mpibed_runtime.io.base.agreement import all_or_none, meet
 from mpibed_runtime.io.base.module import IoModule, Transfer
 from mpibed_runtime.io.ompio import fbtl, fcoll, fs, sharedfp
+from mpibed_runtime.mca.step import step
 
 _ROOT = 0
 _ZEROS_AT_ONCE = 1 << 20
+
+
+@step
+def path_to_delete(name: str) -> str:
+    """The program may change its directory before it closes the file."""
+    return os.path.join(os.getcwd(), name)
 
 
 class OmpioModule(IoModule):
@@ -21,8 +28,7 @@ class OmpioModule(IoModule):
         """Without `cycle_bytes` there is no aggregator, and each rank reads for itself."""
         self._comm = comm
         self._cycle_bytes = cycle_bytes
-        # The program may change its directory before it closes the file.
-        self._to_delete = os.path.join(os.getcwd(), name) if amode & MODE_DELETE_ON_CLOSE else None
+        self._to_delete = path_to_delete(name) if amode & MODE_DELETE_ON_CLOSE else None
         with ExitStack() as undo:
             # The root goes first and alone may create the file, or MODE_EXCL would fail on the others.
             for roots_turn, mode in ((True, amode), (False, amode & ~(MODE_CREATE | MODE_EXCL))):
