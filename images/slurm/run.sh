@@ -5,8 +5,8 @@
 here=${0%/*}
 
 wait_for_jobs() {
-    while "$here/bin/squeue" --noheader --states=PD,CF,R,S --Format=batchflag | grep -q 1; do
-        sleep 0.1
+    while [[ $("$here/bin/squeue" --noheader --states=PD,CF,R,S --Format=batchflag) == *1* ]]; do
+        if ((SECONDS < 2)); then sleep 0.1; else sleep 0.4; fi
     done
 }
 

@@ -1,7 +1,8 @@
 #!/bin/sh
 # Writes to standard output a tar archive of Slurm, made from the packages in this system's apt sources.
 # It needs no root and installs nothing. The archive holds every library down to the C library and its
-# loader, so that it runs on any Linux of this processor. Scratch files go in the current directory.
+# loader, so that it runs on any Linux of this processor, from $top/software, with the preload libraries in
+# $top/preload. Scratch files go in the current directory.
 set -eu
 exec 3>&1 >&2
 export LC_ALL=C
@@ -26,7 +27,7 @@ with_libraries() {
 download() {
     # The name of PMIx's library package changes from release to release; that of its headers does not.
     pmix=$(apt-cache $options depends --important libpmix-dev | awk '$2 ~ /^libpmix/ { print $2 }')
-    names=$(with_libraries slurmctld slurmd slurm-client slurm-wlm-basic-plugins $pmix)
+    names=$(with_libraries slurmctld slurmd slurm-client slurm-wlm-basic-plugins patchelf $pmix)
     (cd packages && apt-get $options download $names)
 }
 
@@ -59,4 +60,16 @@ for library in root/lib/*-linux-*/*.so.* root/usr/lib/*-linux-*/*.so.*; do
     esac
 done
 mv slurm/lib/ld*.so.* slurm/loader
+
+# Slurm's daemons execute themselves, so a script that calls the loader would not do.
+patch() { slurm/loader --library-path slurm/lib root/usr/bin/patchelf "$@"; }
+for program in slurm/bin/*; do
+    patch --set-interpreter "$top/software/loader" "$program"
+    patch --force-rpath --set-rpath "$top/software/lib:$top/software/plugins" "$program"
+    patch --add-needed "$top/preload/slurm.so" "$program"
+done
+# A library with a search path of its own would not use the program's.
+for library in slurm/lib/* slurm/plugins/*.so slurm/pmix/*.so; do
+    [ ! -f "$library" ] || [ -z "$(patch --print-rpath "$library")" ] || patch --remove-rpath "$library"
+done
 tar -c -C slurm . >&3

@@ -73,7 +73,7 @@ class Slurm(Scheduler):
         self._nodes = nodes
         self._first = nodes.cluster.nodes[0].name
         self._top = nodes.root / "slurm"
-        self._software = slurm_directory(nodes.python.machine)
+        self._software = slurm_directory(nodes.python.machine, self._top)
         self._spool = PurePosixPath(nodes.environment(self._first)["TMPDIR"], ".slurm")
         self._daemons: list[_Daemon] = []
         self.path = [self._top / "bin"]
@@ -106,7 +106,7 @@ class Slurm(Scheduler):
             **commands.scripts(self._top, self._spool),
         }
         nodes.put({self._top / name: _file(text) for name, text in files.items()})
-        # Through links, because the loader splits paths at spaces, and the user's cache may have some.
+        # The programs look for their loader and libraries at these two places.
         shared = [str(nodes.share(each)) for each in (self._software, preload_libraries(nodes))]
         link = 'cd "$1" && mkdir jobs state && ln -s "$2" software && ln -s "$3" preload'
         nodes.set_up("install Slurm", ["sh", "-c", link, "sh", str(self._top), *shared])

@@ -1,18 +1,15 @@
-"""The scripts by which Slurm's programs are called: each runs one with Slurm's own loader and libraries."""
+"""The scripts by which Slurm's programs are called: each names the configuration, and some leave notes."""
 
 from pathlib import PurePosixPath
 
 from mpibed.support.tools import SLURM_TOOLS
-
-_DAEMONS = ("slurmctld", "slurmd", "slurmstepd")
 
 _SCRIPT = """\
 #!/bin/sh
 export SLURM_CONF="${{SLURM_CONF:-{top}/slurm.conf}}"
 unset MPIBED_STEP
 {before}
-exec {top}/software/loader --inhibit-cache --library-path {top}/software/lib:{top}/software/plugins \\
-    --preload {top}/preload/slurm.so {top}/software/bin/{name} "$@"
+exec {top}/software/bin/{name} "$@"
 """
 
 # Variables that begin with SLURM reach the tasks' prolog whatever --export says. A target may put a program
@@ -38,7 +35,7 @@ done""",
     "slurmd": """\
 export MPIBED_SPOOL={spool} PMIX_MCA_mca_base_component_path={top}/software/pmix
 export LD_PRELOAD="{top}/preload/slurm.so${{LD_PRELOAD:+:$LD_PRELOAD}}"
-set -- -d {top}/libexec/slurmstepd "$@\"""",
+set -- -d {top}/software/bin/slurmstepd "$@\"""",
 }
 
 # The target is the one module there is, and it is loaded already.
@@ -54,7 +51,7 @@ def scripts(top: PurePosixPath, spool: PurePosixPath) -> dict[str, str]:
 
     return {
         **{f"bin/{name}": script(name) for name in SLURM_TOOLS - {"srun"}},
-        **{f"libexec/{name}": script(name) for name in ("srun", *_DAEMONS)},
+        **{f"libexec/{name}": script(name) for name in ("srun", "slurmctld", "slurmd")},
         "bin/srun": f"#!/bin/sh\n{_BEFORE_SRUN.format(top=top)}",
         "bin/module": _MODULE,
         "bin/ml": _MODULE,

@@ -43,7 +43,7 @@ EnforcePartLimits=ALL
 JobRequeue=0
 KillWait=2
 MessageTimeout=30
-MinJobAge=0
+MinJobAge=86400
 NodeName=DEFAULT RealMemory=16777216 TmpDisk=16777216
 {nodes}
 PartitionName=main Nodes=ALL Default=YES MaxTime=INFINITE

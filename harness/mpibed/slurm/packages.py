@@ -6,12 +6,13 @@
 import hashlib
 import io
 import os
+import shlex
 import shutil
 import subprocess
 import tarfile
 import tempfile
 from collections.abc import Callable, Iterator
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 from mpibed import backends
 from mpibed.support.errors import Skip, TestbedError
@@ -29,9 +30,9 @@ _HOW_TO_GET = (
 _failures: dict[str, str] = {}
 
 
-def slurm_directory(machine: str) -> Path:
-    """Return a host directory with Slurm for a processor, or raise `Skip`."""
-    recipe = (bundled("images") / "slurm/unpack.sh").read_text()
+def slurm_directory(machine: str, top: PurePosixPath) -> Path:
+    """Return a host directory with Slurm for a processor, to be run under `top`, or raise `Skip`."""
+    recipe = f"top={shlex.quote(str(top))}\n" + (bundled("images") / "slurm/unpack.sh").read_text()
     name = f"slurm/{hashlib.sha256(recipe.encode()).hexdigest()[:12]}-{machine}"
 
     def build(directory: Path) -> None:

@@ -30,6 +30,8 @@ _AGENTS = {
     "ssh": Parameter("plm_ssh_agent", "ssh : rsh", _AGENT_HELP),
 }
 _ARGUMENTS = {name: Parameter(f"plm_{name}_args", "", _ARGS_HELP) for name in _AGENTS}
+# Slurm sets this in every job from 23.11 on, so it must not be warned of.
+SLURM_ARGUMENTS = Parameter("plm_slurm_args", "", "Arguments for an srun that starts daemons; unused here")
 
 
 def agent_command(variables: Variables) -> list[str]:
