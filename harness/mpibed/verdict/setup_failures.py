@@ -89,6 +89,7 @@ _SELECTION = re.compile(r"(?:-mca[ =]+|OMPI_MCA_)(btl|pml|mtl|osc|coll|smsc|io)[
 _NO_COMPONENT = re.compile(r"(?s)A requested component was not found.*?Framework: +(\w+)\s+Component: +(\w+)")
 _HYDRA_REFUSES = re.compile(r"\] match_arg .*unrecognized argument \S+$")
 _FULL_COMPILER_NAME = re.compile(r"\S+-(gcc|g\+\+|gfortran)(-\d+)?")  # as a distribution's wrappers call it
+_NO_PMIX = re.compile(r"launcher not compatible with PMI1 client|unsupported PMI version PMIx")
 _NO_RESOURCE = re.compile(r"Invalid generic resource \(gres\)|Invalid Trackable RESource")
 _LIMIT_SIGNALS = {"SIGXCPU", "SIGXFSZ"}
 # mpi4py's word for what the library lacks, and a stand-in's for an option that it does not have.
@@ -189,6 +190,8 @@ def _lacking(output: _Transcript, evidence: Evidence) -> Iterator[SetupFailure]:
         flag = line.split()[-1].partition("=")[0]
         if is_flag_of("openmpi", flag) or flag == "timeout":  # Hydra reads MPIEXEC_TIMEOUT
             yield SetupFailure(f"uses Open MPI's flag --{flag}", [line], lacking=True)
+    if lines := output.matching(_NO_PMIX):
+        yield SetupFailure("this MPICH was built without PMIx. Use `srun --mpi=pmi2`", lines, lacking=True)
     if lines := output.matching(_NO_RESOURCE):
         yield SetupFailure("the nodes have no GPUs or other generic resources", lines, lacking=True)
     if lines := output.about("has detected an attempt to run as root"):
