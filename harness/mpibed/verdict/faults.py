@@ -10,6 +10,7 @@ from mpibed.results.evidence import Evidence
 from mpibed.support.errors import TestbedError
 from mpibed.support.text import masked
 
+_DIED_WITH_NODE = -9  # as the status of a job, which its launcher had no time to record
 _LOST_DAEMON = re.compile(r"lost communication with the daemon on (\S+)")  # the runtime's words
 _LOST_LAUNCHER = re.compile(r"mpirun was killed|lost mpirun")
 
@@ -34,12 +35,18 @@ def excused(evidence: Evidence) -> Evidence:
         return daemon[1] in nodes if daemon else bool(_LOST_LAUNCHER.search(failure))
 
     failures = tuple(failure for failure in evidence.faults if not is_asked_for(failure))
-    return replace(evidence, faults=failures, killed_daemons=evidence.killed_daemons - nodes)
+    launches = evidence.launches
+    if any(map(_LOST_LAUNCHER.search, evidence.faults)):
+        launches = tuple(each._replace(status=_DIED_WITH_NODE) if each.status is None else each for each in launches)
+    return replace(evidence, faults=failures, launches=launches, killed_daemons=evidence.killed_daemons - nodes)
 
 
 def without_asked_kills(evidence: Evidence) -> Evidence:
-    """A job that outlives a rank which the script killed has hidden nothing."""
-    return replace(evidence, signals=evidence.signals - {"SIGKILL"}) if kills(evidence) else evidence
+    """The script has hidden nothing if a rank or a launcher that it killed is all that failed."""
+    if not kills(evidence):
+        return evidence
+    launches = tuple(each for each in evidence.launches if each.status != _DIED_WITH_NODE)
+    return replace(evidence, signals=evidence.signals - {"SIGKILL"}, launches=launches)
 
 
 def require_injected(evidence: Evidence) -> None:
