@@ -38,6 +38,13 @@ class Recorder:
         self._env = env
 
     def record(self, case: Case) -> Case:
+        """Return the case with its checks, its defect if it has one, and the releases that are affected."""
+        recorded = self.checks(case)
+        if _traits(self._bad, case).defects and not recorded.defect:
+            recorded = self._with_defect(recorded)
+        return replace(recorded, affected=case.affected or self._affected(recorded))
+
+    def checks(self, case: Case) -> Case:
         """Return the case with the checks that tell the two targets apart."""
         bad = _traits(self._bad, case)
         # The case takes the bad target's series. Otherwise `python` would differ in much besides the bug.
@@ -54,9 +61,7 @@ class Recorder:
             blank, symptom=msgspec.convert(symptom, Checks), expect=msgspec.convert(expect, Checks)
         )
         self._prove(recorded)
-        if bad.defects and not recorded.defect:
-            recorded = self._with_defect(recorded)
-        return replace(recorded, affected=case.affected or self._affected(recorded))
+        return recorded
 
     def _sample(self, case: Case) -> tuple[list[Observation], list[Observation]]:
         bad, good = (self._observe(case, target, range(_RUNS)) for target in (self._bad, self._good))

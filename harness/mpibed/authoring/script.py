@@ -1,4 +1,4 @@
-"""Reads a bash script far enough to find its mpirun commands and to edit their words. It runs nothing.
+"""Reads a bash script with tree-sitter, to find its launches and to edit their words. It runs nothing.
 
 Every word keeps its place in the text, so an edit leaves the rest of the script as it was typed.
 """
@@ -7,35 +7,38 @@ import re
 import shlex
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
-from mpibed_runtime.public import COMPILERS, Option, Segment, scan
+import tree_sitter_bash
+from tree_sitter import Language, Node, Parser
 
-LAUNCHER = r"\b(?:mpirun|mpiexec|orterun|prterun)"
+from mpibed.authoring import slurm_options
+from mpibed.support.tools import WRAPPER_COMPILERS
+from mpibed_runtime.public import Option, Segment, scan
+
+LAUNCHER = r"\b(?:mpirun|mpiexec|orterun|prterun|prun|oshrun|shmemrun|srun)"
+COMPILER = (
+    rf"(?:{'|'.join(map(re.escape, sorted(WRAPPER_COMPILERS - {'mpijavac'})))}|mpii(?:cc|cx|cpc|cpx|fort|fx)"
+    r"|mpif08|(?:gcc|g\+\+|gfortran|clang|clang\+\+)(?:-\d+)?|cc|CC|ftn|icc|icx|ifort|ifx|nvc|nvfortran)"
+)
+SOURCE_SUFFIX = r"\.(?i:c|cc|cpp|cxx|f|for|f77|f90|f95|f03|f08)"
 
 _LONGEST_VALUE = 4096  # variables that double each other would fill the memory
 _MOST_VARIABLES = 32  # in one word
 
-_PIECE = r"""\$\([^()\n]*\)|\$\{[^{}\n]*\}|`[^`\n]*`|'[^']*'|"(?:\\.|[^"\\])*"|\\[^\n]|[^\s;&|()<>\\]"""
-_TOKEN = re.compile(
-    rf"""(?P<comment>\#[^\n]*)
-    | (?P<heredoc><<-?[ \t]*['"]?(?P<mark>\w+)['"]?)
-    | (?P<redirect>(?:\d*>>?&?|&>>?|\d*<+&?)[ \t]*(?:{_PIECE})*+)
-    | (?P<word>(?:{_PIECE})++)
-    | (?P<end>[;&|()\n])
-    | \\\n""",
-    re.VERBOSE | re.DOTALL,
-)
+_scanned = lru_cache(maxsize=256)(scan)  # each step of a draft reads the same launch again
+_BASH = Language(tree_sitter_bash.language())
+_SIMPLE = ("command", "declaration_command", "unset_command", "variable_assignments", "variable_assignment")
+_LOOPS = ("for_statement", "c_style_for_statement", "while_statement")
 _GAP = re.compile(r"(?:[ \t]|\\\n)*")
 _JOINT = re.compile(r"(?:&&|;|\n)[ \t]*")
 _ASSIGNMENT = re.compile(r"[A-Za-z_]\w{0,255}=")
 _VARIABLE = re.compile(r"\$\{(\w+)(?::?[-=]([^}]*))?\}|\$(\w+)")
 _LOOKUP = re.compile(r"(?:\$\(|`)\s*(?:which|command -v|type -p)\s+(\S+?)\s*[)`]")
 # Words after which the real command is still to come.
-_PREFIXES = {"!", "{", "do", "then", "else", "if", "while", "until", "export"}
-_WRAPPERS = {"time", "timeout", "env", "exec", "nohup", "nice", "sudo", "stdbuf", "command"}
+_WRAPPERS = {"time", "timeout", "env", "exec", "nohup", "nice", "sudo", "stdbuf", "command", "strace"}
 # The scanner knows Open MPI's options. It is given each of Hydra's as one of those, with as many values.
 _HYDRA_OPTIONS = {
     f"{dashes}{name}": stand_in
@@ -44,7 +47,10 @@ _HYDRA_OPTIONS = {
         "--hostfile": "f",
         "--npernode": "ppn",
         "--pmixmca": "genv env",
-        "--output-filename": "iface launcher genvlist envlist prepend-pattern outfile-pattern",
+        "--output-filename": "iface launcher genvlist envlist prepend-pattern outfile-pattern "
+        "errfile-pattern "
+        "launcher-exec bootstrap membind pmi-port usize nameserver",
+        "--app": "configfile",
         "--tag-output": "l prepend-rank genvall genvnone envall envnone print-all-exitcodes",
     }.items()
     for name in names.split()
@@ -85,9 +91,19 @@ class ReportedCommand:
     def is_launch(self) -> bool:
         return bool(re.fullmatch(LAUNCHER, self.name.partition(".")[0]))  # Debian has mpirun.openmpi
 
+    @property
+    def is_slurm(self) -> bool:
+        return self.name in ("srun", "salloc", "sbatch")
+
+    @property
+    def is_compiler(self) -> bool:
+        return bool(re.fullmatch(COMPILER, self.name.partition(".")[0]))
+
     @cached_property
     def segments(self) -> list[Segment]:
-        return scan([_HYDRA_OPTIONS.get(word.text, word.text) for word in self.words[1:]])
+        if self.is_slurm:
+            return [slurm_options.scan([word.text for word in self.words[1:]])]
+        return _scanned(tuple(_HYDRA_OPTIONS.get(word.text, word.text) for word in self.words[1:]))
 
     @property
     def options(self) -> list[Option]:
@@ -96,8 +112,19 @@ class ReportedCommand:
     @property
     def sources(self) -> list[Word]:
         """The files that a compiler is given."""
-        words = self.words[1:] if self.name in COMPILERS else []
-        return [word for word in words if re.search(r"\.(c|cc|cpp|cxx|f|f90)$", word.text, re.IGNORECASE)]
+        words = self.words[1:] if self.is_compiler else []
+        return [word for word in words if re.search(rf"{SOURCE_SUFFIX}$", word.text)]
+
+    @property
+    def product(self) -> str:
+        """The file that a compiler makes."""
+        texts = [word.text for word in self.words]
+        return texts[texts.index("-o") + 1] if "-o" in texts[:-1] else "a.out"
+
+    @property
+    def programs(self) -> list[list[Word]]:
+        """Each program that a launch starts, with its arguments."""
+        return [words for segment in self.segments if (words := self.words_of(segment))]
 
     def values(self, option: str) -> list[str]:
         return [value for segment in self.segments for value in segment.values(option)]
@@ -111,8 +138,10 @@ def commands(script: str, known: dict[str, str] | None = None) -> list[ReportedC
     """List the simple commands, in order. `known` has the variables set so far, and is kept up to date."""
     known = {} if known is None else known
     found = []
-    for tokens in _simple_commands(script):
-        words = [Word(_expand(token[0], known), *token.span()) for token in tokens]
+    for node in _nodes(_parse(script), _SIMPLE):
+        words = [Word(_expand(script[start:stop], known), start, stop) for start, stop in _word_spans(node)]
+        if not words:
+            continue
         start = _program_index(words)
         found.append(ReportedCommand(words[:start], words[start:]))
         if start == len(words):
@@ -155,31 +184,63 @@ def replacement(word: Word, text: str) -> Edit:
     return Edit(word.start, word.stop, shlex.quote(text))
 
 
+def with_value(command: ReportedCommand, option: Option, value: object) -> Edit:
+    """Change an option's last value, whether that is a word of its own or attached, as in `--np=4`."""
+    word = command.words_of(option)[-1]
+    return replacement(word, f"{word.text.removesuffix(option.values[-1])}{value}")
+
+
 def edited(script: str, edits: Iterable[Edit]) -> str:
     for start, stop, text in sorted(edits, reverse=True):
         script = script[:start] + text + script[stop:]
     return script
 
 
-def _simple_commands(script: str) -> Iterator[list[re.Match[str]]]:
-    """Yield the words of each command, without its redirections and here-documents."""
-    words: list[re.Match[str]] = []
-    marks: list[str] = []  # that end the here-documents which start after the current line
-    position = 0
-    while token := _TOKEN.search(script, position):
-        position = token.end()
-        if token["word"]:
-            words.append(token)
-        elif token["heredoc"]:
-            marks.append(token["mark"])
-        elif token["end"] and words:
-            yield words
-            words = []
-        while marks and token["end"] == "\n":
-            end = re.compile(rf"^\t*{marks.pop(0)}$", re.MULTILINE).search(script, position)
-            position = end.end() if end else len(script)
-    if words:
-        yield words
+def is_complete(script: str) -> bool:
+    """Say whether bash could read it: no loop, quotation or here-document is left open."""
+    return not _parse(script + "\n").has_error
+
+
+def loop_heads(script: str) -> list[Word]:
+    """Give the text before the `do` of each outermost loop."""
+    bodies = [(loop, loop.child_by_field_name("body")) for loop in _nodes(_parse(script), _LOOPS)]
+    spans = [(loop.start_byte, body.start_byte) for loop, body in bodies if body]
+    return [Word(script[start:stop], start, stop) for start, stop in spans]
+
+
+def comment_of(script: str) -> str:
+    spans = (node.byte_range for node in _nodes(_parse(script), ("comment",)))
+    return " ".join(script[start:stop] for start, stop in spans)
+
+
+def _parse(script: str) -> Node:
+    # With one byte for each character, the tree's offsets are those of the text.
+    return Parser(_BASH).parse(script.encode("ascii", "replace")).root_node
+
+
+def _nodes(root: Node, types: tuple[str, ...]) -> Iterator[Node]:
+    """Yield the outermost nodes of some types, in order. What `$(...)` runs is part of a word."""
+    ahead = [root]
+    while ahead:
+        node = ahead.pop()
+        if node.type in types:
+            yield node
+        elif node.type != "command_substitution":
+            ahead += reversed(node.children)
+
+
+def _word_spans(command: Node) -> list[tuple[int, int]]:
+    """Give the places of a command's words, without its redirections."""
+    parts = [command] if command.type == "variable_assignment" else command.children
+    parts = [part for part in parts if not part.type.endswith(("_redirect", "comment"))]
+    if command.parent and command.parent.type == "redirected_statement":
+        # The grammar takes the words after a redirection for more destinations.
+        for redirect in command.parent.children_by_field_name("redirect"):
+            parts += redirect.children_by_field_name("destination")[1:]
+    spans: list[tuple[int, int]] = []
+    for start, stop in (part.byte_range for part in parts if not part.is_missing):
+        spans.append((spans.pop()[0] if spans and spans[-1][1] == start else start, stop))
+    return spans
 
 
 def _expand(word: str, known: dict[str, str]) -> str:
@@ -201,13 +262,13 @@ def _expand(word: str, known: dict[str, str]) -> str:
 
 
 def _program_index(words: list[Word]) -> int:
-    """Find a command's program, after any assignments, keywords, and wrappers with their options."""
+    """Find a command's program, after any assignments, and wrappers with their options."""
     wrapped = False
     for index, word in enumerate(words):
         if PurePosixPath(word.text).name in _WRAPPERS:
             wrapped = True
         elif not (
-            word.text in _PREFIXES
+            word.text == "export"
             or _ASSIGNMENT.match(word.text)
             or (wrapped and re.match(r"-|\d|SIG|KILL$|TERM$|INT$", word.text))
         ):

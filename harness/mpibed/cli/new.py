@@ -1,14 +1,12 @@
-"""`mpibed new`: writes a case from a pasted bug report."""
+"""`mpibed new`: writes a case from a bug thread."""
 
 from __future__ import annotations
 
-import io
 import os
-import shlex
 import sys
 from contextlib import closing
 from pathlib import Path
-from typing import TYPE_CHECKING, BinaryIO, NoReturn
+from typing import TYPE_CHECKING, Any, NoReturn
 
 import click
 
@@ -18,102 +16,136 @@ from mpibed.support.errors import ExitCode, UsageError
 from mpibed.support.text import notify, one_line, printable
 
 if TYPE_CHECKING:
-    from mpibed.authoring.draft import Draft
+    from mpibed.authoring.drafting.draft import Draft
     from mpibed.case.model import Case
 
-_WHAT_TO_CHECK = "Write `symptom` and `expect`, or have them proposed: mpibed new {name} --record BAD GOOD"
+_NUMBER = click.IntRange(1, limits.RANKS)
 
 
 @click.command()
 @click.argument("name")
 @click.option(
-    "--from", "report", type=click.File("rb"), metavar="FILE", help="The report; - is standard input."
+    "--from",
+    "source",
+    metavar="FILE",
+    help="The thread: text, a saved page, `gh issue view --json`, or an issue's URL; - is standard input.",
 )
-@click.option("--program", type=click.File("rb"), metavar="FILE", help="The reproducer, in Python or C.")
+@click.option("--program", multiple=True, metavar="FILE", help="An attached source file. Repeatable.")
 @click.option("--topology", metavar="FILE", help="The reporter's lstopo XML, or hwloc synthetic text.")
+@click.option(
+    "--verify", is_flag=True, help="Run the draft on real releases, in confined nodes, to prove it."
+)
 @click.option("--record", nargs=2, metavar="BAD GOOD", help="Run the case on two targets and propose checks.")
+@click.option("--command", type=_NUMBER, metavar="N", help="Take another of the thread's commands.")
+@click.option("--listing", type=_NUMBER, metavar="N", help="Take another of the thread's programs.")
+@click.option("--symptom", type=_NUMBER, metavar="N", help="Take another reading of the symptom.")
+@click.option("--ranks", type=_NUMBER, metavar="N", help="Launch this many ranks.")
+@click.option("--nodes", type=click.IntRange(1, limits.NODES), metavar="N", help="Use this many nodes.")
+@click.option("--release", metavar="RELEASE", help="The release with the bug: 5.0.3, v4.1.x, mpich@4.2.1.")
+@click.option("--full-size", is_flag=True, help="Do not scale a large job down.")
+@click.option("--no-scheduler", is_flag=True, help="Launch a Slurm job with mpirun and a hostfile.")
 @backend_option
 @env_option
 def command(
     name: str,
-    report: BinaryIO | None,
-    program: BinaryIO | None,
+    source: str | None,
+    program: tuple[str, ...],
     topology: str | None,
+    verify: bool,
     record: tuple[str, str] | None,
     backend: str,
     env: dict[str, str],
+    **choices: Any,
 ) -> None:
-    """Write NAME.yaml from a pasted bug report.
+    """Write NAME.yaml from a bug thread.
 
-    Nothing in the report is executed, unless --record asks to run the new case. No file is overwritten:
-    with --record and no --from, the checks proposed for an existing NAME.yaml are printed.
+    Comments say where each value came from, and which option picks another reading. Nothing in the thread is
+    executed, unless --verify or --record asks to run the new case. No file is overwritten: with --record and
+    no --from, the checks proposed for an existing NAME.yaml are printed.
     """
-    from mpibed.authoring.draft import annotated
-    from mpibed.case.loading import is_case_file, parse_case
+    from mpibed.case.loading import is_case_file
 
     path = Path(name if is_case_file(Path(name)) else f"{name}.yaml")
-    if report is None:
+    if verify and record:
+        raise UsageError("--verify finds the releases itself, and --record is given them; use one of the two")
+    if source is None:
         if not record or not path.exists():
-            raise UsageError("give the report with --from FILE, or --from - to paste it")
+            raise UsageError("give the thread with --from FILE, or --from - to paste it")
         _print_proposal(path, record, backend, env)
     if not is_case_file(path):
         raise UsageError(f"'{name}' cannot name a case; give a name that does not start with a dot")
     if os.path.lexists(path):
         raise UsageError(f"{path} exists, and no file is overwritten; choose another name")
-    draft = _draft(path, report, program, topology)
-    case = parse_case(annotated(draft.case, [], None).encode(), path)
-    recorded = None
-    if record and draft.missing:
-        notify(f"no checks were proposed: the case lacks the program {draft.missing[0]}")
+    draft = _draft(path, source, program, topology, choices)
+    proved: Case | None = None
+    if verify:
+        draft, proved = _verified(draft, backend, env)
     elif record:
-        recorded = _recorded(case, record, backend, env)
-    todo = draft.todo + ([] if recorded else [_WHAT_TO_CHECK.format(name=shlex.quote(name))])
+        proved = _recorded_draft(draft, record, backend, env)
+    _write(path, draft, proved)
+    sys.exit(ExitCode.NOT_AS_PREDICTED if (verify or record) and not proved else ExitCode.OK)
+
+
+def _draft(
+    path: Path, source: str, programs: tuple[str, ...], topology: str | None, choices: dict[str, Any]
+) -> Draft:
+    from mpibed.authoring.drafting.draft import Draft, Material
+    from mpibed.authoring.drafting.sketch import Choices
+    from mpibed.authoring.reading import sources
+    from mpibed.authoring.reading.report import Report
+
+    given = {Path(each).name.removesuffix(".txt"): sources.read_program(each) for each in programs}
+    if topology and os.path.isfile(topology):
+        topology = os.path.relpath(topology, path.parent)
+    return Draft(Material(Report(sources.load(source)), path, given, topology), Choices(**choices))
+
+
+def _verified(draft: Draft, backend: str, env: dict[str, str]) -> tuple[Draft, Case | None]:
+    from mpibed.authoring.verify import Verifier
+    from mpibed.backends import Backends
+
+    with closing(Backends(backend, confined=True)) as backends:
+        verifier = Verifier(draft, backends, env)
+        proof = verifier.verify()
+    if proof:
+        click.echo(proof.summary)
+        return proof.draft, proof.case
+    for trial in verifier.tried:
+        draft.notes.doubt("symptom", f"Not reproduced {trial}")
+    click.echo("Nothing reproduced the bug.")
+    return draft, None
+
+
+def _recorded_draft(draft: Draft, names: tuple[str, str], backend: str, env: dict[str, str]) -> Case | None:
+    from msgspec.structs import replace
+
+    if draft.missing:
+        notify(f"no checks were proposed: the case lacks the program {draft.missing[0]}")
+        return None
+    recorded = _recorded(replace(draft.case, affected=None), names, backend, env)
+    if recorded:
+        draft.notes.settle("symptom", "expect", "affected", "series")
+        draft.notes.origin("symptom", f"How runs on {names[0]} differ from runs on {names[1]}")
+    return recorded
+
+
+def _write(path: Path, draft: Draft, proved: Case | None) -> None:
+    from mpibed.authoring.drafting.notes import annotated
+
+    draft.point_to_known_bug()
+    if not proved and draft.case.symptom:
+        draft.notes.doubt(
+            "symptom", "No run has confirmed this case. --verify runs it on the reported release."
+        )
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         with path.open("x", encoding="utf-8") as file:
-            file.write(annotated(recorded or case, todo, draft.report.release))
+            file.write(annotated(proved or draft.case, draft.notes))
     except OSError as error:
         raise UsageError(f"cannot write {path}: {error.strerror}") from None
-    click.echo(printable(f"Wrote {path}. Left to fill in:" if todo else f"Wrote {path}."))
-    for item in todo:
-        click.echo(f"  - {one_line(item)}")
-    sys.exit(ExitCode.NOT_AS_PREDICTED if record and not recorded else ExitCode.OK)
-
-
-def _draft(path: Path, report: BinaryIO, program: BinaryIO | None, topology: str | None) -> Draft:
-    from mpibed.authoring.draft import Draft
-    from mpibed.authoring.paste import read_report
-    from mpibed.case.validation import validate
-    from mpibed.support.errors import Invalid
-
-    found = read_report(_text(report, "the report"))
-    if not found.launches:
-        advice = "add the command that shows the bug, on a line of its own"
-        if "srun " in found.text:
-            advice = "there is no Slurm here, so add the `srun` command again as an mpirun command"
-        raise UsageError(f"found no mpirun or mpiexec command in the report; {advice}")
-    if topology and os.path.isfile(topology):
-        topology = os.path.relpath(topology, path.parent)
-    given = (Path(program.name).name, _text(program, "the program")) if program else None
-    draft = Draft(found, path, given, topology)
-    try:
-        validate(draft.case)
-    except Invalid as error:
-        raise UsageError(f"wrote nothing, as the case would be invalid: {error}") from None
-    return draft
-
-
-def _text(file: BinaryIO, what: str) -> str:
-    data = file.read(limits.REPORT_BYTES + 1)
-    if len(data) > limits.REPORT_BYTES:
-        limit = f"{limits.REPORT_BYTES // limits.MIB} MiB"
-        raise UsageError(f"{what} is larger than the limit of {limit}; leave out its long logs")
-    try:
-        text = io.TextIOWrapper(io.BytesIO(data), "utf-8-sig").read()
-    except UnicodeDecodeError as error:
-        line = error.object.count(b"\n", 0, error.start) + 1
-        raise UsageError(f"line {line} of {what} is not UTF-8; save it as UTF-8") from None
-    return text.replace("\0", "")  # 5.0's mpirun scatters these in its output
+    click.echo(printable(f"Wrote {path}. To check:" if draft.notes.doubts else f"Wrote {path}."))
+    for _, doubt in draft.notes.doubts:
+        click.echo(f"  - {one_line(doubt)}")
 
 
 def _recorded(case: Case, names: tuple[str, str], backend: str, env: dict[str, str]) -> Case | None:

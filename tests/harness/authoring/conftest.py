@@ -2,6 +2,7 @@ from pathlib import Path
 
 import pytest
 
+from mpibed.authoring import known_bugs
 from mpibed.case.loading import load_case
 from tests.harness.support import invoke
 
@@ -10,6 +11,7 @@ from tests.harness.support import invoke
 def new(tmp_path, monkeypatch):
     """Paste a report, and return the case. Its `output` attribute has what the last call printed."""
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(known_bugs, "known_bugs", list)  # searching them takes longer than all the rest
 
     def paste(report, *options, status=0):
         Path("bug.yaml").unlink(missing_ok=True)

@@ -122,9 +122,14 @@ def test_a_wrapper_script_is_kept_whole(new):
 )
 def test_the_nodes_of_a_batch_system(new, report):
     case = new(report)
+    is_slurm = "#SBATCH" in report or "salloc" in report
+    assert (case.cluster.nodes, case.cluster.scheduler) == (3, "slurm" if is_slurm else "none")
+    assert case.run.startswith("#SBATCH -") == is_slurm
+
+    case = new(report, "--no-scheduler")
     assert case.cluster.nodes == 3
     assert list(case.files.values()) == ["n1 slots=2\nn2 slots=2\nn3 slots=2\n"]
-    assert "SLURM_NTASKS" not in case.run or "SLURM_NTASKS=6\n" in case.run
+    assert "SLURM_NTASKS" not in case.run and "salloc" not in case.run
 
 
 @pytest.mark.parametrize(
@@ -155,16 +160,14 @@ def test_files_shape_the_cluster(new):
 @pytest.mark.parametrize(
     ("report", "message"),
     [
-        ("srun -N 2 ./a.out", "no Slurm here"),
-        ("mpirun -n 100000 true", "wrote nothing"),
-        ("\n" * 30_000 + LAUNCH, "limit of 20,000 lines"),
+        ("mpirun --cpu-set 100000 true", "wrote nothing"),
         ("mpirun " + "-x A " * 20_000 + "true", "limit of 64 KiB"),
         ("mpirun " + "-x A " * 600 + "true", "limit of 1,000 words"),
         (f"$ cat rf\nrank 0=a slot={'1,' * 450_000}1\n$ mpirun --rankfile rf true", "rf has a line past"),
         (f"$ cat hf\na{' slots=1' * 9000}\n$ mpirun --hostfile hf true", "hf has a line past"),
         ("$ cat app\n" + f"{'-n 1 ' * 400}true\n" * 200 + "$ mpirun --app app", "limit of 64 KiB"),
     ],
-    ids=["srun", "cores", "lines", "commands", "words", "rankfile", "hostfile", "app"],
+    ids=["cores", "commands", "words", "rankfile", "hostfile", "app"],
 )
 def test_refusals_name_the_cause(new, report, message):
     new(report, status=2)

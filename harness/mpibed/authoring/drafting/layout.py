@@ -1,4 +1,4 @@
-"""Works out the nodes, cores and NICs that an mpirun command needs, or that a report asks of Slurm or PBS."""
+"""Works out the nodes, cores and NICs that an mpirun command needs."""
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
@@ -6,11 +6,12 @@ from contextlib import suppress
 from ipaddress import IPv4Address, IPv4Network
 from itertools import chain, count
 from math import ceil
-from typing import NamedTuple
 
 from mpibed.authoring.script import ReportedCommand
 from mpibed.cluster.spec import DEFAULT_TOPOLOGY, ClusterSpec, NicKind, NicSpec, NodeSpec, numbered_nodes
 from mpibed.support import limits
+from mpibed.support.families import FamilyName
+from mpibed.support.sections import listed
 from mpibed_runtime.public import HelpError, named_hosts
 
 Slots = dict[str, int | None]
@@ -19,25 +20,30 @@ _FEWEST_CORES = 4  # in a package, as in the default topology
 _HERE = re.compile(r"\$\(hostname\)|`hostname`|\$\{?HOSTNAME\}?")
 _LOCAL = re.compile(r"localhost(\.localdomain)?|127(\.\d+){3}")
 _NAME = re.compile(r"[A-Za-z0-9]([\w.-]{0,61}[A-Za-z0-9])?", re.ASCII)
-_HOST_LINE = re.compile(r"\s*(?:rank\s+\d+\s*=\s*)?([\w.@-]+)(?:[^#]*\bslots\s*=\s*(\d{1,9}))?")
+_HOST_LINE = re.compile(r"\s*(?:rank\s+\d+\s*=\s*)?([\w.@-]+)(?:(?::|[^#]*\bslots\s*=\s*)(\d{1,9}))?")
 _KINDS: dict[str, NicKind] = {"mlx": "infiniband", "hfi": "omnipath", "efa": "efa"}
 _BRIDGES = ("docker", "virbr", "br-", "cni")
 
-_REQUEST = re.compile(r"(?:^#SBATCH|^#PBS|\bsalloc|\bsbatch|\bqsub)[ \t](.*?)(?:\bmpi|$)", re.MULTILINE)
-
 
 def cluster_for(
-    launch: ReportedCommand, settings: Mapping[str, str], host_files: Sequence[str]
+    launch: ReportedCommand, settings: Mapping[str, str], host_files: Sequence[str], typed_on: str
 ) -> ClusterSpec:
-    """`settings` holds MCA and environment variables; `host_files` the texts of hostfiles and rankfiles."""
-    hosts = _hosts_of(launch, host_files)
+    """`settings` holds MCA and environment variables; `host_files` the texts of hostfiles and rankfiles.
+
+    `typed_on` is the host of the command's prompt, if it showed one.
+    """
+    hosts = hosts_of(launch, host_files)
     nics = _nics(settings)
     names = list({name.lower(): name for name in hosts if not _LOCAL.fullmatch(name)}.values())
-    # A command that sets up its launch agent and names one host was run from another. It gets a login node,
-    # and so does one that names `localhost` beside other hosts.
-    elsewhere = len(names) == 1 and any(name.startswith("plm_") for name in settings)
-    if elsewhere or (names and any(map(_LOCAL.fullmatch, hosts))):
-        names.insert(0, "login" if "login" not in names else "login0")
+    here = next((name for name in names if name.partition(".")[0] == typed_on.partition(".")[0]), None)
+    # A command that names one host was run from another, if its prompt or its launch agent says so. It gets a
+    # login node, and so does one that names `localhost` beside other hosts.
+    elsewhere = len(names) == 1 and (typed_on or any(name.startswith("plm_") for name in settings))
+    if here:
+        names.insert(0, names.pop(names.index(here)))
+    elif elsewhere or (names and any(map(_LOCAL.fullmatch, hosts))):
+        usable = _NAME.fullmatch(typed_on) and not (_LOCAL.fullmatch(typed_on) or _address(typed_on))
+        names.insert(0, typed_on if usable else "login" if "login" not in names else "login0")
     has_addresses = any(map(_address, names))  # `_nodes` then gives each node NICs of its own
     return ClusterSpec(
         nodes=_nodes(names, nics),
@@ -47,7 +53,7 @@ def cluster_for(
     )
 
 
-def _hosts_of(launch: ReportedCommand, host_files: Iterable[str]) -> Slots:
+def hosts_of(launch: ReportedCommand, host_files: Iterable[str]) -> Slots:
     """Give the hosts that a node can stand for: not `+n0`, nor what only the shell could tell."""
     hosts: Slots = {}
     for match in filter(None, map(_HOST_LINE.match, "\n".join(host_files).splitlines())):
@@ -71,14 +77,17 @@ def is_host_list(value: str) -> bool:
     return all(re.fullmatch(r"\+?[\w.@-]*(:(\d+|\*|auto))?", entry, re.ASCII) for entry in entries)
 
 
-def stand_in(kind: str, launch: ReportedCommand, host_files: Iterable[str]) -> str:
+def hostfile(slots: Mapping[str, int], family: FamilyName) -> str:
+    joint = ":" if family == "mpich" else " slots="
+    return "".join(f"{host}{joint}{count}\n" for host, count in slots.items())
+
+
+def stand_in(kind: str, launch: ReportedCommand, hosts: list[str], family: FamilyName) -> str:
     """Write a hostfile or a rankfile that suits the command. Any other kind of file is empty."""
     ranks = min(ranks_of(launch) or 2, limits.RANKS)
-    hosts = list(_hosts_of(launch, host_files))
     if kind == "hostfile":
         slots = ranks_per_node(launch) or ceil(ranks / max(len(hosts), 2))
-        hosts = hosts or numbered_nodes(max(2, ceil(ranks / slots)))
-        return "".join(f"{host} slots={slots}\n" for host in hosts)
+        return hostfile(dict.fromkeys(hosts or numbered_nodes(max(2, ceil(ranks / slots))), slots), family)
     if kind == "rankfile":
         hosts = hosts or ["n1"]
         return "".join(f"rank {r}={hosts[r % len(hosts)]} slot={r // len(hosts)}\n" for r in range(ranks))
@@ -113,7 +122,7 @@ def _nodes(names: list[str], nics: dict[str, NicSpec]) -> int | list[str] | dict
     if not addresses or len(names) > limits.NODES:
         return names
     spare = (f"n{number}" for number in range(1, 2 * len(names) + 1) if f"n{number}" not in names)
-    named = {IPv4Network(nic.subnet): name for name, nic in nics.items() if nic.subnet}
+    named = {IPv4Network(subnet): name for name, nic in nics.items() for subnet in listed(nic.subnet)}
     free = chain(
         (name for name, nic in nics.items() if nic == NicSpec()),
         (f"eth{number}" for number in count() if f"eth{number}" not in nics),
@@ -142,7 +151,7 @@ def _subnet(address: IPv4Address, named: Iterable[IPv4Network], addresses: list[
 def _nics(settings: Mapping[str, str]) -> dict[str, NicSpec]:
     """Return a NIC for each interface, subnet or device that the settings name, other than loopback."""
 
-    def listed(ending: str) -> list[str]:
+    def items(ending: str) -> list[str]:
         values = ",".join(value for name, value in settings.items() if name.endswith(ending))
         return [
             item
@@ -150,8 +159,8 @@ def _nics(settings: Mapping[str, str]) -> dict[str, NicSpec]:
             if not re.match(r"$|lo$|127\.|0\.", item)
         ]
 
-    included, excluded = listed("if_include"), listed("if_exclude")
-    devices = [item.partition(":")[0] for item in listed("UCX_NET_DEVICES") if item != "all"]
+    included, excluded = items("if_include"), items("if_exclude")
+    devices = [item.partition(":")[0] for item in items("UCX_NET_DEVICES") if item != "all"]
     kind = _fabric(settings)
     named = [*included, *devices, *excluded]
     spare = (f"eth{number}" for number in range(100) if not any(f"eth{number}".startswith(n) for n in named))
@@ -190,7 +199,8 @@ def _topology(launch: ReportedCommand, hosts: Slots, settings: Mapping[str, str]
     policies += [f"ppr:{value}:socket" for value in launch.values("npersocket")]
     rules = " ".join([*policies, *(value for name, value in settings.items() if "policy" in name)]).lower()
     threads = 2 if "use-hwthread-cpus" in names or "hwt" in rules else 1
-    width = max([1, *_numbers(r"\bpe=(\d+)", rules), *_numbers(r"\d+", *launch.values("cpus-per-proc"))])
+    per_rank = [*launch.values("cpus-per-proc"), *launch.values("cpus-per-task")]
+    width = max([1, *_numbers(r"\bpe=(\d+)", rules), *_numbers(r"\d+", *per_rank)])
     ranks = _busiest(launch, hosts)
     in_package = max(_numbers(r"ppr:(\d+):(?!node|core|hwt)", rules), default=0)
     packages = max(
@@ -228,35 +238,3 @@ def _most(pattern: str, *texts: str) -> int:
 
 def _numbers(pattern: str, *texts: str) -> list[int]:
     return [int(digits[:9]) for text in texts for digits in re.findall(pattern, text)]
-
-
-class Allocation(NamedTuple):
-    nodes: int
-    slots: int  # on each node
-
-    @property
-    def variables(self) -> dict[str, int]:
-        """What the batch system would tell the script."""
-        return {
-            **dict.fromkeys(("SLURM_NTASKS", "SLURM_NPROCS", "PBS_NP"), self.nodes * self.slots),
-            **dict.fromkeys(("SLURM_NNODES", "SLURM_JOB_NUM_NODES", "PBS_NUM_NODES"), self.nodes),
-            **dict.fromkeys(("SLURM_NTASKS_PER_NODE", "PBS_NUM_PPN"), self.slots),
-            "SLURM_CPUS_PER_TASK": 1,
-        }
-
-
-def allocation_in(text: str, ranks: int) -> Allocation | None:
-    """Read the nodes that a report asks of a batch system. `ranks` is the command's own count, or 0."""
-    options = " " + " ".join(_REQUEST.findall(text))
-
-    def number(names: str) -> int:
-        found = re.search(rf"[ :](?:{names})[ =]?([0-9]{{1,6}})\b", options)
-        return int(found[1]) if found else 0
-
-    nodes, slots = number("-N|--nodes|nodes|select"), number("--n?tasks-per-node|ppn|mpiprocs")
-    tasks = number("-n|--ntasks")
-    if not (nodes or slots or tasks):
-        return None
-    tasks = tasks or ranks or 1
-    nodes = nodes or ceil(tasks / (slots or tasks))
-    return Allocation(nodes, slots or ceil(tasks / nodes))

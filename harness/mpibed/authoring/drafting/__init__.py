@@ -1,0 +1,8 @@
+"""Makes a case of what `reading` found. Each step says where its values came from, and what it had to guess.
+
+`draft` takes the steps in order, and they share a `sketch`. `setup` gathers the script, and `portable` takes
+the reporter's machine out of it. `batch` deals with Slurm and PBS, `launch_files` with files for mpirun,
+`scaling` with large jobs, `programs` with sources and stand-ins, and `timing` with loops and races. `layout`
+works out the cluster that the command needs, and `machines` adds what the thread shows of the real one.
+`affected` turns releases into ranges, and `notes` writes the comments.
+"""

@@ -1,0 +1,55 @@
+"""Finds the stand-in for a program that a thread names and does not hold."""
+
+import re
+from pathlib import PurePosixPath
+
+from mpibed.authoring.drafting.sketch import Sketch
+from mpibed.authoring.reading import messages
+from mpibed.authoring.script import Edit, launches
+from mpibed.stand_ins.catalogue import FAMILY, sources
+
+_EXAMPLE = re.compile(r"(?i)(?:^|[_.-]|mpi)(hello|ring|connectivity)")
+_INTEL_BENCHMARKS = {
+    "pingpong": "osu_latency",
+    "pingping": "osu_bibw",
+    "sendrecv": "osu_bibw",
+    "exchange": "osu_bibw",
+}
+_BEFORE_THE_PROGRAM = re.compile(r"MPI_Init|MPI_INIT|PRTE|ORTE|PMIX|HYD")
+_ANY_PROGRAM = r"(?i)hello[ ,_-]*world|\b(?:any|every) (?:\w+ )?(?:program|application|executable|code)\b"
+
+
+def replace_intels(sketch: Sketch) -> None:
+    """Run the nearest of the OSU benchmarks in place of one of Intel's, which its arguments name."""
+    edits = []
+    for words in (words for launch in launches(sketch.script) for words in launch.programs):
+        if (name := PurePosixPath(words[0].text).name).startswith("IMB-"):
+            known = (_INTEL_BENCHMARKS.get(word.text.lower(), f"osu_{word.text.lower()}") for word in words)
+            found = next((each for each in known if each in FAMILY), "osu_latency")
+            edits.append(Edit(words[0].start, words[-1].stop, found))
+            sketch.notes.doubt("run", f"{found} stands in for {name}, and may not make the same calls.")
+    sketch.edit(edits)
+
+
+def example_for(sketch: Sketch, name: str) -> str | None:
+    """Give the source of the example that may stand in for a program, and say so."""
+    if example := _EXAMPLE.search(name):
+        found = example[1].lower()
+    elif sketch.mention(_ANY_PROGRAM) or _fails_before_it_runs(sketch):
+        found = "hello"
+    else:
+        return None
+    sketch.notes.doubt(
+        "files",
+        f"The thread does not hold {name}, so mpibed's {found}.c stands in. --program FILE gives the real "
+        "one.",
+    )
+    return sources()[f"{found}.c"].decode()
+
+
+def _fails_before_it_runs(sketch: Sketch) -> bool:
+    """Say whether the launcher or MPI_Init fails, which any program would show."""
+    shown = [line for output in sketch.attempt.outputs for line in output.lines]
+    if any(_BEFORE_THE_PROGRAM.search(line.text[:500]) for line in shown) and messages.shows_failure(shown):
+        return True
+    return bool(shown) and shown[0].text.startswith("-" * 40) and any(messages.errors(shown))

@@ -1,0 +1,307 @@
+"""Drafts a case from one reading of a thread."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import msgspec
+from msgspec.structs import replace
+
+from mpibed.authoring import known_bugs
+from mpibed.authoring.drafting import (
+    affected,
+    batch,
+    launch_files,
+    layout,
+    machines,
+    programs,
+    scaling,
+    setup,
+    timing,
+)
+from mpibed.authoring.drafting.notes import Notes, brief
+from mpibed.authoring.drafting.portable import portable, tidied
+from mpibed.authoring.drafting.sketch import Choices, Sketch, chosen
+from mpibed.authoring.reading import builds, heading, interfaces
+from mpibed.authoring.reading.attempts import Attempt, attempts_in
+from mpibed.authoring.reading.report import Report
+from mpibed.authoring.reading.symptoms import Symptom, symptoms_of
+from mpibed.authoring.reading.thread import Line
+from mpibed.authoring.script import ReportedCommand, commands, launches
+from mpibed.case.model import Case, Checks, Requires
+from mpibed.case.validation import validate
+from mpibed.cluster import resolve
+from mpibed.cluster.spec import ClusterSpec
+from mpibed.support.errors import Invalid, UsageError
+from mpibed.support.families import TITLES, ByFamily
+
+_MOST_OFFERED = 6
+_LIKELY_MATCH = 1.7  # the score of a title; a description alone has less
+_NO_COMMAND = (
+    "found nothing to run in the thread: no launch such as mpirun or srun, no compile error and no program. "
+    "Add the command that shows the bug on a line of its own, or pass --program FILE"
+)
+
+
+@dataclass
+class Material:
+    """What all drafts of one thread are made from. `programs` has the files of `--program`."""
+
+    report: Report
+    path: Path
+    programs: Mapping[str, str]
+    topology: str | None = None
+
+    @cached_property
+    def attempts(self) -> list[Attempt]:
+        has_attachment = bool(self.programs or self.report.thread.attachments)
+        if found := attempts_in(self.report, has_attachment=has_attachment):
+            return found
+        raise UsageError(_NO_COMMAND)
+
+
+class Draft:
+    """`case` is valid. Raise `UsageError` if the thread, read this way, gives no such case."""
+
+    def __init__(self, material: Material, choices: Choices) -> None:
+        self.material, self.choices = material, choices
+        report = material.report
+        attempt = chosen(material.attempts, choices.command, "command")
+        address = heading.address_of(report)
+        self.build = builds.build_in(report, attempt.piece.post, address[0] if address else None)
+        self._choose_release()
+        self._sketch = sketch = Sketch(report, attempt, self.build, choices)
+        self.notes: Notes = sketch.notes
+        self._lines = self._own_lines()
+        self._hosts = interfaces.hosts_in(self._lines)
+        sources = self._write_script()
+        self.symptoms = symptoms_of(report, attempt, sources)
+        self.shape = scaling.shape_of(sketch)
+        cluster = self._cluster()
+        timeout, repeat = timing.timeout_of(sketch), timing.repeat_of(sketch)
+        batch.finish(sketch)
+        self.case = self._with_symptom(
+            self._symptom(),
+            Case(
+                title=self._title(),
+                issue=self._issue(address),
+                series=affected.series_of(self.build),
+                requires=self._requires(cluster),
+                cluster=cluster,
+                files=sketch.files,
+                run=f"{sketch.script}\n" if "\n" in sketch.script else sketch.script,  # as a YAML block ends
+                timeout=timeout,
+                repeat=repeat,
+                expect=Checks(exit=0),
+                path=material.path,
+            ),
+        )
+        self._note_rest()
+        try:
+            validate(self.case)
+        except Invalid as error:
+            raise UsageError(f"wrote nothing, as the case would be invalid: {error}") from None
+
+    @property
+    def missing(self) -> list[str]:
+        return self._sketch.missing
+
+    @property
+    def others(self) -> list[Choices]:
+        return self._sketch.others
+
+    def _with_symptom(self, symptom: Symptom | None, case: Case) -> Case:
+        if symptom is None:
+            return case
+        checks, expect = (
+            msgspec.convert(each, Checks) for each in (symptom.checks, {"exit": 0} | symptom.expect)
+        )
+        return replace(case, symptom=checks, expect=expect, affected=affected.ranges_of(self.build))
+
+    def point_to_known_bug(self) -> None:
+        """Name the bundled case that has the thread's number, its message or its title."""
+        shown = [output.text[:20_000] for output in self._sketch.attempt.outputs]
+        matches = known_bugs.search("\n".join([self.case.title, self.case.issue or "", *shown]))
+        for match in [each for each in matches[:1] if each.score >= _LIKELY_MATCH]:
+            known = f"{match.case.name} ({match.case.title})"
+            self.notes.doubt(
+                "title", f"The bundled case {known} matches {match.evidence}. See {match.case.path}"
+            )
+
+    def _choose_release(self) -> None:
+        if not self.choices.release:
+            return
+        if not (named := builds.release_named(self.choices.release)):
+            raise UsageError(f"--release {self.choices.release}: write it as 5.0.3, v4.1.x or mpich@4.2.1")
+        if named[0] not in (None, self.build.family):
+            self.build = builds.Build(named[0])
+        self.build.bad = [named[1]._replace(line=Line(self.choices.release, 0, "the option --release"))]
+
+    def _own_lines(self) -> list[Line]:
+        """Give the lines that may describe the machines on which the attempt ran."""
+        report = self.material.report
+        posts = report.voice(self._sketch.attempt.piece.post)
+        code = {line for each in report.of_kind("program") for line in each.lines}
+        return [
+            line
+            for post in posts
+            for line in post.lines
+            if line not in code and not line.text.startswith(">")
+        ]
+
+    def _write_script(self) -> list[str]:
+        sketch = self._sketch
+        setup.gather(sketch)
+        batch.add_request(sketch)
+        pasted, sketch.script = sketch.script, portable(sketch.script)
+        if sketch.script != pasted:
+            self.notes.origin(
+                "run", "The reporter's paths and site options were taken out: the target supplies MPI"
+            )
+        batch.allocate(sketch)
+        launch_files.bring(sketch, self._hosts)
+        scaling.scale(sketch)
+        sources = programs.bring(sketch, self.material.programs)
+        timing.feed_input(sketch, sources)
+        sketch.script = tidied(sketch.script)
+        return sources
+
+    def _cluster(self) -> ClusterSpec:
+        sketch, notes = self._sketch, self.notes
+        launch, host_texts = sketch.launch(), sketch.host_texts
+        typed_on = sketch.attempt.piece.host
+        if given := batch.allocation(sketch.script):
+            steps = [each for each in commands(sketch.script) if each.is_slurm]
+            width = max(
+                (value for each in steps for value in each.values("cpus-per-task") if value.isdecimal()),
+                key=int,
+                default="1",
+            )
+            host_texts, typed_on = (
+                [
+                    layout.hostfile(dict.fromkeys(given.hosts, given.slots * int(width)), "openmpi"),
+                    *host_texts,
+                ],
+                "",
+            )
+        needed = layout.cluster_for(launch, launch_files.settings(sketch), host_texts, typed_on)
+        needed = replace(needed, scheduler="slurm" if given else "none")
+        notes.origin(
+            "cluster",
+            "What the command needs",
+            None if sketch.attempt.kind == "unlaunched" else sketch.attempt.piece.line,
+        )
+        fills_cores = bool(launch.words) and not (layout.ranks_of(launch) or self.choices.full_size)
+        cluster = machines.with_processors(needed, self._lines, notes, fills_cores=fills_cores)
+        cluster = machines.wired(cluster, self._hosts, self._lines, notes)
+        cluster = machines.with_adapters(cluster, self._lines, notes)
+        try:
+            resolve(cluster)
+        except Invalid as error:
+            if cluster != needed:
+                notes.doubt(
+                    "cluster",
+                    f"The machines that the thread shows were left out, as no cluster can be so: {error}",
+                )
+            cluster = needed
+        if self.material.topology:
+            notes.origins["cluster", "topology"] = ["From the option --topology."]
+        return replace(cluster, topology=self.material.topology or cluster.topology)
+
+    def _requires(self, cluster: ClusterSpec) -> Requires:
+        network = bool(self._hosts) and len(machines.node_names(cluster)) > 1
+        if network:
+            self.notes.origin(
+                ("requires", "network"), "The thread shows the hosts' interfaces, so they may matter"
+            )
+        if self.build.family == "openmpi":
+            return Requires(network=network)
+        self.notes.origin(
+            ("requires", "release"),
+            f"The thread is about {TITLES[self.build.family]}",
+            self.build.family_line,
+        )
+        return Requires(network=network, release=ByFamily(mpich=">=3"))
+
+    def _symptom(self) -> Symptom | None:
+        if not self.symptoms and not self.choices.symptom:
+            self.notes.doubt(
+                "symptom",
+                "No symptom could be read, so the case passes on any release that exits with 0. Write "
+                "`symptom`, or have it found with --verify or --record BAD GOOD.",
+            )
+            return None
+        symptom = chosen(self.symptoms, self.choices.symptom, "symptom")
+        self.notes.origin(
+            "symptom", f"{symptom.summary[0].upper()}{brief(symptom.summary[1:])}", symptom.line
+        )
+        self.notes.origin("expect", "It ends well, and without the symptom")
+        if symptom.doubt:
+            self.notes.doubt("symptom", symptom.doubt)
+        for number, other in enumerate(self.symptoms, 1):
+            if other.line != symptom.line and not other.checks.items() <= symptom.checks.items():
+                self.notes.doubt(
+                    "symptom",
+                    f"The symptom may be {brief(other.summary)} ({other.line.place}). Pick that with "
+                    f"--symptom {number}.",
+                )
+        return symptom
+
+    def _title(self) -> str:
+        found = heading.title_of(self.material.report)
+        self.notes.origin(
+            "title", "The title" if found else "The thread has no title", found[1] if found else None
+        )
+        return found[0] if found else self.material.path.stem
+
+    def _issue(self, address: tuple[str, Line | None] | None) -> str | None:
+        if address:
+            self.notes.origin(
+                "issue", "The first link" if address[1] else "The thread's own address", address[1]
+            )
+        return address[0] if address else None
+
+    def _note_rest(self) -> None:
+        sketch, report = self._sketch, self.material.report
+        affected.note(self.build, self.notes, "affected" if self.case.affected else "run")
+        if self.case.series == "4.1":
+            self.notes.origin("series", f"That of {self.build.bad[0]}", self.build.bad[0].line)
+        others = [
+            (at, each) for at, each in enumerate(self.material.attempts, 1) if each is not sketch.attempt
+        ]
+        for number, other in others[:_MOST_OFFERED]:
+            what = f"`{brief(other.text)}`" if other.text else "the program"
+            why = f", where {'; '.join(other.reasons)}" if other.reasons else ""
+            sketch.offer(
+                "run", f"The thread also has {what} at {other.piece.line.place}{why}.", command=number
+            )
+        if len(others) > _MOST_OFFERED:
+            self.notes.doubt("run", f"There are more commands, up to --command {len(others) + 1}.")
+        for launch in launches(sketch.script):
+            for doubt in _doubts_of(launch, sketch.script):
+                self.notes.doubt("run", doubt)
+        if report.thread.left_out or report.has_unread_commands:
+            self.notes.doubt(
+                "title",
+                "The paste is long, so its logs were read only in part. Check that nothing in them matters.",
+            )
+
+
+def _doubts_of(launch: ReportedCommand, script: str) -> list[str]:
+    doubts = []
+    known = "|".join(
+        ["PWD", "HOME", "SLURM_", *re.findall(r"\bfor (\w+) in", script), *re.findall(r"(\w+)=", script)]
+    )
+    for option in launch.options:
+        words, values = launch.words_of(option), " ".join(option.values)
+        if option.spec is None and not launch.is_slurm:
+            doubts.append(f"No series has the option {words[0].text}: check its spelling.")
+        elif re.search(rf"\$(?!\{{?({known})|\(hostname\)|\(\()|`", values):
+            doubts.append(f"Set the shell variable in `{words[-1].text}`.")
+        elif option.name == "np" and not values.isdecimal() and "$" not in values:
+            doubts.append(f"Give a number of ranks in place of `{values}`.")
+        elif option.name == "host" and not launch.is_slurm and not layout.is_host_list(values):
+            doubts.append(f"Name each host of `{values}`, in the command and in `cluster.nodes`.")
+    return doubts

@@ -1,0 +1,357 @@
+"""Brings into a case the programs that its script builds and runs: listings, attachments and stand-ins."""
+
+import re
+import shlex
+import sys
+from collections.abc import Mapping
+from pathlib import PurePosixPath
+from typing import NamedTuple
+
+from mpibed.authoring.drafting import benchmarks, launch_files
+from mpibed.authoring.drafting.notes import brief
+from mpibed.authoring.drafting.portable import PYTHON, home_relative, local_name
+from mpibed.authoring.drafting.sketch import Sketch, chosen
+from mpibed.authoring.reading import listings
+from mpibed.authoring.reading.pieces import Piece
+from mpibed.authoring.reading.thread import Line
+from mpibed.authoring.script import (
+    SOURCE_SUFFIX,
+    Edit,
+    ReportedCommand,
+    Word,
+    command_removal,
+    commands,
+    replacement,
+)
+from mpibed.stand_ins.catalogue import FAMILY
+
+_COMPILERS = {"c": "mpicc", "cpp": "mpicxx", "f90": "mpifort"}
+_LIBRARIES = {
+    "<math.h>": "-lm",
+    "pthread.h": "-pthread",
+    "<thread>": "-pthread",
+    "omp.h": "-fopenmp",
+    "omp_lib": "-fopenmp",
+}
+_EVERYWHERE = re.compile(
+    r"(ba)?sh|hostname|true|false|echo|printf|printenv|sleep|date|cat|grep|uname|uptime|ls|pwd|id|whoami|env"
+    r"|nproc|ompi_info|hwloc-\w+|lstopo|taskset|numactl|wc|head|yes|which|touch|exit"
+)
+_WRAPPER = re.compile(
+    r"env|time|timeout|nice|stdbuf|valgrind|gdb|strace|ltrace|perf|numactl|taskset|xterm|\S+\.sh"
+)
+_FOREIGN_HEADER = re.compile(
+    r"(?m)^\s*#\s*include\s*[<\"]((?:hdf5|p?netcdf|cuda|hip/|petsc|boost/|sycl|CL/|nccl)[\w./]*"
+    r"|[\w./]+(?=\"))"
+)
+_MOST_OFFERED = 3
+
+
+class Source(NamedTuple):
+    name: str
+    language: str
+    text: str
+    line: Line | None  # None for a file that the user gave or that was attached
+    leads: bool  # it is meant, whatever the command calls its program
+
+    @property
+    def is_whole(self) -> bool:
+        return listings.is_whole(self.language, self.text)
+
+
+def bring(sketch: Sketch, given: Mapping[str, str]) -> list[str]:
+    """`given` has the files of `--program`. Return the sources that the case has got."""
+    benchmarks.replace_intels(sketch)
+    bringer = _Bringer(sketch, given)
+    bringer.bring_all()
+    return [source.text for source in bringer.used]
+
+
+class _Bringer:
+    def __init__(self, sketch: Sketch, given: Mapping[str, str]) -> None:
+        self._sketch = sketch
+        self._listed = _listings(sketch)
+        attached = {**sketch.report.thread.attachments, **given}
+        self._spare = [
+            Source(name, listings.language_of_file(name, text), text.rstrip() + "\n", None, name in given)
+            for name, text in sorted(attached.items(), key=lambda item: item[0] not in given)
+        ]
+        if sketch.choices.listing:
+            self._spare.append(chosen(self._listed, sketch.choices.listing, "listing")._replace(leads=True))
+        self._spare += [each for each in self._listed if all(each.text != one.text for one in self._spare)]
+        self._builds: list[str] = []
+        self.used: list[Source] = []
+
+    def bring_all(self) -> None:
+        sketch = self._sketch
+        compilers = [each for each in commands(sketch.script) if each.is_compiler]
+        if (
+            sketch.attempt.kind == "unlaunched"
+            and compilers
+            and (product := local_name(compilers[-1].product))
+        ):
+            sketch.edit(replacement(word, f"./{product}") for word, _ in self._launched())
+            compilers = [each for each in commands(sketch.script) if each.is_compiler]
+        launched = self._launched()
+        names = {local_name(word.text) for word, _ in launched}
+        if len(names) > 1:  # several programs are shown in the order in which they are run
+            self._spare.sort(key=lambda each: (each.line.within, each.line.number) if each.line else ("", 0))
+        needed = [each for each in compilers if local_name(each.product) in names or not launched]
+        edits = [edit for each in needed for edit in self._compiled(each, is_needed=True)]
+        products = {local_name(each.product) for each in needed}
+        edits += [edit for word, interpreted in launched for edit in self._run(word, interpreted, products)]
+        edits += [
+            edit for each in compilers if each not in needed for edit in self._compiled(each, is_needed=False)
+        ]
+        sketch.edit(edits)
+        sketch.script = "\n".join([*self._builds, sketch.script]).strip()
+        self._bring_rest()
+
+    def _launched(self) -> list[tuple[Word, bool]]:
+        """Give each word that names a program of the reporter's, and whether Python is to read it."""
+        attempt, found = self._sketch.attempt, []
+        alone = attempt.text.split()[0] if attempt.kind == "singleton" else None
+        for command in commands(self._sketch.script):
+            if command.is_launch:
+                found += [each for words in command.programs for each in _program_words(words)]
+            elif command.words and (
+                "/" in command.words[0].text or command.name in (alone, "python", "python3")
+            ):
+                found += _program_words(command.words)
+        return found
+
+    def _compiled(self, command: ReportedCommand, *, is_needed: bool) -> list[Edit]:
+        """Bring a compiler's sources. With none at hand it goes, unless the launch needs its product."""
+        edits, product = [], local_name(command.product)
+        for word in command.sources:
+            name = local_name(word.text) or "repro.c"
+            languages = {"f90"} if listings.language_of_file(name, "") == "f90" else {"c", "cpp"}
+            if name in self._sketch.files:
+                pass
+            elif source := self._pick(name, languages, by_name=not is_needed or product in FAMILY):
+                self._keep(name, source)
+            elif not is_needed or product in FAMILY:
+                return [command_removal(self._sketch.script, command)]
+            elif "c" in languages and len(command.sources) == 1 and (source := self._example(name)):
+                self._keep(name, source)
+            else:
+                self._lack(name)
+            edits += [replacement(word, name)] * (home_relative(word.text) != name)
+        outputs = [word for word in command.words[1:] if word.text == command.product]
+        return edits + [
+            replacement(word, product) for word in outputs if product and home_relative(word.text) != product
+        ]
+
+    def _run(self, word: Word, interpreted: bool, products: set[str | None]) -> list[Edit]:
+        name = local_name(word.text)
+        if name is None:
+            self._sketch.notes.doubt(
+                "run", f"Only the reporter's shell knew the program `{word.text}`: name it."
+            )
+            return []
+        if name not in products and name not in self._sketch.files:
+            products.add(name)
+            self._provide(name, interpreted)
+        if name in FAMILY and not self.used:
+            self._sketch.notes.origin("run", f"{name} is mpibed's stand-in for the program of that name")
+            return [replacement(word, name)]
+        is_found = home_relative(word.text) == name and (interpreted or "/" in word.text)
+        return [] if is_found else [replacement(word, name if interpreted else f"./{name}")]
+
+    def _provide(self, name: str, interpreted: bool) -> None:
+        if script := launch_files.shown(self._sketch, name):
+            self._keep(name, Source(name, "", script[0], script[1], False))
+            return
+        interpreted_only = interpreted or name.endswith((".py", ".sh"))
+        source = self._pick(name, {"py"} if interpreted_only else {"py", *_COMPILERS}, by_name=name in FAMILY)
+        if source is None and name in FAMILY:
+            return
+        source = source or (None if interpreted_only else self._example(name))
+        if source is None:
+            self._lack(name)
+        elif source.language == "py":
+            can_run = interpreted or source.text.startswith("#!")
+            self._keep(
+                name, source if can_run else source._replace(text=f"#!/usr/bin/env python\n{source.text}")
+            )
+        else:
+            self._build(name, source)
+
+    def _build(self, name: str, source: Source) -> None:
+        is_source = re.search(rf"{SOURCE_SUFFIX}$", source.name) and source.name != name
+        file = (is_source and local_name(source.name)) or f"{PurePosixPath(name).stem}.{_suffix(source)}"
+        self._keep(file, source)
+        compiler = _COMPILERS[source.language].replace("mpi", "osh" if "shmem.h" in source.text else "mpi")
+        flags = dict.fromkeys(flag for mark, flag in _LIBRARIES.items() if mark in source.text)
+        self._builds.append(shlex.join([compiler, f"./{file}", "-o", name, *flags]))
+        self._sketch.notes.origin(
+            "run", f"The thread does not say how {name} is built, so that line is mpibed's"
+        )
+
+    def _pick(self, name: str, languages: set[str], *, by_name: bool) -> Source | None:
+        """Take the source for a name: one that is meant, or has that name, or else the nearest."""
+        stem = PurePosixPath(name).stem
+        fitting = [
+            each
+            for each in self._spare
+            if each.language in languages and not each.name.endswith((".h", ".hpp"))
+        ]
+        named = [each for each in fitting if PurePosixPath(each.name).stem == stem]
+        leading = [each for each in fitting if each.leads]
+        rest = [] if by_name else sorted(fitting, key=lambda each: not each.is_whole)
+        source = next(iter([each for each in leading if each in named] + leading + named + rest), None)
+        if source:
+            self._spare.remove(source)
+            if source.name and source.line and source not in named + leading and name != "a.out":
+                self._sketch.notes.doubt(
+                    "files", f"{name} is taken to be the program that the thread calls {source.name}."
+                )
+        return source
+
+    def _keep(self, name: str, source: Source) -> None:
+        self._sketch.files[name] = source.text
+        self.used.append(source)
+        what = (
+            "The listing"
+            if source.line
+            else f"The attached file {source.name}"
+            if source.name
+            else "A stand-in"
+        )
+        self._sketch.notes.origin(("files", name), what, source.line)
+
+    def _example(self, name: str) -> Source | None:
+        text = benchmarks.example_for(self._sketch, name)
+        return Source("", "c", text, None, False) if text else None
+
+    def _lack(self, name: str) -> None:
+        self._sketch.missing.append(name)
+        links = "".join(
+            f" It may be at {brief(link.url)} ({link.line.place})." for link in self._sketch.report.links[:2]
+        )
+        self._sketch.notes.doubt(
+            "files", f"The thread does not hold {name}: add it to `files`, or pass --program FILE.{links}"
+        )
+
+    def _bring_rest(self) -> None:
+        """Add the headers and inputs that the case names, and tell of what it lacks and of other listings."""
+        sketch = self._sketch
+        text = "\n".join([sketch.script, *sketch.files.values()])
+        for piece in sketch.report.of_kind("file"):
+            self._spare.append(Source(piece.name, "", piece.text, piece.line, False))
+        for source in self._spare:
+            name = local_name(source.name)
+            is_named = name and re.search(rf"(?<![\w.-]){re.escape(name)}(?![\w.-])", text)
+            if name and name not in sketch.files and (is_named or (source.leads and not source.line)):
+                self._keep(name, source)
+        for source in self.used:
+            for need in _needs(source, sketch.files):
+                sketch.notes.doubt(
+                    "files", f"The program needs {need}, which the case lacks: see `packages` and `files`."
+                )
+            if source.language and re.search(r"(?m)^\s*(?:\.\.\.|<snip>)\s*$", source.text):
+                sketch.notes.doubt("files", "A part of the program is left out with `...`: complete it.")
+        if any(each.language for each in self.used) and not any(
+            each.language and each.is_whole for each in self.used
+        ):
+            sketch.notes.doubt("files", "The program is a fragment, with no main program: complete it.")
+        if sketch.attempt.kind == "unlaunched" and any(
+            re.search(r"argv ?(\[1\]|\+ ?1)", each.text) for each in self.used
+        ):
+            sketch.notes.doubt("run", "The program reads an argument, which the thread does not give.")
+        others = [
+            (at, each)
+            for at, each in enumerate(self._listed, 1)
+            if each in self._spare and each not in self.used
+        ]
+        for number, source in (
+            [each for each in others if each[1].is_whole][:_MOST_OFFERED] if self.used else []
+        ):
+            assert source.line
+            sketch.offer("files", f"There is another program at {source.line.place}.", listing=number)
+
+
+def _listings(sketch: Sketch) -> list[Source]:
+    """List the thread's programs: corrections, then the nearest before the command, then the rest."""
+    report, command = sketch.report, sketch.attempt.piece
+    here = report.position(command)
+
+    def is_correction(piece: Piece) -> bool:
+        is_later = (
+            piece.post in report.corrections and not command.post.author and report.position(piece) > here
+        )
+        return is_later and listings.is_whole(piece.language, piece.text)
+
+    def order(piece: Piece) -> tuple[int, ...]:
+        at = report.position(piece)
+        if is_correction(piece):
+            return (-1, -at)
+        return (
+            piece.post is not command.post,
+            piece.post.author != command.post.author,
+            at > here,
+            abs(at - here),
+        )
+
+    found: dict[str, Source] = {}
+    for piece in sorted(report.of_kind("program"), key=order):
+        text = _text_of(piece)
+        found.setdefault(text, Source(piece.name, piece.language, text, piece.line, is_correction(piece)))
+    return list(found.values())
+
+
+def _text_of(piece: Piece) -> str:
+    """Fixed-form Fortran keeps its columns. Tabs become spaces, as YAML would otherwise quote the text."""
+    is_fixed = piece.language == "f90" and (piece.name.lower().endswith((".f", ".f77")) or not piece.name)
+    as_pasted = "\n".join(line.text.rstrip() for line in piece.lines).strip("\n") + "\n"
+    text = as_pasted if is_fixed and _is_fixed_form(as_pasted) else piece.text
+    return "\n".join(
+        line if re.search(r"[\"'].*\t.*[\"']", line) else line.expandtabs() for line in text.split("\n")
+    )
+
+
+def _is_fixed_form(text: str) -> bool:
+    is_indented = all(re.match(r"[cC*!#]|[\d ]{5}|\t|\s*$", line) for line in text.splitlines())
+    return is_indented and not re.search(r"(?m)&\s*$", text)
+
+
+def _suffix(source: Source) -> str:
+    if source.language != "f90":
+        return source.language
+    suffix = (
+        "f" if _is_fixed_form(source.text) and re.search(r"(?m)^(?:[cC*]| {5}\S)", source.text) else "f90"
+    )
+    return suffix.upper() if re.search(r"(?m)^\s*#", source.text) else suffix
+
+
+def _program_words(words: list[Word]) -> list[tuple[Word, bool]]:
+    """Find the reporter's own programs in what a launch starts, behind any wrapper."""
+    name = PurePosixPath(words[0].text).name
+    own = (
+        []
+        if _EVERYWHERE.fullmatch(name) or (_WRAPPER.fullmatch(name) and not name.endswith(".sh"))
+        else [(words[0], False)]
+    )
+    if PYTHON.fullmatch(name):
+        script = next((word for word in words if word.text == "-c" or word.text.endswith(".py")), None)
+        return [(script, True)] if script and script.text != "-c" else []
+    if _WRAPPER.fullmatch(name):
+        starts = [
+            at for at, word in enumerate(words) if at and re.match(r"python|[.~]?/|osu_|a\.out", word.text)
+        ]
+        return own + (_program_words(words[starts[0] :]) if starts else [])
+    return own
+
+
+def _needs(source: Source, files: Mapping[str, str]) -> list[str]:
+    if source.language != "py":
+        headers = _FOREIGN_HEADER.findall(source.text)
+        return [
+            each
+            for each in headers
+            if (each not in files and not re.match(r"mpi|shmem|std|omp|unistd|string|math", each))
+            or each == "mpitest.h"
+        ]
+    modules = re.findall(r"(?m)^\s*(?:from|import) +(\w+)", source.text)
+    at_hand = {*sys.stdlib_module_names, "mpi4py", "numpy", *(PurePosixPath(name).stem for name in files)}
+    return sorted(set(modules) - at_hand)

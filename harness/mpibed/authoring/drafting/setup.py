@@ -1,0 +1,216 @@
+"""Gathers the script: the failing command, or a launch made up for a program, and its set-up."""
+
+import re
+import shlex
+from collections.abc import Iterator
+from itertools import pairwise
+from pathlib import PurePosixPath
+
+from mpibed.authoring.drafting.notes import brief
+from mpibed.authoring.drafting.sketch import Sketch
+from mpibed.authoring.reading import remarks, terminal
+from mpibed.authoring.reading.pieces import Piece
+from mpibed.authoring.reading.report import is_background, line_with
+from mpibed.authoring.reading.thread import Line
+from mpibed.authoring.script import Edit, ReportedCommand, commands, edited, is_complete, launches, removal
+
+_PREPARES = re.compile(r"ulimit|unset|mkdir|touch|umask|truncate|mkfifo|prte|ompi-server")
+_BUILDS_MPI = re.compile(
+    r"(CC|CXX|FC|F77|\w*FLAGS|LIBS|\w*PREFIX|\w*_(DIR|HOME|ROOT|PATH)|SLURM_(?!MPI)\w+)="
+)
+_TUNES_MPI = re.compile(r"(OMPI|PRTE|PMIX)_MCA_|MPIR_CVAR_|UCX_|FI_")
+_SIZE_CHECK = re.compile(
+    r"(?i)\b\w*(?:size|procs?|ranks|np|tasks)\w*(?:\(\))? *(?:!=|/=|<|\.ne\.|\.lt\.) *([1-9]\d?)\b(?!\.)"
+)
+_MOST_LISTED = 5
+
+
+def gather(sketch: Sketch) -> None:
+    attempt = sketch.attempt
+    command = _made_up(sketch) if attempt.kind == "unlaunched" else _as_typed(sketch)
+    if attempt.options:
+        ends = [launch.words[0].stop for launch in launches(command)]
+        command = edited(command, (Edit(end, end, f" {attempt.options}") for end in ends))
+        sketch.notes.doubt(
+            "run", f"`{attempt.options}` was added to the command, as it is said to make it fail."
+        )
+    before = sorted([*_preparations(sketch), *_compilations(sketch, command)], key=sketch.report.position)
+    lines = list({piece.text: piece for piece in before}.values())
+    for piece in lines:
+        sketch.notes.origin("run", "Set-up", piece.line)
+    if attempt.kind != "unlaunched":
+        why = f" ({'; '.join(attempt.reasons)})" if attempt.reasons else ""
+        sketch.notes.origin("run", f"The command{why}", attempt.piece.line)
+    sketch.script = "\n".join([*(_awaited(piece.text) for piece in lines), command])
+
+
+def _as_typed(sketch: Sketch) -> str:
+    attempt, notes = sketch.attempt, sketch.notes
+    text = attempt.text
+    if attempt.piece.cut:
+        notes.doubt("run", "The command stood inside a sentence: check where it begins and ends.")
+    if not is_complete(text) or re.search(r"(?<!\S)\.\.\.|\ufffd", text):
+        notes.doubt(
+            "run", "The command is not whole, or has a character that was lost: complete it in `run`."
+        )
+    if attempt.is_workaround:
+        notes.doubt(
+            "run", "The only command is a workaround. Its MCA settings were taken out, to get the bug."
+        )
+        return edited(text, (edit for launch in launches(text) for edit in _settings_removed(text, launch)))
+    if attempt.works:
+        notes.doubt("run", "This command is said to work, and the thread shows none that fails: change it.")
+    return text
+
+
+def _settings_removed(text: str, launch: ReportedCommand) -> Iterator[Edit]:
+    yield from (removal(text, [word]) for word in launch.assignments if _TUNES_MPI.match(word.text))
+    yield from (removal(text, launch.words_of(each)) for each in launch.options if each.name.endswith("mca"))
+
+
+def _made_up(sketch: Sketch) -> str:
+    piece = sketch.attempt.piece
+    name = PurePosixPath(piece.name).stem or "repro"
+    program = shlex.quote(f"./{name}")
+    alone = sketch.mention(r"(?i)\bsingleton|without (?:using )?`?mpi(?:run|exec)")
+    if alone and remarks.tone(alone.text) != "works" and not sketch.choices.ranks:
+        sketch.notes.origin("run", "It runs with no launcher", alone)
+        sketch.offer("run", "The thread shows no command. It may need mpirun.", ranks=2)
+        return program
+    counts = dict(reversed(list(_rank_counts(sketch))))
+    ranks = sketch.choices.ranks or next((count for count, _ in _rank_counts(sketch)), 2)
+    if ranks in counts:
+        sketch.notes.origin(
+            "run", f"The thread shows no failing command. The {ranks} ranks come", counts[ranks]
+        )
+    elif not sketch.choices.ranks:
+        sketch.notes.doubt(
+            "run", "The thread gives no command and no number of ranks: 2 is a guess. --ranks N sets it."
+        )
+    for count in [count for count in counts if count != ranks and not sketch.choices.ranks][:2]:
+        sketch.offer("run", f"{counts[count].place.capitalize()} speaks of {count} ranks.", ranks=count)
+    launcher = (
+        "mpiexec" if sketch.build.family == "mpich" else "oshrun" if "shmem.h" in piece.text else "mpirun"
+    )
+    return f"{launcher} -n {ranks} {program}"
+
+
+def _rank_counts(sketch: Sketch) -> Iterator[tuple[int, Line]]:
+    """Yield the numbers of ranks that prose, the program, other commands and the output give."""
+    for text, line in sketch.said():
+        yield from ((count, line) for count in remarks.rank_counts(text))
+    program = sketch.attempt.piece
+    for line in program.lines if program.kind == "program" else ():
+        if found := re.search(r"mpi(?:run|exec).* -np? (\d{1,4})\b", line.text[:200]) or (
+            re.match(r"(?i)\s*if\b", line.text) and _SIZE_CHECK.search(line.text[:200])
+        ):
+            yield int(found[1]), line
+    for piece in sketch.report.of_kind("command"):
+        lead = sketch.report.lead_in(piece) if piece.launches else ""
+        if remarks.tone(lead) != "works":
+            counts = (value for launch in piece.launches for value in launch.values("np"))
+            yield from ((int(value), piece.line) for value in counts if re.fullmatch(r"[1-9]\d{0,5}", value))
+    for output in sketch.attempt.outputs:
+        seen = re.findall(r"(?i)\b(?:rank|process)[ :=]*(\d{1,3})\b", output.text[:20_000])
+        if (highest := max(seen, key=int, default="0")) != "0":
+            yield int(highest) + 1, line_with(output, highest)
+
+
+def _preparations(sketch: Sketch) -> Iterator[Piece]:
+    """Yield the variables, limits and directories that were in force when the command ran."""
+    report, piece = sketch.report, sketch.attempt.piece
+    posts = [
+        piece.post,
+        *([report.first] if sketch.attempt.corrects and piece.post is not report.first else []),
+    ]
+    left_out = []
+    for each in (each for post in posts for each in report.of_kind("command", post=post)):
+        if each is piece or not each.commands or not all(map(_prepares, each.commands)):
+            continue
+        if _is_in_force(sketch, each):
+            yield each
+        elif _TUNES_MPI.search(each.text):
+            left_out.append(each)
+    for each in left_out[:_MOST_LISTED]:
+        sketch.notes.doubt(
+            "run", f"`{brief(each.text)}` of {each.line.place} was left out, as no part of the failing run."
+        )
+
+
+def _is_in_force(sketch: Sketch, setting: Piece) -> bool:
+    report, piece = sketch.report, sketch.attempt.piece
+    is_before = report.position(setting) < report.position(piece)
+    if setting.block == piece.block and setting.fenced:
+        return is_before
+    lead, follow = report.lead_in(setting), report.follow_up(setting)
+    tone = remarks.tone_at(f"{lead} it {follow}", len(lead) + 1) if setting.around else remarks.tone(lead)
+    if tone is None and not setting.around and remarks.tone(follow) == "works":
+        tone = "works"
+    if tone == "works" or remarks.offers_workaround(lead) or is_background(setting) or setting.quoted:
+        return False
+    if setting.around and re.search(
+        r"(?i)\b(tried|also|even|without|unless|regardless|unset\w*)\b", lead + follow
+    ):
+        return False
+    # In another fence with a launch of its own, it belongs to that launch.
+    is_taken = setting.fenced and any(
+        each.launches for each in report.after(setting) if each.block == setting.block
+    )
+    if is_taken and sketch.attempt.kind != "unlaunched" and setting.post is piece.post:
+        return False
+    return is_before or (tone == "fails" and (bool(setting.around) or sketch.attempt.kind == "unlaunched"))
+
+
+def _prepares(command: ReportedCommand) -> bool:
+    if not command.words:
+        return bool(command.assignments) and not all(
+            _BUILDS_MPI.match(each.text) for each in command.assignments
+        )
+    arguments = [word.text for word in command.words[1:]]
+    if command.name == "ulimit":
+        return len(arguments) > 1
+    if command.name == "mkdir":
+        return not any(re.search(r"build|install|ompi|mpich", each) for each in arguments)
+    return bool(_PREPARES.fullmatch(command.name)) and not {"--version", "--help"} & set(arguments)
+
+
+def _compilations(sketch: Sketch, command: str) -> Iterator[Piece]:
+    """Yield, for each thing that is built, the last command before the run that builds it."""
+    report, piece = sketch.report, sketch.attempt.piece
+    words = {PurePosixPath(word.text).name for each in commands(command) for word in each.words}
+    built = {PurePosixPath(each.product).name for each in commands(command) if each.is_compiler}
+    here = report.position(piece)
+
+    def distance(each: Piece) -> tuple[bool, bool, int]:
+        at = report.position(each)
+        return each.post is not piece.post, at > here, abs(at - here)
+
+    for each in sorted(report.of_kind("command"), key=distance):
+        compilers = [one for one in each.commands if one.is_compiler]
+        if not compilers or each.launches or terminal.is_directive(each.text) or each is piece:
+            continue
+        if len(compilers) < len([one for one in each.commands if one.name not in ("cd", "")]):
+            continue
+        makes_objects = any(word.text == "-c" for word in compilers[-1].words)
+        product = each.text if makes_objects else PurePosixPath(compilers[-1].product).name
+        is_near = each.post is piece.post and not is_background(each)
+        is_near = is_near and (report.position(each) < here or sketch.attempt.kind == "unlaunched")
+        if product not in built and (product in words or (is_near and sketch.attempt.kind != "compile")):
+            built.add(product)
+            yield each
+
+
+def _awaited(text: str) -> str:
+    """A person lets a server start before typing on, and a script must wait too."""
+    for server in (each for each in commands(text) if each.name in ("prte", "ompi-server")):
+        words = [word.text for word in server.words]
+        if server.name == "prte" and "--daemonize" not in words and not text.endswith("&"):
+            text += " &"
+        uri = next(
+            (then for word, then in pairwise(words) if word in ("--report-uri", "-r")),
+            "-",
+        )
+        if uri not in ("-", "+"):
+            text += f"\nuntil test -s {shlex.quote(uri)}; do sleep 0.1; done"
+        text += "\nsleep 2"
+    return text

@@ -1,0 +1,12 @@
+"""Reads a bug thread as a maintainer does. Nothing in it is executed, and every finding keeps its line.
+
+From bytes to posts: `sources` takes text, JSON, a saved `page` or an address on `github`, and makes a
+`thread`, less the long logs that `thinning` leaves out.
+
+From posts to pieces: `markup` finds the fences, and `pieces` cuts what is in and between them into prose,
+commands (`terminal`), output, and programs and files (`listings`).
+
+From pieces to findings: `attempts` ranks the commands by their output and by the `remarks` around them.
+`symptoms` tells what went wrong, from `messages` and from the program's own `printed` lines. `builds` finds
+the releases, `interfaces` the network, `hardware` the processors and adapters, and `heading` the title.
+"""

@@ -1,0 +1,107 @@
+"""Reads a machine's processors from `lscpu`, `lstopo` and `numactl -H`, and its adapters from their tools."""
+
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from mpibed.authoring.reading.thread import Line
+from mpibed.cluster.spec import NicKind
+
+_ADAPTER = re.compile(
+    r"\s*(?:CA '|hca_id:\s+|Infiniband device '|domain: +(?=mlx|hfi|efa|rdmap)|.*OpenFabrics (?:L#\d+ )?\")"
+    r"([A-Za-z][A-Za-z0-9_]{0,14})"
+)
+_PROVIDER = re.compile(r"\s*provider: +(efa|psm2|opx)\b")
+_KINDS: dict[str, NicKind] = {
+    "hfi": "omnipath",
+    "psm": "omnipath",
+    "opx": "omnipath",
+    "efa": "efa",
+    "rdm": "efa",
+}
+_USUAL_NAMES: dict[NicKind, str] = {"omnipath": "hfi1_0", "efa": "efa0"}
+
+
+class Processors(NamedTuple):
+    packages: int
+    numa_nodes: int  # these are totals too
+    cores: int
+    threads: int
+    line: Line
+
+
+class Adapter(NamedTuple):
+    kind: NicKind
+    numa: int | None
+    line: Line
+
+
+def processors_in(lines: Sequence[Line]) -> Processors | None:
+    found = _lscpu(lines) or _lstopo(lines) or _numactl(lines)
+    return found if found and 0 < found.packages <= found.cores <= found.threads <= 4096 else None
+
+
+def adapters_in(lines: Sequence[Line]) -> dict[str, Adapter]:
+    """List the adapters of `ibstat`, `ibv_devinfo`, `fi_info` and `lstopo`, less those that are down."""
+    found: dict[str, Adapter] = {}
+    providers: dict[NicKind, Line] = {}
+    numa, current, active = None, "", set()
+    for line in lines:
+        text = line.text[:200]
+        if near := re.search(r"NUMANode L#(\d{1,3})", text):
+            numa = int(near[1])
+        elif named := _ADAPTER.match(text):
+            current = named[1]
+            kind = _KINDS.get(current[:3], "infiniband")
+            found.setdefault(current, Adapter(kind, numa if "OpenFabrics" in text else None, line))
+        elif provider := _PROVIDER.match(text):
+            providers.setdefault(_KINDS[provider[1][:3]], line)
+        elif state := re.match(r"(?i)\s*state:\s+(?:\d: )?(?:PORT_)?(active|down)", text):
+            active.add((current, state[1].lower()))
+    for kind, line in providers.items():
+        if all(each.kind != kind for each in found.values()):
+            found[_USUAL_NAMES[kind]] = Adapter(kind, None, line)
+    is_up = {name: (name, "down") not in active or (name, "active") in active for name in found}
+    return {name: found[name] for name in list(filter(is_up.get, found))[:8]}
+
+
+def _first(lines: Sequence[Line], pattern: str) -> tuple[int, Line] | None:
+    wanted = re.compile(rf"\s*{pattern}\s*(\d{{1,5}})\b")
+    return next(((int(found[1]), line) for line in lines if (found := wanted.match(line.text))), None)
+
+
+def _lscpu(lines: Sequence[Line]) -> Processors | None:
+    packages, cores = _first(lines, r"Socket\(s\):"), _first(lines, r"Core\(s\) per socket:")
+    if not (packages and cores):
+        return None
+    numa, threads = _first(lines, r"NUMA node\(s\):"), _first(lines, r"Thread\(s\) per core:")
+    total = packages[0] * cores[0]
+    return Processors(
+        packages[0], (numa or packages)[0], total, total * (threads[0] if threads else 1), packages[1]
+    )
+
+
+def _lstopo(lines: Sequence[Line]) -> Processors | None:
+    """Count by the highest index, since people cut the middle out. XML has no indexes, and is counted."""
+    counts = dict.fromkeys(("Package", "NUMANode", "Core", "PU"), 0)
+    first = None
+    for line in lines:
+        text = line.text[:400].replace("Socket", "Package")
+        for kind, index, xml_kind in re.findall(
+            r'(Package|NUMANode|Core|PU) L#(\d{1,5})|<object type="(\w+)"', text
+        ):
+            first = first or line
+            if kind:
+                counts[kind] = max(counts[kind], int(index) + 1)
+            elif xml_kind in counts:
+                counts[xml_kind] += 1
+    packages, numa, cores, threads = counts.values()
+    return Processors(packages or 1, numa or 1, cores, threads or cores, first) if first and cores else None
+
+
+def _numactl(lines: Sequence[Line]) -> Processors | None:
+    """It tells neither packages nor threads, so a NUMA node counts as a package, and a CPU as a core."""
+    found = [(re.match(r"\s*node (\d+) cpus:([\d ]+)$", line.text[:4000]), line) for line in lines]
+    nodes = {each[1]: (len(each[2].split()), line) for each, line in found[::-1] if each and each[2].strip()}
+    cpus = sum(count for count, _ in nodes.values())
+    return Processors(len(nodes), len(nodes), cpus, cpus, nodes[min(nodes)][1]) if nodes else None

@@ -1,0 +1,99 @@
+"""Finds the Markdown in a post: its fences, headings and inline code.
+
+People also paste code and terminals with no fence, which Markdown would take for headings, lists and
+emphasis. So the lines between fences are kept as they were typed, and `pieces` decides what they are.
+"""
+
+import html
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from markdown_it import MarkdownIt
+
+from mpibed.authoring.reading.thread import Line
+
+# A fence inside <details> counts even with no blank line before it, and dashes under output make no heading.
+_BLOCKS = MarkdownIt("commonmark", {"html": False}).disable(["inline", "lheading", "reference"])
+_INLINE = MarkdownIt("zero").enable("backticks")
+_QUOTE = re.compile(r"^ {0,3}(?:> ?)+")
+_LATE_FENCE = re.compile(r"([^`]*[^`\s>*-]) *(```+\w*)\s*")
+_CROWDED_FENCE = re.compile(r"\s*(```+)(?!\s*[\w+#.-]*\s*$|[\w+]+ +(?:\w+=|\{))([^`]+)")
+_WRAPPING = re.compile(r"</?(?:details|summary|p|br|b|i|em|strong|blockquote)\b[^>]{0,40}>")
+
+
+@dataclass
+class Block:
+    """A fence, or all that stands between two fences."""
+
+    lines: list[Line]
+    tag: str | None = None  # None outside a fence
+    headings: set[int] = field(default_factory=set)  # indexes into `lines`, as are the next two
+    indented: set[int] = field(default_factory=set)
+    quoted: set[int] = field(default_factory=set)
+
+
+def blocks(lines: list[Line]) -> Iterator[Block]:
+    lines = list(_mended(_without_html(lines)))
+    tokens = _BLOCKS.parse("\n".join(line.text for line in lines) + "\n")
+    spans = {
+        kind: {at for token in tokens if token.type == kind and token.map for at in range(*token.map)}
+        for kind in ("heading_open", "code_block")
+    }
+
+    def between(start: int, stop: int) -> Block:
+        block = Block([line._replace(text=_QUOTE.sub("", line.text)) for line in lines[start:stop]])
+        block.headings = {at - start for at in range(start, stop) if at in spans["heading_open"]}
+        block.indented = {at - start for at in range(start, stop) if at in spans["code_block"]}
+        block.quoted = {at - start for at in range(start, stop) if _QUOTE.match(lines[at].text)}
+        return block
+
+    position = 0
+    for token in tokens:
+        if token.type == "fence" and token.map:
+            start, stop = token.map
+            yield between(position, start)
+            texts = token.content.split("\n")[:-1]
+            inside = [line._replace(text=text) for line, text in zip(lines[start + 1 :], texts, strict=False)]
+            yield Block(inside, token.info.strip().lower())
+            position = stop
+    yield between(position, len(lines))
+
+
+def spans(text: str) -> list[tuple[str, bool]]:
+    """Cut prose into its parts, and say of each whether it is inline code."""
+    if "`" not in text:
+        return [(text, False)]
+    children = _INLINE.parseInline(text)[0].children or []
+    return [(token.content, token.type == "code_inline") for token in children]
+
+
+def _without_html(lines: list[Line]) -> Iterator[Line]:
+    """Drop the comments in which templates give advice, and make fences of `<pre>`."""
+    in_comment = in_pre = False
+    last_end = max((at for at, line in enumerate(lines) if "-->" in line.text), default=-1)
+    for at, line in enumerate(lines):
+        if in_comment or (line.text.lstrip().startswith("<!--") and at <= last_end):
+            _, end, rest = line.text.partition("-->")
+            in_comment = not end
+            yield line._replace(text=rest)
+            continue
+        for index, part in enumerate(re.split(r"(</?pre>)", line.text)):
+            if index % 2:
+                in_pre = part == "<pre>"
+                part = "```"
+            elif in_pre:
+                part = html.unescape(re.sub(r"</?code[^>]{0,40}>", "", part))
+            elif part.lstrip().startswith("<"):
+                part = _WRAPPING.sub("", re.sub(r"</?(?:code|tt)>", "`", part))
+            if part or "pre>" not in line.text:
+                yield line._replace(text=part)
+
+
+def _mended(lines: Iterator[Line]) -> Iterator[Line]:
+    """Give a line of its own to a fence that shares one with text. Otherwise the rest is inside out."""
+    for line in lines:
+        found = "```" in line.text and (
+            _LATE_FENCE.fullmatch(line.text) or _CROWDED_FENCE.fullmatch(line.text)
+        )
+        yield from (line._replace(text=part) for part in found.groups()) if found else [line]

@@ -1,0 +1,211 @@
+"""Knows the messages with which MPI jobs fail, and what part of one is the same in every run."""
+
+import re
+import signal
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
+from typing import NamedTuple
+
+from mpibed.authoring.reading.thread import Line
+
+_COLUMNS = 500
+_MOST_LINES = 2000
+_COMPILE_ERROR = re.compile(
+    r"^\S+:\d+(?::\d+)?: (?:fatal )?(error: .*)|^((?:Fatal )?Error: .*\(1\).*|Fatal Error: .*)"
+    r"|(undefined reference to .*)"
+)
+# From the most telling kind of message to the least. The last group that matches is what counts.
+_ERRORS = [
+    re.compile(pattern)
+    for pattern in (
+        r"(Assertion\b.*\bfailed.*|assert \(.*\) failed)",
+        r"(buffer overflow detected|stack smashing detected|double free or corruption|(?:free"
+        r"|malloc)\(\): .*)",
+        r"\b(MPI_ERR_[A-Z_]+)(?=:)",
+        r"Fatal error in \w+: (?!Other MPI error|Unknown error class)(.+?)(?:, error stack.*)?$",
+        r"(symbol lookup error|undefined symbol: \w+|Fortran runtime error: .*)",
+        r"(Internal error.*)",
+    )
+]
+_LESSER_ERRORS = [
+    re.compile(pattern)
+    for pattern in (
+        r"(An error occurred in \w+|Fatal error in \w+)",
+        r"((?:PMIX|PRTE|OPAL|ORTE|OMPI)[ _]ERROR(?:_LOG)?: .*?) in file",
+        r"^((?:\w+\.)*\w*(?:Error|Exception): .*)",
+        r"(?:UCX|UCC) +(ERROR .*)",
+    )
+]
+ALARMING = re.compile(
+    r"(?i)(?<!no )(?<!\b0 )(?<![\w-])(?:errors?|fail(?:ed|s|ure)?|wrong|mismatch|incorrect|invalid|unable to"
+    r"|cannot"
+    r"|could not|unrecognized|(?-i:[Uu]nknown)|not (?:supported|found|equal|implemented)|bad|corrupt\w*"
+    r"|fatal)\b(?![=_-])|!="
+)
+_BOX = re.compile(r"\s*-{40,}\s*")
+# What mpirun adds to any failure.
+_AFTERMATH = re.compile(
+    r"noticed that|Primary job|detected that one or more|MPI_ABORT was invoked|has exited due to"
+    r"|It looks like"
+    r"|more process(?:es)? ha(?:s|ve) sent|MPI_ERRORS_ARE_FATAL|End of error message|Failing at|error stack"
+    r"|exiting improperly|BAD TERMINATION|srun: error: \S+ tasks? \d|Per user-direction|while attempting to"
+)
+_SIGNAL = re.compile(
+    r"Signal: [^(]*\((\d+)\)|(?:exited on|[Cc]aught|^|terminated with|\() ?signal (\d+)\b|(?:signal"
+    r"|received) (SIG[A-Z]+)"
+    r"|EXIT CODE: (13[2-9])|task \d+: (Segmentation fault|Aborted|Bus error)"
+)
+_SHELL_SAYS = re.compile(
+    r"(?:^|\d\s+|: )(Segmentation fault|segmentation fault|Aborted|Bus error|Floating point exception)"
+    r"(?:\s*\(core dumped\).*|: \d+|\s{2}.*)?\s*$"
+)
+_SIGNAL_WORDS = {"seg": "SIGSEGV", "abo": "SIGABRT", "bus": "SIGBUS", "flo": "SIGFPE"}
+_CRASHES = {4: "SIGILL", 6: "SIGABRT", 7: "SIGBUS", 8: "SIGFPE", 11: "SIGSEGV"}  # as Linux numbers them
+_FRAME = re.compile(
+    r"\.(?:so[.\d]*|dylib)\((\w+)\+0x|^\s*#\d+ +(?:0x\w+ in )?(\w+) \(|^\s*\d+ 0x\w+ (\w+)\(\)"
+)
+_MPI_FUNCTION = re.compile(
+    r"(?!.*(?:backtrace|stackframe|_abort|errhandler))(?:mca|ompi|opal|P?MPI\w{0,3}|NBC|ADIOI?)_"
+)
+_LAUNCHER_FRAME = re.compile(r"\[ ?\d+\] \S*\b(?:mpirun|mpiexec|prterun|orterun|prte|prun)[(\[]")
+_HANG = re.compile(
+    r"(?i)^\s*\^C|^\W*(?:\w+ ){0,3}(?:hangs?|hung|stuck|deadlocks?)\b(?: \w+){0,4}\W*$|time limit for job"
+)
+_PREFIX = re.compile(r"^\s*(?:(?:\[+[^\]]*\d[^\]]*\]+(?:,\d+\])?(?:<\w+>)?:?|\*\*\*|\d+:)\s*)+")
+_VOLATILE = re.compile(
+    r"\[+[^\]]*\d[^\]]*\]+|0x[0-9a-fA-F]+|\b\d+(?:\.\d+){2,}\b|\S*/\S*/\S*|\S+\.[a-zA-Z]\w{0,3}:\d+"
+    r"|(?<=line )\d+"
+    r"|(?<=in file )\S+|\b\d{3,}\b|(?:(?<=rank )|(?<=node )|(?<=process ))\S*\d\S*|[\u2018\u2019`'\ufffd]"
+    r"|\s{2,}"
+)
+
+
+class Crash(NamedTuple):
+    signal: str
+    line: Line
+    in_rank: bool  # or else the command itself died, as the shell tells
+
+    @property
+    def status(self) -> int:
+        return 128 + next(number for number, name in _CRASHES.items() if name == self.signal)
+
+
+class Message(NamedTuple):
+    text: str
+    line: Line
+
+
+def crash_in(lines: Sequence[Line]) -> Crash | None:
+    lines = _cut(lines)
+    in_launcher = any(_LAUNCHER_FRAME.search(line.text) for line in lines)
+    for pattern in (_SIGNAL, _SHELL_SAYS):
+        for line in lines:
+            if (found := pattern.search(line.text)) and (name := _signal_name(found[found.lastindex or 0])):
+                return Crash(name, line, pattern is _SIGNAL and not in_launcher)
+    return None
+
+
+def frame_in(lines: Sequence[Line]) -> Message | None:
+    """Give the innermost function of MPI in a backtrace."""
+    for line in _cut(lines):
+        if (found := _FRAME.search(line.text)) and _MPI_FUNCTION.match(name := found[found.lastindex or 0]):
+            return Message(name, line)
+    return None
+
+
+def hang_in(lines: Sequence[Line]) -> Line | None:
+    return next((line for line in _cut(lines) if _HANG.search(line.text)), None)
+
+
+def compile_errors(lines: Sequence[Line]) -> Iterator[Message]:
+    return _matching([_COMPILE_ERROR], _cut(lines))
+
+
+def errors(lines: Sequence[Line]) -> Iterator[Message]:
+    """Yield the messages that tell of a failure, the most telling first."""
+    lines = _cut(lines)
+    yield from _matching(_ERRORS, lines)
+    yield from _stack_ends(lines)
+    yield from (each for each in _help_messages(lines) if not _is_warning(each.text))
+    yield from _matching(_LESSER_ERRORS, lines)
+
+
+def complaints(lines: Sequence[Line]) -> Iterator[Message]:
+    """Yield the warnings, and whatever else sounds like trouble."""
+    lines = _cut(lines)
+    in_box = False
+    for line in lines:
+        in_box ^= bool(_BOX.fullmatch(line.text))
+        text = _PREFIX.sub("", line.text).strip()
+        if not in_box and ALARMING.search(text) and not (_AFTERMATH.search(text) or _FRAME.search(text)):
+            yield Message(text, line)
+    yield from _help_messages(lines)
+
+
+def shows_compile_error(lines: Sequence[Line]) -> bool:
+    return any(compile_errors(lines))
+
+
+def shows_failure(lines: Sequence[Line]) -> bool:
+    if crash_in(lines) or hang_in(lines) or any(errors(lines)):
+        return True
+    ended = any(_AFTERMATH.search(line.text) for line in _cut(lines))
+    return ended or any(not _is_warning(each.text) for each in complaints(lines))
+
+
+def steady_parts(text: str, hosts: Sequence[str] = ()) -> list[str]:
+    """Cut out of a message the process ids, hosts, addresses, paths and line numbers, and its quote marks."""
+    for host in hosts:
+        text = re.sub(rf"(?<![\w-]){re.escape(host)}(?![\w-])[\w.]*", "\ufffd", text)
+    parts = (part.strip(" \t:*,.()") for part in _VOLATILE.split(_PREFIX.sub("", text)))
+    return [part for part in parts if re.search(r"[A-Za-z]{2}", part)]
+
+
+def hosts_in(lines: Sequence[Line]) -> list[str]:
+    """Give the hosts that sign their messages, as in `[node7:1234]`."""
+    found = (re.match(r"\s*\[([A-Za-z][\w-]+)[\w.]*:\d+", line.text) for line in _cut(lines))
+    return list(dict.fromkeys(each[1] for each in found if each))[:50]
+
+
+def _cut(lines: Sequence[Line]) -> list[Line]:
+    ends = lines if len(lines) <= _MOST_LINES else [*lines[: _MOST_LINES // 2], *lines[-_MOST_LINES // 2 :]]
+    return [line if len(line.text) <= _COLUMNS else line._replace(text=line.text[:_COLUMNS]) for line in ends]
+
+
+def _signal_name(text: str) -> str | None:
+    """Name a crash. Other signals come from mpirun or the user, after the failure."""
+    if text.isdecimal():
+        return _CRASHES.get(int(text) % 128)
+    if text in signal.Signals.__members__:
+        return text if text in _CRASHES.values() else None
+    return _SIGNAL_WORDS.get(text[:3].lower())
+
+
+def _matching(patterns: list[re.Pattern[str]], lines: Sequence[Line]) -> Iterator[Message]:
+    for pattern in patterns:
+        for line in lines:
+            if found := pattern.search(line.text):
+                yield Message(found[found.lastindex or 0], line)
+                break
+
+
+def _stack_ends(lines: Sequence[Line]) -> Iterator[Message]:
+    """Yield the cause in MPICH's error stack, which is its last entry."""
+    entries = [(re.match(r"\s*\w+\(\d+\)\.*: +(\S.*)", line.text), line) for line in lines]
+    causes = [Message(found[1], line) for found, line in entries if found and not found[1].endswith("failed")]
+    yield from causes[-1:]
+
+
+def _help_messages(lines: Sequence[Line]) -> Iterator[Message]:
+    """Yield the first line of each message that Open MPI prints between dashes."""
+    opens = False
+    for rule, line in pairwise(lines):
+        if not _BOX.fullmatch(rule.text):
+            continue
+        opens = not opens
+        if opens and len(line.text.split()) > 2 and not _AFTERMATH.search(line.text):
+            yield Message(line.text.strip(), line)
+
+
+def _is_warning(text: str) -> bool:
+    return bool(re.search(r"(?i)\bwarn|deprecated|\(ignored\)|By default, for Open MPI|No OpenFabrics", text))

@@ -1,0 +1,354 @@
+"""Cuts the posts of a thread into pieces: headings, prose, commands, their output, programs and files."""
+
+import re
+import textwrap
+from dataclasses import dataclass, field
+from typing import Literal
+
+from mpibed.authoring.reading import listings, markup, terminal
+from mpibed.authoring.reading.terminal import COLUMNS, Typed
+from mpibed.authoring.reading.thread import Line, Post, Thread
+from mpibed.authoring.script import LAUNCHER, ReportedCommand, commands, comment_of, is_complete, spelled_out
+from mpibed.support import limits
+from mpibed.support.errors import UsageError
+
+Kind = Literal["heading", "prose", "command", "output", "program", "file"]
+
+_MOST_JOINED = 60  # lines of a loop or of a quoted text
+_MOST_SPANS = 20  # of inline code in one paragraph
+_HEREDOC = re.compile(r"cat\b(?=[^>]*>\s*(?P<name>[^\s<]+)).*<<-?\s*['\"]?(?P<mark>\w+)")
+_SHOWN = re.compile(r"(?:cat|more|less|bat)(?: -\w)?\s+([^\s|>]+?):?")
+_LABEL = re.compile(r"\W{0,4}(~?[\w./-]+\.(?:conf|sh|txt|cfg))\W{0,4}")
+_LOG = re.compile(r".*\.(?:out|err|log|[oe]\d+)|std(?:out|err)")
+_BOX = re.compile(r"\s*[-=]{60,}\s*")
+_MACHINE_MADE = re.compile(
+    r"\s*(?:\[[^\]\s]*[:@,]\S*\]|\*\*\* |#\d+ +(?:0x|\w+ \()|=  |\^C|\S+:\d+:"
+    r"|(?:srun|slurmstepd): |\w+\(\d+\)\.*:"
+    r"|(?:Segmentation fault|Aborted|Bus error)(?: \(core dumped\)|: \d+)?\s*$"
+    r"|Assertion failed|Fatal error in|Abort\(\d+\)"
+    r"|(?:mpirun|mpiexec|prterun) (?:noticed|detected|has exited|was unable)|Error: \w.*\(1\))"
+)
+_IN_SENTENCE = re.compile(rf"(?:\b[A-Z][A-Z_]\w{{0,99}}=\S{{1,200}} +){{0,9}}{LAUNCHER} +(?:-|\./).*")
+_BULLET = re.compile(r"\s*(?:[-*]|\d\.) ")
+_CLOSING = {"'": "'", '"': '"', "(": ")"}
+
+
+@dataclass(eq=False)
+class Piece:
+    kind: Kind
+    lines: list[Line]
+    text: str
+    post: Post
+    block: int  # pieces of one fence have the same
+    fenced: bool
+    section: str  # the heading above it
+    quoted: bool = False
+    name: str = ""  # of a file or a program
+    language: str = ""
+    # The rest is for commands.
+    commands: list[ReportedCommand] = field(default_factory=list)
+    prompted: bool = False
+    host: str = ""
+    remark: str = ""  # its comment
+    around: tuple[str, str] | None = None  # the prose before and after it, if it stood inside a paragraph
+    cut: bool = False  # it had no quotes or backticks to show where it ends
+
+    @property
+    def line(self) -> Line:
+        return self.lines[0]
+
+    @property
+    def launches(self) -> list[ReportedCommand]:
+        return [each for each in self.commands if terminal.starts_job(each, self.prompted)]
+
+
+def pieces_of(thread: Thread) -> tuple[list[Piece], bool]:
+    """Give the pieces, and say whether there were more commands than are read."""
+    cutter = _Cutter()
+    for post in thread.posts:
+        cutter.read(post)
+    return cutter.pieces, cutter.is_spent
+
+
+class _Cutter:
+    """Goes through one block at a time. Each `_take` method moves past the lines that it has understood."""
+
+    def __init__(self) -> None:
+        self.pieces: list[Piece] = []
+        self._count = 0
+        self._budget = limits.PARSED_BYTES
+
+    @property
+    def is_spent(self) -> bool:
+        return self._budget < 0
+
+    def read(self, post: Post) -> None:
+        self._post, self._section = post, ""
+        self._variables: dict[str, str] = {}
+        for self._block in markup.blocks(post.lines):
+            self._count += 1
+            self._texts = [line.text for line in self._block.lines]
+            self._fenced = self._block.tag is not None
+            self._at, self._in_box = 0, False
+            self._open: Piece | None = None  # the prose or output that the next line may continue
+            self._take_tagged()
+            while self._at < len(self._texts):
+                self._take_next()
+            self._close()
+
+    def _add(self, kind: Kind, count: int, text: str | None = None) -> Piece:
+        self._close()
+        lines = self._block.lines[self._at : self._at + count]
+        if text is None:
+            text = textwrap.dedent("\n".join(line.text.rstrip() for line in lines)).strip("\n") + "\n"
+        piece = Piece(kind, lines, text, self._post, self._count, self._fenced, self._section)
+        piece.quoted = self._at in self._block.quoted
+        self.pieces.append(piece)
+        self._at += count
+        return piece
+
+    def _take_next(self) -> None:
+        text = self._texts[self._at]
+        if not text.strip():
+            if self._open and self._open.kind == "prose":
+                self._close()
+            self._at += 1
+        elif self._in_box or not (self._take_program() or self._take_command()):
+            self._take_text(text[:COLUMNS])
+
+    def _take_tagged(self) -> None:
+        """Take a fence that holds a program and nothing else, from its first comment on."""
+        whole = "\n".join(self._texts)
+        language = listings.language_of(whole) if self._fenced else None
+        if not language and self._block.tag in ("python", "py", "python3") and not whole.startswith("Trace"):
+            language = "py"
+        first = next((text for text in self._texts if text.strip()), "")
+        is_code = listings.starting_language(first) or re.match(r"\s*(/[/*]|!|#[ !]|\"\"\"|[cC*] )", first)
+        if language and (is_code or (self._block.tag in listings.FENCE_TAGS and not terminal.typed(first))):
+            length = listings.program_length(self._texts, language, fenced=True)
+            if length and (language == "py" or listings.language_of("\n".join(self._texts[:length]))):
+                self._add("program", length).language = language
+
+    def _take_program(self) -> bool:
+        language = listings.starting_language(self._texts[self._at])
+        if not language or self.is_spent:
+            return False
+        rest = self._texts[self._at :]
+        length = max(1, listings.program_length(rest, language, self._fenced))
+        text = "\n".join(rest[:length])
+        if not (found := listings.language_of(text)):
+            self._budget -= len(text)
+            return False
+        self._add("program", length).language = found
+        return True
+
+    def _take_text(self, text: str) -> None:
+        if self._at in self._block.headings and not (self._in_box or _MACHINE_MADE.match(text)):
+            self._section = text.strip(" #")
+            self._add("heading", 1, self._section)
+            return
+        if not self._fenced and (label := _LABEL.fullmatch(text)) and self._take_shown(label[1], 1):
+            return
+        kind: Kind = "output" if self._is_output(text) else "prose"
+        if _BOX.fullmatch(text) and not self._fenced:
+            closes = any(map(_BOX.fullmatch, self._texts[self._at + 1 : self._at + 60]))
+            self._in_box = closes and not self._in_box
+        if self._open and self._open.kind == kind and not (kind == "prose" and _BULLET.match(text)):
+            self._open.lines.append(self._block.lines[self._at])
+            self._at += 1
+        else:
+            self._open = self._add(kind, 1, "")
+
+    def _is_output(self, text: str) -> bool:
+        if self._fenced:  # but a comment there may speak of the next command
+            following = self._texts[self._at + 1 : self._at + 2]
+            return not (re.match(r"\s*(#+|//) ", text) and any(map(terminal.typed, following)))
+        if (
+            self._in_box
+            or self._at in self._block.indented
+            or _BOX.fullmatch(text)
+            or _MACHINE_MADE.match(text)
+        ):
+            return True
+        last = self.pieces[-1] if self.pieces else None
+        adjoins = self._at > 0 and self._texts[self._at - 1].strip() and last and last.block == self._count
+        return bool(
+            adjoins and last and last.kind in ("command", "output") and not _reads_as_prose(text, last)
+        )
+
+    def _close(self) -> None:
+        piece, self._open = self._open, None
+        if piece and piece.kind == "output":
+            piece.text = "\n".join(line.text for line in piece.lines)
+        elif piece:
+            text = " ".join(line.text[:COLUMNS].strip() for line in piece.lines)
+            piece.text = re.sub(r"~~[^~]+~~", "", text[: 4 * COLUMNS])
+            if not piece.fenced:
+                self._take_inline(piece)
+
+    def _take_inline(self, prose: Piece) -> None:
+        """Add the commands that a paragraph quotes, each with the words around it."""
+        parts = markup.spans(prose.text)[: 2 * _MOST_SPANS]
+        for index, (text, is_code) in enumerate(parts):
+            before = "".join(part for part, _ in parts[:index])
+            after = "".join(part for part, _ in parts[index + 1 :])
+            found = terminal.typed(text) if is_code else None
+            loose = None if is_code else _IN_SENTENCE.search(terminal.plain(text))
+            if loose:
+                before += loose.string[: loose.start()]
+                found = Typed(loose[0].partition(_CLOSING.get(before[-1:], "\0"))[0])
+            if not found or not (command := self._command(found, loose=bool(loose))):
+                continue
+            if loose:
+                after = loose[0][len(command[0]) :] + after
+            start = found.text[:20]
+            line = next((each for each in prose.lines if start in terminal.plain(each.text)), prose.line)
+            piece = Piece("command", [line], command[0], prose.post, prose.block, False, prose.section)
+            piece.commands, piece.around, piece.cut = command[1], (before, after), bool(loose)
+            piece.quoted, piece.prompted = prose.quoted, found.prompted
+            self.pieces.append(piece)
+
+    def _take_command(self) -> bool:
+        found = terminal.typed(self._texts[self._at])
+        if not found or self.is_spent or self._is_commented_out():
+            return False
+        is_heading = self._at in self._block.headings
+        found = found._replace(prompted=found.prompted and not is_heading)
+        if not found.text:
+            self._close()
+            self._at += 1
+            return True
+        if heredoc := _HEREDOC.match(found.text[:COLUMNS]):
+            return self._take_heredoc(heredoc["name"], heredoc["mark"])
+        if shown := _SHOWN.fullmatch(found.text[:COLUMNS]):
+            return self._take_shown(shown[1], 1)
+        whole, count = self._whole(found)
+        text, remark = terminal.without_remark(whole)
+        loose = not (self._fenced or found.prompted or self._at in self._block.indented)
+        if not (command := self._command(found._replace(text=text), loose=loose)):
+            return False
+        if is_heading and (command[0] != text or not re.search(r" -|[/=]", text)):
+            return False
+        piece = self._add("command", count, command[0])
+        piece.commands, piece.prompted, piece.host = command[1], found.prompted, found.host
+        if loose and (rest := text.partition(command[0])[2]):
+            remark, piece.cut = rest + remark, True
+        piece.remark = remark + (comment_of(text) if "#" in text[1:] else "")
+        return True
+
+    def _is_commented_out(self) -> bool:
+        """A `#` is root's prompt, unless the fence has commands without one."""
+        text = self._texts[self._at]
+        if not (self._fenced and text.lstrip().startswith("#")) or terminal.is_directive(text):
+            return False
+        near = self._texts[max(0, self._at - 30) : self._at + 30]
+        return any(terminal.typed(each) for each in near if not each.lstrip().startswith("#"))
+
+    def _command(self, found: Typed, *, loose: bool) -> tuple[str, list[ReportedCommand]] | None:
+        """Parse a command. `loose` is for one with no fence or prompt, which a sentence may continue."""
+        if len(found.text) > limits.COMMAND_BYTES:
+            raise UsageError(
+                f"a command in the report passes the limit of {limits.COMMAND_BYTES // 1024} KiB"
+            )
+        if self.is_spent:
+            return None
+        self._budget -= len(found.text) + 32
+        text = spelled_out(terminal.normalised(found.text), self._variables)
+        parsed = commands(text, dict(self._variables))
+        if sum(len(command.words) for command in parsed) > limits.COMMAND_WORDS:
+            raise UsageError(f"a command in the report passes the limit of {limits.COMMAND_WORDS:,} words")
+        if loose and parsed and "\n" not in text.replace("\\\n", ""):
+            parsed = parsed if is_complete(text) else commands(re.sub(r"(?<=\w)'(?=\w)", "_", text))
+            text = text[
+                : terminal.end_of_command(text, parsed[-1] if is_complete(text) else parsed[0])
+            ].rstrip()
+        parsed = commands(text, self._variables)
+        if found.prompted or terminal.is_directive(text):
+            return text, parsed
+        is_real = parsed and all(_may_be_meant(command, loose) for command in parsed)
+        return (text, parsed) if is_real and (is_complete(text) or not loose) else None
+
+    def _whole(self, found: Typed) -> tuple[str, int]:
+        """Join continuation lines, a line that a mailer wrapped, and what an open loop or quotation holds."""
+        ahead = [terminal.plain(text) for text in self._texts[self._at + 1 : self._at + 1 + _MOST_JOINED]]
+        ahead = [re.sub(r"^\s*>(?: |$)", "", text).rstrip() for text in ahead]
+        text, used = found.text, 0
+        while used < len(ahead) and ahead[used].strip() and len(text) < limits.COMMAND_BYTES:
+            if text.endswith("\\"):
+                text += f"\n  {ahead[used].strip()}"
+            elif self._is_wrapped(text, ahead[used]):
+                text += f" {ahead[used].strip()}"
+            else:
+                break
+            used += 1
+        text = text.removesuffix("\\").rstrip()
+        may_go_on = re.search(r"(?:^|; *)(?:for|while|until) |(?:&&|\|)$| -c +['\"]", text[:COLUMNS])
+        if may_go_on and not is_complete(text):
+            for more in range(used + 1, len(ahead) + 1):
+                longer = "\n".join([text, *ahead[used:more]])
+                self._budget -= len(longer) // 16
+                if is_complete(longer):
+                    return longer, more + 1
+        return text, used + 1
+
+    def _is_wrapped(self, text: str, following: str) -> bool:
+        if len(text) > COLUMNS or not re.search(LAUNCHER, text):
+            return False
+        goes_on = re.fullmatch(r"\s*(?:--?[a-z].*|[.~]?/[\w./-]+(?: .*)?)", following) or not (
+            self._fenced or listings.is_sentence(following) or terminal.typed(following)
+        )
+        last = commands(text)[-1:]
+        return bool(goes_on and last and last[0].is_launch and terminal.is_unfinished(last[0]))
+
+    def _take_heredoc(self, name: str, mark: str) -> bool:
+        rest = [text.strip() for text in self._texts[self._at + 1 :]]
+        self._at += 1
+        self._keep_file(name, rest.index(mark) if mark in rest else len(rest), 1)
+        return True
+
+    def _take_shown(self, name: str, skipped: int) -> bool:
+        """Take the file that follows `cat NAME`, or its name alone."""
+        rest = self._texts[self._at + skipped :]
+        first = next((text for text in rest if text.strip()), "")
+        if not first and not self._fenced:
+            return False
+        language = listings.starting_language(first) or listings.FENCE_TAGS.get(
+            name.rpartition(".")[2].lower()
+        )
+        if language and language != "py":
+            length = listings.program_length(rest, language, self._fenced)
+        else:
+            length = listings.file_length(rest, self._fenced)
+        self._close()
+        self._at += skipped
+        self._keep_file(name, length, 0)
+        return True
+
+    def _keep_file(self, name: str, length: int, skipped: int) -> None:
+        start, text = self._at, "\n".join(self._texts[self._at : self._at + length])
+        if text.strip():
+            is_program = re.fullmatch(listings.PROGRAM_NAME, name.rpartition("/")[2]) or listings.language_of(
+                text
+            )
+            piece = self._add(
+                "program" if is_program else "output" if _LOG.fullmatch(name) else "file", length
+            )
+            piece.name, piece.language = name, listings.language_of_file(name, text) if is_program else ""
+            if piece.kind == "file" and re.search(rf"{LAUNCHER} ", text):
+                self._at = start  # a job script: its commands are read too
+                return
+        self._at = start + length + skipped
+
+
+def _may_be_meant(command: ReportedCommand, loose: bool) -> bool:
+    """With no prompt, a line that begins with a tool's name may be a message or a sentence."""
+    if command.is_launch:
+        return terminal.starts_job(command, False) or (not command.programs and not loose)
+    if command.is_compiler:
+        return bool(command.sources) or "-o" in (word.text for word in command.words)
+    return not command.name.endswith(":")
+
+
+def _reads_as_prose(text: str, last: Piece) -> bool:
+    words = len(text.split())
+    return text.rstrip().endswith(":") or (listings.is_sentence(text) and (words > 5 or not last.prompted))

@@ -1,0 +1,52 @@
+"""Recognises the lines that a program printed itself, by the texts in its source."""
+
+import re
+from collections.abc import Iterable
+
+_MOST_TEXTS = 200
+_STATEMENT = re.compile(
+    r"(?i)\b(?:v?f?printf?|f?puts|c(?:out|err)|write|stop|perror)\b((?:[^;\n]|[,<&(]\s*\n){0,400})"
+)
+_LITERAL = re.compile(r'"((?:\\.|[^"\\\n])*)"|\'([^\'\n]*)\'')
+_HOLE = re.compile(r"%[-+ #\d.*]*[hlzjtL]*[a-zA-Z]|\{[^{}]*\}|\\[nt]")
+_READS_INPUT = re.compile(
+    r"(?i)\bscanf\s*\(|\bstdin\b|\bcin\b|\bgetchar\b|\bread\s*(\(\s*[*05]\s*,|\*)|\binput\("
+)
+
+
+class Printer:
+    def __init__(self, sources: Iterable[str]) -> None:
+        texts = list(sources)
+        self.reads_input = any(map(_READS_INPUT.search, texts))
+        literals = [
+            double or single
+            for text in texts
+            for statement in _STATEMENT.findall(text)
+            for double, single in _LITERAL.findall(statement)
+        ]
+        formats = (
+            [part.strip() for part in _HOLE.split(row) if part.strip()]
+            for each in literals
+            for row in each.split("\\n")
+        )
+        wordy = (parts for parts in formats if len(re.findall(r"[A-Za-z]", "".join(parts))) >= 2)
+        self._formats = [parts for parts in wordy if not re.fullmatch(r"\(.*\)", parts[0])][:_MOST_TEXTS]
+
+    def form_of(self, line: str) -> int | None:
+        """Number the statement that prints a line, so that two runs can be compared."""
+        fitting = (at for at, parts in enumerate(self._formats) if all(_has(line, part) for part in parts))
+        return max(fitting, key=lambda at: len("".join(self._formats[at])), default=None)
+
+    def prints_all_of(self, line: str) -> bool:
+        """A stricter test, for a line among prose: it starts as a statement does, and has few other words."""
+        words = len(re.findall(r"[A-Za-z]+", line[:500]))
+        return any(
+            line.strip().startswith(parts[0]) and all(_has(line, part) for part in parts)
+            for parts in self._formats
+            if len("".join(parts)) >= 5 and words <= len(" ".join(parts).split()) + 2
+        )
+
+
+def _has(line: str, part: str) -> bool:
+    """A short text must stand as a word, or `ok` would be found in `broken`."""
+    return part in line and (len(part) > 4 or not part.isalpha() or part in re.findall(r"[A-Za-z]+", line))

@@ -1,0 +1,108 @@
+"""A bug thread: its posts, who wrote each, and lines that know where they stood."""
+
+import re
+from bisect import bisect_right
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from itertools import accumulate
+from typing import NamedTuple
+
+from mpibed.authoring.reading.thinning import thinned
+
+_INVISIBLE = re.compile(r"\x1b\[[\d;?]{0,20}[A-Za-z]|[\0\u200b\ufeff\xad]")  # 5.0's mpirun prints NULs
+_NAME = r"[*_@\[]{0,3}(?P<author>[\w.-]{1,40}(?:\[bot\])?)[*_\]]{0,3}"
+# How the web page, `gh`, exporters and mailers begin a post.
+_HEADERS = [
+    re.compile(pattern)
+    for pattern in (
+        rf"(?:#+ |-+ ?)?{_NAME}(?: \(\w+\))? (?:commented|replied|wrote|opened(?: this issue)?)"
+        r"(?:\W{0,6}|\W{1,3}(?:on |at |last |yesterday|\d|[A-Z][a-z]{2} \d).{0,60})",
+        rf"(?:#+ )?{_NAME} [\xb7\u2022|] (?:comment|description)\b.{{0,40}}",
+        rf"(?:#+ |-+ ?|\*\*)?(?:Comment|Reply)(?: #?\d+)? (?:by|from) {_NAME}(?:\W.{{0,50}})?",
+        rf"author:\t{_NAME}",
+    )
+]
+_REPORTER = ("reporter", "op", "author")
+
+
+class Line(NamedTuple):
+    text: str
+    number: int
+    within: str = ""  # such as "comment 2", where the source is not one text
+
+    @property
+    def place(self) -> str:
+        if not self.number:
+            return self.within or "the title"
+        return f"line {self.number} of {self.within}" if self.within else f"line {self.number}"
+
+
+@dataclass(eq=False)
+class Post:
+    author: str  # empty for the reporter
+    lines: list[Line] = field(default_factory=list)
+
+
+@dataclass
+class Thread:
+    """The first post is the report itself."""
+
+    posts: list[Post]
+    title: str | None = None
+    url: str | None = None
+    left_out: int = 0  # lines of long logs
+    attachments: dict[str, str] = field(default_factory=dict)
+
+
+def from_text(text: str) -> Thread:
+    """Split a paste into posts, wherever a line says who speaks next."""
+    kept, left_out = thinned(_plain(text))
+    posts, reporter, opened_at = [Post("")], None, 0
+    for index, content in kept:
+        post = posts[-1]
+        header = _header(content, post.lines[-1].text if post.lines else "")
+        if header is None:
+            post.lines.append(Line(content, index + 1))
+            if len(post.lines) < 6 and content.strip() == "Author":  # the page's mark of the reporter
+                post.author = ""
+        elif reporter is None and len(posts) == 1 and _opens(content, post):
+            reporter, opened_at = header, len(post.lines)
+        elif header != reporter or len(posts) > 1 or any(" " in line.text for line in post.lines[opened_at:]):
+            posts.append(Post("" if header == reporter or header.lower() in _REPORTER else header))
+    return Thread(posts, left_out=left_out)
+
+
+def from_posts(title: str | None, url: str | None, posts: Sequence[tuple[str, str]]) -> Thread:
+    """`posts` has the author and the Markdown of the description, and then of each comment."""
+    bodies = [_plain(body) for _, body in posts]
+    starts = [0, *accumulate(body.count("\n") + 1 for body in bodies)]
+    made = [Post("" if author == posts[0][0] else author) for author, _ in posts]
+    kept, left_out = thinned("\n".join(bodies))
+    for index, content in kept:
+        at = bisect_right(starts, index) - 1
+        made[at].lines.append(
+            Line(content, index - starts[at] + 1, f"comment {at}" if at else "the description")
+        )
+    return Thread(made[:1] + [post for post in made[1:] if post.lines], title, url, left_out)
+
+
+def _plain(text: str) -> str:
+    text = re.sub(r"\r+\n|\r", "\n", text) if "\r" in text else text
+    return re.sub("[\xa0\u2007\u2009\u202f]", " ", _INVISIBLE.sub("", text))
+
+
+def _header(text: str, previous: str) -> str | None:
+    if len(text) > 160:
+        return None
+    if text.startswith(("opened ", "commented ")):  # the name had a line of its own
+        text = f"{previous[:50].strip()} {text}"
+    found = next(filter(None, (header.fullmatch(text.strip()) for header in _HEADERS)), None)
+    return found["author"] if found and found["author"] not in ("I", "we", "We") else None
+
+
+def _opens(header: str, before: Post) -> bool:
+    """Say whether a header is that of the report itself: only a title and a page's menus come before it."""
+    written = [line.text for line in before.lines if line.text.strip()]
+    if re.search(r"opened|description", header) or len(written) <= 1:
+        return True
+    return not any(len(text.split()) > 16 or re.search(r"```|\s-\w|[.:]$", text) for text in written[1:])

@@ -1,0 +1,238 @@
+"""Proves a draft on real releases: the work of `new --verify`.
+
+It looks for a reading and a release on which the symptom shows, and then for a release on which it is gone.
+A paste is a stranger's code, so the caller gives back ends that confine it.
+"""
+
+from collections.abc import Iterator, Mapping
+from itertools import groupby, islice
+from typing import NamedTuple
+
+from msgspec.structs import replace
+from packaging.version import Version
+
+from mpibed.authoring.bisection import Bisection, named
+from mpibed.authoring.drafting import affected
+from mpibed.authoring.drafting.draft import Draft
+from mpibed.authoring.drafting.notes import brief
+from mpibed.authoring.drafting.sketch import Choices
+from mpibed.authoring.reading.builds import Mention
+from mpibed.authoring.record import NothingRecorded, Recorder
+from mpibed.backends import Backends
+from mpibed.case.model import Case, Checks
+from mpibed.results import Outcome, Run
+from mpibed.running.cases import run_case
+from mpibed.running.expectations import needs_of
+from mpibed.support.errors import UsageError
+from mpibed.support.families import as_written
+from mpibed.support.text import notify
+from mpibed.targets import every_release
+from mpibed.targets.base import Target
+
+_MOST_READINGS = 8
+_MOST_RELEASES = 4
+
+
+class Proof(NamedTuple):
+    draft: Draft
+    case: Case
+    summary: str
+
+
+class Verifier:
+    """`tried` tells of each run that did not show the symptom."""
+
+    def __init__(self, draft: Draft, backends: Backends, env: Mapping[str, str]) -> None:
+        self._first, self._backends, self._env = draft, backends, env
+        needs = needs_of(draft.case)
+        self._targets: dict[Version, Target] = {
+            target.traits(needs).release: target for target in every_release(draft.build.family)
+        }
+        self._shown: set[str] = set()
+        self.tried: list[str] = []
+
+    def verify(self) -> Proof | None:
+        reported, *nearby = self._releases()
+        trials = [(self._first, reported)]
+        trials += [(draft, reported) for draft in islice(self._other_drafts(), _MOST_READINGS)]
+        trials += [(self._first, release) for release in nearby]
+        for draft, release in trials:
+            if draft.missing:
+                self.tried.append(f"{draft.choices or 'as drafted'}: it lacks the program {draft.missing[0]}")
+            elif proof := self._try(draft, release):
+                return proof
+        return None
+
+    def _releases(self) -> list[Version]:
+        """List the releases to try: those of the thread, then the last of each series, nearest first."""
+        build = self._first.build
+        good = {self._nearest(each) for each in build.good if each.is_series or each.version in self._targets}
+        reported = [self._nearest(each) for each in build.bad] or [max(self._targets)]
+        if build.bad and not build.bad[0].is_series and build.bad[0].version not in self._targets:
+            notify(f"there is no package of {build.bad[0]}, so {reported[0]} is tried in its place")
+        order = sorted(self._targets)
+        lasts = [members[-1] for members in self._series()] + order[-2:-1] * (reported[0] == order[-1])
+        lasts.sort(key=lambda each: abs(order.index(each) - order.index(reported[0])))
+        return list(dict.fromkeys([*reported, *(each for each in lasts if each not in good)]))[
+            :_MOST_RELEASES
+        ]
+
+    def _series(self) -> list[list[Version]]:
+        return [
+            list(members) for _, members in groupby(sorted(self._targets), key=lambda each: each.release[:2])
+        ]
+
+    def _nearest(self, mention: Mention) -> Version:
+        """Give the release, or else the one before it in its series, which also lacks a later fix."""
+        version = mention.version
+        if version is None:
+            return max(self._targets)
+        series = sorted(each for each in self._targets if each.release[:2] == version.release[:2])
+        earlier = [each for each in series if each <= version]
+        later = sorted(each for each in self._targets if each > version)
+        return (earlier[-1:] or series[:1] or later[:1] or [max(self._targets)])[0]
+
+    def _other_drafts(self) -> Iterator[Draft]:
+        """Yield the second readings, and then nearby shapes. What the user has chosen stays."""
+        first, shape = self._first, self._first.shape
+        own = first.choices
+        ranks = [] if own.ranks else [shape.ranks + 1, max(4, 2 * shape.ranks)]
+        shapes = [own._replace(ranks=count) for count in ranks if count <= 16]
+        if shape.nodes == 1 and not own.nodes:
+            shapes.append(own._replace(nodes=2, ranks=own.ranks or max(2, shape.ranks)))
+        seen = [(first.case.run, first.case.files)]
+        for choices in [*first.others[: _MOST_READINGS - len(shapes)], *shapes]:
+            if any(mine and mine != other for mine, other in zip(own, choices, strict=True)):
+                continue
+            try:
+                draft = Draft(first.material, choices)
+            except UsageError:
+                continue
+            if (draft.case.run, draft.case.files) not in seen:
+                seen.append((draft.case.run, draft.case.files))
+                yield draft
+
+    def _try(self, draft: Draft, release: Version) -> Proof | None:
+        """Run one reading. Its other symptoms are tried if the run fails in another way, or prints them."""
+        if draft.case.symptom is None:
+            return self._by_contrast(draft, release)
+        run = self._run(draft.case, release, draft.choices)
+        if run.outcome == "reproduced":
+            return self._proved(draft, release)
+        for number, symptom in enumerate(draft.symptoms, 1):
+            is_printed = any(
+                text in run.stdout + run.stderr
+                for text in symptom.checks.get("output", {}).get("contains", [])
+            )
+            is_open = not draft.choices.symptom and number > 1 and "exit" not in symptom.checks
+            if is_open and (
+                run.outcome == "unexpected" or is_printed or (run.outcome == "skipped" and run.symptom)
+            ):
+                other = Draft(draft.material, draft.choices._replace(symptom=number))
+                if self._run(other.case, release, other.choices).outcome == "reproduced":
+                    return self._proved(other, release)
+        return (
+            self._by_contrast(draft, release)
+            if run.outcome == "unexpected" and draft is self._first
+            else None
+        )
+
+    def _run(self, case: Case, release: Version, choices: Choices | None = None) -> Run:
+        self._show(case)
+        target = self._targets[release]
+        run = run_case(case, target, self._backends, env=self._env, predict="reproduced")
+        notify(f"{run.outcome} on {target.name}{f' with {choices}' if choices and str(choices) else ''}")
+        if choices is not None and run.outcome != "reproduced":
+            reason = f" ({brief(run.reason)})" if run.reason else ""
+            self.tried.append(f"{str(choices) or 'as drafted'}, on {target.name}: {run.outcome}{reason}")
+        return run
+
+    def _show(self, case: Case) -> None:
+        if case.run not in self._shown:
+            self._shown.add(case.run)
+            files = f", with {', '.join(case.files)}" if case.files else ""
+            script = "".join(f"\n    {line}" for line in case.run.splitlines())
+            notify(f"running this in nodes that cannot reach your files or the network{files}:{script}")
+
+    def _proved(self, draft: Draft, bad: Version) -> Proof:
+        bisection = self._search(draft.case, bad)
+        good = bisection.having("fixed")
+        later = [each for each in good if each > bad]
+        ranges = bisection.affected(bisection.enclosed())
+        notes = draft.notes
+        notes.settle("affected")
+        affected.note(draft.build, notes, "run")
+        notes.doubts = [
+            each for each in notes.doubts if each[0] != "affected" and not (good and each[0] == "symptom")
+        ]
+        summary = f"Reproduced on {named(bisection.having('reproduced'))}"
+        summary += f"; fixed on {named(good)}" if good else ""
+        notes.origin("affected", summary)
+        if str(draft.choices) != str(self._first.choices):
+            notes.origin("run", f"The first reading did not reproduce, and this one did: {draft.choices}")
+        if bisection.unjudged:
+            notes.doubt(
+                "affected",
+                f"`affected` leaves out {named(bisection.unjudged)}, where neither `symptom` nor `expect` "
+                "could be shown.",
+            )
+        if not good:
+            notes.doubt(
+                "expect",
+                "No release that was tried is free of the symptom. The bug may be open, or the symptom may "
+                "be what the program always does.",
+            )
+        first_good = f" The first good release is {later[0]}." if later else ""
+        case = replace(draft.case, affected=as_written({draft.build.family: ranges}))
+        return Proof(draft, case, f"{summary}.{first_good}")
+
+    def _search(self, case: Case, bad: Version) -> Bisection:
+        """Search the bad release's series, then later ones until one has a fix, or else the one before."""
+        outcomes: dict[Version, Outcome] = {bad: "reproduced"}
+
+        def outcome(release: Version) -> Outcome:
+            if release not in outcomes:
+                outcomes[release] = self._run(case, release).outcome
+            return outcomes[release]
+
+        series = self._series()
+        first = next(at for at, members in enumerate(series) if bad in members)
+        for last in range(first, len(series)):
+            bisection = Bisection([each for members in series[first : last + 1] for each in members], outcome)
+            bisection.sweep([bad])
+            bisection.search()
+            if any(each > bad for each in bisection.having("fixed")):
+                break
+        if not bisection.having("fixed") and first:
+            before = series[first - 1][-1]
+            bisection = Bisection([before, *bisection.releases], outcome)
+            bisection.sweep([before, *outcomes])
+        return bisection
+
+    def _by_contrast(self, draft: Draft, bad: Version) -> Proof | None:
+        """Where the thread's symptom is unknown or does not show, see how another release differs."""
+        works = [self._nearest(each) for each in draft.build.good]
+        good = next((each for each in [*works, max(self._targets)] if each != bad), None)
+        label = f"{str(draft.choices) or 'as drafted'}, on {self._targets[bad].name}"
+        if good is None:
+            self.tried.append(
+                f"{label}: there is no symptom to look for, and no other release to compare with"
+            )
+            return None
+        self._show(draft.case)
+        try:
+            case = Recorder(self._targets[bad], self._targets[good], self._backends, self._env).checks(
+                replace(draft.case, symptom=None, expect=Checks(), affected=None)
+            )
+        except NothingRecorded as reason:
+            self.tried.append(f"{label}, compared with {good}: {brief(str(reason))}")
+            return None
+        draft.case = case
+        draft.notes.settle("symptom", "expect")
+        draft.notes.origin("symptom", f"How runs on {bad} differ from runs on {good}")
+        draft.notes.doubt(
+            "expect",
+            f"The symptom is not from the thread: it is how {bad} differs from {good}. Check that it is the "
+            "reported bug.",
+        )
+        return self._proved(draft, bad)
