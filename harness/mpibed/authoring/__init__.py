@@ -1,6 +1,7 @@
-"""Tools that write cases: the work of `mpibed new`, `shrink` and `bisect`.
+"""Tools that write cases: the work of `mpibed new`, `search`, `shrink` and `bisect`.
 
-`paste` reads a bug report into a `Report`, and `draft` makes a `Draft` of a case from it, on the cluster that
-`layout` works out. `record` runs a case on a bad and a good target, and `contrast` proposes its checks.
-`shrink` makes a case smaller, and `bisection` finds the affected releases. `script` edits their bash.
+`reading` finds what a bug thread says, `drafting` makes a case of that, and `verify` proves the draft.
+`record` runs a case on a bad and a good target, and `contrast` proposes its checks. `known_bugs` searches the
+bundled cases. `shrink` makes a case smaller, and `bisection` finds the affected releases. `script` reads and
+edits their bash, with `slurm_options` for the commands of Slurm.
 """
