@@ -14,6 +14,7 @@ files:
       integer, allocatable :: first(:), second(:)
       call MPI_Init(ierror)
       call MPI_Cart_create(MPI_COMM_WORLD, 1, [1], [.true.], .false., ring, ierror)
+      call MPI_Comm_set_errhandler(ring, MPI_ERRORS_RETURN, ierror)
       sent = 7
       received = 0
       counts = 1
@@ -23,6 +24,7 @@ files:
       allocate(first(4), second(4), source=0)
       deallocate(first, second)
       call MPI_Neighbor_alltoallw(sent, counts, offsets, types, received, counts, offsets, types, ring, ierror)
+      if (ierror == MPI_ERR_TYPE) print '(a)', 'MPI_ERR_TYPE'
       print '(a, 2(1x, i0))', 'received', received
       call MPI_Finalize(ierror)
     end program
@@ -32,6 +34,6 @@ run: |
   mpirun -n 1 ./halo
 
 symptom:
-  stderr: {contains: ["An error occurred in MPI_Neighbor_alltoallw", "MPI_ERR_TYPE"]}
+  stdout: {lines: ["MPI_ERR_TYPE", "received 0 0"]}
 expect:
   stdout: {lines: ["received 7 7"]}

@@ -19,10 +19,15 @@ files:
         MPI_Init(&argc, &argv);
         MPI_Comm_rank(MPI_COMM_WORLD, &rank);
         MPI_Intercomm_create(MPI_COMM_SELF, 0, MPI_COMM_WORLD, 1 - rank, 0, &inter);
-        MPIX_Comm_shrink(inter, &shrunk);
-        MPI_Comm_remote_size(shrunk, &others);
-        printf("rank %d sees %d other\n", rank, others);
-        MPI_Comm_free(&shrunk);
+        MPI_Comm_set_errhandler(inter, MPI_ERRORS_RETURN);
+        int code = MPIX_Comm_shrink(inter, &shrunk);
+        if (code == MPI_SUCCESS) {
+            MPI_Comm_remote_size(shrunk, &others);
+            printf("rank %d sees %d other\n", rank, others);
+            MPI_Comm_free(&shrunk);
+        } else if (code == MPI_ERR_UNSUPPORTED_OPERATION) {
+            printf("rank %d: unsupported\n", rank);
+        }
         MPI_Comm_free(&inter);
         return MPI_Finalize();
     }
@@ -32,6 +37,6 @@ run: |
   mpirun -n 2 ./shrink
 
 symptom:
-  stderr: {contains: [MPIX_Comm_shrink, MPI_ERR_UNSUPPORTED_OPERATION]}
+  stdout: {lines: ["rank 0: unsupported", "rank 1: unsupported"]}
 expect:
   stdout: {lines: ["rank 0 sees 1 other", "rank 1 sees 1 other"]}

@@ -2,7 +2,9 @@
 # it. Now they are left (fix 6a581ad7f).
 title: MPI_Finalize aborts when an attribute's delete function calls MPI
 issue: https://github.com/open-mpi/ompi/issues/12035
-affected: ["<3.1.1", ">=5.0.0,<5.0.1"]
+affected: ">=5.0.0,<5.0.1"
+requires:
+  release: {openmpi: ">=3.1.2", mpich: ">=3.2"}  # 3.1.0 aborts too, and often loses the message
 
 files:
   late.c: |
