@@ -7,8 +7,10 @@
 import os
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import dropwhile
 from pathlib import Path, PurePosixPath
 
+from mpibed.case.ignored import ignored_in, repository_of
 from mpibed.case.model import Case
 from mpibed.support import limits
 from mpibed.support.errors import Invalid, Keys
@@ -31,7 +33,8 @@ def working_files(case: Case) -> dict[PurePosixPath, str | Path]:
         found[path] = (keys, text)
     for index, path, source in _copies(case):
         if path in found and found[path][1] != source:
-            raise Invalid(("copy", index), f"{path} is in `files` too; keep one of them")
+            other = "in `files`" if found[path][0][0] == "files" else f"copied from {found[path][1]}"
+            raise Invalid(("copy", index), f"{path} is {other} too; keep one of them")
         found[path] = (("copy", index), source)
     for path, (where, _) in found.items():
         if clash := next((parent for parent in path.parents if parent in found), None):
@@ -57,29 +60,62 @@ def _inside(name: str, keys: Keys) -> PurePosixPath:
     return path
 
 
+def siblings(case: Case) -> tuple[str, ...]:
+    """Name what `copy` takes from the folder above the case's."""
+    paths = (PurePosixPath(name).parts for name in case.copy)
+    return tuple(
+        dict.fromkeys(parts[1] for parts in paths if parts[0:1] == ("..",) and parts[1:2] != ("..",))
+    )
+
+
+def _destination(case: Case, name: str, keys: Keys) -> PurePosixPath:
+    """Return the name on the nodes of an entry of `copy`: its own, less any `..` at the start."""
+    parts = PurePosixPath(name).parts
+    rest = tuple(dropwhile("..".__eq__, parts))
+    levels = len(parts) - len(rest)
+    if not levels:
+        return _inside(name, keys)
+    if not rest:
+        raise Invalid(
+            keys, "would copy the case's own folder too. Name a folder beside it, such as ../common"
+        )
+    if levels > 1:
+        repository = repository_of(case.directory)
+        if not repository or levels > len(case.directory.resolve().relative_to(repository).parts):
+            raise Invalid(keys, "reaches too far: go up one folder, or stay inside the case's git repository")
+    return _inside("/".join(rest), keys)
+
+
+def _walk(top: Path) -> Iterator[Path]:
+    """Yield a file, or a folder and all in it that git does not ignore."""
+    pending, ignored = [top], set[Path]()
+    while pending:
+        yield (source := pending.pop())
+        if source.is_dir():
+            # Git looks neither through a link nor into another repository.
+            if source == top or source.is_symlink() or os.path.exists(source / ".git"):
+                ignored |= ignored_in(source)
+            # Leave out the draft of a report. It may be gone again before it is copied.
+            inside = (each for each in source.iterdir() if not each.name.startswith(DRAFT_PREFIX))
+            pending.extend(each for each in inside if each not in ignored and each.name != ".git")
+
+
 def _copies(case: Case) -> Iterator[tuple[int, PurePosixPath, Path]]:
     """Yield each file to copy: the index of its entry in `copy`, its name on the nodes, and its source."""
     count = size = 0
     for index, name in enumerate(case.copy):
         keys = ("copy", index)
-        top = case.directory / _inside(name, keys)
-        pending = [top]
+        destination, top = _destination(case, name, keys), case.directory / name
         try:
-            while pending:
-                source = pending.pop()
+            for source in _walk(top):
                 count += 1
                 size += source.stat().st_size
                 if count > limits.COPY_FILES or size > limits.COPY_BYTES:
                     limit = f"{limits.COPY_FILES:,} files or {limits.COPY_BYTES // limits.MIB} MiB"
                     raise Invalid(keys, f"past the limit of {limit}")
-                if source.is_dir():
-                    # Leave out the draft of a report. It may be gone again before it is copied.
-                    pending.extend(
-                        each for each in source.iterdir() if not each.name.startswith(DRAFT_PREFIX)
-                    )
-                elif source.is_file():
-                    yield index, PurePosixPath(name, source.relative_to(top)), source
-                elif source == top:
+                if source.is_file():
+                    yield index, destination / source.relative_to(top), source
+                elif source == top and not source.is_dir():
                     raise Invalid(keys, f"{source} is a pipe, a socket or a device; name a file or a folder")
         except OSError as error:
             raise Invalid(keys, f"cannot read {error.filename}: {error.strerror}") from None
@@ -97,7 +133,7 @@ def case_inputs(cases: Iterable[Case], targets: Iterable[str]) -> Iterator[Path]
         # `copy: [.]` also copies the report of the last run, which the next run must be able to replace. So
         # what `.` brings in is not listed: `prepare_reports` refuses to replace anything but a report anyway.
         # It cannot tell that of an empty file, so those are listed.
-        named = [PurePosixPath(name) for name in case.copy if PurePosixPath(name).parts]
+        named = [_destination(case, name, ()) for name in case.copy if PurePosixPath(name).parts]
         for name, source in working_files(case).items():
             if not isinstance(source, Path):
                 continue

@@ -14,6 +14,8 @@ class Python(NamedTuple):
 
     interpreter: Interpreter
     mpi4py: Literal["wheel", "own", "none"] = "wheel"
+    modules: tuple[PurePosixPath, ...] = ()  # those of a case's packages, which come before the wheel's
+    libraries: tuple[PurePosixPath, ...] = ()  # what those modules link to, if they do not know where it is
 
 
 class Installation(NamedTuple):

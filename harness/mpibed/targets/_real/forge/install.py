@@ -10,7 +10,7 @@ import asyncio
 import fcntl
 import shutil
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Awaitable, Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
@@ -38,11 +38,51 @@ _UNPACKED = "openmpi/conda-packages"
 _REPORTED_BYTES = 25 << 20  # a download tells how far it is after each of these
 
 
+class Index:
+    """The packages that one address of the channel has for a platform."""
+
+    def __init__(self, address: str, platform: str) -> None:
+        import rattler
+
+        self.platform = platform
+        self.client = rattler.Client.default_client()
+        self._address = address
+        self._subdirs = [rattler.Subdir(platform), rattler.Subdir("noarch")]
+        self._gateway = rattler.Gateway(store.location("openmpi/conda-index"), client=self.client)
+
+    async def records(self, name: str) -> list[RepoDataRecord]:
+        found = await self._gateway.query([self._address], self._subdirs, [name], False)
+        return [record for records in found for record in records]
+
+    async def solve(
+        self, specs: Sequence[str], constraints: Sequence[str] = (), pinned: Sequence[RepoDataRecord] = ()
+    ) -> list[RepoDataRecord]:
+        import rattler
+
+        system = [
+            rattler.GenericVirtualPackage(
+                rattler.PackageName(name), rattler.Version(at), rattler.BuildString("0")
+            )
+            for name, at in _SYSTEM.items()
+        ]
+        return await rattler.solve(
+            [self._address],
+            [rattler.MatchSpec(spec) for spec in specs],  # as text, NAME=VERSION=BUILD would be refused
+            constraints=[*constraints, *(f"{family} * {REAL_BUILDS}" for family in TITLES)],
+            pinned_packages=pinned,
+            gateway=self._gateway,
+            platforms=self._subdirs,
+            virtual_packages=system,
+        )
+
+
 class Recipe(NamedTuple):
     entry: str  # its name in the cache, less the processor
     title: str
     specs: tuple[str, ...]
     unsolvable: type[MpibedError]  # what it means if no packages fit
+    choose: Callable[[Index], Awaitable[list[RepoDataRecord]]] | None = None  # if not by solving `specs`
+    holds_mpi: bool = True
 
     def installs(self) -> list[Path]:
         """Return its prefixes in the cache, one for each processor that it was installed for."""
@@ -73,7 +113,7 @@ def install(recipe: Recipe, machine: str) -> Path:
         stock.make_stock(directory)
         (directory / TITLE_FILE).write_text(recipe.title)
 
-    return store.cached(name, recipe.title, build, stock.damage)
+    return store.cached(name, recipe.title, build, partial(stock.damage, holds_mpi=recipe.holds_mpi))
 
 
 def uninstall(recipe: Recipe) -> bool:
@@ -136,26 +176,11 @@ async def _install(recipe: Recipe, platform: str, directory: Path, prefix: Path)
 
 
 async def _fetch(recipe: Recipe, platform: str, address: str) -> list[Path]:
-    import rattler
-
-    client = rattler.Client.default_client()
-    system = [
-        rattler.GenericVirtualPackage(
-            rattler.PackageName(name), rattler.Version(at), rattler.BuildString("0")
-        )
-        for name, at in _SYSTEM.items()
-    ]
-    records = await rattler.solve(
-        [address],
-        [rattler.MatchSpec(spec) for spec in recipe.specs],  # as text, NAME=VERSION=BUILD would be refused
-        constraints=[f"{family} * {REAL_BUILDS}" for family in TITLES],
-        gateway=rattler.Gateway(store.location("openmpi/conda-index"), client=client),
-        platforms=[rattler.Subdir(platform), rattler.Subdir("noarch")],
-        virtual_packages=system,
-    )
-    if TITLES.keys().isdisjoint(record.name.normalized for record in records):
+    index = Index(address, platform)
+    records = await (recipe.choose(index) if recipe.choose else index.solve(recipe.specs))
+    if recipe.holds_mpi and TITLES.keys().isdisjoint(record.name.normalized for record in records):
         raise TestbedError(f"{recipe.title} holds no MPI. Add {' or '.join(TITLES)} to it")
-    return await _download(client, records, recipe.title)
+    return await _download(index.client, records, recipe.title)
 
 
 async def _download(client: Client, records: Sequence[RepoDataRecord], title: str) -> list[Path]:

@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+from collections.abc import Iterable
 from fnmatch import fnmatchcase
 from pathlib import Path
 
@@ -45,6 +46,11 @@ def packages(prefix: Path) -> list[Package]:
     return [msgspec.json.decode(each.read_bytes(), type=Package) for each in prefix.glob("conda-meta/*.json")]
 
 
+def programs(owners: Iterable[Package], prefix: Path) -> dict[str, Path]:
+    paths = (prefix / file.path for each in owners for file in each.paths_data.paths)
+    return {path.name: path for path in paths if path.parent == prefix / "bin" and path.exists()}
+
+
 def size(prefix: Path) -> int:
     paths = (os.path.join(folder, name) for folder, _, names in os.walk(prefix) for name in names)
     return sum(os.lstat(path).st_size for path in paths)
@@ -68,7 +74,7 @@ def _unwanted(prefix: Path) -> list[str]:
     ]
 
 
-def damage(prefix: Path) -> str | None:
+def damage(prefix: Path, holds_mpi: bool = True) -> str | None:
     """Compare the files with the installer's records."""
     unwanted = _unwanted(prefix)
     present, needed = set(), set[str]()
@@ -84,6 +90,8 @@ def damage(prefix: Path) -> str | None:
             problem = _file_damage(prefix, file, installed)
             if problem and not any(fnmatchcase(file.path, pattern) for pattern in unwanted):
                 return problem
+    if not holds_mpi:
+        present |= TITLES.keys()
     if present.isdisjoint(TITLES):
         return f"{prefix} has no record of an MPI"
     return f"{prefix} has no record of {min(needed - present)}" if needed - present else None
