@@ -2,8 +2,10 @@
 
 import os
 from contextlib import suppress
+from itertools import pairwise
 
 import click
+from click.shell_completion import BashComplete, CompletionItem
 
 from mpibed import targets
 from mpibed.support.text import printable
@@ -39,3 +41,24 @@ def _entries(typed: str) -> list[str]:
 
 def complete_targets(context: click.Context, parameter: click.Parameter, typed: str) -> list[str]:
     return [name for kind in targets.kinds(typed) for name in kind.known_names() if name.startswith(typed)]
+
+
+class Bash(BashComplete):
+    """Bash takes `openmpi@5` for three words, and then replaces only what is from the `@` on."""
+
+    _before_at = 0  # characters of the word that bash will keep
+
+    def get_completion_args(self) -> tuple[list[str], str]:
+        before, typed = super().get_completion_args()
+        words: list[str] = []
+        for previous, word in pairwise(["", *before, typed]):
+            if words and "@" in (previous, word):
+                self._before_at = len(words[-1]) if word == "@" else self._before_at
+                words[-1] += word
+            else:
+                self._before_at = 0
+                words.append(word)
+        return words[:-1], words[-1]
+
+    def format_completion(self, item: CompletionItem) -> str:
+        return f"{item.type},{item.value[self._before_at :]}"

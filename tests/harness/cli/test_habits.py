@@ -6,6 +6,7 @@ import pytest
 from click.shell_completion import ShellComplete
 
 from mpibed import cli
+from mpibed.cli._completion import Bash
 from mpibed.cli._progress import Progress
 from mpibed.running.live import Echo
 from mpibed.targets._real.forge import catalogue
@@ -110,3 +111,9 @@ def test_a_terminal_sees_progress_which_then_goes(tmp_path, monkeypatch):
         assert b"1/2 attempts" in converse(b"", b" left")
         (tmp_path / "go").touch()
         assert b"\r\x1b[K[1/1] a on python" in converse(b"", b"1 passed")
+
+
+def test_bash_completes_past_the_at_sign_where_it_splits_words(monkeypatch):
+    monkeypatch.setenv("COMP_WORDS", "mpibed\nrun\n--target\npython\n@\n4.1\n--target\npython\n@\n5.0.3")
+    monkeypatch.setenv("COMP_CWORD", "9")
+    assert Bash(cli.mpibed, {}, "mpibed", "").complete() == "plain,@5.0.3"

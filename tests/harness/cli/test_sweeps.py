@@ -1,6 +1,8 @@
 """`matrix`, `--matrix`, `--repeat` and `--seed`, as the commands and the API take them."""
 
+import re
 import shlex
+from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
@@ -156,3 +158,10 @@ def test_a_seed_is_said_to_have_no_effect_on_a_real_mpi(run, monkeypatch):
     result = run(PASSING.replace("echo fine", "echo fine$MPIBED_SEED"), "--seed=1")
     assert (result.exit_code, result.runs[0]["seed"]) == (0, None)
     assert "--seed has no effect on python" in result.output
+
+
+def test_the_sweep_of_the_manual(tmp_path):
+    page = (Path(__file__).parents[3] / "docs/use/sweeps.md").read_text()
+    write_cases(tmp_path, lost=re.search(r"```yaml\n(.*?)```", page, re.DOTALL)[1])
+    result = invoke("run", tmp_path, "--predict=reproduced", "--backend=local")
+    assert (result.exit_code, re.search("Sweep of [^`]*", page)[0] in result.output) == (0, True)
