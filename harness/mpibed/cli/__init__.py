@@ -9,7 +9,9 @@ import signal
 import sys
 
 import click
+from click.shell_completion import add_completion_class
 
+from mpibed.cli._completion import Bash
 from mpibed.support.errors import ExitCode, MpibedError
 from mpibed.support.extensions import extension_names
 from mpibed.support.text import notify
@@ -51,4 +53,5 @@ def main() -> None:
     # A CI system cancels with SIGTERM, which deserves the same orderly end as Ctrl-C.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    add_completion_class(Bash)
     mpibed(prog_name="mpibed")
