@@ -20,6 +20,7 @@ from mpibed.cluster import Cluster, resolve
 from mpibed.cluster.spec import ClusterSpec
 from mpibed.support import limits
 from mpibed.support.errors import Invalid, UsageError
+from mpibed.support.packages import Packages
 from mpibed.support.sections import Section
 from mpibed.support.text import notify
 
@@ -27,6 +28,10 @@ _SUFFIXES = (".yaml", ".yml")
 _REQUIRED = {"title", "run", "expect"}
 _KEYS = set(Document.__struct_fields__)
 _PASTED = {"\xa0": "Replace the no-break spaces here with plain ones", "```": "Remove the Markdown fence"}
+
+
+class _PackagesFile(Section, frozen=True):
+    packages: Packages
 
 
 class _ClusterFile(Section, frozen=True, kw_only=True):
@@ -57,6 +62,14 @@ def cluster_of(description: Mapping[str, Any]) -> Cluster:
     """Read what Python code gives for `cluster:`, by the same rules and with the same messages as a file."""
     text = json.dumps({"cluster": description}, default=str)
     return resolve(decode(read_tree(text.encode()), _ClusterFile).cluster)
+
+
+def packages_of(description: Mapping[str, Any]) -> Packages:
+    """Read what Python code gives for `packages:`, likewise."""
+    text = json.dumps({"packages": description}, default=str)
+    packages = decode(read_tree(text.encode()), _PackagesFile).packages
+    packages.check()
+    return packages
 
 
 def empty_case(path: Path) -> Case:

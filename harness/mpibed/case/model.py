@@ -14,6 +14,7 @@ from msgspec import UNSET, Meta, UnsetType, field, structs
 from mpibed.cluster.spec import ClusterSpec
 from mpibed.support import limits
 from mpibed.support.families import ByFamily
+from mpibed.support.packages import Packages
 from mpibed.support.sections import Count, Section, Texts
 
 SeriesName = Literal["4.1", "5.0"]
@@ -111,7 +112,8 @@ class Document(Section, frozen=True, kw_only=True):
     requires: Requires = field(default_factory=Requires)
     cluster: ClusterSpec = field(default_factory=ClusterSpec)
     files: Annotated[dict[str, str], Meta(description="Name -> text, put in the working directory.")] = {}
-    copy: Annotated[list[str], Meta(description="Files or folders beside the case to put there too.")] = []
+    copy: Annotated[list[str], Meta(description="Files or folders near the case to put there too.")] = []
+    packages: Packages = field(default_factory=Packages)
     run: Annotated[str, Meta(description="A bash script, run on the first node.")]
     timeout: Annotated[float, Meta(gt=0, le=limits.TIMEOUT, description="Seconds per attempt.")] = 30
     repeat: Annotated[int, Meta(ge=1, le=limits.REPEAT, description="Attempts, for races.")] = 1

@@ -41,6 +41,7 @@ def validate(case: Case) -> None:
     check_matrix(case.matrix)
     _defect(case)
     working_files(case)
+    case.packages.check()
     check_spelling(case)
     cluster = resolve(case.cluster, case.directory)
     check_faults(case.run, cluster)

@@ -1,6 +1,6 @@
 """Relates a case to a target: what the case needs, whether it applies, and what is predicted."""
 
-from mpibed.case.files import working_files
+from mpibed.case.files import siblings, working_files
 from mpibed.case.model import Case
 from mpibed.results import Prediction
 from mpibed.support.families import TITLES, by_family
@@ -19,6 +19,8 @@ def needs_of(case: Case) -> Needs:
         defect=case.defect,
         directory=case.directory,
         affected=tuple(by_family(case.affected).get("openmpi", ())),
+        packages=case.packages,
+        siblings=siblings(case),
     )
 
 

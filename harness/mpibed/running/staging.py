@@ -3,7 +3,7 @@
 import os
 import shlex
 import shutil
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import cache
 from pathlib import Path, PurePosixPath
 
@@ -79,6 +79,13 @@ def working_directory(
             executable = False
         files[home / name] = File(data, executable or data.startswith(b"#!"))
     return files
+
+
+def link_siblings(nodes: Nodes, names: Sequence[str]) -> None:
+    """Let what was copied from `../NAME` be found there too, unless mpibed has a folder of that name."""
+    if names:
+        script = 'for name; do [ -e "../$name" ] || ln -s "$PWD/$name" "../$name" || exit; done'
+        nodes.set_up("link the folders of `copy`", ["sh", "-c", script, "sh", *names])
 
 
 def _own(node: str, nodes: Nodes, deployment: Deployment, *, facts: bool) -> Environment:

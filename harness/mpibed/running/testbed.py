@@ -19,7 +19,7 @@ from mpibed import targets
 from mpibed.backends import Backends
 from mpibed.backends.base import Backend, Environment, Nodes, RunningCommand, Stream
 from mpibed.case.files import named_files
-from mpibed.case.loading import cluster_of
+from mpibed.case.loading import cluster_of, packages_of
 from mpibed.cluster import Cluster
 from mpibed.results import Observation, Result
 from mpibed.results.evidence import Evidence
@@ -32,7 +32,7 @@ from mpibed.running.observation import observed
 from mpibed.running.options import PLAIN, Options
 from mpibed.running.shell_traps import script_command, script_files, with_logs
 from mpibed.running.stacks import StackWatch
-from mpibed.running.staging import stage, working_directory
+from mpibed.running.staging import link_siblings, stage, working_directory
 from mpibed.running.traffic import Meter
 from mpibed.running.waiting import ScriptWait, Slow
 from mpibed.slurm import Scheduler, scheduler_of
@@ -67,7 +67,7 @@ class Testbed:
         with Testbed(cluster={"nodes": 2}, target="openmpi@5.0.10") as bed:
             result = bed.run("mpirun --host n1,n2 hostname")
 
-    `cluster` has the keys of a case's `cluster:`. `target`, `backend` and `env` are as `--target`,
+    `cluster` and `packages` are as in a case. `target`, `backend` and `env` are as `--target`,
     `--backend` and `--env`. A mistake in one of them raises `UsageError`.
     """
 
@@ -80,6 +80,7 @@ class Testbed:
         backend: str | Backends = "auto",
         *,
         env: Mapping[str, str] | None = None,
+        packages: Mapping[str, Any] | None = None,
         needs: Needs | None = None,
     ) -> None:
         self.cluster = cluster if isinstance(cluster, Cluster) else cluster_of(cluster or {})
@@ -89,6 +90,8 @@ class Testbed:
         self._env = dict(env or {})
         require_passable(self._env)
         self._needs = needs or Needs()
+        if packages is not None:
+            self._needs = replace(self._needs, packages=packages_of(packages))
 
     def __enter__(self) -> Self:
         return self
@@ -219,6 +222,7 @@ class Testbed:
         )
         stand_ins.install()
         scheduler.start()
+        link_siblings(nodes, self._needs.siblings)
         return deployment, scheduler, watch, environment
 
     def shell(

@@ -21,7 +21,7 @@ from mpibed.support.paths import cache_directory
 from mpibed.support.text import notify
 
 # Every entry's name starts with one of these.
-_FOLDERS = ("runtime", "openmpi", "mpich", "conda", "slurm", "stand-ins", "wheels", "last-failed")
+_FOLDERS = ("runtime", "openmpi", "mpich", "conda", "packages", "slurm", "stand-ins", "wheels", "last-failed")
 _IN_USE = "in-use.lock"
 _USE_LOCKS = "in-use"  # a folder with such a lock for each entry
 

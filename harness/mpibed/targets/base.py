@@ -13,7 +13,7 @@ its `Deployment`.
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 from typing import ClassVar
 
@@ -26,6 +26,7 @@ from mpibed.results.evidence import Findings
 from mpibed.support.errors import UsageError
 from mpibed.support.extensions import Diagnosis
 from mpibed.support.families import FamilyName
+from mpibed.support.packages import Packages
 
 HANG_SECONDS = 15
 SLOW_JOB = "the job was still making progress at mpirun's time limit, so it does not hang. Raise the limit"
@@ -48,6 +49,8 @@ class Needs:
     defect: str | None = None  # as the case spells it
     directory: Path = Path()  # that a defect's file is relative to
     affected: tuple[str, ...] = ()  # the ranges of releases that have that defect
+    packages: Packages = field(default_factory=Packages)
+    siblings: tuple[str, ...] = ()  # files and folders of the working directory that are also in `..`
 
     @property
     def own_defect(self) -> DefectName | None:

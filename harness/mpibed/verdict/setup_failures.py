@@ -93,7 +93,10 @@ _NO_PMIX = re.compile(r"launcher not compatible with PMI1 client|unsupported PMI
 _NO_RESOURCE = re.compile(r"Invalid generic resource \(gres\)|Invalid Trackable RESource")
 _LIMIT_SIGNALS = {"SIGXCPU", "SIGXFSZ"}
 # mpi4py's word for what the library lacks, and a stand-in's for an option that it does not have.
-_NOT_IMPLEMENTED = re.compile(r"\bNotImplementedError\b|: this stand-in lacks ")
+_NOT_IMPLEMENTED = re.compile(
+    r"\bNotImplementedError\b|: this stand-in lacks "
+    r"|h5py was built without MPI support|parallel mode requires MPI enabled netcdf"  # as PyPI's wheels are
+)
 
 
 class SetupFailure(NamedTuple):

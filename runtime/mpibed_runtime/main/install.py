@@ -64,14 +64,16 @@ def install(
     *,
     python: str | os.PathLike[str],
     search_path: Sequence[str | os.PathLike[str]],
+    packages: Sequence[str] = (),
 ) -> None:
     """Write `bin/` and `libexec/` under a prefix.
 
     `python` is the nodes' interpreter. `search_path` lists directories on the nodes: first the
-    one that holds `mpibed_runtime`, then any that are needed to find NumPy.
+    one that holds `mpibed_runtime`, then any that are needed to find NumPy. `packages` go
+    before those.
     """
     directories = [os.fspath(directory) for directory in search_path]
-    modules = shlex.quote(":".join([f"{directories[0]}/mpibed_runtime/site", *directories]))
+    modules = shlex.quote(":".join([f"{directories[0]}/mpibed_runtime/site", *packages, *directories]))
     interpreter = shlex.quote(os.fspath(python))
     for name in PYTHONS:
         _write(Path(prefix, "bin", name), _SCRIPT.format(modules=modules, command=interpreter))

@@ -160,7 +160,7 @@ FAULTS = {
     'files:\n@  "a\\0": y': "not a usable file name",
     "files:\n  a: x\n@  ./a: y": "a second name",
     "files:\n  a: x\n@  a/b: y": "both a file and a folder",
-    "@copy: [../x]": "must stay inside",
+    "@copy: [a/../../x]": "must stay inside",
     "@copy: [no-such-file]": "cannot read no-such-file",
     "cluster:\n@  nodes: 100000": "past the limit of 256",
     "cluster:\n@  nodes: []": "at least 1",

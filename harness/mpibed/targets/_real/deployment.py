@@ -27,6 +27,7 @@ export MPI4PY_MPIABI={family} MPI4PY_LIBMPI={library}
 export LD_LIBRARY_PATH={alias}:${{LD_LIBRARY_PATH:+$LD_LIBRARY_PATH:}}{libraries}
 """
 _WITH_MODULES = "export PYTHONPATH=${{PYTHONPATH:+$PYTHONPATH:}}{modules}\n"
+_WITH_PACKAGES = "export PYTHONPATH=${{PYTHONPATH:+$PYTHONPATH:}}{packages}\n"
 
 # A stand-in for what the target lacks leaves the reason where `ProbedDeployment` finds it.
 _LACKING_PROGRAM = "#!/bin/sh\nprintf '%s\\n' {reason} >{file}\nprintf '%s\\n' {reason} >&2\nexit 127\n"
@@ -113,13 +114,16 @@ class RealDeployment(ProbedDeployment):
             "family": self._installation.build.family,
             "library": library,
             "alias": self._alias.parent,
-            "libraries": library.parent,
+            "libraries": ":".join(map(str, [library.parent, *python.libraries])),
             "modules": self._directory / "modules",
             "python": python.interpreter.executable,
         }
         if python.mpi4py == "wheel":
             values["modules"] = self._nodes.share(install_wheels(python.interpreter, "mpi4py", _WHEELS))
         settings = {"wheel": _WITH_WHEELS + _WITH_MODULES, "none": _WITH_MODULES, "own": ""}[python.mpi4py]
+        if python.modules:
+            values["packages"] = ":".join(map(str, python.modules))
+            settings = _WITH_PACKAGES + settings
         script = f'#!/bin/sh\n{settings}exec {{python}} "$@"\n'
         return script.format_map({name: shlex.quote(str(value)) for name, value in values.items()})
 

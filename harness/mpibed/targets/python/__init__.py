@@ -17,6 +17,8 @@ from mpibed.backends.base import HOST_PYTHON, Environment, File, Nodes
 from mpibed.results.evidence import CRASHED, Findings, Launch, Site
 from mpibed.support.errors import TestbedError, UsageError, offer
 from mpibed.support.releases import in_ranges
+from mpibed.targets._packages.request import Request, needs_real_mpi
+from mpibed.targets._packages.wheels import install_requirements
 from mpibed.targets.base import (
     HANG_SECONDS,
     KILLED_LAUNCHER,
@@ -114,11 +116,11 @@ class PythonTarget(Target):
             plug_in = f"mca_{component.replace('/', '_')}.py"
             if component not in runtime.components(series) and plug_in not in needs.file_names:
                 return f"needs {component}, which the runtime lacks in {series}"
-        return None
+        return needs_real_mpi(needs.packages)
 
     def deploy(self, needs: Needs, nodes: Nodes, *, facts: bool) -> Deployment:
         traits = self.traits(needs)
-        return _PythonDeployment(nodes, traits.release, traits.defects, needs.compiles)
+        return _PythonDeployment(nodes, traits.release, traits.defects, needs)
 
 
 TARGETS = [PythonTarget]
@@ -133,17 +135,19 @@ def _defects_of(release: Version) -> list[str]:
 class _PythonDeployment(Deployment):
     case_variables = (runtime.DEFECTS_VARIABLE,)
 
-    def __init__(self, nodes: Nodes, release: Version, defects: Sequence[DefectName], compiles: bool) -> None:
+    def __init__(self, nodes: Nodes, release: Version, defects: Sequence[DefectName], needs: Needs) -> None:
         self._nodes = nodes
         self._first = nodes.cluster.nodes[0].name
         self._progress: list[bytes] = []
         prefix = nodes.root / "mpi"
-        self.path = [prefix / "bin"]
+        self.path: list[PurePosixPath] = [prefix / "bin"]
         package = nodes.share(Path(mpibed_runtime.__file__).parent)
         modules = (package.parent, *_numpy_path(nodes))
-        files = _installation(nodes.python.executable, modules)
+        packages = _share_wheels(needs, nodes)
+        self.path += [directory / "bin" for directory in packages]
+        files = _installation(nodes.python.executable, modules, packages)
         nodes.put({prefix / name: file for name, file in files.items()})
-        if compiles:
+        if needs.compiles:
             link_library(nodes, prefix, modules)
         names = [self._put_defect(each, prefix) if isinstance(each, Path) else each for each in defects]
         self._variables = {
@@ -156,7 +160,7 @@ class _PythonDeployment(Deployment):
         }
         if nodes.cluster.scheduler:
             self._variables["MPIBED_SRUN"] = str(prefix / "bin" / runtime.SRUN)
-        if compiles:  # or a program that mpirun does not start itself may get the libmpi of a real Open MPI
+        if needs.compiles:  # or a program that mpirun does not start may get the libmpi of a real Open MPI
             self._variables["LD_LIBRARY_PATH"] = str(prefix / "lib")
 
     def _put_defect(self, source: Path, prefix: PurePosixPath) -> str:
@@ -244,10 +248,19 @@ def _numpy_path(nodes: Nodes) -> list[PurePosixPath]:
     return [] if str(directory) in site.getsitepackages() else [nodes.share(directory)]
 
 
+def _share_wheels(needs: Needs, nodes: Nodes) -> tuple[PurePosixPath, ...]:
+    request = Request.of(needs.packages)
+    if requirements := [*request.bindings, *request.wheels]:
+        return (nodes.share(install_requirements(nodes.python, requirements, {"mpi4py"})),)
+    return ()
+
+
 @cache
-def _installation(python: str, modules: tuple[PurePosixPath, ...]) -> dict[Path, File]:
+def _installation(
+    python: str, modules: tuple[PurePosixPath, ...], packages: tuple[PurePosixPath, ...]
+) -> dict[Path, File]:
     with tempfile.TemporaryDirectory(prefix="mpibed-") as prefix:
-        runtime.install(prefix, python=python, search_path=modules)
+        runtime.install(prefix, python=python, search_path=modules, packages=list(map(str, packages)))
         return {
             path.relative_to(prefix): File(path.read_bytes(), executable=True)
             for path in Path(prefix).rglob("*")

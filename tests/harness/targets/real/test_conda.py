@@ -25,8 +25,8 @@ REMOVED += ["lib/openmpi/mca_coll_ucc.so"]
 RELEASE = Version("5.0.99")
 
 
-def write_package(folder, name, version, paths, depends=()):
-    index = {"name": name, "version": version, "build": "h0", "build_number": 0, "subdir": folder.name}
+def write_package(folder, name, version, paths, depends=(), build="h0"):
+    index = {"name": name, "version": version, "build": build, "build_number": 0, "subdir": folder.name}
     index["depends"] = list(depends)
     files = {path: f"the text of {path}".encode() for path in paths}
     listing = [
@@ -35,7 +35,7 @@ def write_package(folder, name, version, paths, depends=()):
         for path, data in files.items()
     ]
     info = {"info/index.json": index, "info/paths.json": {"paths": listing, "paths_version": 1}}
-    archive = folder / f"{name}-{version}-h0.tar.bz2"
+    archive = folder / f"{name}-{version}-{build}.tar.bz2"
     with tarfile.open(archive, "w:bz2") as output:
         for path, data in ({path: json.dumps(each).encode() for path, each in info.items()} | files).items():
             member = tarfile.TarInfo(path)
