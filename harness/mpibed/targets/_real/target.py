@@ -4,6 +4,7 @@ import sys
 from abc import abstractmethod
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 
 from packaging.version import Version
 
@@ -11,8 +12,13 @@ from mpibed.backends.base import Backend, Nodes
 from mpibed.cluster import Cluster
 from mpibed.support.errors import MpibedError, Skip
 from mpibed.support.families import FamilyName
+from mpibed.targets._packages import furnishing
+from mpibed.targets._packages.conda import recipe_for, remove_for
+from mpibed.targets._packages.request import Request
+from mpibed.targets._packages.source import HostCompiler
 from mpibed.targets._real import fabrics
-from mpibed.targets._real.installation import Installation
+from mpibed.targets._real.forge.install import install
+from mpibed.targets._real.installation import Installation, link_into_nodes
 from mpibed.targets._real.mpich import MpichDeployment
 from mpibed.targets._real.openmpi import OpenMpiDeployment
 from mpibed.targets.base import Deployment, Needs, Target, Traits
@@ -31,6 +37,31 @@ class RealTarget(Target):
     @abstractmethod
     def install(self, nodes: Nodes) -> Installation:
         """Make the library reachable from the nodes."""
+
+    def install_with(self, request: Request, nodes: Nodes) -> tuple[Installation, furnishing.Conda]:
+        """Install the library and a case's conda packages, which get a prefix of their own."""
+        installation = self.install(nodes)
+        directory = install(recipe_for(request, self.name, installation.build), nodes.python.machine)
+        compiler = None
+        if not nodes.system.image and "mpicc" in installation.programs:
+            variables = furnishing.with_its_library(installation)
+            compiler = HostCompiler(Path(installation.programs["mpicc"]), variables)
+        conda = furnishing.Conda(directory, link_into_nodes(nodes, directory, "packages"), compiler)
+        return furnishing.beside(installation, conda, nodes), conda
+
+    def _furnished(self, request: Request, nodes: Nodes) -> Installation:
+        conda = None
+        if request.needs_conda or request.wheels:
+            furnishing.require_glibc(nodes)
+        if request.needs_conda:
+            installation, conda = self.install_with(request, nodes)
+            installation = furnishing.with_conda(installation, request, conda, nodes)
+        else:
+            installation = self.install(nodes)
+        return furnishing.with_wheels(installation, request, conda, nodes) if request.wheels else installation
+
+    def remove(self) -> bool:
+        return remove_for(self.name)
 
     @contextmanager
     def failing_once(self) -> Iterator[None]:
@@ -69,7 +100,7 @@ class RealTarget(Target):
         return None
 
     def deploy(self, needs: Needs, nodes: Nodes, *, facts: bool) -> Deployment:
-        installation = self.install(nodes)
+        installation = self._furnished(Request.of(needs.packages), nodes)
         build = installation.build
         kind = MpichDeployment if build.family == "mpich" else OpenMpiDeployment
         deployment = kind(installation, nodes, facts=facts)

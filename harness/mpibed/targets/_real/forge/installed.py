@@ -3,11 +3,16 @@
 from collections.abc import Collection
 from pathlib import Path, PurePosixPath
 
+from msgspec.structs import replace
 from packaging.version import Version
 
 from mpibed.backends.base import Interpreter, Nodes
 from mpibed.results import Build
 from mpibed.support.families import TITLES
+from mpibed.targets._packages.conda import recipe_for
+from mpibed.targets._packages.furnishing import Conda
+from mpibed.targets._packages.request import Request
+from mpibed.targets._packages.source import HostCompiler
 from mpibed.targets._real import mpich, tools
 from mpibed.targets._real.forge import stock
 from mpibed.targets._real.forge.install import Recipe, install, uninstall
@@ -38,17 +43,32 @@ class ForgeTarget(RealTarget):
         self._builds: dict[Path, Build] = {}
 
     def remove(self) -> bool:
-        return uninstall(self.recipe)
+        return super().remove() | uninstall(self.recipe)
 
     def build_for(self, machine: str) -> tuple[Path, Build]:
         with self.failing_once():
             directory = install(self.recipe, machine)
+        return directory, self._build_in(directory)
+
+    def _build_in(self, directory: Path) -> Build:
         if directory not in self._builds:
             self._builds[directory] = build_in(directory)
-        return directory, self._builds[directory]
+        return self._builds[directory]
 
     def install(self, nodes: Nodes) -> Installation:
-        directory, build = self.build_for(nodes.python.machine)
+        return self._installation(*self.build_for(nodes.python.machine), nodes)
+
+    def install_with(self, request: Request, nodes: Nodes) -> tuple[Installation, Conda]:
+        """The packages share one prefix with a second copy of the MPI, as conda means them to."""
+        _, build = self.build_for(nodes.python.machine)
+        directory = install(recipe_for(request, self.name, build, self.recipe.specs), nodes.python.machine)
+        build = replace(build, packages=self._build_in(directory).packages)
+        installation = self._installation(directory, build, nodes)
+        variables = mpich.wrapper_variables if build.family == "mpich" else tools.wrapper_variables
+        compiler = HostCompiler(directory / "bin/mpicc", variables(tools.HOST_COMPILERS))
+        return installation, Conda(directory, installation.library.parent.parent, compiler)
+
+    def _installation(self, directory: Path, build: Build, nodes: Nodes) -> Installation:
         prefix = link_into_nodes(nodes, directory, "prefix")
         programs = tools.tools_in(directory / "bin", build.family) | self._named_programs(directory)
         programs |= {path.name: path for path in directory.glob("sbin/ibstat*")}
@@ -74,11 +94,8 @@ class ForgeTarget(RealTarget):
         )
 
     def _named_programs(self, directory: Path) -> dict[str, Path]:
-        packages = (
-            [each for each in stock.packages(directory) if each.name in self._named] if self._named else []
-        )
-        paths = (directory / file.path for each in packages for file in each.paths_data.paths)
-        return {path.name: path for path in paths if path.parent == directory / "bin" and path.exists()}
+        packages = stock.packages(directory) if self._named else []
+        return stock.programs([each for each in packages if each.name in self._named], directory)
 
     def _python(self, build: Build, prefix: PurePosixPath, nodes: Nodes) -> Python:
         """Ranks get the install's own Python only if it was asked for."""
