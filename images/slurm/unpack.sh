@@ -6,6 +6,7 @@
 set -eu
 exec 3>&1 >&2
 export LC_ALL=C
+command -v apt-get >/dev/null || { echo "this system has no apt"; exit 1; }
 here=$PWD
 mkdir -p cache lists/partial packages root slurm/bin slurm/lib
 options="-q -o Dir::Cache=$here/cache -o Dir::Cache::pkgcache=pkgcache.bin -o Dir::State::status=/dev/null

@@ -24,7 +24,6 @@ from mpibed.support.paths import bundled
 _START_SECONDS = 60
 _POLL_SECONDS = 0.02
 _LOG_BYTES = 1 << 14
-_KILLED = (128 + signal.SIGKILL, 128 + signal.SIGTERM)  # as by `fault kill`, or by the script
 _STREAMS: tuple[Stream, Stream] = ("stdout", "stderr")
 
 
@@ -101,7 +100,7 @@ class Slurm(Scheduler):
             ),
             "cgroup.conf": configuration.cgroup_conf(release_of(self._software)),
             "job_submit.lua": configuration.node_table(cluster) + own["job_submit.lua"],
-            **{name: own[name] for name in ("run.sh", "task-prolog.sh")},
+            **{name: own[name] for name in ("with-jobs.sh", "task-prolog.sh")},
             **configuration.prolog_files(logins),
             **commands.scripts(self._top, self._spool),
         }
@@ -147,12 +146,14 @@ class Slurm(Scheduler):
         return self._nodes.run({self._first: sinfo}, _START_SECONDS)[self._first].stdout.split() != [b"idle"]
 
     def command(self, argv: Sequence[str], script: str = "") -> Sequence[str]:
-        run = ["bash", str(self._top / "run.sh")]
+        run = ["bash", str(self._top / "with-jobs.sh")]
         if not (directives := batch.directives(script)):
             return [*run, *argv]
         # The job gets the script's directives, and then runs the script itself from where it is.
         job = self._top / "batch" / SCRIPT_NAME
-        self._nodes.put({job: _file("\n".join(["#!/bin/sh", *directives, f"exec {shlex.join(argv)}\n"]))})
+        self._nodes.put(
+            {job: _file("\n".join(["#!/bin/sh", *directives, f'exec {shlex.join(argv)} "$@"\n']))}
+        )
         return [*run, "--batch", str(job)]
 
     def add_output(self, script: str, sink: Sink) -> None:
@@ -167,9 +168,14 @@ class Slurm(Scheduler):
                 self._nodes.start(self._first, show, sink).wait(_START_SECONDS)
 
     def fault(self) -> str | None:
+        may_be_killed = any(event.killed for event in self._nodes.injected())
         for daemon in self._daemons:
-            if daemon.command.wait(0) not in (None, 0, *_KILLED):
-                return f"{daemon.name} failed: {daemon.last_words()}"
+            status = daemon.command.wait(0)
+            if status == 128 + signal.SIGKILL:
+                if not may_be_killed:
+                    return f"{daemon.name} got SIGKILL, perhaps for lack of memory"
+            elif status:
+                return f"{daemon.name} failed with status {status}: {daemon.last_words()}"
         return None
 
 

@@ -9,7 +9,7 @@ _SCRIPT = """\
 export SLURM_CONF="${{SLURM_CONF:-{top}/slurm.conf}}"
 unset MPIBED_STEP
 {before}
-exec {top}/software/bin/{name} "$@"
+{command}
 """
 
 # Variables that begin with SLURM reach the tasks' prolog whatever --export says. A target may put a program
@@ -38,16 +38,22 @@ export LD_PRELOAD="{top}/preload/slurm.so${{LD_PRELOAD:+:$LD_PRELOAD}}"
 set -- -d {top}/software/bin/slurmstepd "$@\"""",
 }
 
+# These fail for lack of accounting, and batch scripts often end with one.
+_ACCOUNTING = ("sacct", "sstat")
 # The target is the one module there is, and it is loaded already.
 _MODULE = "#!/bin/sh\nexit 0\n"
-_AFTER_PROFILE = "! shopt -q login_shell || PATH=$MPIBED_PATH\nunset BASH_ENV MPIBED_PATH\n"
+_AFTER_PROFILE = "{ ! shopt -q login_shell || PATH=$MPIBED_PATH; unset BASH_ENV MPIBED_PATH; } 2>/dev/null\n"
 
 
 def scripts(top: PurePosixPath, spool: PurePosixPath) -> dict[str, str]:
     """Return the scripts by their paths under `top`. Those in `bin` are for the user."""
 
     def script(name: str) -> str:
-        return _SCRIPT.format(top=top, name=name, before=_BEFORE.get(name, "").format(top=top, spool=spool))
+        program = f'{top}/software/bin/{name} "$@"'
+        command = f"{program} || true" if name in _ACCOUNTING else f"exec {program}"
+        return _SCRIPT.format(
+            top=top, command=command, before=_BEFORE.get(name, "").format(top=top, spool=spool)
+        )
 
     return {
         **{f"bin/{name}": script(name) for name in SLURM_TOOLS - {"srun"}},

@@ -27,6 +27,9 @@ _INFORMING |= {"--version", "-version", "-V", "--help", "-help", "-h", "-info", 
 _CONDITIONALS = ("if_statement", "elif_clause", "while_statement")
 _SEQUENCES = ("program", "compound_statement", "subshell", "do_group", "else_clause", "case_item")
 _READS_STATUS = re.compile(r"\$\{?\?|PIPESTATUS")
+# What batch scripts read to get the site's modules, and the limits that they raise for its network.
+SITE_PROFILE = re.compile(r"/etc/profile\.d/|/init/(ba)?sh\b|/\.?(bashrc|bash_profile)\b")
+_SITE_LIMIT = re.compile(r"ulimit( -[SH])? -[SH]?[lsc] unlimited")
 _DEEPEST = 3  # scripts within scripts
 _PASSES_ON = re.compile(r"\b(exit|return)\b(?! +0\b)|^false$")
 _SECONDS = {"": 1, "s": 1, "m": 60, "h": 3600}
@@ -63,6 +66,13 @@ class ShellCommand(NamedTuple):
             if not word.startswith("-"):  # a later `--help` may be for the program
                 break
         return True
+
+    @property
+    def suits_a_site(self) -> bool:
+        """Whether it only fits the shell to the reporter's site, which the nodes do not need."""
+        text = " ".join(self.words)
+        reads_profile = self.words[0] in (".", "source") and SITE_PROFILE.search(text)
+        return bool(reads_profile or _SITE_LIMIT.fullmatch(text))
 
     @property
     def line(self) -> int:
@@ -138,8 +148,8 @@ class Script:
         )
 
     def tests(self, command: ShellCommand) -> bool:
-        """Say whether the script tests the status of a command."""
-        return self._is_tested(command.node, at_end=False)
+        """Say whether the script tests the status of a command, or it is one that may harmlessly fail."""
+        return command.suits_a_site or self._is_tested(command.node, at_end=False)
 
     def piped_with(self, command: ShellCommand) -> list[ShellCommand]:
         """Return the commands of the pipeline that a command is in, itself included."""

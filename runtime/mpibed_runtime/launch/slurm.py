@@ -10,8 +10,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from mpibed_runtime.mca.help import HelpError
 from mpibed_runtime.mca.step import step
 from mpibed_runtime.series.launch import LaunchProfile
-from mpibed_runtime.topology.node import NODE_VARIABLE
 
+from .environment import forwarded
 from .options import NotModelledError, Program
 from .rmaps import Host
 from .rmaps.allocation import MAX_HOSTS
@@ -19,12 +19,13 @@ from .rmaps.allocation import MAX_HOSTS
 _ENTRY = re.compile(r"(?:[^,\[]|\[[^]]*\])+")  # of a list such as "a,b[1-3,7]"
 _BRACKETS = re.compile(r"([^\[]*)\[(\d+(?:-\d+)?(?:,\d+(?:-\d+)?)*)\](.*)")
 _COUNT = re.compile(r"(\d+)(?:\(x(\d{1,4})\))?")
-_OF_THIS_NODE = (NODE_VARIABLE, "HWLOC_XMLFILE", "MPIBED_BOUND", "SLURMD_NODENAME", "SLURM_NODEID")
+_OF_THIS_NODE = ("MPIBED_", "HWLOC_XMLFILE", "HOSTNAME", "TMPDIR", "SLURMD_NODENAME", "SLURM_NODEID")
 
 
 def propagated(environ: Mapping[str, str]) -> dict[str, str]:
     """Pick what srun would give a daemon on another node, which is far more than ssh does."""
-    return {name: value for name, value in environ.items() if name not in _OF_THIS_NODE}
+    common = {name: value for name, value in environ.items() if not name.startswith(_OF_THIS_NODE)}
+    return common | forwarded(environ)
 
 
 def allocated_slots(environ: Mapping[str, str]) -> dict[str, int]:

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
-# run.sh COMMAND...       runs the command, and then waits for the batch jobs that it has submitted.
-# run.sh --batch SCRIPT   submits the script, and shows its output as it comes.
+# with-jobs.sh COMMAND...                runs the command, and then waits for the batch jobs it has submitted.
+# with-jobs.sh --batch SCRIPT [ARG...]   submits the script, and shows its output as it comes.
 # The status is the command's. If that is 0, it is that of the first failed job that sbatch did not wait for.
 here=${0%/*}
 
@@ -33,7 +33,7 @@ if [ "$1" = --batch ]; then
     cat "$stderr" >&2 &
     # Holding the pipes open lets the readers end even if the job never starts.
     exec 3>"$stdout" 4>"$stderr"
-    set -- "$here/bin/sbatch" --quiet --output="$stdout" --error="$stderr" "$2"
+    set -- "$here/bin/sbatch" --quiet --output="$stdout" --error="$stderr" "${@:2}"
 fi
 
 trap : INT QUIT # these are for the command
