@@ -10,22 +10,18 @@ cluster:
   nodes: 2
 
 files:
-  meet.c: |
-    #include <mpi.h>
-    int main(int argc, char **argv) {
-      MPI_Init(&argc, &argv);
-      MPI_Barrier(MPI_COMM_WORLD);
-      return MPI_Finalize();
-    }
+  meet.py: |
+    from mpi4py import MPI
+
+    MPI.COMM_WORLD.Barrier()
 
 # The daemons use other ports, so the launch works.
 run: |
-  mpicc meet.c -o meet
   fault block n1 2000-2015 --reject
   fault block n2 2000-2015 --reject
   export OMPI_MCA_btl_tcp_port_min_v4=2000 OMPI_MCA_btl_tcp_port_range_v4=16
-  mpirun --host n1,n2 -n 2 --mca pml ob1 --mca btl self,tcp ./meet
-timeout: 8
+  mpirun --host n1,n2 -n 2 --mca pml ob1 --mca btl self,tcp python meet.py
+timeout: 15
 
 symptom:
   hang: true

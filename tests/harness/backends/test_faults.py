@@ -6,6 +6,7 @@ import pytest
 
 from mpibed import Testbed
 from mpibed.backends import Backends
+from mpibed.backends.base.link import Links
 from mpibed.reports import html, terminal
 from mpibed.results import Results
 from mpibed.support.errors import Skip
@@ -198,6 +199,33 @@ def test_a_fault_that_did_not_happen_gives_no_verdict(script, reason):
     assert reason in run.reason
     assert run.faults[0].seconds is None
     assert "<never>" not in html.render(Results(runs=[run]))
+
+
+@pytest.mark.parametrize(
+    ("script", "checks", "outcome"),
+    [
+        ("fault kill n1; echo alive", "symptom: {exit: nonzero, stdout: {lines: []}}", "reproduced"),
+        (
+            "fault kill n2 --when up; ssh n2 mpirun -n 1 sh up.sh; echo $?",
+            "expect: {stdout: {lines: [up, '255']}}",
+            "fixed",
+        ),
+        ("fault kill rank:0 --when up; mpirun -n 1 sh up.sh | cat", "expect: {}", "unexpected"),
+    ],
+)
+def test_the_script_or_its_launcher_may_be_the_victim(script, checks, outcome):
+    run = judged(f"cluster: {{nodes: 2}}\nfiles: {{up.sh: 'echo up; sleep 600'}}\nrun: {script}\n{checks}")
+    assert run.outcome == outcome, run.reason
+
+
+def test_a_kernel_without_queues_gives_a_skip_that_names_them(monkeypatch):
+    def without_queues(links, op, fields, ask_each=Links.ask_each):
+        slow = op == "condition" and any(each["slow"] for each in fields.values())
+        return {"n1": {"lacking": "the nodes' kernel lacks queues"}} if slow else ask_each(links, op, fields)
+
+    monkeypatch.setattr(Links, "ask_each", without_queues)
+    run = judged("run: fault delay n1 1ms; true")
+    assert (run.outcome, run.reason) == ("skipped", "the nodes' kernel lacks queues")
 
 
 def test_a_kill_from_elsewhere_is_still_no_verdict():

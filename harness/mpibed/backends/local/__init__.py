@@ -48,7 +48,7 @@ class LocalBackend(Backend):
             asked = {"sysctl": node.sysctls, "shm": node.shm, "blocked": node.blocked}
             for key, is_set in (asked | {"arp": node.arp == "dynamic", "routing": plain_routes}).items():
                 if is_set:
-                    return f"`{key}` needs real nodes, which the back end local lacks"
+                    return f"`{key}` needs real nodes and interfaces, which the back end local lacks"
         return None
 
     @contextmanager

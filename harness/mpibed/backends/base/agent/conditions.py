@@ -13,6 +13,7 @@ from .relay import Relay
 from .wire import Message
 
 HEALTHY: Message = {"down": [], "lost": [], "blocked": [], "slow": []}
+_MOST_SEGMENTS = 65535  # the kernel's default
 
 
 class Conditions:
@@ -27,13 +28,14 @@ class Conditions:
         self._watch, self._unwatch = watch, unwatch
         self._down: set[str] = set()
         self._relays: dict[tuple[str, str], Relay] = {}  # by NIC and chain
-        self._has_table = False
+        self._has_table = self._segments = False
         self.was_faulty = False
         self._set_rules(HEALTHY, {})
 
     def apply(self, wanted: Message) -> None:
         self.was_faulty = True
         self._set_relays_and_rules(wanted)
+        self._segment(any(lost["share"] < 1 for lost in wanted["lost"]))
         down = set(wanted["down"])
         system.run_batch("ip", [f"link set dev {name} down" for name in sorted(down - self._down)])
         network.restore(self._plan, self._node, self._down - down)
@@ -52,6 +54,14 @@ class Conditions:
         for relay in self._relays.values():
             relay.release(now)
         return min((relay.due - now for relay in self._relays.values() if relay.due), default=None)
+
+    def _segment(self, wanted: bool) -> None:
+        """Virtual NICs pass up to 64 KiB as one packet, which would be lost or kept as a whole."""
+        if wanted != self._segments:
+            names = [nic["name"] for nic in self._node["nics"] if not nic["bridge"]]
+            most = 1 if wanted else _MOST_SEGMENTS
+            system.run_batch("ip", [f"link set dev {name} gso_max_segs {most}" for name in names])
+            self._segments = wanted
 
     def _set_relays_and_rules(self, wanted: Message) -> None:
         names = [nic["name"] for nic in self._node["nics"]]

@@ -68,22 +68,22 @@ class _Network:
     for the node, and not for each command, because CMA works only within one user namespace.
     """
 
-    def __init__(self, plan: Message, node: Message) -> None:
+    def __init__(self, node: Message, maker: socket.socket | None) -> None:
         self.user: int | None = None
-        if plan["root"] and not plan["confined"]:
+        if maker:
+            self.user, self.fd = _namespaces_from(maker)
+            kernel.enter(self.fd, kernel.NET)
+        else:
             kernel.unshare("network", kernel.NET)
             self.fd = kernel.namespace("net")
-        else:
-            self.user, self.fd = _nested_namespaces(0 if plan["root"] else UID)
-            kernel.enter(self.fd, kernel.NET)
         os.set_inheritable(self.fd, True)  # for `ip`
         network.set_sysctls(node["sysctls"])  # before there are NICs, which start from the `default` ones
 
 
-def _nested_namespaces(uid: int) -> list[int]:
+def _start_maker(uid: int) -> socket.socket:
     """Have a child make a user namespace and a network namespace, since no process can leave the first."""
     ours, theirs = socket.socketpair()
-    if not (child := os.fork()):
+    if not os.fork():
         try:
             _become(uid)
             kernel.unshare("network", kernel.NET)
@@ -93,9 +93,12 @@ def _nested_namespaces(uid: int) -> list[int]:
         finally:
             os._exit(0)
     theirs.close()
-    with ours:
-        cause, descriptors, _, _ = socket.recv_fds(ours, 4096, 2)
-    os.waitpid(child, 0)
+    return ours
+
+
+def _namespaces_from(maker: socket.socket) -> list[int]:
+    with maker:
+        cause, descriptors, _, _ = socket.recv_fds(maker, 4096, 2)
     if len(descriptors) != 2:
         raise OSError(cause.decode())
     return descriptors
@@ -105,7 +108,11 @@ def _wire(plan: Message) -> list[_Network]:
     """Give each node a network namespace with a veth per NIC, whose other end is on a bridge here."""
     limits = resource.getrlimit(resource.RLIMIT_NOFILE)
     resource.setrlimit(resource.RLIMIT_NOFILE, (limits[1], limits[1]))  # `ip` keeps a descriptor per veth
-    networks = [_Network(plan, node) for node in plan["nodes"]]
+    is_nested = plan["confined"] or not plan["root"]
+    makers = [_start_maker(0 if plan["root"] else UID) if is_nested else None for _ in plan["nodes"]]
+    networks = list(map(_Network, plan["nodes"], makers))
+    for _ in filter(None, makers):
+        os.wait()
     kernel.unshare("network", kernel.NET)
     commands = []
     for link in {nic["link"] for node in plan["nodes"] for nic in node["nics"]} - {None}:
