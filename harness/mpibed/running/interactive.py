@@ -3,7 +3,7 @@
 import os
 import shlex
 import signal
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 
 from mpibed.backends.base import File, Nodes, RunningCommand
@@ -19,11 +19,18 @@ class Shell:
     """The user's shell on the first node, in which the command `run-case` runs the case's script."""
 
     def __init__(self, nodes: Nodes) -> None:
+        self._nodes = nodes
         self._first = nodes.cluster.nodes[0].name
         self.path = (nodes.root / "interactive",)
         self.variables = {name: os.environ[name] for name in _OF_THE_TERMINAL if name in os.environ}
         script = f'#!/bin/sh\ncd && exec bash "$@" {shlex.quote(str(nodes.root / SCRIPT_NAME))}\n'
-        nodes.put({self.path[0] / RUN_CASE: File(script.encode(), executable=True)})
+        self._plain = self.path[0] / f".{RUN_CASE}"
+        nodes.put({self._plain: File(script.encode(), executable=True)})
+
+    def install(self, wrapped: Callable[[Sequence[str]], Sequence[str]]) -> None:
+        """Write `run-case`. `wrapped` turns a command into the one that the cluster's scheduler needs."""
+        script = f'#!/bin/sh\ncd && exec {shlex.join(wrapped([str(self._plain)]))} "$@"\n'
+        self._nodes.put({self.path[0] / RUN_CASE: File(script.encode(), executable=True)})
 
     def argv(self, command: str | None) -> list[str]:
         # Without --norc, the system's bashrc may reset PATH, and the target's programs would be gone.

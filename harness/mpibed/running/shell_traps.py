@@ -77,7 +77,7 @@ def script_command(nodes: Nodes) -> list[str]:
 def with_logs(evidence: Evidence, nodes: Nodes, script: str) -> Evidence:
     """Add what the hooks have logged, and what the script has sent to files."""
     folder = nodes.get(_folder(nodes))
-    may_write_files = re.search(r">|\btee\b", script)
+    may_write_files = re.search(r">|\b(tee|sbatch)\b", script)
     return replace(
         evidence,
         failed_commands=tuple(_failed_commands(_read(folder / "failed"))),

@@ -237,7 +237,9 @@ class Testbed:
         with self._start() as nodes:
             shell = Shell(nodes)
             variables = {**shell.variables, **options.variables}
-            self._set_up(nodes, script, files, replace(options, variables=variables), shell.path)
+            options = replace(options, variables=variables)
+            _, scheduler, *_ = self._set_up(nodes, script, files, options, shell.path)
+            shell.install(partial(scheduler.command, script=script))
             return wait_at_terminal(nodes.start_script(shell.argv(command), None, stdin=True))
 
     def attach(self, argv: Sequence[str], home: Path, *, facts: bool) -> tuple[int, Observation | None]:

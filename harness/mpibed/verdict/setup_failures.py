@@ -14,7 +14,7 @@ from mpibed.results.evidence import CLOSED_PIPE, SCRIPT_NAME, Evidence
 from mpibed.support.text import masked, shortened
 from mpibed.support.tools import COMPILERS, MPI_TOOLS, SLURM_TOOLS
 from mpibed.verdict.dialect import is_flag_of
-from mpibed.verdict.shell_script import Script, ShellCommand
+from mpibed.verdict.shell_script import SITE_PROFILE, Script, ShellCommand
 
 _CANNOT_RUN = (126, 127)  # a shell's statuses for a program that is not executable, or not there
 _MOST_LINES = 200  # of one kind
@@ -68,6 +68,7 @@ _SIGNS = {
     ),
     "Slurm refused the request; the cluster may need more nodes or cores": (
         r"^(srun|salloc|sbatch): error: (Unable to (allocate resources|create step)|Invalid |Only allocated "
+        r"|Problem talking to database"
         r"|Job submit/allocate failed|Batch job submission failed|This does not look like a batch script)"
     ),
     _PYTHON_MISTAKE: (
@@ -235,6 +236,8 @@ def _not_found(output: _Transcript, evidence: Evidence) -> Iterator[SetupFailure
         match = _NOT_FOUND.search(line)
         assert match
         name = match["name"] or match["quoted"]
+        if SITE_PROFILE.search(name):
+            continue
         # The same words tell of a redirection from a missing file, which a script may try on purpose.
         if "No such file" not in line or name in MPI_TOOLS or _something_failed(evidence):
             lines.setdefault(name, []).append(line)
