@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 from mpibed_runtime.btl.base import Unreachable
 from mpibed_runtime.btl.self import Loopback
 from mpibed_runtime.btl.sm.rings import SharedMemory
-from mpibed_runtime.btl.tcp.interfaces import LOOPBACK, Interface
+from mpibed_runtime.btl.tcp.addresses import LOOPBACK, Interface
 from mpibed_runtime.btl.tcp.network import Network
 from mpibed_runtime.smsc.base import first_usable
 

@@ -5,7 +5,8 @@ That holds for btl_tcp_if_include and btl_tcp_if_exclude alike. Fixed by commit 
 
 from collections.abc import Callable, Sequence
 
-from mpibed_runtime.btl.tcp.interfaces import Interface, in_block
+from mpibed_runtime.btl.tcp.addresses import Interface
+from mpibed_runtime.btl.tcp.interfaces import in_block
 from mpibed_runtime.defects.registry import Defect
 
 

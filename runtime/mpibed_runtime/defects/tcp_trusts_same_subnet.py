@@ -8,9 +8,9 @@ during the handshake usually means that the peer is calling at the same time.
 
 from collections.abc import Callable
 
-from mpibed_runtime.btl.tcp import NETWORK_NAME, TcpBtl
+from mpibed_runtime.btl.tcp import NETWORK_NAME
+from mpibed_runtime.btl.tcp.addresses import LOOPBACK, Interface
 from mpibed_runtime.btl.tcp.connection import HUNG_UP_IN_HANDSHAKE
-from mpibed_runtime.btl.tcp.interfaces import LOOPBACK, Interface
 from mpibed_runtime.btl.tcp.network import Network
 from mpibed_runtime.defects.registry import Defect
 
@@ -35,11 +35,6 @@ def _taken_as_connected(interfaces: list[Interface]) -> list[Interface]:
     return [interface._replace(connected=interface != LOOPBACK) for interface in interfaces]
 
 
-def lowest_free_port(ports: Callable[..., range | None], btl: TcpBtl) -> range | None:
-    # Nodes with no network of their own share the machine's ports with other jobs, and cannot show the bug.
-    return ports(btl) if btl.process.node.loopback else btl.port_range()
-
-
 def await_the_peers_call(
     lost: Callable[..., None], network: Network, peer: int, path: str, cause: str
 ) -> None:
@@ -51,7 +46,6 @@ DEFECT = Defect(
     summary="btl/tcp dials any address in a shared subnet, even that of a bridge which every node has",
     wraps={
         Network.pair_interfaces: by_subnet_alone,
-        TcpBtl.ports: lowest_free_port,
         Network.connection_lost: await_the_peers_call,
     },
     affected=(">=4.0",),

@@ -19,6 +19,10 @@ class TransportProfile(NamedTuple):
     has_sessions: bool
     thread_level_from_environment: bool  # OMPI_MPI_THREAD_LEVEL overrides the level that a program asks for
 
+    # Both depend on the build too. They are as in conda-forge's newest of the series.
+    tcp_has_ipv6: bool
+    tcp_needs_own_route: bool  # an interface whose packets leave by another NIC reaches no other node
+
     nearness_by_distance: bool  # otherwise a NIC is near if it shares a CPU with the binding
     package_rank_needs_every_peer: bool  # otherwise only the locality strings of earlier peers
     package_rank_falls_back_to_pid: bool  # otherwise to the rank in the job
@@ -38,6 +42,8 @@ V41 = TransportProfile(
     failed_init_status=1,
     has_sessions=False,
     thread_level_from_environment=False,
+    tcp_has_ipv6=False,
+    tcp_needs_own_route=False,
     nearness_by_distance=False,
     package_rank_needs_every_peer=True,
     package_rank_falls_back_to_pid=True,
@@ -56,6 +62,8 @@ V50 = TransportProfile(
     failed_init_status=14,
     has_sessions=True,
     thread_level_from_environment=True,
+    tcp_has_ipv6=True,
+    tcp_needs_own_route=True,
     nearness_by_distance=True,
     package_rank_needs_every_peer=False,
     package_rank_falls_back_to_pid=False,

@@ -6,8 +6,9 @@ from types import SimpleNamespace
 
 import pytest
 
+from mpibed_runtime.btl.tcp.addresses import LOOPBACK, Interface
 from mpibed_runtime.btl.tcp.connection import TcpConnection
-from mpibed_runtime.btl.tcp.interfaces import LOOPBACK, Interface, pair_up, selected_interfaces
+from mpibed_runtime.btl.tcp.interfaces import pair_up, selected_interfaces
 from mpibed_runtime.btl.transport import DATA, HEADER
 from mpibed_runtime.core.progress import PROGRESS
 from mpibed_runtime.core.selection import Declined
@@ -64,9 +65,19 @@ def test_interfaces_pair_up_by_subnet_and_only_where_they_lead_somewhere():
     ours = [LOOPBACK, *map(Interface.of, NICS)]
     assert pair_up(ours, ours[::-1], same_node=False) == [(1, 2), (2, 1)]
     assert pair_up(ours, ours, same_node=True) == [(0, 0), (1, 1), (2, 2), (3, 3)]
-    rails = [Interface(f"hs{index}", f"10.9.0.{index}", "10.9.0.0/24", True) for index in range(3)]
+    rails = [
+        Interface(f"hs{index}", f"10.9.0.{index}", "10.9.0.0/24", True, f"hs{index}") for index in range(3)
+    ]
     assert pair_up(rails[1:], rails, same_node=False) == [(0, 1), (1, 2)]
     assert pair_up(rails, rails[:1], same_node=False) == [(0, 0)]
+
+
+@pytest.mark.parametrize(
+    ("theirs", "paired"), [("10.7.0.9/16", True), ("10.7.1.9/16", False), ("fd00::9/24", False)]
+)
+def test_each_end_must_have_the_other_in_its_own_subnet(theirs, paired):
+    ours, theirs = Interface.of(NICS[0]), Interface.of(Nic("eth0", "ethernet", theirs))
+    assert bool(pair_up([ours], [theirs], False)) == bool(pair_up([theirs], [ours], False)) == paired
 
 
 class Recorder:

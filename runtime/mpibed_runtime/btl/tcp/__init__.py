@@ -1,7 +1,7 @@
 """btl/tcp: sockets to any other process that shares a subnet with this one.
 
-`Network` is the transport. `interfaces` chooses the paths to a peer, the `Listener` admits ranks of the same
-job, and a `TcpConnection` carries the fragments of one path.
+`Network` is the transport. `interfaces` chooses the paths to a peer from the node's `addresses` and `routes`.
+The `Listener` admits ranks of the same job, and a `TcpConnection` carries the fragments of one path.
 """
 
 from __future__ import annotations
@@ -16,16 +16,21 @@ from mpibed_runtime.mca.parameter import Parameter
 from mpibed_runtime.mca.step import step
 
 if TYPE_CHECKING:
+    from mpibed_runtime.btl.tcp.addresses import Interface
     from mpibed_runtime.btl.transport import Sink
     from mpibed_runtime.core.process import Process
 
 NETWORK_NAME = "btl.tcp"
 _PORTS = 1 << 16
 
-PORT_MIN = Parameter(
-    "btl_tcp_port_min_v4", 1024, "The first port to listen on; unless set, any free one does"
-)
-PORT_RANGE = Parameter("btl_tcp_port_range_v4", _PORTS - 1025, "How many ports to try")
+# For each IP version, the first port and the number of ports.
+_PORT_VARIABLES = {
+    version: (
+        Parameter(f"btl_tcp_port_min_v{version}", 1024, f"The first IPv{version} port to listen on"),
+        Parameter(f"btl_tcp_port_range_v{version}", _PORTS - 1025, f"How many IPv{version} ports to try"),
+    )
+    for version in (4, 6)
+}
 
 
 class TcpBtl(Btl):
@@ -42,9 +47,9 @@ class TcpBtl(Btl):
 
     def open(self, sink: Sink) -> Network:
         try:
-            self._network = Network(self.process, NETWORK_NAME, sink, self._interfaces, self.ports())
+            self._network = Network(self.process, NETWORK_NAME, sink, self._interfaces, self.ports)
         except Declined as reason:
-            self.process.console.line(f"btl: tcp: {reason}; see {PORT_MIN.name} and {PORT_RANGE.name}")
+            self.process.console.line(f"btl: tcp: {reason}; see btl_tcp_port_min_v4 and _range_v4, or _v6")
             raise
         return self._network
 
@@ -52,18 +57,17 @@ class TcpBtl(Btl):
         return peer != self.process.pmix.rank and bool(self._network and self._network.lanes(peer))
 
     @step
-    def ports(self) -> range | None:
-        """Give the ports to try, or None for any free one. Jobs that share a machine then never collide."""
+    def ports(self, interface: Interface) -> range | None:
+        """Give the ports to try, or None for any free one."""
         variables = self.process.variables
-        if variables.setting(PORT_MIN) or variables.setting(PORT_RANGE):
-            return self.port_range()
-        return None
-
-    def port_range(self) -> range:
-        """Give the ports that the two variables describe, whether or not the user set them."""
-        variables = self.process.variables
-        first = max(variables.get(PORT_MIN), 0)
-        return range(first, min(first + variables.get(PORT_RANGE), _PORTS))
+        lowest, count = _PORT_VARIABLES[interface.version]
+        first = max(variables.get(lowest), 0)
+        ports = range(first, min(first + variables.get(count), _PORTS))
+        if variables.setting(lowest) or variables.setting(count):
+            return ports
+        # Nodes with no network of their own share the machine's ports, and would collide with other jobs.
+        # Elsewhere the job takes the same ports as in Open MPI, but a rank skips those of the ones before it.
+        return None if self.process.node.loopback else ports[self.process.pmix.local_rank :]
 
 
 COMPONENT = TcpBtl

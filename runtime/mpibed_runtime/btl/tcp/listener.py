@@ -18,6 +18,7 @@ from functools import partial
 from struct import Struct
 from typing import TYPE_CHECKING
 
+from mpibed_runtime.btl.tcp.addresses import family_of
 from mpibed_runtime.btl.transport import fail_for_descriptors, raise_file_limit
 from mpibed_runtime.core.progress import PROGRESS
 from mpibed_runtime.core.selection import Declined
@@ -40,21 +41,22 @@ def answer(secret: bytes, claim: bytes) -> bytes:
     return blake2b(b"answer" + claim, key=secret, digest_size=_PROOF_SIZE).digest()
 
 
-def new_socket(process: Process) -> _socket.socket:
+def new_socket(process: Process, address: str) -> _socket.socket:
+    """Open a socket of the family that `address` has."""
     try:
-        sock = _socket.socket(_socket.AF_INET, _socket.SOCK_STREAM)
+        sock = _socket.socket(family_of(address), _socket.SOCK_STREAM)
     except OSError as error:
         if not raise_file_limit(error):
             fail_for_descriptors(process, error)
-        return new_socket(process)
+        return new_socket(process, address)
     sock.setblocking(False)
     return sock
 
 
 class Listener:
-    """`on_caller(socket, claim)` gets each connection that has proved itself."""
+    """`on_caller(socket, source address, claim)` gets each connection that has proved itself."""
 
-    def __init__(self, process: Process, on_caller: Callable[[_socket.socket, bytes], None]) -> None:
+    def __init__(self, process: Process, on_caller: Callable[[_socket.socket, str, bytes], None]) -> None:
         self._process = process
         self._on_caller = on_caller
         self._sockets: list[_socket.socket] = []
@@ -65,7 +67,7 @@ class Listener:
         """Listen on the first free port of an address, and give it. Raises Declined if there is none."""
         cause = "the range of ports is empty"
         for port in ports:
-            sock = new_socket(self._process)
+            sock = new_socket(self._process, address)
             try:
                 sock.setsockopt(_socket.SOL_SOCKET, _socket.SO_REUSEADDR, 1)
                 sock.bind((address, port))
@@ -88,7 +90,8 @@ class Listener:
 
     def _accept(self, listening: _socket.socket) -> None:
         try:
-            sock = _socket.socket(fileno=listening._accept()[0])  # type: ignore[attr-defined]
+            descriptor, (source, *_) = listening._accept()  # type: ignore[attr-defined]
+            sock = _socket.socket(fileno=descriptor)
         except OSError as error:
             if error.errno not in (errno.EMFILE, errno.ENFILE):
                 return  # the caller has gone again
@@ -102,10 +105,10 @@ class Listener:
             self._forget(next(iter(self._strangers))).close()
         sock.setblocking(False)
         self._strangers[sock] = b""
-        PROGRESS.add_reader(sock.fileno(), partial(self._hear, sock))
-        self._hear(sock)
+        PROGRESS.add_reader(sock.fileno(), partial(self._hear, sock, source))
+        self._hear(sock, source)
 
-    def _hear(self, sock: _socket.socket) -> None:
+    def _hear(self, sock: _socket.socket, source: str) -> None:
         try:
             more = sock.recv(_GREETING_SIZE - len(self._strangers[sock]))
         except BlockingIOError:
@@ -118,7 +121,7 @@ class Listener:
         self._forget(sock)
         claim = heard[: CLAIM.size]
         if _compare_digest(heard, greeting(self._process.pmix.secret, claim)):
-            self._on_caller(sock, claim)
+            self._on_caller(sock, source, claim)
         else:
             sock.close()
 

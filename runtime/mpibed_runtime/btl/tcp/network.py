@@ -18,8 +18,9 @@ from itertools import cycle
 from typing import TYPE_CHECKING, NamedTuple
 
 from mpibed_runtime.btl.base import FRAMEWORK
+from mpibed_runtime.btl.tcp.addresses import LOOPBACK, Interface
 from mpibed_runtime.btl.tcp.connection import TcpConnection
-from mpibed_runtime.btl.tcp.interfaces import LOOPBACK, Interface, pair_up
+from mpibed_runtime.btl.tcp.interfaces import pair_up
 from mpibed_runtime.btl.tcp.listener import CLAIM, Listener, answer, greeting, new_socket
 from mpibed_runtime.btl.transport import Endpoint, Sink, all_of
 from mpibed_runtime.core.progress import PROGRESS
@@ -36,12 +37,22 @@ _MIN_STRIPE = 1 << 15
 # A lost connection nearly always means that the peer died. Wait this long, so that mpirun can report that.
 _LAUNCHER_GRACE_SECONDS = 2
 
+_MISDIRECTED = (
+    "server accept cannot find guid",
+    "A rank accepted a TCP connection that was meant for another, and closed it.\n"
+    "Two nodes may have the same address. Leave that interface out with btl_tcp_if_exclude.",
+)
+_UNEXPECTED_SOURCE = (
+    "dropped inbound connection",
+    "A peer opened a TCP connection from an IP address that is unexpected, so it was closed.",
+)
+
 
 class Network:
     """One rank's sockets. `name` is its modex key.
 
-    It listens on all of `interfaces`, at one of `ports` if they are given. It sends by all of them too,
-    unless `send_by` names one.
+    It listens on all of `interfaces`, at one of the `ports` of each, or at any if those are None. It sends
+    by all of them too, unless `send_by` names one.
     """
 
     def __init__(
@@ -50,22 +61,22 @@ class Network:
         name: str,
         sink: Sink,
         interfaces: Sequence[Interface],
-        ports: Sequence[int] | None = None,
+        ports: Callable[[Interface], Sequence[int] | None] = lambda interface: None,
         send_by: str | None = None,
     ) -> None:
-        self._process = process
+        self.process = process
         self.name = name
         self._sink = sink
         self._interfaces = interfaces
         self._sending = [index for index, each in enumerate(interfaces) if send_by in (None, each.name)]
-        self._hosts = [_real_address(process, interface, ports) for interface in interfaces]
+        self._hosts = [_real_address(process, each, ports(each)) for each in interfaces]
         self._listener = Listener(process, self._admit)
         self._connections: list[TcpConnection] = []
         self._by_lane: dict[tuple[int, int], TcpConnection] = {}
         try:
             port_on = {
-                host: self._listener.listen(host, _ANY_PORT if ports is None else ports)
-                for host in set(self._hosts)
+                host: self._listener.listen(host, _ANY_PORT if choices is None else choices)
+                for host, choices in dict(zip(self._hosts, map(ports, interfaces), strict=True)).items()
             }
         except Declined:
             self._listener.close()
@@ -73,12 +84,17 @@ class Network:
         record = [(*each, host, port_on[host]) for each, host in zip(interfaces, self._hosts, strict=True)]
         process.pmix.put(name, record)
 
+    def published_by(self, peer: int) -> list[tuple[Interface, tuple[str, int]]]:
+        """Give a peer's interfaces, each with the address and port at which it listens."""
+        record = self.process.pmix.get(peer, self.name) or []
+        return [(Interface(*entry[:-2]), entry[-2:]) for entry in record]
+
     def lanes(self, peer: int) -> list[Lane]:
-        record = self._process.pmix.get(peer, self.name) or []
+        published = self.published_by(peer)
         local = [self._interfaces[index] for index in self._sending]
-        remote = [Interface(*entry[:-2]) for entry in record]
-        pairs = self.pair_interfaces(local, remote, self._process.pmix.is_local(peer))
-        return [Lane(peer, self._sending[mine], theirs, record[theirs][-2:]) for mine, theirs in pairs]
+        remote = [interface for interface, _ in published]
+        pairs = self.pair_interfaces(local, remote, self.process.pmix.is_local(peer))
+        return [Lane(peer, self._sending[mine], theirs, published[theirs][1]) for mine, theirs in pairs]
 
     @step
     def pair_interfaces(
@@ -102,19 +118,19 @@ class Network:
             connection.close()
 
     def _connect(self, lane: Lane) -> TcpConnection:
-        pmix = self._process.pmix
+        pmix = self.process.pmix
         where = f"{lane.address[0]} port {lane.address[1]}"
-        self._process.verbose(
+        self.process.verbose(
             FRAMEWORK.verbose,
             30,
-            f"btl: tcp: attempting to connect() to {process_name(self._process, lane.peer)} "
+            f"btl: tcp: attempting to connect() to {process_name(self.process, lane.peer)} "
             f"address {lane.address[0]} on port {lane.address[1]}",
         )
         lost = partial(self.connection_lost, lane.peer, f"{where}, by {self._interfaces[lane.local].name}")
-        sock = new_socket(self._process)
+        sock = new_socket(self.process, lane.address[0])
         try:
-            if not self._process.node.loopback:
-                sock.bind((self._hosts[lane.local], 0))
+            if not self.process.node.loopback:
+                sock.bind((self.source_address(self._interfaces[lane.local]), 0))
             sock.connect(lane.address)
         except OSError as error:
             if error.errno != errno.EINPROGRESS:
@@ -122,16 +138,26 @@ class Network:
         claim = CLAIM.pack(pmix.rank, lane.peer, lane.remote)
         return self._keep(sock, lane.peer, greeting(pmix.secret, claim), answer(pmix.secret, claim), lost)
 
-    def _admit(self, sock: _socket.socket, claim: bytes) -> None:
-        pmix = self._process.pmix
+    @step
+    def source_address(self, interface: Interface) -> str:
+        """Give the address from which calls by an interface are made."""
+        return interface.address
+
+    @step
+    def takes_call_from(self, peer: int, source: str) -> bool:
+        """Say whether a peer may call from an address. It has proved who it is, so any will do."""
+        return True
+
+    def _admit(self, sock: _socket.socket, source: str, claim: bytes) -> None:
+        pmix = self.process.pmix
         peer, wanted, local = CLAIM.unpack(claim)
-        if wanted != pmix.rank:
-            self._process.console.show_help(
-                "server accept cannot find guid",
-                "WARNING: A rank accepted a TCP connection that was meant for another, and closed it.\n"
-                "Two nodes may have the same address. Leave that interface out with btl_tcp_if_exclude.\n\n"
+        if wanted != pmix.rank or not self.takes_call_from(peer, source):
+            topic, problem = _MISDIRECTED if wanted != pmix.rank else _UNEXPECTED_SOURCE
+            self.process.console.show_help(
+                topic,
+                f"WARNING: {problem}\n\n"
                 f"  Accepted by: rank {pmix.rank} on {pmix.host}\n"
-                f"  Opened by:   rank {peer} on {pmix.host_of(peer)}\n"
+                f"  Opened by:   rank {peer} on {pmix.host_of(peer)}, from {source}\n"
                 f"  Meant for:   rank {wanted}",
             )
             sock.close()
@@ -151,7 +177,7 @@ class Network:
         if PROGRESS.finalizing:
             return
         time.sleep(_LAUNCHER_GRACE_SECONDS)
-        pmix = self._process.pmix
+        pmix = self.process.pmix
         pmix.abort(
             1,
             f"The TCP connection from rank {pmix.rank} on {pmix.host} to rank {peer} on {pmix.host_of(peer)} "
