@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, NamedTuple
 
-from mpibed_runtime.btl.tcp.interfaces import Interface
+from mpibed_runtime.btl.tcp.addresses import Interface
 from mpibed_runtime.mca.parameter import Parameter, verbosity
 
 if TYPE_CHECKING:
