@@ -69,6 +69,7 @@ FILES = {
 def test_one_file_of_each_kind(tmp_path):
     for package in (harness, mpibed_runtime):
         shutil.copytree(Path(package.__file__).parent, tmp_path / package.__name__)
+    (tmp_path / "mpibed/bundled/cases").mkdir(parents=True)
     for name, text in FILES.items():
         (tmp_path / name).write_text(dedent(text))
 

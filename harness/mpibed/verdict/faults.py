@@ -37,8 +37,12 @@ def excused(evidence: Evidence) -> Evidence:
     failures = tuple(failure for failure in evidence.faults if not is_asked_for(failure))
     launches = evidence.launches
     if any(map(_LOST_LAUNCHER.search, evidence.faults)):
-        launches = tuple(each._replace(status=_DIED_WITH_NODE) if each.status is None else each for each in launches)
-    return replace(evidence, faults=failures, launches=launches, killed_daemons=evidence.killed_daemons - nodes)
+        launches = tuple(
+            each._replace(status=_DIED_WITH_NODE) if each.status is None else each for each in launches
+        )
+    return replace(
+        evidence, faults=failures, launches=launches, killed_daemons=evidence.killed_daemons - nodes
+    )
 
 
 def without_asked_kills(evidence: Evidence) -> Evidence:
