@@ -39,6 +39,7 @@ _VARIABLE = re.compile(r"\$\{(\w+)(?::?[-=]([^}]*))?\}|\$(\w+)")
 _LOOKUP = re.compile(r"(?:\$\(|`)\s*(?:which|command -v|type -p)\s+(\S+?)\s*[)`]")
 # Words after which the real command is still to come.
 _WRAPPERS = {"time", "timeout", "env", "exec", "nohup", "nice", "sudo", "stdbuf", "command", "strace"}
+_WRAPPERS |= {"taskset", "numactl", "valgrind"}
 # The scanner knows Open MPI's options. It is given each of Hydra's as one of those, with as many values.
 _HYDRA_OPTIONS = {
     f"{dashes}{name}": stand_in

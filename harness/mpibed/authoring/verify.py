@@ -43,6 +43,7 @@ class Verifier:
     """`tried` tells of each run that did not show the symptom."""
 
     def __init__(self, draft: Draft, backends: Backends, env: Mapping[str, str]) -> None:
+        backends.choose(lambda _: None)  # it raises if none can confine, before any release is installed
         self._first, self._backends, self._env = draft, backends, env
         needs = needs_of(draft.case)
         self._targets: dict[Version, Target] = {

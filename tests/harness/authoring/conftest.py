@@ -3,6 +3,10 @@ from pathlib import Path
 import pytest
 
 from mpibed.authoring import known_bugs
+from mpibed.authoring.drafting.draft import Draft, Material
+from mpibed.authoring.drafting.sketch import Choices
+from mpibed.authoring.reading import sources
+from mpibed.authoring.reading.report import Report
 from mpibed.case.loading import load_case
 from tests.harness.support import invoke
 
@@ -21,3 +25,16 @@ def new(tmp_path, monkeypatch):
         return load_case(Path("bug.yaml")) if result.exit_code == 0 else None
 
     return paste
+
+
+@pytest.fixture
+def draft(tmp_path):
+    """Draft a case from a file or a text, without the command line. `doubts` has what it would print."""
+
+    def make(thread, **choices):
+        found = sources.load(str(thread)) if isinstance(thread, Path) else sources.parse(thread)
+        made = Draft(Material(Report(found), tmp_path / "bug.yaml", {}), Choices(**choices))
+        made.doubts = "\n".join(text for _, text in made.notes.doubts)
+        return made
+
+    return make

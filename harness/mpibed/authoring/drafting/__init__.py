@@ -2,7 +2,8 @@
 
 `draft` takes the steps in order, and they share a `sketch`. `setup` gathers the script, and `portable` takes
 the reporter's machine out of it. `batch` deals with Slurm and PBS, `launch_files` with files for mpirun,
-`scaling` with large jobs, `programs` with sources and stand-ins, and `timing` with loops and races. `layout`
-works out the cluster that the command needs, and `machines` adds what the thread shows of the real one.
-`affected` turns releases into ranges, and `notes` writes the comments.
+`scaling` with large jobs, and `timing` with loops and races. `programs` picks among `sources` and
+`benchmarks`, and `gaps` tells what they lack. `layout` works out the cluster that the command needs, and
+`machines` adds what the thread shows of the real one. `affected` turns releases into ranges, and `notes`
+writes the comments.
 """

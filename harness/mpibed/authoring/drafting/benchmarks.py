@@ -4,11 +4,10 @@ import re
 from pathlib import PurePosixPath
 
 from mpibed.authoring.drafting.sketch import Sketch
-from mpibed.authoring.reading import messages
+from mpibed.authoring.reading import listings, messages
 from mpibed.authoring.script import Edit, launches
 from mpibed.stand_ins.catalogue import FAMILY, sources
 
-_EXAMPLE = re.compile(r"(?i)(?:^|[_.-]|mpi)(hello|ring|connectivity)")
 _INTEL_BENCHMARKS = {
     "pingpong": "osu_latency",
     "pingping": "osu_bibw",
@@ -33,8 +32,8 @@ def replace_intels(sketch: Sketch) -> None:
 
 def example_for(sketch: Sketch, name: str) -> str | None:
     """Give the source of the example that may stand in for a program, and say so."""
-    if example := _EXAMPLE.search(name):
-        found = example[1].lower()
+    if example := listings.EXAMPLE.search(name):
+        found = example[1].lower().replace("cpi", "ring")  # MPICH's example also sends messages
     elif sketch.mention(_ANY_PROGRAM) or _fails_before_it_runs(sketch):
         found = "hello"
     else:

@@ -25,11 +25,12 @@ from mpibed.authoring.drafting.notes import Notes, brief
 from mpibed.authoring.drafting.portable import portable, tidied
 from mpibed.authoring.drafting.sketch import Choices, Sketch, chosen
 from mpibed.authoring.reading import builds, heading, interfaces
-from mpibed.authoring.reading.attempts import Attempt, attempts_in
+from mpibed.authoring.reading.attempts import Attempt
+from mpibed.authoring.reading.ranking import ranked
 from mpibed.authoring.reading.report import Report
 from mpibed.authoring.reading.symptoms import Symptom, symptoms_of
 from mpibed.authoring.reading.thread import Line
-from mpibed.authoring.script import ReportedCommand, commands, launches
+from mpibed.authoring.script import ReportedCommand, commands, launches, replacement
 from mpibed.case.model import Case, Checks, Requires
 from mpibed.case.validation import validate
 from mpibed.cluster import resolve
@@ -57,7 +58,7 @@ class Material:
     @cached_property
     def attempts(self) -> list[Attempt]:
         has_attachment = bool(self.programs or self.report.thread.attachments)
-        if found := attempts_in(self.report, has_attachment=has_attachment):
+        if found := ranked(self.report, has_attachment=has_attachment):
             return found
         raise UsageError(_NO_COMMAND)
 
@@ -82,8 +83,11 @@ class Draft:
         cluster = self._cluster()
         timeout, repeat = timing.timeout_of(sketch), timing.repeat_of(sketch)
         batch.finish(sketch)
+        symptom = self._symptom()
+        if symptom and "exit" in symptom.checks:
+            sketch.script = re.sub(r" *; *echo \$\?$", "", sketch.script)
         self.case = self._with_symptom(
-            self._symptom(),
+            symptom,
             Case(
                 title=self._title(),
                 issue=self._issue(address),
@@ -160,6 +164,8 @@ class Draft:
             self.notes.origin(
                 "run", "The reporter's paths and site options were taken out: the target supplies MPI"
             )
+        if affected.series_of(self.build) == "4.1":
+            self._double_dashes()
         batch.allocate(sketch)
         launch_files.bring(sketch, self._hosts)
         scaling.scale(sketch)
@@ -167,6 +173,27 @@ class Draft:
         timing.feed_input(sketch, sources)
         sketch.script = tidied(sketch.script)
         return sources
+
+    def _double_dashes(self) -> None:
+        """Before 5.0 one dash was as good as two. Later releases would refuse the command for that alone."""
+        sketch = self._sketch
+        found = [
+            each.words_of(option)[0]
+            for each in launches(sketch.script)
+            if not each.is_slurm
+            for option in each.options
+            if option.spec
+        ]
+        single = [
+            word
+            for word in found
+            if re.fullmatch(r"-[a-z]+(-[a-z]+)+|-oversubscribe|-pernode|-npernode", word.text)
+        ]
+        sketch.edit(replacement(word, f"-{word.text}") for word in single)
+        if single:
+            self.notes.origin(
+                "run", f"{', '.join(word.text for word in single)} got two dashes, which 5.0 needs"
+            )
 
     def _cluster(self) -> ClusterSpec:
         sketch, notes = self._sketch, self.notes
@@ -276,6 +303,10 @@ class Draft:
             why = f", where {'; '.join(other.reasons)}" if other.reasons else ""
             sketch.offer(
                 "run", f"The thread also has {what} at {other.piece.line.place}{why}.", command=number
+            )
+        if others and not self.choices.command and sketch.attempt.score - others[0][1].score < 1:
+            self.notes.doubt(
+                "run", "Little tells the failing command from the next one: check that this is it."
             )
         if len(others) > _MOST_OFFERED:
             self.notes.doubt("run", f"There are more commands, up to --command {len(others) + 1}.")

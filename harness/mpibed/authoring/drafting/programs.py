@@ -2,18 +2,15 @@
 
 import re
 import shlex
-import sys
 from collections.abc import Mapping
 from pathlib import PurePosixPath
-from typing import NamedTuple
 
-from mpibed.authoring.drafting import benchmarks, launch_files
+from mpibed.authoring.drafting import benchmarks, gaps, launch_files
 from mpibed.authoring.drafting.notes import brief
 from mpibed.authoring.drafting.portable import PYTHON, home_relative, local_name
 from mpibed.authoring.drafting.sketch import Sketch, chosen
+from mpibed.authoring.drafting.sources import Source, listings_for
 from mpibed.authoring.reading import listings
-from mpibed.authoring.reading.pieces import Piece
-from mpibed.authoring.reading.thread import Line
 from mpibed.authoring.script import (
     SOURCE_SUFFIX,
     Edit,
@@ -28,35 +25,16 @@ from mpibed.stand_ins.catalogue import FAMILY
 _COMPILERS = {"c": "mpicc", "cpp": "mpicxx", "f90": "mpifort"}
 _LIBRARIES = {
     "<math.h>": "-lm",
+    "pmix.h": "-lpmix",
     "pthread.h": "-pthread",
     "<thread>": "-pthread",
     "omp.h": "-fopenmp",
     "omp_lib": "-fopenmp",
 }
-_EVERYWHERE = re.compile(
-    r"(ba)?sh|hostname|true|false|echo|printf|printenv|sleep|date|cat|grep|uname|uptime|ls|pwd|id|whoami|env"
-    r"|nproc|ompi_info|hwloc-\w+|lstopo|taskset|numactl|wc|head|yes|which|touch|exit"
-)
 _WRAPPER = re.compile(
     r"env|time|timeout|nice|stdbuf|valgrind|gdb|strace|ltrace|perf|numactl|taskset|xterm|\S+\.sh"
 )
-_FOREIGN_HEADER = re.compile(
-    r"(?m)^\s*#\s*include\s*[<\"]((?:hdf5|p?netcdf|cuda|hip/|petsc|boost/|sycl|CL/|nccl)[\w./]*"
-    r"|[\w./]+(?=\"))"
-)
 _MOST_OFFERED = 3
-
-
-class Source(NamedTuple):
-    name: str
-    language: str
-    text: str
-    line: Line | None  # None for a file that the user gave or that was attached
-    leads: bool  # it is meant, whatever the command calls its program
-
-    @property
-    def is_whole(self) -> bool:
-        return listings.is_whole(self.language, self.text)
 
 
 def bring(sketch: Sketch, given: Mapping[str, str]) -> list[str]:
@@ -64,13 +42,14 @@ def bring(sketch: Sketch, given: Mapping[str, str]) -> list[str]:
     benchmarks.replace_intels(sketch)
     bringer = _Bringer(sketch, given)
     bringer.bring_all()
+    gaps.note(sketch, [source for source in bringer.used if source.language])
     return [source.text for source in bringer.used]
 
 
 class _Bringer:
     def __init__(self, sketch: Sketch, given: Mapping[str, str]) -> None:
         self._sketch = sketch
-        self._listed = _listings(sketch)
+        self._listed = listings_for(sketch)
         attached = {**sketch.report.thread.attachments, **given}
         self._spare = [
             Source(name, listings.language_of_file(name, text), text.rstrip() + "\n", None, name in given)
@@ -104,8 +83,10 @@ class _Bringer:
             edit for each in compilers if each not in needed for edit in self._compiled(each, is_needed=False)
         ]
         sketch.edit(edits)
+        self._bring_spawned()
+        self._bring_named()
+        self._offer_others()
         sketch.script = "\n".join([*self._builds, sketch.script]).strip()
-        self._bring_rest()
 
     def _launched(self) -> list[tuple[Word, bool]]:
         """Give each word that names a program of the reporter's, and whether Python is to read it."""
@@ -160,7 +141,8 @@ class _Bringer:
 
     def _provide(self, name: str, interpreted: bool) -> None:
         if script := launch_files.shown(self._sketch, name):
-            self._keep(name, Source(name, "", script[0], script[1], False))
+            text = script[0] if interpreted or script[0].startswith("#!") else f"#!/bin/bash\n{script[0]}"
+            self._keep(name, Source(name, "", text, script[1], False))
             return
         interpreted_only = interpreted or name.endswith((".py", ".sh"))
         source = self._pick(name, {"py"} if interpreted_only else {"py", *_COMPILERS}, by_name=name in FAMILY)
@@ -179,7 +161,7 @@ class _Bringer:
 
     def _build(self, name: str, source: Source) -> None:
         is_source = re.search(rf"{SOURCE_SUFFIX}$", source.name) and source.name != name
-        file = (is_source and local_name(source.name)) or f"{PurePosixPath(name).stem}.{_suffix(source)}"
+        file = (is_source and local_name(source.name)) or f"{PurePosixPath(name).stem}.{source.suffix}"
         self._keep(file, source)
         compiler = _COMPILERS[source.language].replace("mpi", "osh" if "shmem.h" in source.text else "mpi")
         flags = dict.fromkeys(flag for mark, flag in _LIBRARIES.items() if mark in source.text)
@@ -202,7 +184,15 @@ class _Bringer:
         source = next(iter([each for each in leading if each in named] + leading + named + rest), None)
         if source:
             self._spare.remove(source)
-            if source.name and source.line and source not in named + leading and name != "a.out":
+            if (
+                source.line
+                and source.line not in self._sketch.attempt.piece.post.lines
+                and source not in named
+            ):
+                self._sketch.notes.doubt(
+                    "files", f"{name} is taken to be the program at {source.line.place}, in another post."
+                )
+            elif source.name and source.line and source not in named + leading and name != "a.out":
                 self._sketch.notes.doubt(
                     "files", f"{name} is taken to be the program that the thread calls {source.name}."
                 )
@@ -233,95 +223,58 @@ class _Bringer:
             "files", f"The thread does not hold {name}: add it to `files`, or pass --program FILE.{links}"
         )
 
-    def _bring_rest(self) -> None:
-        """Add the headers and inputs that the case names, and tell of what it lacks and of other listings."""
+    def _bring_spawned(self) -> None:
+        """Build the programs that those of the case start, which they name in strings."""
+        spawning = [each for each in self.used if re.search(r"(?i)_spawn|\.Spawn", each.text)]
+        built = {
+            local_name(each.product)
+            for each in commands("\n".join([*self._builds, self._sketch.script]))
+            if each.is_compiler
+        }
+        for parent in spawning:
+            direct = re.findall(r"(?i)spawn\w*\s*\(\s*[\"']([\w./-]+)[\"']", parent.text)
+            strings = {local_name(each) for each in re.findall(r"[\"']([\w./-]{1,60})[\"']", parent.text)}
+            named = [
+                PurePosixPath(each.name).stem for each in self._spare if each.name and each.language != "py"
+            ]
+            for name in dict.fromkeys(
+                [*filter(None, map(local_name, direct)), *(each for each in named if each in strings)]
+            ):
+                if (
+                    name in built
+                    or name in self._sketch.files
+                    or listings.SYSTEM_PROGRAM.fullmatch(name)
+                    or PYTHON.fullmatch(name)
+                ):
+                    continue
+                built.add(name)
+                is_own_child = re.search(r"(?i)get_parent", parent.text) and parent.language != "py"
+                if is_own_child and name not in named:
+                    self._build(name, parent)
+                else:
+                    self._provide(name, interpreted=False)
+
+    def _bring_named(self) -> None:
+        """Add the headers, modules and inputs that the case names, and the rest of the user's files."""
         sketch = self._sketch
-        text = "\n".join([sketch.script, *sketch.files.values()])
-        for piece in sketch.report.of_kind("file"):
-            self._spare.append(Source(piece.name, "", piece.text, piece.line, False))
-        for source in self._spare:
+        words = set(re.findall(r"[\w.+-]+", "\n".join([sketch.script, *sketch.files.values()])))
+        shown = [Source(each.name, "", each.text, each.line, False) for each in sketch.report.of_kind("file")]
+        for source in [*self._spare, *shown]:
             name = local_name(source.name)
-            is_named = name and re.search(rf"(?<![\w.-]){re.escape(name)}(?![\w.-])", text)
+            is_named = name in words or (source.language == "py" and PurePosixPath(source.name).stem in words)
             if name and name not in sketch.files and (is_named or (source.leads and not source.line)):
                 self._keep(name, source)
-        for source in self.used:
-            for need in _needs(source, sketch.files):
-                sketch.notes.doubt(
-                    "files", f"The program needs {need}, which the case lacks: see `packages` and `files`."
-                )
-            if source.language and re.search(r"(?m)^\s*(?:\.\.\.|<snip>)\s*$", source.text):
-                sketch.notes.doubt("files", "A part of the program is left out with `...`: complete it.")
-        if any(each.language for each in self.used) and not any(
-            each.language and each.is_whole for each in self.used
-        ):
-            sketch.notes.doubt("files", "The program is a fragment, with no main program: complete it.")
-        if sketch.attempt.kind == "unlaunched" and any(
-            re.search(r"argv ?(\[1\]|\+ ?1)", each.text) for each in self.used
-        ):
-            sketch.notes.doubt("run", "The program reads an argument, which the thread does not give.")
+
+    def _offer_others(self) -> None:
+        taken = {each.text for each in self.used}
         others = [
-            (at, each)
+            (at, each.line)
             for at, each in enumerate(self._listed, 1)
-            if each in self._spare and each not in self.used
+            if each.is_whole and each.text not in taken
         ]
-        for number, source in (
-            [each for each in others if each[1].is_whole][:_MOST_OFFERED] if self.used else []
-        ):
-            assert source.line
-            sketch.offer("files", f"There is another program at {source.line.place}.", listing=number)
-
-
-def _listings(sketch: Sketch) -> list[Source]:
-    """List the thread's programs: corrections, then the nearest before the command, then the rest."""
-    report, command = sketch.report, sketch.attempt.piece
-    here = report.position(command)
-
-    def is_correction(piece: Piece) -> bool:
-        is_later = (
-            piece.post in report.corrections and not command.post.author and report.position(piece) > here
-        )
-        return is_later and listings.is_whole(piece.language, piece.text)
-
-    def order(piece: Piece) -> tuple[int, ...]:
-        at = report.position(piece)
-        if is_correction(piece):
-            return (-1, -at)
-        return (
-            piece.post is not command.post,
-            piece.post.author != command.post.author,
-            at > here,
-            abs(at - here),
-        )
-
-    found: dict[str, Source] = {}
-    for piece in sorted(report.of_kind("program"), key=order):
-        text = _text_of(piece)
-        found.setdefault(text, Source(piece.name, piece.language, text, piece.line, is_correction(piece)))
-    return list(found.values())
-
-
-def _text_of(piece: Piece) -> str:
-    """Fixed-form Fortran keeps its columns. Tabs become spaces, as YAML would otherwise quote the text."""
-    is_fixed = piece.language == "f90" and (piece.name.lower().endswith((".f", ".f77")) or not piece.name)
-    as_pasted = "\n".join(line.text.rstrip() for line in piece.lines).strip("\n") + "\n"
-    text = as_pasted if is_fixed and _is_fixed_form(as_pasted) else piece.text
-    return "\n".join(
-        line if re.search(r"[\"'].*\t.*[\"']", line) else line.expandtabs() for line in text.split("\n")
-    )
-
-
-def _is_fixed_form(text: str) -> bool:
-    is_indented = all(re.match(r"[cC*!#]|[\d ]{5}|\t|\s*$", line) for line in text.splitlines())
-    return is_indented and not re.search(r"(?m)&\s*$", text)
-
-
-def _suffix(source: Source) -> str:
-    if source.language != "f90":
-        return source.language
-    suffix = (
-        "f" if _is_fixed_form(source.text) and re.search(r"(?m)^(?:[cC*]| {5}\S)", source.text) else "f90"
-    )
-    return suffix.upper() if re.search(r"(?m)^\s*#", source.text) else suffix
+        for number, line in others[:_MOST_OFFERED] if self.used else []:
+            assert line
+            self._sketch.offer("files", f"There is another program at {line.place}.", listing=number)
 
 
 def _program_words(words: list[Word]) -> list[tuple[Word, bool]]:
@@ -329,9 +282,11 @@ def _program_words(words: list[Word]) -> list[tuple[Word, bool]]:
     name = PurePosixPath(words[0].text).name
     own = (
         []
-        if _EVERYWHERE.fullmatch(name) or (_WRAPPER.fullmatch(name) and not name.endswith(".sh"))
+        if listings.SYSTEM_PROGRAM.fullmatch(name) or (_WRAPPER.fullmatch(name) and not name.endswith(".sh"))
         else [(words[0], False)]
     )
+    if name in ("sh", "bash") and words[1:] and words[1].text.endswith(".sh"):
+        return [(words[1], True)]
     if PYTHON.fullmatch(name):
         script = next((word for word in words if word.text == "-c" or word.text.endswith(".py")), None)
         return [(script, True)] if script and script.text != "-c" else []
@@ -341,17 +296,3 @@ def _program_words(words: list[Word]) -> list[tuple[Word, bool]]:
         ]
         return own + (_program_words(words[starts[0] :]) if starts else [])
     return own
-
-
-def _needs(source: Source, files: Mapping[str, str]) -> list[str]:
-    if source.language != "py":
-        headers = _FOREIGN_HEADER.findall(source.text)
-        return [
-            each
-            for each in headers
-            if (each not in files and not re.match(r"mpi|shmem|std|omp|unistd|string|math", each))
-            or each == "mpitest.h"
-        ]
-    modules = re.findall(r"(?m)^\s*(?:from|import) +(\w+)", source.text)
-    at_hand = {*sys.stdlib_module_names, "mpi4py", "numpy", *(PurePosixPath(name).stem for name in files)}
-    return sorted(set(modules) - at_hand)

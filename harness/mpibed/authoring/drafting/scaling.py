@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from math import ceil
 from typing import NamedTuple
 
-from mpibed.authoring.drafting import batch, layout
+from mpibed.authoring.drafting import batch, layout, setup
 from mpibed.authoring.drafting.sketch import Sketch
 from mpibed.authoring.script import Edit, ReportedCommand, commands, removal, with_value
 
@@ -38,6 +38,11 @@ def shape_of(sketch: Sketch) -> Shape:
 
 def scale(sketch: Sketch) -> None:
     choices, old = sketch.choices, shape_of(sketch)
+    corrected = None if choices.ranks else setup.corrected_ranks(sketch)
+    if corrected and corrected[0] != old.ranks and corrected[0] <= _MOST_RANKS:
+        choices = choices._replace(ranks=corrected[0])
+        sketch.notes.origin("run", f"The correction to {corrected[0]} ranks", corrected[1])
+        sketch.offer("run", f"The command had {old.ranks} ranks before a correction.", ranks=old.ranks)
     is_large = (old.ranks > _MOST_RANKS or old.nodes > _MOST_NODES) and not choices.full_size
     new = _smaller(old) if is_large else old
     nodes = choices.nodes or new.nodes

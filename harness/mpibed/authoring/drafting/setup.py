@@ -15,6 +15,7 @@ from mpibed.authoring.reading.thread import Line
 from mpibed.authoring.script import Edit, ReportedCommand, commands, edited, is_complete, launches, removal
 
 _PREPARES = re.compile(r"ulimit|unset|mkdir|touch|umask|truncate|mkfifo|prte|ompi-server")
+_MAY_MATTER = re.compile(r"make|cmake|cp|mv|ln|dd|chmod|sysctl|mount|iptables|tc|echo|printf|sed|tar|\S+\.sh")
 _BUILDS_MPI = re.compile(
     r"(CC|CXX|FC|F77|\w*FLAGS|LIBS|\w*PREFIX|\w*_(DIR|HOME|ROOT|PATH)|SLURM_(?!MPI)\w+)="
 )
@@ -41,7 +42,12 @@ def gather(sketch: Sketch) -> None:
     if attempt.kind != "unlaunched":
         why = f" ({'; '.join(attempt.reasons)})" if attempt.reasons else ""
         sketch.notes.origin("run", f"The command{why}", attempt.piece.line)
-    sketch.script = "\n".join([*(_awaited(piece.text) for piece in lines), command])
+    texts = [piece.text for piece in lines]
+    names = {each.name for each in commands("\n".join([*texts, command]))}
+    if "prun" in names and "prte" not in names:
+        texts.append("prte --daemonize")
+        sketch.notes.doubt("run", "prun needs a DVM, and the thread does not show how that was started.")
+    sketch.script = "\n".join([*map(_awaited, texts), command])
 
 
 def _as_typed(sketch: Sketch) -> str:
@@ -53,6 +59,10 @@ def _as_typed(sketch: Sketch) -> str:
         notes.doubt(
             "run", "The command is not whole, or has a character that was lost: complete it in `run`."
         )
+    if attempt.piece.wrapper:
+        notes.doubt("run", f"The launch ran under `{brief(attempt.piece.wrapper)}`, which was left out.")
+    if sketch.choices.command:
+        return text
     if attempt.is_workaround:
         notes.doubt(
             "run", "The only command is a workaround. Its MCA settings were taken out, to get the bug."
@@ -70,7 +80,9 @@ def _settings_removed(text: str, launch: ReportedCommand) -> Iterator[Edit]:
 
 def _made_up(sketch: Sketch) -> str:
     piece = sketch.attempt.piece
-    name = PurePosixPath(piece.name).stem or "repro"
+    attached = [link.name for link in sketch.report.links if link.line in piece.lines]
+    name = PurePosixPath(piece.name or "".join(attached[:1])).stem or "repro"
+    name = name if re.fullmatch(r"[\w+-]{1,30}", name) else "repro"
     program = shlex.quote(f"./{name}")
     alone = sketch.mention(r"(?i)\bsingleton|without (?:using )?`?mpi(?:run|exec)")
     if alone and remarks.tone(alone.text) != "works" and not sketch.choices.ranks:
@@ -93,6 +105,18 @@ def _made_up(sketch: Sketch) -> str:
         "mpiexec" if sketch.build.family == "mpich" else "oshrun" if "shmem.h" in piece.text else "mpirun"
     )
     return f"{launcher} -n {ranks} {program}"
+
+
+def corrected_ranks(sketch: Sketch) -> tuple[int, Line] | None:
+    """Give the number of ranks that the reporter names in a correction after the command."""
+    report, piece = sketch.report, sketch.attempt.piece
+    later = [each for post in report.corrections for each in report.prose(post) if not piece.post.author]
+    said = (
+        each
+        for each in later
+        if report.position(each) > report.position(piece) and remarks.corrects(each.text)
+    )
+    return next(((count, each.line) for each in said for count in remarks.rank_counts(each.text)), None)
 
 
 def _rank_counts(sketch: Sketch) -> Iterator[tuple[int, Line]]:
@@ -119,21 +143,26 @@ def _rank_counts(sketch: Sketch) -> Iterator[tuple[int, Line]]:
 def _preparations(sketch: Sketch) -> Iterator[Piece]:
     """Yield the variables, limits and directories that were in force when the command ran."""
     report, piece = sketch.report, sketch.attempt.piece
-    posts = [
-        piece.post,
-        *([report.first] if sketch.attempt.corrects and piece.post is not report.first else []),
-    ]
+    inherited = [report.first] * (sketch.attempt.corrects and piece.post is not report.first)
+    amended = [] if piece.post.author else report.corrections
     left_out = []
-    for each in (each for post in posts for each in report.of_kind("command", post=post)):
-        if each is piece or not each.commands or not all(map(_prepares, each.commands)):
+    for each in (
+        each
+        for post in dict.fromkeys([piece.post, *inherited, *amended])
+        for each in report.of_kind("command", post=post)
+    ):
+        if each is piece or not each.commands:
             continue
-        if _is_in_force(sketch, each):
+        if not all(map(_prepares, each.commands)):
+            is_near = each.block == piece.block and report.position(each) < report.position(piece)
+            left_out += [each] * (is_near and any(_MAY_MATTER.fullmatch(one.name) for one in each.commands))
+        elif _is_in_force(sketch, each):
             yield each
         elif _TUNES_MPI.search(each.text):
             left_out.append(each)
     for each in left_out[:_MOST_LISTED]:
         sketch.notes.doubt(
-            "run", f"`{brief(each.text)}` of {each.line.place} was left out, as no part of the failing run."
+            "run", f"`{brief(each.text)}` of {each.line.place} was left out. Add it if the bug needs it."
         )
 
 
@@ -148,6 +177,8 @@ def _is_in_force(sketch: Sketch, setting: Piece) -> bool:
         tone = "works"
     if tone == "works" or remarks.offers_workaround(lead) or is_background(setting) or setting.quoted:
         return False
+    if setting.post in report.corrections and setting.post is not piece.post:
+        return remarks.corrects(lead)
     if setting.around and re.search(
         r"(?i)\b(tried|also|even|without|unless|regardless|unset\w*)\b", lead + follow
     ):

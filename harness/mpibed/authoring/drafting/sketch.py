@@ -89,9 +89,9 @@ class Sketch:
         """Yield the words next to the attempt, and then each paragraph, with where they stand."""
         prose = self.prose()
         for words in filter(None, self.attempt.words):
-            start = words.replace("\0", " ").strip()[:20]
+            start = words.strip()[:20]
             line = next((line for each in prose for line in each.lines if start in line.text), None)
-            yield words.replace("\0", " it "), line or self.attempt.piece.line
+            yield words, line or self.attempt.piece.line
         yield from ((each.text, each.line) for each in prose)
         if title := self.report.thread.title:
             yield title, Line(title, 0)

@@ -6,7 +6,7 @@ From bytes to posts: `sources` takes text, JSON, a saved `page` or an address on
 From posts to pieces: `markup` finds the fences, and `pieces` cuts what is in and between them into prose,
 commands (`terminal`), output, and programs and files (`listings`).
 
-From pieces to findings: `attempts` ranks the commands by their output and by the `remarks` around them.
+From pieces to findings: `attempts` finds what was run, and `ranking` weighs it by the `remarks` around it.
 `symptoms` tells what went wrong, from `messages` and from the program's own `printed` lines. `builds` finds
 the releases, `interfaces` the network, `hardware` the processors and adapters, and `heading` the title.
 """

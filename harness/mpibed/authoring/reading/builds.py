@@ -3,13 +3,14 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import islice
 from typing import NamedTuple
 
 from packaging.version import Version
 
 from mpibed.authoring.reading import remarks
 from mpibed.authoring.reading.pieces import Piece
-from mpibed.authoring.reading.report import Report, is_background
+from mpibed.authoring.reading.report import Report, is_background, line_with
 from mpibed.authoring.reading.thread import Line, Post
 from mpibed.support.families import FamilyName
 
@@ -22,9 +23,10 @@ _NUMBER = re.compile(
     r"(?:[-.]?(?P<pre>(?:rc|a|b)\d{1,2}))?(?!\d|\.\d)"
 )
 _NAMED = re.compile(
-    r"(?i)(?:(?P<openmpi>open[ _-]?mpi|\bompi|\bopenrte)|(?P<mpich>(?<!cray)(?<!cray[ -])\bmpich|\bhydra)"
+    r"(?i)(?:(?P<openmpi>open[ _-]?mpi|\bompi|\bopenrte)|(?P<mpich>(?<!cray)(?<!cray[ -])\bmpich|\bhydra"
+    r"|^\s+Version(?=: {10}))"
     r"|(?P<prrte>\bprr?te))"
-    r"(?:\W{1,9}(?:version|release|branch|tag|build details)s?\b(?: is)?)*[\W_]{0,24}$"
+    r"(?:\W{1,9}(?:version|release|branch|tag|build details)s?\b(?: is)?)*[\W_]{0,40}$"
 )
 # A number after any other word is that thing's version, as in "gcc 4.1.2".
 _UNNAMED = re.compile(
@@ -46,6 +48,12 @@ _TRACKERS: dict[str, FamilyName] = {
     "openpmix/prrte": "openmpi",
     "pmodels/mpich": "mpich",
 }
+_TOOL_SAYS = re.compile(r"\(Open ?(MPI|RTE)\)|Open MPI:|MPICH Version|module (load|add)")
+_LEFT_BEHIND = re.compile(
+    r"(?i)(?:upgrad|updat|regress|mov|switch|migrat)\w* (?:\w+ )?from\b(?:(?!\bto\b)[^.,]){0,20}$"
+)
+# Where a number stands: in a path or a log, in a tool's answer, in prose, or under the template's question.
+_IN_PASSING, _TOOL, _PROSE, _ANSWER = range(1, 5)
 _MOST = 12
 
 
@@ -60,6 +68,12 @@ class Mention(NamedTuple):
         return f"{self.version}.x" if self.is_series else str(self.version or "main")
 
 
+class _Said(NamedTuple):
+    mention: Mention
+    weight: int
+    tone: remarks.Tone | None
+
+
 @dataclass
 class Build:
     family: FamilyName = "openmpi"
@@ -72,25 +86,31 @@ def build_in(report: Report, post: Post, url: str | None) -> Build:
     """Read what the author of a post says, with a correction first. Others may tell of a good release."""
     build = _family(report, url)
     own = sorted(report.voice(post), key=lambda each: each not in report.corrections)
-    for each in dict.fromkeys([*own, *report.thread.posts]):
-        found = [
-            mention
-            for piece in report.pieces
-            if piece.post is each
-            for mention in _mentions(piece, build.family)
-        ]
-        if each is report.first and report.thread.title:
-            found += _in_sentence(report.thread.title, Line(report.thread.title, 0), build.family, 1)
-        wants_bad = each in own or (each is report.first and not build.bad)
-        for weight, works, mention in sorted(found, key=lambda item: -item[0]):
-            is_new = str(mention) not in map(str, build.bad + build.good)
-            if is_new and works and mention.version:
-                build.good.append(mention)
-            elif is_new and not works and wants_bad and (weight > 1 or not build.bad):
-                build.bad.append(mention)
-    build.bad = sorted(build.bad[:_MOST], key=lambda mention: (mention.version is None, mention.is_series))
-    build.good = build.good[:_MOST]
+    said = {each: _said_in(report, each, build.family) for each in report.thread.posts}
+    good = {
+        str(each.mention): each.mention for found in said.values() for each in found if each.tone == "works"
+    }
+    claims = [each for post in own for each in said[post] if each.tone != "works"]
+    claims = claims or [each for each in said[report.first] if each.tone != "works"]
+    # A release that is only listed is bad, unless something else says that it works.
+    firm = [each for each in claims if each.tone == "fails" or str(each.mention) not in good] or claims
+    firm = [each for each in firm if each.weight > 1] or firm[:1]
+    bad = {str(each.mention): each.mention for each in firm[::-1]}
+    order = [str(each.mention) for each in firm]
+    build.bad = sorted(
+        bad.values(), key=lambda each: (not each.version, each.is_series, order.index(str(each)))
+    )
+    build.bad = build.bad[:_MOST]
+    build.good = [each for name, each in good.items() if name not in bad and each.version][:_MOST]
     return build
+
+
+def _said_in(report: Report, post: Post, family: FamilyName) -> list[_Said]:
+    pieces = report.of_kind("heading", "prose", "command", "output", post=post)
+    found = [each for piece in pieces for each in _mentions(piece, family)]
+    if post is report.first and report.thread.title:
+        found += _in_sentence(report.thread.title, Line(report.thread.title, 0), family, _PROSE)
+    return sorted(found, key=lambda each: -each.weight)[: 10 * _MOST]
 
 
 def release_named(text: str) -> tuple[FamilyName | None, Mention] | None:
@@ -116,57 +136,49 @@ def _family(report: Report, url: str | None) -> Build:
             if (seen := mark.search(line.text)) and remarks.tone_at(line.text, seen.start()) != "works":
                 votes[family] += [line] * (5 if re.match(r"#+ W.*version", line.text) else 1)
     family = max(votes, key=lambda each: len(votes[each]))
+    if hydra := next((line for line in lines if "HYDRA build details" in line.text), None):
+        return Build("mpich", hydra)
     return Build(family, next(iter(votes[family]), None))
 
 
-def _mentions(piece: Piece, family: FamilyName) -> Iterator[tuple[int, bool, Mention]]:
-    """Yield each release with the weight of its source, and whether it is said to work."""
-    asked = re.search(r"(?i)\bversions?\b", piece.section) and not re.search(
-        r"(?i)of PMIx? (are|is)", piece.section
-    )
-    if piece.kind in ("program", "file") or (piece.kind == "heading" and is_background(piece)):
-        return
-    if piece.kind in ("prose", "heading"):
+def _mentions(piece: Piece, family: FamilyName) -> Iterator[_Said]:
+    is_answer = re.search(r"(?i)\bversions?\b(?! of PMIx? (are|is))", piece.section)
+    if piece.kind in ("command", "output"):
+        for line in piece.lines[:200]:
+            weight = _ANSWER if is_answer else _TOOL if _TOOL_SAYS.search(line.text[:200]) else _IN_PASSING
+            yield from (
+                each._replace(tone=None) for each in _in_sentence(line.text[:500], line, family, weight)
+            )
+    elif piece.kind == "prose" or not is_background(piece):
+        weight = (
+            _ANSWER
+            if is_answer and piece.kind == "prose"
+            else _IN_PASSING
+            if is_background(piece)
+            else _PROSE
+        )
         for sentence in remarks.sentences(re.sub(r"\((?:e\.g\.|such as)[^()]*\)", "", piece.text)):
-            weight = 4 if asked and piece.kind == "prose" else 1 if is_background(piece) else 3
-            for found in _in_sentence(sentence, piece.line, family, weight):
-                typed = ".".join(map(str, found[2].version.release[:2])) if found[2].version else "ma"
-                line = next((each for each in piece.lines if typed in each.text), piece.line)
-                yield found[0], found[1], found[2]._replace(line=line)
-        return
-    for line in piece.lines[:200]:
-        is_answer = re.search(
-            r"\(Open ?(MPI|RTE)\)|Open MPI:|MPICH Version|module (load|add)", line.text[:200]
-        )
-        weight = 4 if asked else 2 if is_answer else 1
-        yield from (
-            (weight, False, each) for _, _, each in _in_sentence(line.text[:500], line, family, weight)
-        )
+            for said in _in_sentence(sentence, piece.line, family, weight):
+                line = line_with(piece, str(said.mention)[:3])
+                yield said._replace(mention=said.mention._replace(line=line))
 
 
-def _in_sentence(
-    text: str, line: Line, family: FamilyName, weight: int
-) -> Iterator[tuple[int, bool, Mention]]:
-    for found in _NUMBER.finditer(text):
+def _in_sentence(text: str, line: Line, family: FamilyName, weight: int) -> Iterator[_Said]:
+    for found in islice(_NUMBER.finditer(text), _MOST):
         before = text[max(0, found.start() - 60) : found.start()]
         named = _NAMED.search(before)
         if named and named["prrte"] and family == "openmpi" and found["series"].startswith("3."):
-            yield weight - 1, False, Mention(Version("5.0"), True, line)  # the series that has PRRTE 3
+            yield _Said(Mention(Version("5.0"), True, line), weight - 1, None)  # the series that has PRRTE 3
         if found["series"] not in _SERIES[family].split() or (named and not named[family]):
             continue
-        is_whole = found["patch"] or found["v"] or found["pre"] or weight == 4
-        if named or (is_whole and weight > 2 and _UNNAMED.search(before)):
-            moved = re.search(
-                r"(?i)(?:upgrad|updat|regress|mov|switch|migrat)\w* (?:\w+ )?from\b[^.,]{0,20}$", before
-            )
-            is_past = moved and not re.search(r"\bto\b", moved[0])
-            tone = remarks.tone_at(text, found.start())
+        is_whole = found["patch"] or found["v"] or found["pre"] or weight == _ANSWER
+        if named or (is_whole and weight >= _PROSE and _UNNAMED.search(before)):
+            tone = "works" if _LEFT_BEHIND.search(before) else remarks.tone_at(text, found.start())
             in_path = "/" in before[-12:] and "module" not in before
-            yield 1 if in_path else weight, bool(is_past) or tone == "works", _mention(found, line, family)
-    newest = _NEWEST.search(text)
-    is_meant = newest and (weight == 4 or _NAMED.search(text[: newest.start()][-60:]) or "branch" in text)
-    if newest and is_meant and weight > 2 and remarks.tone_at(text, newest.start()) != "works":
-        yield weight, False, Mention(None, False, line)
+            yield _Said(_mention(found, line, family), _IN_PASSING if in_path else weight, tone)
+    newest = _NEWEST.search(text) if weight >= _PROSE else None
+    if newest and (weight == _ANSWER or _NAMED.search(text[: newest.start()][-60:]) or "branch" in text):
+        yield _Said(Mention(None, False, line), weight, remarks.tone_at(text, newest.start()))
 
 
 def _mention(found: re.Match[str], line: Line, family: FamilyName) -> Mention:

@@ -1,4 +1,4 @@
-"""Reads a machine's processors from `lscpu`, `lstopo` and `numactl -H`, and its adapters from their tools."""
+"""Reads a machine's processors from `lscpu`, `lstopo`, `numactl -H` and bindings, and its adapters."""
 
 import re
 from collections.abc import Sequence
@@ -37,7 +37,7 @@ class Adapter(NamedTuple):
 
 
 def processors_in(lines: Sequence[Line]) -> Processors | None:
-    found = _lscpu(lines) or _lstopo(lines) or _numactl(lines)
+    found = _lscpu(lines) or _lstopo(lines) or _numactl(lines) or _bindings(lines)
     return found if found and 0 < found.packages <= found.cores <= found.threads <= 4096 else None
 
 
@@ -105,3 +105,12 @@ def _numactl(lines: Sequence[Line]) -> Processors | None:
     nodes = {each[1]: (len(each[2].split()), line) for each, line in found[::-1] if each and each[2].strip()}
     cpus = sum(count for count, _ in nodes.values())
     return Processors(len(nodes), len(nodes), cpus, cpus, nodes[min(nodes)][1]) if nodes else None
+
+
+def _bindings(lines: Sequence[Line]) -> Processors | None:
+    """Read a picture such as `[BB/../..][../../..]`, which has each package, core and thread."""
+    for line in lines:
+        if packages := re.findall(r"\[((?:[B.]{1,8}/)+[B.]{1,8})\]", line.text[:2000]):
+            cores = [core for package in packages for core in package.split("/")]
+            return Processors(len(packages), len(packages), len(cores), len("".join(cores)), line)
+    return None

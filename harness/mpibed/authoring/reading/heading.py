@@ -41,7 +41,7 @@ def title_of(report: Report) -> tuple[str, Line] | None:
         )
         is_text = piece in top or not re.search(rf"=|{LAUNCHER} +-", words)
         if len(words.split()) >= (2 if piece in top else 3) and is_text and not _NO_TITLE.match(words):
-            first = words if piece in top else re.split(r"\.(?:\s|$)", words)[0]
+            first = words if piece in top else re.split(r"\.(?:\s|$)|\n", words)[0]
             if title := textwrap.shorten(first, 120, placeholder=" ..."):
                 return title, piece.line
     return None

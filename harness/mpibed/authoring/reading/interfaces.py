@@ -78,7 +78,7 @@ class _Reader:
             row = re.match(r"\W*([A-Za-z][\w.-]*)\W+\w", text)
             self._label = (
                 row[1]
-                if row and row[1] != pairs[0][0] and len(text.split()) < 4 * len(pairs) + 2
+                if row and row[1] != pairs[0][0] and len(text.replace("|", " ").split()) < 4 * len(pairs) + 2
                 else self._label
             )
             for name, address in pairs:

@@ -17,6 +17,11 @@ HOST_LINE = re.compile(
     r"\^?\w[\w.@-]*(:\d+)?(\s+(slots|max[_-]slots|cpu|count)\s*=\s*\d+)*\s*(#.*)?", re.ASCII
 )
 RANK_LINE = re.compile(r"rank\s+\d+\s*=\s*\S+(\s+slots?\s*=.*)?")
+SYSTEM_PROGRAM = re.compile(
+    r"(ba)?sh|hostname|true|false|echo|printf|printenv|sleep|date|cat|grep|uname|uptime|ls|pwd|id|whoami|env"
+    r"|nproc|ompi_info|hwloc-\w+|lstopo|taskset|numactl|wc|head|yes|which|touch|exit"
+)
+EXAMPLE = re.compile(r"(?i)(?:^|[_.-]|mpi)(hello|ring|connectivity|cpi\b)")
 
 _MOST_LINKS = 10
 _STARTS = {
@@ -61,6 +66,13 @@ class Link(NamedTuple):
     name: str
     url: str
     line: Line
+
+
+def is_at_hand(program: str) -> bool:
+    """Say whether a program runs with no source from the thread: a system's command, or a stand-in."""
+    return bool(
+        SYSTEM_PROGRAM.fullmatch(program) or program.startswith(("osu_", "IMB-")) or EXAMPLE.search(program)
+    )
 
 
 def language_of(text: str) -> str | None:

@@ -3,6 +3,7 @@
 import re
 import textwrap
 from dataclasses import dataclass, field
+from itertools import pairwise
 from typing import Literal
 
 from mpibed.authoring.reading import listings, markup, terminal
@@ -15,8 +16,10 @@ from mpibed.support.errors import UsageError
 Kind = Literal["heading", "prose", "command", "output", "program", "file"]
 
 _MOST_JOINED = 60  # lines of a loop or of a quoted text
+_SHORT_LINE = 50
 _MOST_SPANS = 20  # of inline code in one paragraph
 _HEREDOC = re.compile(r"cat\b(?=[^>]*>\s*(?P<name>[^\s<]+)).*<<-?\s*['\"]?(?P<mark>\w+)")
+_ECHO = re.compile(r"(?:echo|printf) [^$`|;&%>]+>>? ?(?P<name>(?!/proc|/sys|/dev)[\w./~-]+)")
 _SHOWN = re.compile(r"(?:cat|more|less|bat)(?: -\w)?\s+([^\s|>]+?):?")
 _LABEL = re.compile(r"\W{0,4}(~?[\w./-]+\.(?:conf|sh|txt|cfg))\W{0,4}")
 _LOG = re.compile(r".*\.(?:out|err|log|[oe]\d+)|std(?:out|err)")
@@ -50,6 +53,7 @@ class Piece:
     prompted: bool = False
     host: str = ""
     remark: str = ""  # its comment
+    wrapper: str = ""  # what ran it, and was taken off
     around: tuple[str, str] | None = None  # the prose before and after it, if it stood inside a paragraph
     cut: bool = False  # it had no quotes or backticks to show where it ends
 
@@ -126,8 +130,9 @@ class _Cutter:
         is_code = listings.starting_language(first) or re.match(r"\s*(/[/*]|!|#[ !]|\"\"\"|[cC*] )", first)
         if language and (is_code or (self._block.tag in listings.FENCE_TAGS and not terminal.typed(first))):
             length = listings.program_length(self._texts, language, fenced=True)
+            is_cpp = language == "c" and listings.FENCE_TAGS.get(self._block.tag or "") == "cpp"
             if length and (language == "py" or listings.language_of("\n".join(self._texts[:length]))):
-                self._add("program", length).language = language
+                self._add("program", length).language = "cpp" if is_cpp else language
 
     def _take_program(self) -> bool:
         language = listings.starting_language(self._texts[self._at])
@@ -181,7 +186,7 @@ class _Cutter:
         if piece and piece.kind == "output":
             piece.text = "\n".join(line.text for line in piece.lines)
         elif piece:
-            text = " ".join(line.text[:COLUMNS].strip() for line in piece.lines)
+            text = _joined([line.text[:COLUMNS].strip() for line in piece.lines[:200]])
             piece.text = re.sub(r"~~[^~]+~~", "", text[: 4 * COLUMNS])
             if not piece.fenced:
                 self._take_inline(piece)
@@ -220,10 +225,13 @@ class _Cutter:
             return True
         if heredoc := _HEREDOC.match(found.text[:COLUMNS]):
             return self._take_heredoc(heredoc["name"], heredoc["mark"])
+        if written := _ECHO.fullmatch(found.text[:COLUMNS]):
+            return self._take_echo(written["name"], found.text)
         if shown := _SHOWN.fullmatch(found.text[:COLUMNS]):
             return self._take_shown(shown[1], 1)
         whole, count = self._whole(found)
         text, remark = terminal.without_remark(whole)
+        text, wrapper = terminal.without_wrapper(text)
         loose = not (self._fenced or found.prompted or self._at in self._block.indented)
         if not (command := self._command(found._replace(text=text), loose=loose)):
             return False
@@ -231,6 +239,7 @@ class _Cutter:
             return False
         piece = self._add("command", count, command[0])
         piece.commands, piece.prompted, piece.host = command[1], found.prompted, found.host
+        piece.wrapper = wrapper
         if loose and (rest := text.partition(command[0])[2]):
             remark, piece.cut = rest + remark, True
         piece.remark = remark + (comment_of(text) if "#" in text[1:] else "")
@@ -306,6 +315,18 @@ class _Cutter:
         self._keep_file(name, rest.index(mark) if mark in rest else len(rest), 1)
         return True
 
+    def _take_echo(self, name: str, text: str) -> bool:
+        """Take the file that `echo` or `printf` writes, or adds a line to."""
+        words = [word.text for each in commands(text.replace("\\n", "\n")) for word in each.words[1:]]
+        content = " ".join(word for word in words if word != "-e").rstrip("\n") + "\n"
+        earlier = [each for each in self.pieces[-_MOST_JOINED:] if each.kind == "file" and each.name == name]
+        if ">>" in text and earlier:
+            earlier[-1].text += content
+            self._at += 1
+        else:
+            self._add("file", 1, content).name = name
+        return True
+
     def _take_shown(self, name: str, skipped: int) -> bool:
         """Take the file that follows `cat NAME`, or its name alone."""
         rest = self._texts[self._at + skipped :]
@@ -338,6 +359,14 @@ class _Cutter:
                 self._at = start  # a job script: its commands are read too
                 return
         self._at = start + length + skipped
+
+
+def _joined(lines: list[str]) -> str:
+    """Undo the wrapping of a paragraph. A break after a short line was meant, if a capital follows."""
+    joints = [
+        "\n" if len(line) < _SHORT_LINE and then[:1].isupper() else " " for line, then in pairwise(lines)
+    ]
+    return "".join(line + joint for line, joint in zip(lines, [*joints, ""], strict=True))
 
 
 def _may_be_meant(command: ReportedCommand, loose: bool) -> bool:

@@ -10,7 +10,8 @@ _NOT = r"(?:\bnot|n't|\bnever|\bno longer|\bcannot|\bunable to|\bstop(?:s|ped)?|
 _SOME_WORDS = r"(?: (?!but\b|and\b)\w+){0,2}?"
 _HANG = (
     r"\b(?:hang(?:s|ed|ing)?|hung|dead-?lock\w*|stuck|stall(?:s|ed)?|freez\w+|frozen?|for ?ever|indefinitely"
-    r"|sits? there|sitting|live-?lock\w*|nothing (?:more |else |further )?happens|infinite loop)\b"
+    r"|sits? there|sitting|live-?lock\w*|nothing (?:more |else |further )?happens|infinite loop"
+    r"|no (?:further |more )?progress|times? out|timed out)\b"
     rf"|{_NOT} (?:ever )?(?:returns?(?! \w*(?:an?|the|MPI_\w+)\b)|finish|complete|exit|terminate|ends?\b"
     r"|gives? the prompt|comes? back)"
 )
@@ -23,7 +24,7 @@ _WELL = (
     r"\b(?:work(?:s|ed|ing)?(?![ -]around)|fine|ok(?:ay)?|succe\w+|pass(?:es|ed)(?! (?:to|in|as|the|an?)\b)"
     r"|correct(?:ly)?|good|as (?:expected|it should|intended)|properly|normally|fixed|fixes|resolve[sd]"
     r"|solve[sd]"
-    r"|goes away|went away|disappear\w*|unaffected)\b"
+    r"|goes away|went away|disappear\w*|unaffected|is well)\b"
 )
 _CUE = re.compile(
     # Denials come first, so that "does not hang" and "does not work" are each one cue.
@@ -43,13 +44,17 @@ _WORKAROUND = re.compile(
     r"|\b(?:can|could|would) you|\b(?:please|just|to) try|^\W*try\b|\bswitch to|what (?:happens )?if you"
 )
 _CORRECTION = re.compile(
-    r"(?i)\bcorrection\b|\btypo\b|\bI meant\b|\bmy (?:mistake|bad)\b|\boops\b|should (?:have been|read)\b"
-    r"|\b(?:wrong|actual|real|right|correct(?:ed)?|exact|updated|fixed) (?:command|line|one|program"
-    r"|reproducer|code"
-    r"|version|release|test)|\bmis-?(?:typed|pasted|copied)|\b(?:forgot|left (?:out|off))\b|^\W*(?:edit"
-    r"|update)\b\W"
-    r"|\bsorry\b(?! (?:for|about|to) (?:the )?(?:late|delay|slow|long|bother|noise))|\bactually\b"
+    r"(?i)\bcorrection\b|\btypo\b|\bI meant\b|should (?:have been|read)\b|\bmis-?(?:typed|pasted|copied)"
+    r"|\b(?:wrong|actual|real|right|correct(?:ed)?|updated|fixed) "
+    r"(?:command|line|one|program|reproducer|code|version|release|test)\b"
+    r"|\b(?:forgot|left (?:out|off))\b(?! to (?:attach|reply|answer|close))"
 )
+# An apology is a correction only if it is about what was run.
+_APOLOGY = re.compile(r"(?i)\b(?:sorry|my (?:mistake|bad)|oops|actually)\b|^\W*(?:edit|update)\b")
+_WHAT_WAS_RUN = re.compile(
+    r"(?i)\b(?:command|pasted|typed|ranks|processes|version|above|really|it (?:is|was)|needs)\b"
+)
+_AN_ANSWER = re.compile(r"(?i)\b(?:late|delay\w*|slow|asked|requested|suggest\w+)\b")
 _EXPECTED = re.compile(
     r"(?i)(?<!than )(?<!not as )(?<!un)\bexpect|\bshould (?:be|print|give|get|see|show|output|produce|return"
     r"|look)"
@@ -83,7 +88,7 @@ class Cue(NamedTuple):
 
 def sentences(text: str) -> list[str]:
     return [
-        each for each in re.split(r"(?<=[.!?])(?<!e\.g\.)(?<!i\.e\.)(?<!p\.s\.)\s+", text.strip()) if each
+        each for each in re.split(r"(?<=[.!?])(?<!e\.g\.)(?<!i\.e\.)(?<!p\.s\.)\s+|\n", text.strip()) if each
     ]
 
 
@@ -142,7 +147,8 @@ def offers_workaround(text: str) -> bool:
 
 
 def corrects(text: str) -> bool:
-    return bool(_CORRECTION.search(text))
+    apologises = _APOLOGY.search(text) and _WHAT_WAS_RUN.search(text) and not _AN_ANSWER.search(text)
+    return bool(apologises or _CORRECTION.search(text))
 
 
 def announces_expected(text: str) -> bool:
@@ -179,5 +185,6 @@ def _counts(pattern: re.Pattern[str], text: str) -> Iterator[int]:
         for found in pattern.finditer(sentence):
             word = found["count"].lower()
             count = (int(word) if word.isdecimal() else _WORDS[word]) + bool(found["more"])
-            if count and not found["each"] and tone_at(sentence, found.start()) != "works":
+            is_denied = found["each"] or sentence[: found.start()].endswith("not ")
+            if count and not is_denied and tone_at(sentence, found.start()) != "works":
                 yield count

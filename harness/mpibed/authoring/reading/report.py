@@ -26,11 +26,14 @@ class Report:
         pieces, self.has_unread_commands = pieces_of(thread)
         self.pieces = _without_template(pieces)
         self._index = {piece: index for index, piece in enumerate(self.pieces)}
+        self._by_post: dict[Post, list[Piece]] = {post: [] for post in thread.posts}
+        for piece in self.pieces:
+            self._by_post[piece.post].append(piece)
         for piece in self.of_kind("program", "output"):
             self._name(piece)
 
     def of_kind(self, *kinds: str, post: Post | None = None) -> list[Piece]:
-        return [each for each in self.pieces if each.kind in kinds and post in (None, each.post)]
+        return [each for each in (self._by_post[post] if post else self.pieces) if each.kind in kinds]
 
     def position(self, piece: Piece) -> int:
         return self._index[piece]
@@ -95,11 +98,11 @@ class Report:
         return listings.links(line for post in self.thread.posts for line in post.lines)
 
     @cached_property
-    def corrections(self) -> set[Post]:
-        """The later posts in which the reporter takes something back."""
-        later = [post for post in self.thread.posts[1:] if not post.author]
-        said = (each for each in self.of_kind("prose") if each.post in later and not each.quoted)
-        return {each.post for each in said if remarks.corrects(each.text)}
+    def corrections(self) -> list[Post]:
+        """The later posts in which the reporter takes something back, the last first."""
+        said = (each for each in self.of_kind("prose") if each.post is not self.first and not each.quoted)
+        posts = (each.post for each in said if not each.post.author and remarks.corrects(each.text))
+        return list(dict.fromkeys(posts))[::-1][:_NEARBY]
 
     def _name(self, piece: Piece) -> None:
         """Name a program or a file by its first comment, or by the words that introduce it."""

@@ -68,6 +68,7 @@ class _Reader:
         yield from self._texts(messages.errors(shown), "the error")
         yield from hangs
         yield from self._said_crashes()
+        yield from self._status()
         yield from self._differences()
         yield from self._texts(messages.complaints(shown), "the message")
         yield from self._said_errors()
@@ -109,6 +110,21 @@ class _Reader:
             frames = {"frames": {"contains": [frame.text]}}
             yield Symptom(f"{crash.signal} in {frame.text}", frame.line, checks | frames, {})
         yield Symptom(f"{crash.signal}, wherever it comes from", crash.line, checks, {})
+
+    def _status(self) -> Iterator[Symptom]:
+        """Read what `echo $?` printed. The draft takes that command off, so it is the script's status."""
+        piece = self._attempt.piece
+        asks = [piece, *(each for each in self._report.after(piece) if each.block == piece.block)]
+        last = self._attempt.outputs[-1].lines[-1] if self._attempt.outputs else None
+        if (
+            last
+            and re.fullmatch(r"\s*[12]?\d?\d\s*", last.text)
+            and any("echo $?" in each.text for each in asks)
+        ):
+            status = min(int(last.text), 255)
+            yield Symptom(
+                f"the status {status}", last, {"exit": status}, {} if status else {"exit": "nonzero"}
+            )
 
     def _texts(self, found: Iterator[Message], what: str) -> Iterator[Symptom]:
         return filter(None, (self._text(message, what) for message in found))

@@ -9,11 +9,11 @@ COLUMNS = 2000  # of a line that patterns look at
 
 _PATH = r"(?:\S{0,200}/|\$\(which |`which )?"
 _START = (
-    rf"(?:(?:time|sudo|nohup|env|exec|timeout(?: -\S+)*(?: \d+\w?)+) +)*+{_PATH}"
+    rf"(?:(?:time|sudo|nohup|env|exec|(?:timeout|taskset|numactl|valgrind)(?: [-\d]\S*)*) +)*+{_PATH}"
     rf"(?:(?:{LAUNCHER}|{COMPILER})(?:\.\w+)?[)`\"]?\s|(?:salloc|sbatch|qsub|prte) +[-&\w]|prte$|pterm\b)"
     r"|(?:export|setenv|unset) [A-Za-z_]|ulimit -|mkdir |module (?:load|add|use|purge)|cat \S+$|cat .*<<"
     r"|[A-Z_][A-Z0-9_]*_\w+=|\./[\w./+-]+(?: |$)|(?:ompi|prte|oshmem)_info\b|python[\d.]* \S+\.py\b"
-    r"|for (?:\w+ in |\(\()|(?:while|until) .*; *do\b"
+    r"|(?:echo|printf) .*(?:> ?[\w./]+$|\| *(?:mpi|prte))|for (?:\w+ in |\(\()|(?:while|until) .*; *do\b"
 )
 _COMMAND = re.compile(
     rf"{_START}|[A-Za-z_]\w*=\S|\"?\$\{{?[A-Za-z]\w*\}}?\S* +[-$]|(?:cd|touch) \S+ *(?:$|&&|;)"
@@ -79,6 +79,16 @@ def normalised(text: str) -> str:
     text = re.sub(rf"^(salloc\b.{{0,500}}?) +(?=(?:\S*/)?{LAUNCHER} )", r"\1\n", text)
     text = re.sub(r"(?<!<)<([A-Za-z][\w/-]*)>", r"\1", text)
     return re.sub(r"\"?\$\{?(?:OMPI_)?(MPIRUN|MPIEXEC|MPICC|MPICXX)\}?\"?(?= )", lambda m: m[1].lower(), text)
+
+
+def without_wrapper(text: str) -> tuple[str, str]:
+    """Split a debugger, a container or the like from the launch that it runs."""
+    found = re.match(
+        r"((?:gdb|lldb|ddt|docker|podman|singularity|apptainer|perf|nsys"
+        rf"|rr)\b.{{0,300}}? )(?=(?:\S*/)?{LAUNCHER} +-)",
+        text,
+    )
+    return (text[found.end() :], found[1].strip()) if found else (text, "")
 
 
 def starts_job(command: ReportedCommand, prompted: bool) -> bool:

@@ -1,0 +1,57 @@
+"""Tells of what a case's programs lack, and would fail for before they could show the bug."""
+
+import re
+import sys
+from collections.abc import Iterator, Mapping
+from pathlib import PurePosixPath
+
+from mpibed.authoring.drafting.sketch import Sketch
+from mpibed.authoring.drafting.sources import Source
+
+_LIBRARY_HEADER = re.compile(r"hdf5|p?netcdf|cuda|hip/|petsc|boost/|sycl|CL/|nccl|mpitest")
+_USUAL_HEADER = re.compile(r"mpi\.h|mpif\.h|mpi-ext|shmem|pmix|std|omp|unistd|string|math|assert|time")
+_FORTRAN_AT_HAND = re.compile(r"mpi\w*|iso_\w+|ieee_\w+|omp_lib|intrinsic")
+
+
+def note(sketch: Sketch, sources: list[Source]) -> None:
+    notes = sketch.notes
+    for source in sources:
+        for need in dict.fromkeys(_needs(source, sketch.files)):
+            notes.doubt(
+                "files", f"The program needs {need}, which the case lacks: add it to `files` or `packages`."
+            )
+        is_unbalanced = source.language in ("c", "cpp") and source.text.count("{") != source.text.count("}")
+        if is_unbalanced or re.search(r"(?m)^\s*(?:\.\.\.|<snip>)\s*$|\ufffd", source.text):
+            notes.doubt("files", "A part of the program seems to be left out: complete it.")
+    if sources and not any(each.is_whole for each in sources):
+        notes.doubt("files", "The program is a fragment, with no main program: complete it.")
+    if sketch.attempt.kind == "unlaunched" and any(
+        re.search(r"argv ?(\[1\]|\+ ?1)", each.text) for each in sources
+    ):
+        notes.doubt("run", "The program reads an argument, which the thread does not give.")
+    for name in re.findall(r"(?<!<)< *([\w.-]+\.\w+)", sketch.script):
+        if name not in sketch.files:
+            notes.doubt(
+                "files", f"The command reads {name}, which the thread does not show: add it to `files`."
+            )
+
+
+def _needs(source: Source, files: Mapping[str, str]) -> Iterator[str]:
+    if source.language == "py":
+        at_hand = {*sys.stdlib_module_names, "mpi4py", "numpy", *(PurePosixPath(name).stem for name in files)}
+        yield from (
+            each for each in re.findall(r"(?m)^\s*(?:from|import) +(\w+)", source.text) if each not in at_hand
+        )
+        return
+    for mark, header in re.findall(r'(?m)^[ \t]*#[ \t]*include[ \t]*([<"])([\w./-]+)', source.text):
+        is_own = mark == '"' and not _USUAL_HEADER.match(header)
+        if header not in files and (is_own or _LIBRARY_HEADER.match(header)):
+            yield header
+    if source.language == "f90":
+        defined = re.findall(r"(?m)^[ \t]*module +(\w+)", "\n".join(files.values()).lower())
+        used = re.findall(r"(?m)^[ \t]*use[ :,]+(\w+)", source.text.lower())
+        yield from (
+            f"the module {each}"
+            for each in used
+            if each not in defined and not _FORTRAN_AT_HAND.fullmatch(each)
+        )

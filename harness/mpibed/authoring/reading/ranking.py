@@ -1,0 +1,183 @@
+"""Ranks the attempts of a thread by how likely each is to show the bug.
+
+The evidence, strongest first: a later correction, a failure in the output, who ran it, what the words around
+it say, and what the title names. The points only put these in that order.
+"""
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import PurePosixPath
+
+from mpibed.authoring.reading import attempts, heading, listings, messages, remarks, terminal
+from mpibed.authoring.reading.attempts import Attempt
+from mpibed.authoring.reading.report import Report, code_spans, is_background
+from mpibed.authoring.script import launches
+
+_SHORT_POST = 40  # lines
+
+
+def ranked(report: Report, *, has_attachment: bool) -> list[Attempt]:
+    """List the attempts, the likeliest first. A command that is repeated counts once, where it tells most."""
+    found = attempts.typed_in(report)
+    for attempt in found:
+        _weigh_evidence(attempt)
+    found = [each for each in found if each.kind in ("launch", "singleton") or each.fails]
+    opens = any(each.piece.post is report.first and not each.works for each in found)
+    title = (heading.title_of(report) or ("",))[0]
+    for attempt in found:
+        _weigh_author(report, attempt, is_second=opens)
+        _weigh_form(report, attempt, title)
+    program = attempts.unlaunched(report, found, has_attachment=has_attachment)
+    if program and not any(each.score > 0 and each.piece.post is program.piece.post for each in found):
+        program.options = _failing_options(report, program)
+        found.append(program)
+    found.sort(key=lambda each: -each.score)
+    _share_outputs(report, found)
+    found += _variations(report, found[0]) if found else []
+    if found and not has_attachment:
+        _prefer_reproducer(report, found)
+    distinct: dict[str, Attempt] = {}
+    for attempt in sorted(found, key=lambda each: -each.score):
+        distinct.setdefault(attempt.key, attempt)
+    return list(distinct.values())
+
+
+def _tone(attempt: Attempt) -> tuple[remarks.Tone | None, bool]:
+    """Give what the words say, and whether they speak of this command alone."""
+    remark, lead, follow = attempt.words
+    if attempt.piece.around:
+        return remarks.tone_at(f"{lead} it {follow}", len(lead) + 1), True
+    if tone := remarks.tone(remark):
+        return tone, True
+    if re.match(r"(?i)\W*(?:\w+\W+)?(expected|actual|observed)\b.{0,40}$", lead):
+        return "works" if "expected" in lead.lower() else "fails", True
+    before, after = remarks.tone(lead), remarks.tone("".join(remarks.clauses(follow)[:1]))
+    # In "Without the option it works", the next sentence speaks of another command.
+    if after == "works" and re.search(r"(?i)\b(if|when|with|without|using|\w+ing)\b|\d\.\d|`", follow):
+        after = None
+    if before and (lead.rstrip("*_ ").endswith(":") or not after):
+        return before, len({cue.tone for cue in remarks.cues(lead)}) == 1
+    return after, True
+
+
+def _weigh_evidence(attempt: Attempt) -> None:
+    tone, is_clear = _tone(attempt)
+    shown = [line for output in attempt.outputs for line in output.lines]
+    own = [line for output in attempt.outputs if output.block == attempt.piece.block for line in output.lines]
+    fails = messages.shows_compile_error if attempt.kind == "compile" else messages.shows_failure
+    if fails(own) or (fails(shown) and tone != "works"):
+        attempt.fails = not (attempt.kind == "tool" and is_background(attempt.piece))
+        attempt.weigh(5, "its output shows a failure")
+    elif tone == "works":
+        attempt.works = True
+        attempt.weigh(-6 if is_clear else -1, "it is said to work")
+    elif tone == "fails" and attempt.kind in ("compile", "tool"):
+        subject = (
+            r"(?i)(?:not|n't|fail\w* to) (?:compile|link|build)" if attempt.kind == "compile" else r"_info"
+        )
+        attempt.fails = bool(re.search(subject, " ".join(attempt.words)))
+    if tone == "fails":
+        attempt.weigh(3 if is_clear else 1, "it is said to fail")
+    elif not fails(own) and remarks.offers_workaround(" ".join(attempt.words[:2])):
+        attempt.is_workaround = True
+        attempt.weigh(-5, "it is offered as a workaround")
+    attempt.weigh(0.5 * bool(attempt.outputs))
+
+
+def _weigh_author(report: Report, attempt: Attempt, *, is_second: bool) -> None:
+    """`is_second` says that the report itself has a command. Later ones are then mostly experiments."""
+    piece, lead = attempt.piece, attempt.words[1]
+    if piece.post is report.first:
+        corrects = bool(re.match(r"(?i)\W*(edit|update|correction)\b", lead)) and remarks.corrects(lead)
+    else:
+        corrects = remarks.corrects(lead) or (
+            piece.post in report.corrections and len(piece.post.lines) < _SHORT_POST
+        )
+    is_meant = not (attempt.works or attempt.is_workaround or piece.quoted or _only_diagnoses(attempt))
+    if piece.post.author:
+        attempt.weigh(
+            -6 - 4 * (attempt.kind == "compile"), f"it is {piece.post.author}'s, not the reporter's"
+        )
+    elif corrects and is_meant:
+        attempt.corrects = True
+        attempt.weigh(15 + report.position(piece) / len(report.pieces), "it corrects an earlier one")
+    else:
+        attempt.weigh(3 if piece.post is report.first else -3 if is_second else 1)
+
+
+def _weigh_form(report: Report, attempt: Attempt, title: str) -> None:
+    piece = attempt.piece
+    if re.search(r"(?<!\S)\.\.\.|\[(?:options|args|\.\.\.)", attempt.text):
+        attempt.weigh(-4, "a part of it is left out")
+    if _only_diagnoses(attempt):
+        attempt.weigh(-0.75 if piece.post is report.first else -2)
+    attempt.weigh(
+        -piece.cut - 0.25 * bool(piece.around) - 2 * is_background(piece) - (attempt.kind == "singleton")
+    )
+    for word in set(re.findall(r"[A-Za-z][\w-]{3,}", attempt.text[:1000])):
+        named = re.search(rf"(?<!\w){re.escape(word)}(?![\w-])", title)
+        if named and remarks.tone_at(title, named.start()) != "works":
+            attempt.weigh(0.3)
+
+
+def _only_diagnoses(attempt: Attempt) -> bool:
+    return bool(re.search(r"_verbose|--debug-daemons|\b(gdb|valgrind|strace|xterm)\b", attempt.text))
+
+
+def _share_outputs(report: Report, found: list[Attempt]) -> None:
+    """A correction keeps the output of what it corrects. A good run of a command shows what to expect."""
+    original = next((each for each in found if each.piece.post is report.first and not each.corrects), None)
+    for attempt in found[:10]:
+        if original and attempt.corrects and not attempt.outputs:
+            attempt.outputs, attempt.expected = original.outputs, original.expected
+        for twin in (each for each in found if each.works and each.key == attempt.key and not attempt.works):
+            attempt.expected = attempt.expected or [*twin.outputs, *twin.expected]
+
+
+def _prefer_reproducer(report: Report, found: list[Attempt]) -> None:
+    """A command whose application the thread lacks gives way to a later one that comes with a program."""
+    best = max(found, key=lambda each: each.score)
+    holding = {each.post for each in report.of_kind("program") if listings.is_whole(each.language, each.text)}
+    names = [PurePosixPath(words[0].text).name for each in best.piece.launches for words in each.programs]
+    so_far = report.thread.posts[: report.thread.posts.index(best.piece.post) + 1]
+    if not holding.isdisjoint(so_far) or all(map(listings.is_at_hand, names)):
+        return
+    for later in found:
+        if (
+            later.piece.post in holding
+            and later.kind != "compile"
+            and (later.fails or later.kind == "unlaunched")
+        ):
+            later.weigh(best.score - later.score + 1, "it comes with its program")
+            return
+
+
+def _variations(report: Report, attempt: Attempt) -> Iterator[Attempt]:
+    """Offer a launch again with the options of which prose says that they make it fail."""
+    if attempt.kind == "launch" and (options := _failing_options(report, attempt)):
+        is_amended = any(options in each.text for post in report.corrections for each in report.prose(post))
+        score = attempt.score + (1 if attempt.works or is_amended else -1)
+        reasons = [f"`{options}` is said to make it fail"]
+        yield replace(attempt, options=options, score=score, reasons=reasons, works=False)
+
+
+def _failing_options(report: Report, attempt: Attempt) -> str:
+    used = {(each.name, each.values[:-1]) for typed in launches(attempt.text) for each in typed.options}
+    used |= {("np", ()), ("prefix", ())}
+    for post in [attempt.piece.post, *report.corrections]:
+        for text, sentence, position in (span for piece in report.prose(post) for span in code_spans(piece)):
+            text = terminal.plain(text).strip()
+            tone = remarks.tone_at(sentence, position) if text.startswith("-") else "works"
+            is_needed = tone == "fails" or (tone is None and remarks.corrects(sentence))
+            if not is_needed or re.search(
+                r"(?i)\b(without|unless|remov\w+|even|regardless|tried)\b", sentence
+            ):
+                continue
+            for launch in launches(f"mpirun {text}")[:1]:
+                is_new = all(
+                    each.complete and (each.name, each.values[:-1]) not in used for each in launch.options
+                )
+                if launch.options and is_new and not launch.programs:
+                    return text
+    return ""

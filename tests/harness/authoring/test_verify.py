@@ -1,0 +1,98 @@
+"""`--verify`. Its search is tested on made-up outcomes, and its runs on the runtime's models of releases."""
+
+from pathlib import Path
+
+import pytest
+
+from mpibed.authoring import verify
+from mpibed.case.loading import load_case
+from mpibed.targets import resolve_one
+from tests.harness.backends.availability import need
+from tests.harness.support import made_up_run
+
+RELEASES = ["4.1.5", "4.1.6", "5.0.3", "5.0.5", "5.0.6"]
+HANGS = "With Open MPI 5.0.3 this hangs:\n$ mpirun -n 2 true\n"
+
+
+@pytest.fixture(autouse=True)
+def releases(monkeypatch):
+    monkeypatch.setattr(
+        verify, "every_release", lambda _: [resolve_one(f"python@{each}") for each in RELEASES]
+    )
+
+
+@pytest.fixture
+def bug(monkeypatch):
+    """Say where the bug shows, by the release and the case."""
+
+    def place(shows):
+        def run_case(case, target, *_, **__):
+            return made_up_run(
+                outcome="reproduced" if shows(target.name.partition("@")[2], case) else "fixed"
+            )
+
+        monkeypatch.setattr(verify, "run_case", run_case)
+        monkeypatch.setattr(verify.Backends, "choose", lambda *_: None)
+
+    return place
+
+
+@pytest.mark.parametrize(
+    ("shows", "affected", "script", "said"),
+    [
+        (lambda release, _: release == "5.0.3", ">=5.0.3,<5.0.5", "-n 2", "The first good release is 5.0.5."),
+        (lambda release, case: "-n 3" in case.run and release < "5.0.6", ">=5.0.3,<5.0.6", "-n 3", "5.0.6."),
+        (
+            lambda release, case: case.cluster.nodes == 2 and release > "5",
+            ">=5.0.3",
+            "--hostfile",
+            "fixed on 4.1.6",
+        ),
+        (lambda release, _: release < "5", ">=4.1.5,<5.0.3", "-n 2", "The first good release is 5.0.3."),
+        (lambda *_: True, ">=4.1.6", "-n 2", "No release that was tried is free of the symptom"),
+    ],
+    ids=["as reported", "more ranks", "two nodes", "another series", "everywhere"],
+)
+def test_it_finds_a_reading_that_shows_the_bug_and_the_first_good_release(
+    new, bug, shows, affected, script, said
+):
+    bug(shows)
+    case = new(HANGS, "--verify")
+    assert (case.affected, script in case.run, said in new.output) == (affected, True, True)
+    assert "No run has confirmed" not in new.output
+
+
+def test_it_tries_the_threads_other_command(new, bug):
+    bug(lambda release, case: "--bind-to" in case.run and release == "5.0.3")
+    assert "--bind-to" in new(f"{HANGS}$ mpirun --bind-to core -n 2 true", "--verify").run
+    assert "this one did: --command 2" in Path("bug.yaml").read_text()
+
+
+def test_with_nothing_reproduced_it_says_what_it_tried(new, bug):
+    bug(lambda *_: False)
+    new(HANGS, "--verify", status=1)
+    for trial in ("as drafted, on python@5.0.3", "--ranks 4, on python@5.0.3", "as drafted, on python@4.1.6"):
+        assert f"Not reproduced {trial}: fixed" in new.output
+    assert load_case(Path("bug.yaml")).symptom.hang
+
+
+def test_it_never_runs_a_paste_unconfined(new, tmp_path):
+    new(f"It hangs:\n$ mpirun -n 1 touch {tmp_path}/../ran", "--verify", "--backend", "local", status=5)
+    assert "cannot confine" in new.output
+    assert not (tmp_path.parent / "ran").exists()
+
+
+def test_a_thread_goes_red_and_green_in_nodes_that_cannot_see_the_users_files(new, tmp_path, monkeypatch):
+    need("namespaces")
+    monkeypatch.setattr(
+        verify, "every_release", lambda _: [resolve_one(f"python@{each}") for each in RELEASES[-2:]]
+    )
+    (tmp_path / "mine").write_text("mine")
+    program = (
+        f"import os\nfrom mpi4py import MPI\nassert not os.path.exists('{tmp_path}/mine')\n"
+        "print('keys in the second copy:', len(MPI.Info.Create({'a': 'b'}).Dup().Dup()))\n"
+    )
+    thread = f"With 5.0.5:\n```\n{program}$ mpirun -n 1 python dup.py\nkeys in the second copy: 0\n```"
+    case = new(thread, "--verify", "--backend", "namespaces")
+    assert (case.affected, case.symptom.output.contains) == (">=5.0.5,<5.0.6", ["keys in the second copy: 0"])
+    assert "    mpirun -n 1 python dup.py" in new.output
