@@ -184,11 +184,13 @@ class TcpConnection:
 
     def _fail(self, error: OSError) -> None:
         hung_up = isinstance(error, ConnectionResetError | BrokenPipeError)
-        self._end(HUNG_UP_IN_HANDSHAKE if hung_up and self._expected else str(error.strerror))
+        cause = HUNG_UP_IN_HANDSHAKE if hung_up and self._expected else str(error.strerror)
+        # If the kernel has given up on a silent peer, then what it had taken from us is lost.
+        self._end(cause, lost=not hung_up)
 
-    def _end(self, cause: str) -> None:
+    def _end(self, cause: str, *, lost: bool = False) -> None:
         # A later send fails too, but only because the socket is closed. The first cause is the real one.
         self._cause = self._cause or cause
         self.close()
-        if self._queue or self._expected or self._missing or self._header_start:
+        if lost or self._queue or self._expected or self._missing or self._header_start:
             self._on_lost(self._cause)
