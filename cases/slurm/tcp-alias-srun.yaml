@@ -1,6 +1,8 @@
 title: TCP hangs when an interface has an alias in another subnet
 issue: https://github.com/open-mpi/ompi/issues/12232
-affected: "<5.0.0"
+affected: ">=4.0,<5.0.0"
+defect: tcp-expects-last-alias
+series: "4.1"
 cluster:
   nodes: 2
   scheduler: slurm
