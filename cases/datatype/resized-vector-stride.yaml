@@ -7,14 +7,14 @@ defect: repeat-extends-vector
 
 files:
   prog.py: |
-    """Pack the first two columns of a matrix of two rows, with the rows 4 items apart."""
+    """Pack two overlapping pairs from a column of a matrix: rows 0 and 1, and then rows 1 and 2."""
     from array import array
     from mpi4py import MPI
 
-    column = MPI.INT.Create_vector(2, 1, 4).Create_resized(0, 16)
-    columns = column.Create_contiguous(2).Commit()
+    pair = MPI.INT.Create_vector(2, 1, 4).Create_resized(0, 16)
+    pairs = pair.Create_contiguous(2).Commit()
     packed = array("i", [-1] * 4)
-    MPI.COMM_SELF.Sendrecv([array("i", range(16)), 1, columns], 0, recvbuf=packed, source=0)
+    MPI.COMM_SELF.Sendrecv([array("i", range(16)), 1, pairs], 0, recvbuf=packed, source=0)
     print(*packed)
 
 run: mpirun -n 1 python prog.py

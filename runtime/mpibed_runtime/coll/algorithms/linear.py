@@ -31,6 +31,7 @@ def bcast(channel: Channel, data: memoryview, root: int) -> Schedule:
         yield (channel.recv(data, root),)
 
 
+@step
 def gatherv(channel: Channel, send: memoryview, recvs: Views, root: int) -> Schedule:
     if channel.rank == root:
         deliver(send, recvs[root])
