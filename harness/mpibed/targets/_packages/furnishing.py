@@ -18,8 +18,9 @@ from mpibed.targets._real.installation import Installation, Python, directory_of
 _OLDEST_GLIBC = Version("2.28")
 _NOT_REPLACED = {"python", "python3", "ssh"}
 _WRAPPER = '#!/bin/sh\nexec {real} "$@" -I{prefix}/include -L{prefix}/lib -Wl,-rpath,{prefix}/lib\n'
-# h5pcc would call the compilers that HDF5 was built with.
-_HDF5_COMPILERS = {
+# h5pcc would call the compilers that HDF5 was built with, and ask for static libraries that some builds lack.
+_FOR_H5PCC = {
+    "HDF5_USE_SHLIB": "yes",
     **dict.fromkeys(("HDF5_CC", "HDF5_CLINKER"), "mpicc"),
     **dict.fromkeys(("HDF5_CXX", "HDF5_CXXLINKER"), "mpicxx"),
     **dict.fromkeys(("HDF5_FC", "HDF5_FLINKER"), "mpifort"),
@@ -111,7 +112,7 @@ def _search_paths(conda: Conda, installation: Installation, nodes: Nodes) -> Env
         "LIBRARY_PATH": [prefix / "lib"],
         "LD_RUN_PATH": [prefix / "lib"],
         "PKG_CONFIG_PATH": [_put_pkg_config_files(conda, nodes), installation.library.parent / "pkgconfig"],
-        "CMAKE_PREFIX_PATH": [prefix],
+        "CMAKE_PREFIX_PATH": [directory_of(nodes), prefix],  # the first has the rewritten wrappers
     }
     before = {**nodes.inherited, **installation.environment}
     variables = {
@@ -120,7 +121,7 @@ def _search_paths(conda: Conda, installation: Installation, nodes: Nodes) -> Env
     for name in ("petsc", "slepc"):
         if (directory / "lib" / name).is_dir():
             variables[f"{name.upper()}_DIR"] = str(prefix)
-    return variables | (_HDF5_COMPILERS if (directory / "bin/h5pcc").exists() else {})
+    return variables | (_FOR_H5PCC if (directory / "bin/h5pcc").exists() else {})
 
 
 def _put_pkg_config_files(conda: Conda, nodes: Nodes) -> PurePosixPath:
