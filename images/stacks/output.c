@@ -1,4 +1,4 @@
-/* output.so keeps each rank's output apart, for `--keep` on a real MPI. The ranks' own streams stay as they are.
+/* output.so keeps each rank's output apart, for `--keep`. The ranks' own streams stay as they are.
  *
  * A rank leaves a link in $MPIBED_OUTPUT that is named for its parent and its pipe or terminal. What that
  * parent reads from there, it also appends to the file that the link leads to: <job>.<rank>.<stream>. */
@@ -46,7 +46,7 @@ static void begin_rank(const char *rank)
 {
     char job[200], name[PATH_MAX], path[PATH_MAX];
     /* Hydra gives a job no name, so probe.c does. */
-    const char *names[] = {getenv("PMIX_NAMESPACE"), getenv("MPIBED_LAUNCHER"), getenv("SLURM_STEP_ID")};
+    const char *names[] = {getenv("PMIX_NAMESPACE"), getenv("MPIBED_LAUNCHER"), getenv("MPIBED_STEP")};
     snprintf(job, sizeof job, "%s-%s", names[0] ?: names[1] ?: names[2] ?: "", getenv("MPIBED_PROXY") ?: "");
     for (char *slash; (slash = strchr(job, '/'));)
         *slash = '-';
@@ -67,7 +67,7 @@ __attribute__((constructor)) static void begin(void)
     snprintf(directory, sizeof directory, "%s", getenv("MPIBED_OUTPUT") ?: "");
     gethostname(host, sizeof host - 1);
     may_read_ranks = *directory && !rank_number();
-    if (*directory && rank_number())
+    if (*directory && rank_number() && !getenv("MPIBED_PMIX_SERVER")) /* the runtime's daemon keeps its own */
         begin_rank(rank_number());
     errno = saved;
 }

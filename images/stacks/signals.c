@@ -24,6 +24,8 @@ enum {
 char directory[PATH_MAX / 2];
 long long started;
 static struct sigaction programs_own[32];
+static int handled, last_handled; /* a count, and a signal */
+static volatile bool is_reporting_itself;
 
 long long nanoseconds(void)
 {
@@ -74,12 +76,17 @@ static bool is_asked(void)
 
 static void on_fatal(int number, siginfo_t *signal, void *context);
 
-static void gather(int milliseconds, ucontext_t *context)
+static bool is_watched(int number)
 {
     struct sigaction action;
+    return kernel_sigaction(number, NULL, &action) == 0 && action.sa_sigaction == on_fatal;
+}
+
+static void gather(int milliseconds, ucontext_t *context)
+{
     if (is_gathering())
         park(context);
-    if (kernel_sigaction(ASKING, NULL, &action) == 0 && action.sa_sigaction == on_fatal)
+    if (is_watched(ASKING))
         gather_threads(milliseconds);
 }
 
@@ -88,6 +95,11 @@ static void on_fatal(int number, siginfo_t *signal, void *context)
 {
     static const struct sigaction by_default = {.sa_handler = SIG_DFL};
     struct event event = event_of("fatal", signal, context);
+    if (number == ASKING && is_reporting_itself) {
+        event.kind = "asked";
+        record_stacks(&event);
+        return;
+    }
     if (number == ASKING && (is_gathering() || is_asked())) {
         event.kind = "asked";
         gather(GATHER_WHEN_ASKED, context);
@@ -111,9 +123,9 @@ static void on_fatal(int number, siginfo_t *signal, void *context)
 static void on_handled(int number, siginfo_t *signal, void *context)
 {
     static const struct sigaction by_default = {.sa_handler = SIG_DFL};
-    static int handled;
     int saved = errno;
     struct event event = event_of("handled", signal, context);
+    last_handled = number;
     bool is_copy = handled++ < MOST_HANDLED && record_stacks(&event);
     kernel_sigaction(number, is_copy ? &by_default : &programs_own[number], NULL);
     send_again(signal);
@@ -169,6 +181,14 @@ sighandler_t bsd_signal(int, sighandler_t);
 #pragma GCC diagnostic ignored "-Wdeprecated-declarations"
 LIKE_SIGNAL(signal) LIKE_SIGNAL(__sysv_signal) LIKE_SIGNAL(sysv_signal) LIKE_SIGNAL(bsd_signal) LIKE_SIGNAL(sigset)
 
+/* The runtime calls this in a program that has no launcher to end it, once it has found itself deadlocked. */
+EXPORT void mpibed_record_hang(void)
+{
+    is_reporting_itself = true;
+    if (is_watched(ASKING))
+        raise(ASKING);
+}
+
 /* AddressSanitizer would refuse to start behind a preloaded library. Ours replace no allocator. */
 EXPORT const char *__asan_default_options(void)
 {
@@ -195,4 +215,12 @@ __attribute__((constructor)) static void begin(void)
         close(open_in_directory("records/sanitized", O_WRONLY | O_CREAT));
     }
     errno = saved;
+}
+
+/* A handler that gives up calls `exit` with its signal still blocked. Any other `exit` comes after a recovery. */
+__attribute__((destructor)) static void end(void)
+{
+    sigset_t blocked;
+    if (handled && sigprocmask(SIG_BLOCK, NULL, &blocked) == 0 && !sigismember(&blocked, last_handled))
+        record_survival();
 }

@@ -58,12 +58,9 @@ static void begin_record(const struct event *event)
         getenv("MPIBED_NODE") ?: "");
 }
 
-/* AddressSanitizer calls this with the text of a finding. */
-void record_report(const char *report)
+void record_survival(void)
 {
-    begin_record(&(struct event){"sanitizer", .pid = getpid(), .parent = getppid(), .when = nanoseconds()});
-    syscall(SYS_write, record, "report" _, sizeof "report");
-    syscall(SYS_write, record, report, strlen(report) + 1);
+    begin_record(&(struct event){"survived", .pid = getpid(), .parent = getppid(), .when = nanoseconds()});
     close(record);
 }
 
@@ -130,6 +127,16 @@ static bool put_mapping(char *line)
     put("map" _ "%s" _ "%lu" _ "%lld" _ "%s", line, (unsigned long)status.st_ino,
         status.st_mtim.tv_sec * 1000000000LL + status.st_mtim.tv_nsec, path);
     return false;
+}
+
+/* AddressSanitizer calls this with the text of a finding. */
+void record_report(const char *report)
+{
+    begin_record(&(struct event){"sanitizer", .pid = getpid(), .parent = getppid(), .when = nanoseconds()});
+    any_mapping(put_mapping);
+    syscall(SYS_write, record, "report" _, sizeof "report");
+    syscall(SYS_write, record, report, strlen(report) + 1);
+    close(record);
 }
 
 #ifdef DLFO_STRUCT_HAS_EH_DBASE
@@ -256,8 +263,10 @@ static void put_python_frames(void)
     for (ssize_t position = 0; CALL(int, PyDict_Next, frames, &position, &handle, &frame);)
         for (int count = 0; frame && count < INNER_FRAMES; count++, frame = CALL(void *, PyFrame_GetBack, frame)) {
             void *code = CALL(void *, PyFrame_GetCode, frame);
+            /* A function that was renamed keeps its old qualified name. */
+            const char *name = text_of(code, "co_name") ?: "", *qualified = text_of(code, "co_qualname") ?: "";
             put("python" _ "%lu" _ "%d" _ "%.500s" _ "%s", CALL(unsigned long, PyLong_AsUnsignedLong, handle),
-                CALL(int, PyFrame_GetLineNumber, frame), text_of(code, "co_qualname") ?: text_of(code, "co_name") ?: "",
+                CALL(int, PyFrame_GetLineNumber, frame), strstr(qualified, name) ? qualified : name,
                 text_of(code, "co_filename") ?: "");
         }
 }

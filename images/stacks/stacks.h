@@ -39,7 +39,7 @@ struct thread {
 
 /* Why a stack is recorded. */
 struct event {
-    const char *kind; /* "fatal", "handled" (by the program, which may live on), "asked" or "sanitizer" */
+    const char *kind; /* "fatal", "handled" (by the program), "survived" (that), "asked" or "sanitizer" */
     siginfo_t *signal;
     bool dumps_core;
     pid_t pid, parent;
@@ -62,6 +62,7 @@ void gather_threads(int milliseconds);
 void park(ucontext_t *context) __attribute__((noreturn));
 
 bool has_mpi(void);
+void record_survival(void);
 void record_report(const char *report);
 /* These return true in a copy of the process, which must then return from the handler and so dump core. */
 bool record_stacks(struct event *event);

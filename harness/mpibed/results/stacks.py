@@ -9,7 +9,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from mpibed.support.ranklist import name_ranks
-from mpibed.support.text import masked, one_line, plural, shortened
+from mpibed.support.text import masked, one_line, shortened
 
 RUNTIME = "runtime"  # the `binary` of the Python runtime's own frames
 
@@ -109,8 +109,8 @@ def rows(frames: Sequence[Frame]) -> Iterator[Row]:
     number = 0
     for folded, members in groupby(frames, lambda frame: frame.folded):
         run = list(members)
-        if folded:
-            yield Row(number, run, f"{plural(len(run), 'frame')} of the progress engine")
+        if folded and len(run) > 1:
+            yield Row(number, run, f"{len(run)} frames of the progress engine")
         else:
             yield from _without_repeats(run, number)
         number += len(run)

@@ -14,7 +14,8 @@ from mpibed.support.text import masked, shortened
 
 # What compilers add to a name: GCC's clones, C++'s parameters, and gfortran's module and underscore.
 _CLONE = re.compile(r"( \[clone [^\]]*\])+$|(\.(cold|part|isra|constprop|lto_priv|localalias|_omp_fn|\d+))+$")
-_PARAMETERS = re.compile(r"(?<!operator)\((?!anonymous namespace\)).*")
+_TEMPLATE_ARGUMENTS = re.compile(r"(?<=\w)<[^<>]*>")
+_PARAMETERS = re.compile(r"(?<!operator)\(.*")
 _FORTRAN = re.compile(r"__\w+?_MOD_(\w+)|([a-z]\w*)_")
 _FORTRAN_FILE = re.compile(r".*\.f(or|\d\d)?", re.IGNORECASE)
 _COMPILED_SOURCE = re.compile(r"\.([ch](pp|xx)?|cc|f(or|\d\d)?)(:\d+)?$", re.IGNORECASE)
@@ -77,9 +78,18 @@ def _matches(wanted: str, frame: Frame) -> bool:
     return any(fnmatchcase(name, pattern) for name in names if name)
 
 
+def _plain(function: str) -> str:
+    """Turn "int ns::get<int>(int) [clone .cold]" into "ns::get"."""
+    name, count = _CLONE.sub("", function).replace("(anonymous namespace)::", ""), 1
+    while count:
+        name, count = _TEMPLATE_ARGUMENTS.subn("", name)
+    name = _PARAMETERS.sub("", name)
+    return name if "operator" in name else name.rpartition(" ")[2]
+
+
 def _names(frame: Frame) -> Iterator[str]:
     """Yield each way to spell a frame."""
-    function = _PARAMETERS.sub("", _CLONE.sub("", frame.function))
+    function = _plain(frame.function)
     last = re.split(r"::|\.", function)[-1]
     yield from (frame.function, function, last, frame.binary)
     if fortran := _FORTRAN.fullmatch(function):

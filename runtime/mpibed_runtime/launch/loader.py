@@ -16,6 +16,7 @@ from typing import NamedTuple
 from .elf import MAGIC, Elf
 from .interpreter import starts_alike
 from .processes import installed
+from .streams import OUTPUT_VARIABLE
 
 LIBRARY = "libmpi.40.dylib" if sys.platform == "darwin" else "libmpi.so.40"
 
@@ -73,11 +74,21 @@ def _examine(data: mmap.mmap, path: str, argv: list[str], environ: Mapping[str, 
     if not os.path.exists(installed_library()):
         _build_library()
     is_plain = len(data) <= _MOST_BYTES and all(data.find(name) < 0 for name in _OWN_NAMES)
+    is_plain &= not (OUTPUT_VARIABLE in environ and _can_embed_python())
     imported = elf.symbols(defined=False)
     image = elf.as_library() if is_plain and starts_alike(environ) and _can_be_loaded(elf, imported) else None
     functions = [each for each in imported if each.lower().startswith(("mpi_", "pmpi_"))]
     loadable = CompiledProgram(path, argv, image, functions) if image else None
     return Binary(loadable, _choose_our_library(elf, environ))
+
+
+def _can_embed_python() -> bool:
+    """With `--keep` a program is executed if it can be, so that its core file is its own and not Python's."""
+    import sysconfig
+
+    library = f"libpython{sysconfig.get_config_var('LDVERSION')}.so.1.0"
+    folders = (os.path.join(sys.base_prefix, "lib"), sysconfig.get_config_var("LIBDIR"))
+    return any(os.path.exists(os.path.join(folder, library)) for folder in folders)
 
 
 def _build_library() -> None:

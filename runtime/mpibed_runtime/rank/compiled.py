@@ -69,16 +69,19 @@ def refuse_without_libpython() -> NoReturn:
 def run(program: CompiledProgram) -> NoReturn:
     """Load a program into this fork of the daemon, and call its `main` as the C library would."""
     _forget_python(program)
-    # It stays open, since a backtrace reads the file again. The harness finds the program by this name.
+    # The harness finds the program of a stack by this name.
     image = os.memfd_create(program.path if len(os.fsencode(program.path)) <= _LONGEST_NAME else "program")
     with open(image, "wb", closefd=False) as file:
         file.write(program.image)
     state.build_process = _join
     try:
         doorway.attach(ctypes.CDLL(installed_library(), ctypes.RTLD_GLOBAL))
-        library.program, library.program_path = ctypes.CDLL(f"/proc/self/fd/{image}"), program.path
+        library.program = ctypes.CDLL(f"/proc/self/fd/{image}")
     except OSError:  # the system's loader may do better, or else will say what is wrong
         os.execv(program.path, program.argv)
+    # A debugger reads each library by its name in the loader's list, which follows the address in `link_map`.
+    name = ctypes.c_void_p.from_address(library.program._handle + ctypes.sizeof(ctypes.c_void_p))
+    name.value = _strdup(os.fsencode(program.path))
     argv = (ctypes.c_char_p * (len(program.argv) + 1))(*map(os.fsencode, program.argv))
     LIBC.exit(library.program.main(len(program.argv), argv, ctypes.c_void_p.in_dll(LIBC, "environ")))
     raise AssertionError("exit has returned")

@@ -61,6 +61,12 @@ class HangWatcher:
         self._pmix.notify(("described", _calls(frame, return_addresses)))
 
 
+def record_stack() -> None:
+    """Have the harness's preloaded library, if it is there, record this thread's stack as a hang."""
+    with suppress(AttributeError):
+        ctypes.CDLL(None).mpibed_record_hang()
+
+
 def _expects_a_signal() -> bool:
     """Return whether a timer is set, or the program handles a signal that mpirun may forward to it."""
     handled = any(_handler_of(number) not in (signal.SIG_DFL, signal.SIG_IGN) for number in FORWARDED_SIGNALS)

@@ -60,7 +60,7 @@ class StackWatch:
         if not can_preload(on_host=backend.host_files):
             self.unavailable = "stacks need Linux. Use the back end docker"
             return
-        libraries = ["stacks.so", *(["output.so"] if self._options.keep and self._real else [])]
+        libraries = ["stacks.so", *(["output.so"] if self._options.keep else [])]
         try:
             preloaded = ":".join(map(str, put_libraries(self._nodes, libraries, ["records", "binaries"])))
         except TestbedError as error:  # the runtime needs no compiler, and must go on without one
@@ -127,8 +127,12 @@ class StackWatch:
 
     def _stacks(self, records: list[Record], stuck: list[Record]) -> list[Stack]:
         home = self._nodes.home
-        symbols = look_up([*self.crashed, *stuck], self._nodes) if self.crashed or stuck else {}
-        stacks = [sanitizer.finding(record, home) for record in records if record.kind == "sanitizer"]
+        findings = [record for record in records if record.kind == "sanitizer"]
+        for record in findings:
+            sanitizer.add_stacks(record)
+        shown = [*findings, *self.crashed, *stuck]
+        symbols = look_up(shown, self._nodes) if shown else {}
+        stacks = [sanitizer.finding(record, symbols, home) for record in findings]
         stacks += (each for record in self.crashed for each in stacks_of(record, symbols, home, hang=False))
         by_rank = sorted(stuck, key=lambda record: record.rank or 0)
         stacks += (each for record in by_rank for each in stacks_of(record, symbols, home, hang=True))

@@ -6,19 +6,21 @@ Until `tidied`, a frame's `binary` and `file` are whole paths.
 
 import re
 from collections.abc import Iterator
-from itertools import groupby, takewhile
+from itertools import chain, groupby, takewhile
 from pathlib import PurePosixPath
 
 from msgspec.structs import replace
 
 from mpibed.results.stacks import RUNTIME, Frame, Stack
 from mpibed.running.stacks.choosing import signal_of
-from mpibed.running.stacks.records import NativeFrame, PythonFrame, Record, Thread
+from mpibed.running.stacks.records import NativeFrame, PythonFrame, Record
 from mpibed.running.stacks.symbols import INTERPRETER, Symbols
 
 _IN_RUNTIME = "/mpibed_runtime/"
 _RUNS_THE_PROGRAM = (f"{_IN_RUNTIME}launch/interpreter.py", f"{_IN_RUNTIME}rank/compiled.py")
 _DOORWAY = f"{_IN_RUNTIME}compiled/doorway.py"
+_GUARD = f"{_IN_RUNTIME}api/handle.py"
+_BUILD_FOLDER = re.compile(r"^/home/conda/feedstock_root/build_artifacts/[^/]+/work/")
 _PRELOADED = re.compile(r"/(preload-[0-9a-f]{12}[^/]*/\w+|stacks/(stacks|output))\.so$")
 _C_LIBRARY = re.compile(r"/(libc|libpthread|ld)[-.][^/]*$")
 _MPI_CALL = re.compile(r"P?(MPI_\w+)")
@@ -41,7 +43,8 @@ def stacks_of(record: Record, symbols: Symbols, home: PurePosixPath, *, hang: bo
     """Yield the stack that crashed, or for a hang those of the main thread and of the program's others."""
     threads = sorted(record.threads.values(), key=lambda each: each.id) if hang else record.threads.values()
     for thread in list(threads)[: None if hang else 1]:
-        frames = tidied(_frames(record, thread, symbols), record, home)
+        native = named(_outside_handlers(record, thread.native, symbols), symbols)
+        frames = tidied(_with_python(native, thread.python), record, home)
         is_main = thread.id == record.pid
         if hang and not is_main and not any(each.own or _MPI_CALL.match(each.function) for each in frames):
             continue
@@ -50,7 +53,7 @@ def stacks_of(record: Record, symbols: Symbols, home: PurePosixPath, *, hang: bo
                 kind="hang" if hang else "crash",
                 cause="" if hang else signal_of(record),
                 detail="" if hang else _detail(record),
-                ranks=() if record.rank is None else (record.rank,),
+                ranks=record.ranks,
                 hosts=(record.node,),
                 program=record.program,
                 thread=not is_main,
@@ -65,14 +68,14 @@ def _detail(record: Record) -> str:
     return _CODES.get((signal_of(record), record.signal.code), "").format(record.signal.address)
 
 
-def _frames(record: Record, thread: Thread, symbols: Symbols) -> list[Frame]:
+def named(native: list[NativeFrame], symbols: Symbols) -> list[Frame]:
     frames = []
-    for index, ((binary, offset), _) in enumerate(_outside_handlers(record, thread.native, symbols)):
-        if binary:
-            frames += symbols.get((binary, offset), [Frame(binary=binary.path)])  # type: ignore[call-overload]
+    for index, (location, _) in enumerate(native):
+        if location.binary:
+            frames += symbols.get(location, [Frame(binary=location.binary.path)])
         elif index == 0:  # further out, an address in no binary is a sign that the stack was overwritten
-            frames.append(Frame(address=offset))
-    return _with_python(frames, thread.python)
+            frames.append(Frame(address=location.offset))
+    return frames
 
 
 def _outside_handlers(record: Record, native: list[NativeFrame], symbols: Symbols) -> list[NativeFrame]:
@@ -102,9 +105,10 @@ def _with_python(native: list[Frame], python: list[PythonFrame]) -> list[Frame]:
     frames: list[Frame] = []
     for inside, run in runs:
         if any(run is each for each in evaluating):
-            while segments and (run is evaluating[-1] or not frames or frames[-1].binary):
-                frames += segments.pop(0)
-        elif not inside or not frames:
+            taken = len(segments) if run is evaluating[-1] else 1
+            frames += chain.from_iterable(segments[:taken])
+            del segments[:taken]
+        elif not inside or not frames:  # a crash inside the interpreter keeps its own frames
             frames += run
     return frames
 
@@ -113,7 +117,11 @@ def _segments(python: list[PythonFrame]) -> list[list[Frame]]:
     """Split the frames after each call from compiled code, and end them where the program was started."""
     segments: list[list[Frame]] = [[]]
     for function, file, line in takewhile(lambda each: not _starts_program(each), python):
-        if not file.startswith("<frozen "):
+        # The guard around an MPI call has that call's name, which the frame inside it often has too.
+        repeats = file.endswith(_GUARD) and any(
+            each.function.endswith(function) for each in segments[-1][-1:]
+        )
+        if not (file.startswith("<frozen ") or file.endswith(_DOORWAY) or repeats):
             segments[-1].append(Frame(function=function, file=file, line=line))
         if file.endswith(_DOORWAY) and function == "_enter":
             segments.append([])
@@ -166,7 +174,7 @@ def _shortened(frame: Frame, record: Record, home: PurePosixPath) -> Frame:
     own = path.startswith(f"{home}/") or ((is_program or is_script) and not path.startswith(_SYSTEM))
     return replace(
         frame,
-        file=frame.file.removeprefix(f"{home}/"),
+        file=_BUILD_FOLDER.sub("", frame.file.removeprefix(f"{home}/")),
         binary=PurePosixPath(frame.binary).name,
         own=own and not frame.file.startswith("/usr/"),  # what a system header has inlined is not
     )

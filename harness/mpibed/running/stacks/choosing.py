@@ -10,6 +10,7 @@ from mpibed.support.tools import LAUNCHERS
 
 CRASH_SIGNALS = ("SIGSEGV", "SIGBUS", "SIGILL", "SIGFPE", "SIGABRT", "SIGTRAP", "SIGSYS")
 
+_WRAPPERS = ("sh", "bash", "dash", "zsh", "time", "timeout")
 _DAEMONS = ("orted", "prted", "hydra_pmi_proxy")
 
 
@@ -25,7 +26,7 @@ def crashes(records: list[Record], evidence: Evidence) -> Iterator[Record]:
     job_failed = evidence.exit != 0 or any(launch.status != 0 for launch in evidence.launches)
     for own in by_process.values():
         signalled = [each for each in own if each.kind in ("fatal", "handled") and _counts(each, evidence)]
-        if not signalled or any(each.kind == "sanitizer" for each in own):
+        if not signalled or any(each.kind in ("sanitizer", "survived") for each in own):
             continue
         last = signalled[-1]
         # After a stack overflow the kernel cannot run the program's handler, and kills with no second signal.
@@ -78,6 +79,7 @@ def _of_ranks(records: list[Record]) -> list[Record]:
             record.rank is not None
             and (record.node, record.rank) not in with_mpi
             and (record.node, record.pid) not in parents
+            and record.program not in _WRAPPERS
         )
     ]
 

@@ -10,8 +10,10 @@ from mpibed.results.stacks import RUNTIME, Frame, Stack
 
 # Where Open MPI and its parts, and MPICH, look for work and wait.
 _PROGRESS = re.compile(
-    r"\w+_progress(_\w+|\.\w.*)?|ompi_request_\w*wait\w*|\w*sync_wait\w*|opal_condition_wait|(opal_libevent\d+_)?event_base_loop"
-    r"|\w+_dispatch|MPIR_Wait\w*|MPID_Wait\w*|MPIC_Wait\w*|MPIDI?_\w*Progress\w*|progress_test"
+    r"""\w+_progress(_\w+)? | ompi_request_\w*wait\w* | \w*sync_wait\w* | opal_condition_wait
+    | \w*event_base_loop | (e?poll|select)_dispatch | MPI[RDC]_Wait\w* | MPIDI?_\w*Progress\w*
+    | progress_test""",
+    re.VERBOSE,
 )
 _RUNTIME_PROGRESS = "core/progress.py"
 _MPI_CALL = re.compile(r"P?MPI_|p?mpi_")
@@ -29,7 +31,7 @@ def folded(stack: Stack) -> Stack:
 def _is_progress(frame: Frame) -> bool:
     if frame.binary == RUNTIME:
         return frame.file == _RUNTIME_PROGRESS
-    return not frame.own and bool(frame.binary and _PROGRESS.fullmatch(frame.function))
+    return not frame.own and bool(frame.binary and _PROGRESS.fullmatch(frame.function.partition(".")[0]))
 
 
 def _spinning(frames: tuple[Frame, ...]) -> int:

@@ -10,6 +10,7 @@ import glob
 import json
 import mmap
 import os
+import resource
 import shutil
 import signal
 import struct
@@ -21,8 +22,9 @@ from contextlib import suppress
 from typing import Any
 
 _ASKING = 16  # SIGSTKFLT; see images/stacks/stacks.h
-_ANSWER_SECONDS = 8
-_RANK_VARIABLES = (b"OMPI_COMM_WORLD_RANK=", b"PMI_RANK=", b"PMI_ID=", b"PMIX_RANK=")
+_ANSWER_SECONDS = 5  # since the last answer
+_GDB_SECONDS = 30
+_RANK_VARIABLES = (b"OMPI_COMM_WORLD_RANK=", b"PMI_RANK=", b"PMI_ID=", b"MPIBED_STEP=")
 
 # The layouts are those of elf(5), for 64 bits.
 _HEADER = struct.Struct("=32xQQ8xH2xH2x")  # e_phoff, e_shoff, e_phnum, e_shnum
@@ -34,30 +36,37 @@ _PT_LOAD, _SYMBOL_TABLES, _STT_FUNC, _STB_GLOBAL = 1, (2, 11), 2, 1
 
 def ask(directory: str) -> int:
     """Have each of this run's processes record its stacks and stop. Return how many ranks did not."""
-    ours, ranks = set(), set()
+    processes = _processes(directory)
+    asked = set(filter(_catches, processes))
+    # A process that the script has stopped must go on, to answer.
+    for number in (_ASKING, signal.SIGCONT):
+        for pid in asked:
+            with suppress(ProcessLookupError):
+                os.kill(int(pid), number)
+    answered: set[str] = set()
+    latest = time.monotonic()
+    while any(map(_is_alive, asked - answered)) and time.monotonic() < latest + _ANSWER_SECONDS:
+        time.sleep(0.02)
+        if new := _with_records(directory) - answered:
+            answered, latest = answered | new, time.monotonic()
+    return sum(is_rank and pid not in answered and _is_alive(pid) for pid, is_rank in processes.items())
+
+
+def _processes(directory: str) -> dict[str, bool]:
+    """Return this run's processes, and whether each was started as a rank. `local` sees all of the host's."""
+    found = {}
     for pid in filter(str.isdigit, os.listdir("/proc")):
         with suppress(OSError), open(f"/proc/{pid}/environ", "rb") as file:
             variables = file.read().split(b"\0")
-            # On `local` all of the host's processes are in sight. Only this run's have this variable.
             if os.fsencode(f"MPIBED_STACKS={directory}") in variables:
-                if any(each.startswith(_RANK_VARIABLES) for each in variables):
-                    ranks.add(pid)
-                if _catches(pid):
-                    ours.add(pid)
-    # A process that the script has stopped must go on, to answer.
-    for number in (_ASKING, signal.SIGCONT):
-        for pid in ours:
-            with suppress(ProcessLookupError):
-                os.kill(int(pid), number)
-    pattern = f"{glob.escape(f'{directory}/records/{os.uname().nodename}')}.*.stack"
-    if os.environ.get("MPIBED_HOSTNAME"):  # on `local`, where a real MPI's processes are given another name
-        pattern = f"{glob.escape(directory)}/records/*.stack"
-    deadline = time.monotonic() + _ANSWER_SECONDS
-    while True:
-        answered = {path.split(".")[-3] for path in glob.glob(pattern)}
-        if not any(map(_is_alive, ours - answered)) or time.monotonic() > deadline:
-            return sum(map(_is_alive, ranks - answered))
-        time.sleep(0.02)
+                found[pid] = any(each.startswith(_RANK_VARIABLES) for each in variables)
+    return found
+
+
+def _with_records(directory: str) -> set[str]:
+    # On `local` a real MPI's processes are given another name for their host.
+    host = "*" if "MPIBED_HOSTNAME" in os.environ else glob.escape(os.uname().nodename)
+    return {path.split(".")[-3] for path in glob.glob(f"{glob.escape(directory)}/records/{host}.*.stack")}
 
 
 def _status(pid: str, field: str) -> str:
@@ -158,14 +167,12 @@ def dump_cores(directory: str) -> None:
     for waiting in glob.glob(f"{glob.escape(directory)}/cores/*/*.waiting"):
         folder, name = os.path.split(waiting)
         pid = name.partition(".")[0]
-        with suppress(OSError):
+        with suppress(OSError, subprocess.TimeoutExpired):
             if os.path.samefile(f"/proc/{pid}/cwd", folder):  # or it is another node's
                 _run_gdb(folder, pid)
 
 
 def _run_gdb(folder: str, pid: str) -> None:
-    import resource
-
     room = shutil.disk_usage(folder).free // 2
     steps = ["handle all stop", "shell : >attached", "continue", "generate-core-file core", "kill"]
     subprocess.run(
@@ -180,6 +187,7 @@ def _run_gdb(folder: str, pid: str) -> None:
         ],
         cwd=folder,
         capture_output=True,
+        timeout=_GDB_SECONDS,
         env={**os.environ, "DEBUGINFOD_URLS": "", "SHELL": "/bin/sh"},
         preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (room, room)),
     )

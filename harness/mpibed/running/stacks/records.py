@@ -45,13 +45,14 @@ class Thread:
     native: list[NativeFrame] = field(default_factory=list)
     python: list[PythonFrame] = field(default_factory=list)
     left_out: int = 0
+    title: str = ""  # what a further stack of a sanitizer's shows
 
 
 @dataclass
 class Record:
     """One process at one moment. The thread that got the signal comes first."""
 
-    kind: str  # "fatal", "handled", "asked" or "sanitizer"
+    kind: str  # "fatal", "handled", "survived", "asked" or "sanitizer"
     hostname: str
     pid: int
     parent: int
@@ -65,6 +66,10 @@ class Record:
     mappings: list[tuple[range, Location]] = field(default_factory=list)
     threads: dict[int, Thread] = field(default_factory=dict)  # by their pthread_t
     report: str = ""  # a sanitizer's
+
+    @property
+    def ranks(self) -> tuple[int, ...]:
+        return () if self.rank is None else (self.rank,)
 
     def locate(self, address: int) -> Location:
         for span, start in self.mappings:

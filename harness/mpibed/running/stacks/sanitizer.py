@@ -1,45 +1,60 @@
-"""Reads AddressSanitizer's report of a finding."""
+"""Reads AddressSanitizer's report of a finding. Only its addresses are taken, and named like any others."""
 
 import re
 from pathlib import PurePosixPath
 
-from mpibed.results.stacks import Frame, RelatedStack, Stack
-from mpibed.running.stacks.assembling import tidied
-from mpibed.running.stacks.records import Record
-from mpibed.running.stacks.symbols import INTERPRETER
+from msgspec.structs import replace
 
-_COLOUR = re.compile(r"\x1b\[[\d;]*m")
+from mpibed.results.stacks import Frame, RelatedStack, Stack
+from mpibed.running.stacks.assembling import named, tidied
+from mpibed.running.stacks.records import NativeFrame, Record, Thread
+from mpibed.running.stacks.symbols import INTERPRETER, Symbols
+
 _KIND = re.compile(r"SUMMARY: AddressSanitizer: ([\w-]+)|ERROR: AddressSanitizer:? ([\w-]+)")
-_ACCESS = re.compile(r"^(READ|WRITE) of size (\d+)", re.MULTILINE)
+_ACCESS = re.compile(r"(READ|WRITE) of size (\d+)")
 _WHERE = re.compile(r" is located (\d+ bytes? .*? (?:\d+-byte region|global variable '.*?'))")
 _VARIABLE = re.compile(r"('.*').* <== Memory access at offset \d+ (.*?) this variable")
-_IN_THREAD = re.compile(r"(?:at|on address|on) 0x.* thread T(\d+)")
-# A frame has a function if that is known, and then either its source line or its binary.
-_FRAME = re.compile(
-    r" +#\d+ 0x[0-9a-f]+ +(?:in (?P<function>.+?) )?"
-    r"(?:\((?P<binary>/.*)\+0x(?P<address>[0-9a-f]+)\)( \(BuildId: \w+\))?|\(<unknown module>\)"
-    r"|(?P<file>/.*?|[^ ]+?)(?::(?P<line>\d+))?(?::\d+)?)"
-)
-_TITLE = re.compile(r"(freed|previously allocated|allocated) by thread|(is located in stack of)")
-_OF_THE_SANITIZER = re.compile(r"libsanitizer/|compiler-rt/|/libasan\.so")
-_MAIN = ("main", "MAIN__")
+_THREAD = re.compile(r"0x\w+ (?:in )?thread T(\d+)")
+_FRAME = re.compile(r" +#(\d+) 0x([0-9a-f]+) (.*)")
+_INTERCEPTOR = re.compile(r"^_+interceptor_(\w+).*")
+_TITLES = {"freed by": "freed at", "allocated by": "allocated at", "located in stack of": "on the stack of"}
 
 
-def finding(record: Record, home: PurePosixPath) -> Stack:
-    report = _COLOUR.sub("", record.report)
-    kinds = [summary or error for summary, error in _KIND.findall(report)]
-    thread = _IN_THREAD.search(report)
-    first, *others = _sections(report, record, home) or [("", ())]
+def add_stacks(record: Record) -> None:
+    """Give a record the stacks of its report, as if each were a thread."""
+    before, inlined = "", ""
+    for line in record.report.splitlines():
+        if frame := _FRAME.fullmatch(line):
+            if frame[1] == "0" or not record.threads:
+                title = next((ours for words, ours in _TITLES.items() if words in before), "")
+                thread = record.threads[len(record.threads)] = Thread(0, title=title)
+            native = NativeFrame(record.locate(int(frame[2], 16)), interrupted=False)
+            # An address has a line for each function that is inlined there. A recursion repeats the first.
+            if thread.native[-1:] != [native] or frame[3] == inlined:
+                thread.native.append(native)
+                inlined = frame[3]
+        before = line
+
+
+def finding(record: Record, symbols: Symbols, home: PurePosixPath) -> Stack:
+    def frames(thread: Thread) -> tuple[Frame, ...]:
+        native = [frame for frame in named(thread.native, symbols) if not INTERPRETER.search(frame.binary)]
+        plain = [replace(frame, function=_INTERCEPTOR.sub(r"\1", frame.function)) for frame in native]
+        return tidied(plain, record, home)
+
+    kinds = [summary or error for summary, error in _KIND.findall(record.report)]
+    number = _THREAD.search(record.report)
+    first, *others = record.threads.values() or [Thread(0)]
     return Stack(
         kind="sanitizer",
         cause=kinds[-1] if kinds else "error",
-        detail=_detail(report),
-        ranks=() if record.rank is None else (record.rank,),
+        detail=_detail(record.report),
+        ranks=record.ranks,
         hosts=(record.node,),
         program=record.program,
-        thread=bool(thread and thread[1] != "0"),
-        frames=first[1],
-        related=tuple(RelatedStack(title, frames) for title, frames in others if title),
+        thread=bool(number and number[1] != "0"),
+        frames=frames(first),
+        related=tuple(RelatedStack(each.title, frames(each)) for each in others if each.title),
     )
 
 
@@ -52,34 +67,3 @@ def _detail(report: str) -> str:
     if variable := _VARIABLE.search(report):
         parts.append(f"which {variable[2]} {variable[1]}")
     return ", ".join(parts)
-
-
-def _sections(report: str, record: Record, home: PurePosixPath) -> list[tuple[str, tuple[Frame, ...]]]:
-    """Return each stack of a report, with what it shows if that is worth keeping."""
-    sections: list[tuple[str, list[Frame]]] = []
-    before = ""
-    for line in report.splitlines():
-        if match := _FRAME.fullmatch(line):
-            if line.lstrip().startswith("#0 ") or not sections:
-                title = _TITLE.search(before)
-                words = "" if not title else "on the stack of" if title[2] else f"{title[1].split()[-1]} at"
-                sections.append((words, []))
-            sections[-1][1].extend(_frame(match, record))
-        before = line
-    return [(title, tidied(frames, record, home)) for title, frames in sections]
-
-
-def _frame(match: re.Match[str], record: Record) -> list[Frame]:
-    function, file, binary = (match[name] or "" for name in ("function", "file", "binary"))
-    if _OF_THE_SANITIZER.search(file or binary):
-        return [Frame(function=re.sub(r"^_*interceptor_", "", function), binary="libasan")]
-    if INTERPRETER.search(binary) or re.match(r"(\.\./)?(Objects|Python|Modules|Include)/", file):
-        return []
-    if not file:
-        return [Frame(function=function, binary=binary, address=int(match["address"] or "0", 16))]
-    # With a line, the report does not name the binary. Only the program is likely to have its sources here.
-    is_own = not file.startswith((".", "/usr/")) or file.startswith("./") or function in _MAIN
-    line = int(match["line"]) if match["line"] else None
-    return [
-        Frame(function=function, file=file, line=line, binary=record.executable if is_own else "/lib/libc.so")
-    ]

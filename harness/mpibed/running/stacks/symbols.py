@@ -47,7 +47,9 @@ def _request(binaries: dict[Binary, list[int]], folder: PurePosixPath) -> File:
             "paths": [binary.path, str(folder / "binaries" / str(binary.inode))],
             "identity": [binary.inode, binary.modified],
             "offsets": offsets,
-            "lines": not INTERPRETER.search(binary.path),  # its frames give way to the Python program's
+            "lines": not (
+                INTERPRETER.search(binary.path) or "/libasan." in binary.path
+            ),  # slow, and of no use
         }
         for binary, offsets in binaries.items()
     ]

@@ -10,6 +10,7 @@ DEADLOCK_HEADLINE = "Deadlock: every rank is blocked, and no message is in fligh
 TIME_LIMIT_HEADLINE = "The job has passed its time limit. This is where each rank is."
 
 _MAX_WAITS_SHOWN = 4
+_MAX_APART = 8
 _FENCES = ("MPI_Init", "MPI_Finalize")
 
 Lock = tuple[int, int]  # a one-sided lock: the window's context id, and the target rank
@@ -63,27 +64,44 @@ def draw(
 ) -> str:
     """Describe a job. `others` says what became of each rank that has no `calls`."""
     lines = [headline, ""]
-    for rank in sorted({*calls, *others}):
-        title = f"  rank {rank} on {host_of(rank)}: "
-        if rank in calls:
-            for call in calls[rank]:
-                lines += _call_lines(title, call)
-        else:
-            lines.append(title + others[rank])
+    for ranks in _alike(calls, others):
+        first, hosts = ranks[0], list(dict.fromkeys(map(host_of, ranks)))
+        where = ", ".join(hosts) if len(hosts) <= _MAX_APART else f"{len(hosts)} nodes"
+        title = f"  {'ranks' if ranks[1:] else 'rank'} {format_cpu_list(ranks)} on {where}: "
+        if first not in calls:
+            lines.append(title + others[first])
+        for thread, call in enumerate(calls.get(first, [])):
+            waits = [
+                f"{f'rank {rank} ' if ranks[1:] else ''}waits for {wait.text}"
+                for rank in ranks
+                for wait in calls[rank][thread].waits
+            ]
+            lines += _call_lines(title, call, waits)
     findings = [*_collectives(calls), *_cycle(calls), *_in_fences(calls)]
     return "\n".join([*lines, "", *findings]).rstrip()
 
 
-def _call_lines(title: str, call: ThreadState) -> Iterator[str]:
+def _alike(calls: Mapping[int, list[ThreadState]], others: Mapping[int, str]) -> list[list[int]]:
+    """Group the ranks that are at the same place. A few stay apart, to show what each waits for."""
+    groups: dict[object, list[int]] = {}
+    for rank in sorted({*calls, *others}):
+        groups.setdefault(tuple(map(_doing, calls[rank])) if rank in calls else others[rank], []).append(rank)
+    apart = [[rank] for ranks in groups.values() if len(ranks) <= _MAX_APART for rank in ranks]
+    return sorted([*apart, *(ranks for ranks in groups.values() if len(ranks) > _MAX_APART)])
+
+
+def _doing(call: ThreadState) -> str:
     on = f" on {call.collective.communicator}" if call.collective else ""
-    doing = f"in {call.name}{on}" if call.name else "running, outside MPI"
-    yield f"{title}{doing}, at {call.place}"
+    return f"in {call.name}{on}, at {call.place}" if call.name else f"running, outside MPI, at {call.place}"
+
+
+def _call_lines(title: str, call: ThreadState, waits: list[str]) -> Iterator[str]:
+    yield title + _doing(call)
     if call.source:
         yield f"      {call.source}"
-    for wait in call.waits[:_MAX_WAITS_SHOWN]:
-        yield f"    waits for {wait.text}"
-    if len(call.waits) > _MAX_WAITS_SHOWN:
-        yield f"    and for {len(call.waits) - _MAX_WAITS_SHOWN} more"
+    yield from (f"    {wait}" for wait in waits[:_MAX_WAITS_SHOWN])
+    if len(waits) > _MAX_WAITS_SHOWN:
+        yield f"    and for {len(waits) - _MAX_WAITS_SHOWN} more"
 
 
 def _collectives(calls: Mapping[int, list[ThreadState]]) -> Iterator[str]:
