@@ -16,7 +16,6 @@ class Library:
 
     mpi: ctypes.CDLL
     program: ctypes.CDLL | None = None
-    program_path = ""
 
     def addresses(self, table: str, count: int) -> list[int]:
         """Read a table of symbols. It follows those that the linker has moved to the program."""

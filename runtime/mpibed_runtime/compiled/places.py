@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from functools import cache
 from typing import NamedTuple
 
-from mpibed_runtime.compiled.library import LIBC, library
+from mpibed_runtime.compiled.library import LIBC
 
 _SECONDS = 5
 _ELF_TYPE_OFFSET, _ET_EXEC = 16, 2
@@ -40,9 +40,7 @@ def _locate(return_address: int) -> Place | None:
     if not LIBC.dladdr(ctypes.c_void_p(return_address), ctypes.byref(loaded)):
         return None
     path = os.fsdecode(loaded.path)
-    if library.program and path == library.program._name:
-        path = library.program_path
-    elif not os.path.isabs(path) and sys.platform == "linux":  # the executable goes by its argv[0]
+    if not os.path.isabs(path) and sys.platform == "linux":  # the executable goes by its argv[0]
         path = os.path.realpath("/proc/self/exe")
     is_fixed = ctypes.c_uint16.from_address(loaded.base + _ELF_TYPE_OFFSET).value == _ET_EXEC
     # The call is the instruction before the return address, which may belong to the next line.

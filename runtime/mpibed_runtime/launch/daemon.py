@@ -12,6 +12,7 @@ from contextlib import suppress
 from typing import Any, NamedTuple, NoReturn
 
 from mpibed_runtime.launch.hangs import activity
+from mpibed_runtime.launch.hangs.dying import is_dying
 from mpibed_runtime.mca.help import HelpError
 from mpibed_runtime.mca.step import step
 from mpibed_runtime.pmix.connection import RANK_VARIABLE, server_environment
@@ -34,6 +35,7 @@ from .streams import LineReader, also_kept, say
 ALLOW_ROOT = "--allow-run-as-root"
 
 _SECONDS_FROM_TERM_TO_KILL = 0.5
+_SECONDS_TO_DIE = 5
 _DESCRIPTORS_PER_RANK = 3
 
 
@@ -293,8 +295,12 @@ class Daemon:
         if self._session is None:
             return
         if self._running:
+            pids = {*self._running, *self._server.active.values()}  # the latter may be under wrappers
             self._session.signal(signal.SIGTERM)
             self._loop.run_until(lambda: not self._running, _SECONDS_FROM_TERM_TO_KILL)
+            deadline = time.monotonic() + _SECONDS_TO_DIE
+            while (pids := set(filter(is_dying, pids))) and time.monotonic() < deadline:
+                time.sleep(0.01)
         # A rank may have left the session's process group, so each is killed by its own id.
         for pid in self._running:
             os.kill(pid, signal.SIGKILL)

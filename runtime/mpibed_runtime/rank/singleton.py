@@ -19,6 +19,7 @@ from mpibed_runtime.mca.variables import Variables
 from mpibed_runtime.pmix.client import CPUSET, LOCALITY, Client, flush_streams, new_identity
 from mpibed_runtime.pmix.wire import Message
 from mpibed_runtime.rank.catalogue import warn_of_unmodelled
+from mpibed_runtime.rank.watcher import record_stack
 from mpibed_runtime.series import series_of
 from mpibed_runtime.topology import Topology
 from mpibed_runtime.topology.node import Node
@@ -154,6 +155,7 @@ class _OwnServer:
                 self._end(endings.aborted(0, status, reason))
             case ("blocked", (sent, received), _, calls) if sent == received:
                 # With no peer and nothing in flight, nobody is left to wake this rank.
+                record_stack()
                 self._end(endings.Ending(endings.DEADLOCK_STATUS, self._record(DEADLOCK_HEADLINE, calls)))
             case ("described", calls) if self._requests is not None:
                 say(framed(self._record(TIME_LIMIT_HEADLINE, calls)))
