@@ -15,7 +15,6 @@ from mpibed.authoring.bisection import Bisection, named
 from mpibed.authoring.drafting import affected
 from mpibed.authoring.drafting.draft import Draft
 from mpibed.authoring.drafting.notes import brief
-from mpibed.authoring.drafting.sketch import Choices
 from mpibed.authoring.reading.builds import Mention
 from mpibed.authoring.record import NothingRecorded, Recorder
 from mpibed.backends import Backends
@@ -59,7 +58,7 @@ class Verifier:
         trials += [(self._first, release) for release in nearby]
         for draft, release in trials:
             if draft.missing:
-                self.tried.append(f"{draft.choices or 'as drafted'}: it lacks the program {draft.missing[0]}")
+                self.tried.append(f"{_label(draft)}: it lacks the program {draft.missing[0]}")
             elif proof := self._try(draft, release):
                 return proof
         return None
@@ -117,7 +116,7 @@ class Verifier:
         """Run one reading. Its other symptoms are tried if the run fails in another way, or prints them."""
         if draft.case.symptom is None:
             return self._by_contrast(draft, release)
-        run = self._run(draft.case, release, draft.choices)
+        run = self._run(draft.case, release, _label(draft))
         if run.outcome == "reproduced":
             return self._proved(draft, release)
         for number, symptom in enumerate(draft.symptoms, 1):
@@ -130,7 +129,7 @@ class Verifier:
                 run.outcome == "unexpected" or is_printed or (run.outcome == "skipped" and run.symptom)
             ):
                 other = Draft(draft.material, draft.choices._replace(symptom=number))
-                if self._run(other.case, release, other.choices).outcome == "reproduced":
+                if self._run(other.case, release, _label(other)).outcome == "reproduced":
                     return self._proved(other, release)
         return (
             self._by_contrast(draft, release)
@@ -138,14 +137,15 @@ class Verifier:
             else None
         )
 
-    def _run(self, case: Case, release: Version, choices: Choices | None = None) -> Run:
+    def _run(self, case: Case, release: Version, label: str = "") -> Run:
+        """A run with a label is one of the trials."""
         self._show(case)
         target = self._targets[release]
         run = run_case(case, target, self._backends, env=self._env, predict="reproduced")
-        notify(f"{run.outcome} on {target.name}{f' with {choices}' if choices and str(choices) else ''}")
-        if choices is not None and run.outcome != "reproduced":
+        notify(f"{run.outcome} on {target.name} {label}".strip())
+        if label and run.outcome != "reproduced":
             reason = f" ({brief(run.reason)})" if run.reason else ""
-            self.tried.append(f"{str(choices) or 'as drafted'}, on {target.name}: {run.outcome}{reason}")
+            self.tried.append(f"{label}, on {target.name}: {run.outcome}{reason}")
         return run
 
     def _show(self, case: Case) -> None:
@@ -155,37 +155,38 @@ class Verifier:
             script = "".join(f"\n    {line}" for line in case.run.splitlines())
             notify(f"running this in nodes that cannot reach your files or the network{files}:{script}")
 
-    def _proved(self, draft: Draft, bad: Version) -> Proof:
+    def _proved(self, draft: Draft, bad: Version) -> Proof | None:
+        """Find the affected releases. A guessed symptom that no release is free of proves nothing."""
         bisection = self._search(draft.case, bad)
-        good = bisection.having("fixed")
-        later = [each for each in good if each > bad]
-        ranges = bisection.affected(bisection.enclosed())
-        notes = draft.notes
-        notes.settle("affected")
-        affected.note(draft.build, notes, "run")
-        notes.doubts = [
-            each for each in notes.doubts if each[0] != "affected" and not (good and each[0] == "symptom")
-        ]
+        good, guess = bisection.having("fixed"), draft.symptom.doubt if draft.symptom else ""
         summary = f"Reproduced on {named(bisection.having('reproduced'))}"
+        if guess and not good:
+            self.tried.append(f"{_label(draft)}: its guessed symptom holds on every release that was tried")
+            return None
         summary += f"; fixed on {named(good)}" if good else ""
+        notes = draft.notes
+        affected.note(draft.build, notes, "run")
+        notes.settle("affected")
         notes.origin("affected", summary)
-        if str(draft.choices) != str(self._first.choices):
+        notes.doubts = [each for each in notes.doubts if each[0] != "symptom" or each[1] == guess]
+        if draft.choices != self._first.choices:
             notes.origin("run", f"The first reading did not reproduce, and this one did: {draft.choices}")
-        if bisection.unjudged:
-            notes.doubt(
-                "affected",
-                f"`affected` leaves out {named(bisection.unjudged)}, where neither `symptom` nor `expect` "
-                "could be shown.",
-            )
-        if not good:
-            notes.doubt(
-                "expect",
-                "No release that was tried is free of the symptom. The bug may be open, or the symptom may "
-                "be what the program always does.",
-            )
+        for doubt in self._doubts(draft.case, bisection, bad):
+            notes.doubt("affected", doubt)
+        later = [each for each in good if each > bad]
         first_good = f" The first good release is {later[0]}." if later else ""
-        case = replace(draft.case, affected=as_written({draft.build.family: ranges}))
-        return Proof(draft, case, f"{summary}.{first_good}")
+        ranges = as_written({draft.build.family: bisection.affected(bisection.enclosed())})
+        return Proof(draft, replace(draft.case, affected=ranges), f"{summary}.{first_good}")
+
+    def _doubts(self, case: Case, bisection: Bisection, bad: Version) -> Iterator[str]:
+        good = bisection.having("fixed")
+        if bisection.unjudged:
+            yield f"`affected` leaves out {named(bisection.unjudged)}, which could not be judged."
+        if not good:
+            yield "No release that was tried is free of the symptom. The bug may be open, or be no bug."
+        for release in [each for each in good if each > bad][:1]:
+            if self._run(case, release).outcome != "fixed":
+                yield f"A second run on {release} was not fixed, so this may be a race. Raise `repeat`."
 
     def _search(self, case: Case, bad: Version) -> Bisection:
         """Search the bad release's series, then later ones until one has a fix, or else the one before."""
@@ -214,7 +215,7 @@ class Verifier:
         """Where the thread's symptom is unknown or does not show, see how another release differs."""
         works = [self._nearest(each) for each in draft.build.good]
         good = next((each for each in [*works, max(self._targets)] if each != bad), None)
-        label = f"{str(draft.choices) or 'as drafted'}, on {self._targets[bad].name}"
+        label = f"{_label(draft)}, on {self._targets[bad].name}"
         if good is None:
             self.tried.append(
                 f"{label}: there is no symptom to look for, and no other release to compare with"
@@ -228,7 +229,8 @@ class Verifier:
         except NothingRecorded as reason:
             self.tried.append(f"{label}, compared with {good}: {brief(str(reason))}")
             return None
-        draft.case = case
+        draft = Draft(draft.material, draft.choices)
+        draft.case, draft.symptom = case, None
         draft.notes.settle("symptom", "expect")
         draft.notes.origin("symptom", f"How runs on {bad} differ from runs on {good}")
         draft.notes.doubt(
@@ -237,3 +239,7 @@ class Verifier:
             "reported bug.",
         )
         return self._proved(draft, bad)
+
+
+def _label(draft: Draft) -> str:
+    return f"with {draft.choices}" if any(draft.choices) else "as drafted"

@@ -71,9 +71,19 @@ def test_it_tries_the_threads_other_command(new, bug):
 def test_with_nothing_reproduced_it_says_what_it_tried(new, bug):
     bug(lambda *_: False)
     new(HANGS, "--verify", status=1)
-    for trial in ("as drafted, on python@5.0.3", "--ranks 4, on python@5.0.3", "as drafted, on python@4.1.6"):
+    for trial in (
+        "as drafted, on python@5.0.3",
+        "with --ranks 4, on python@5.0.3",
+        "as drafted, on python@4.1.6",
+    ):
         assert f"Not reproduced {trial}: fixed" in new.output
     assert load_case(Path("bug.yaml")).symptom.hang
+
+
+def test_a_guessed_symptom_that_holds_everywhere_is_no_proof(new, bug):
+    bug(lambda *_: True)
+    new("With Open MPI 5.0.3 this fails:\n$ mpirun -n 2 true", "--verify", status=1)
+    assert "holds on every release that was tried" in new.output
 
 
 def test_it_never_runs_a_paste_unconfined(new, tmp_path):

@@ -5,7 +5,7 @@ from itertools import groupby
 from packaging.version import Version
 
 from mpibed.authoring.drafting.notes import Notes
-from mpibed.authoring.reading.builds import Build, Mention
+from mpibed.authoring.reading.builds import Build
 from mpibed.case.model import Releases, SeriesName
 from mpibed.support.families import TITLES, as_written
 
@@ -37,14 +37,9 @@ def ranges_of(build: Build) -> Releases:
 
 def note(build: Build, notes: Notes, key: str) -> None:
     """Say above a key where each release came from."""
-
-    def tell(mention: Mention, what: str) -> None:
-        notes.origin(key, f"{TITLES[build.family]} {mention} {what}", mention.line)
-
-    for mention in build.bad:
-        tell(mention, "has the bug")
-    for mention in build.good:
-        tell(mention, "is said to work")
+    for what, mentions in (("Reported on", build.bad), ("Said to work on", build.good)):
+        for line, together in groupby(mentions, key=lambda mention: mention.line):
+            notes.origin(key, f"{what} {TITLES[build.family]} {', '.join(map(str, together))}", line)
     if not any(mention.version for mention in build.bad):
         said = "only the development branch" if build.bad else "no release"
         notes.doubt(

@@ -83,7 +83,7 @@ class Draft:
         cluster = self._cluster()
         timeout, repeat = timing.timeout_of(sketch), timing.repeat_of(sketch)
         batch.finish(sketch)
-        symptom = self._symptom()
+        self.symptom = symptom = self._symptom()
         if symptom and "exit" in symptom.checks:
             sketch.script = re.sub(r" *; *echo \$\?$", "", sketch.script)
         self.case = self._with_symptom(
@@ -301,9 +301,8 @@ class Draft:
         for number, other in others[:_MOST_OFFERED]:
             what = f"`{brief(other.text)}`" if other.text else "the program"
             why = f", where {'; '.join(other.reasons)}" if other.reasons else ""
-            sketch.offer(
-                "run", f"The thread also has {what} at {other.piece.line.place}{why}.", command=number
-            )
+            text = f"The thread also has {what} at {other.piece.line.place}{why}."
+            sketch.offer("run", text, is_likely=not (other.works or other.is_workaround), command=number)
         if others and not self.choices.command and sketch.attempt.score - others[0][1].score < 1:
             self.notes.doubt(
                 "run", "Little tells the failing command from the next one: check that this is it."

@@ -92,9 +92,7 @@ def _made_up(sketch: Sketch) -> str:
     counts = dict(reversed(list(_rank_counts(sketch))))
     ranks = sketch.choices.ranks or next((count for count, _ in _rank_counts(sketch)), 2)
     if ranks in counts:
-        sketch.notes.origin(
-            "run", f"The thread shows no failing command. The {ranks} ranks come", counts[ranks]
-        )
+        sketch.notes.origin("run", f"The thread shows no failing command. Its {ranks} ranks", counts[ranks])
     elif not sketch.choices.ranks:
         sketch.notes.doubt(
             "run", "The thread gives no command and no number of ranks: 2 is a guess. --ranks N sets it."

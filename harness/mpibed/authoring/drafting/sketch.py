@@ -59,9 +59,9 @@ class Sketch:
     def edit(self, edits: Iterable[Edit]) -> None:
         self.script = edited(self.script, edits)
 
-    def offer(self, key: str, text: str, **choice: Any) -> None:
+    def offer(self, key: str, text: str, *, is_likely: bool = True, **choice: Any) -> None:
         """Tell of a second reading, and of the option that picks it."""
-        self.others.append(self.choices._replace(**choice))
+        self.others += [self.choices._replace(**choice)] * is_likely
         self.notes.doubt(key, f"{text} Pick that with {Choices()._replace(**choice)}.")
 
     @property

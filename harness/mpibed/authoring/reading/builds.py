@@ -55,6 +55,7 @@ _LEFT_BEHIND = re.compile(
 # Where a number stands: in a path or a log, in a tool's answer, in prose, or under the template's question.
 _IN_PASSING, _TOOL, _PROSE, _ANSWER = range(1, 5)
 _MOST = 12
+_MOST_PIECES = 300  # of one post
 
 
 class Mention(NamedTuple):
@@ -107,7 +108,7 @@ def build_in(report: Report, post: Post, url: str | None) -> Build:
 
 def _said_in(report: Report, post: Post, family: FamilyName) -> list[_Said]:
     pieces = report.of_kind("heading", "prose", "command", "output", post=post)
-    found = [each for piece in pieces for each in _mentions(piece, family)]
+    found = [each for piece in pieces[:_MOST_PIECES] for each in _mentions(piece, family)]
     if post is report.first and report.thread.title:
         found += _in_sentence(report.thread.title, Line(report.thread.title, 0), family, _PROSE)
     return sorted(found, key=lambda each: -each.weight)[: 10 * _MOST]
@@ -172,6 +173,7 @@ def _in_sentence(text: str, line: Line, family: FamilyName, weight: int) -> Iter
         if found["series"] not in _SERIES[family].split() or (named and not named[family]):
             continue
         is_whole = found["patch"] or found["v"] or found["pre"] or weight == _ANSWER
+        is_whole = is_whole or re.search(r"(?i)\b(?:in|on|since|under) $", before)
         if named or (is_whole and weight >= _PROSE and _UNNAMED.search(before)):
             tone = "works" if _LEFT_BEHIND.search(before) else remarks.tone_at(text, found.start())
             in_path = "/" in before[-12:] and "module" not in before

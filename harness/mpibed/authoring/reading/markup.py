@@ -16,6 +16,7 @@ from mpibed.authoring.reading.thread import Line
 # A fence inside <details> counts even with no blank line before it, and dashes under output make no heading.
 _BLOCKS = MarkdownIt("commonmark", {"html": False}).disable(["inline", "lheading", "reference"])
 _INLINE = MarkdownIt("zero").enable("backticks")
+_MOST_BACKTICKS = 60  # that are read in one paragraph
 _QUOTE = re.compile(r"^ {0,3}(?:> ?)+")
 _LATE_FENCE = re.compile(r"([^`]*[^`\s>*-]) *(```+\w*)\s*")
 _CROWDED_FENCE = re.compile(r"\s*(```+)(?!\s*[\w+#.-]*\s*$|[\w+]+ +(?:\w+=|\{))([^`]+)")
@@ -64,8 +65,11 @@ def spans(text: str) -> list[tuple[str, bool]]:
     """Cut prose into its parts, and say of each whether it is inline code."""
     if "`" not in text:
         return [(text, False)]
-    children = _INLINE.parseInline(text)[0].children or []
-    return [(token.content, token.type == "code_inline") for token in children]
+    rest = text.split("`", _MOST_BACKTICKS)[_MOST_BACKTICKS:]
+    children = _INLINE.parseInline(text.removesuffix("".join(rest)))[0].children or []
+    return [(token.content or "\n", token.type == "code_inline") for token in children] + [
+        (each, False) for each in rest
+    ]
 
 
 def _without_html(lines: list[Line]) -> Iterator[Line]:

@@ -40,7 +40,8 @@ ALARMING = re.compile(
     r"(?i)(?<!no )(?<!\b0 )(?<![\w-])(?:errors?|fail(?:ed|s|ure)?|wrong|mismatch|incorrect|invalid|unable to"
     r"|cannot"
     r"|could not|unrecognized|(?-i:[Uu]nknown)|not (?:supported|found|equal|implemented)|bad|corrupt\w*"
-    r"|fatal)\b(?![=_-])|!="
+    r"|fatal)\b(?![=_-])"
+    r"(?!\W{0,3}(?:is |code )?\W{0,3}(?:0\b|\d\.\d+[eE]-))|!="  # but not "errors: 0"
 )
 _BOX = re.compile(r"\s*-{40,}\s*")
 # What mpirun adds to any failure.
@@ -71,9 +72,10 @@ _LAUNCHER_FRAME = re.compile(r"\[ ?\d+\] \S*\b(?:mpirun|mpiexec|prterun|orterun|
 _HANG = re.compile(
     r"(?i)^\s*\^C|^\W*(?:\w+ ){0,3}(?:hangs?|hung|stuck|deadlocks?)\b(?: \w+){0,4}\W*$|time limit for job"
 )
-_PREFIX = re.compile(r"^\s*(?:(?:\[+[^\]]*\d[^\]]*\]+(?:,\d+\])?(?:<\w+>)?:?|\*\*\*|\d+:)\s*)+")
+_PREFIX = re.compile(r"^\s*(?:(?:\[[^\]\d]{0,60}+\d[^\]]{0,80}+\]++(?:,\d+\])?(?:<\w+>)?:?|\*\*\*|\d+:)\s*)+")
 _VOLATILE = re.compile(
-    r"\[+[^\]]*\d[^\]]*\]+|0x[0-9a-fA-F]+|\b\d+(?:\.\d+){2,}\b|\S*/\S*/\S*|\S+\.[a-zA-Z]\w{0,3}:\d+"
+    r"\[[^\]\d]{0,60}+\d[^\]]{0,80}+\]++|0x[0-9a-fA-F]+|\b\d+(?:\.\d+){2,}\b|(?<!\S)[^\s/]*+/[^\s/]*+/\S*"
+    r"|(?<!\S)\S+\.[a-zA-Z]\w{0,3}:\d+"
     r"|(?<=line )\d+"
     r"|(?<=in file )\S+|\b\d{3,}\b|(?:(?<=rank )|(?<=node )|(?<=process ))\S*\d\S*|[\u2018\u2019`'\ufffd]"
     r"|\s{2,}"
@@ -126,7 +128,7 @@ def errors(lines: Sequence[Line]) -> Iterator[Message]:
     lines = _cut(lines)
     yield from _matching(_ERRORS, lines)
     yield from _stack_ends(lines)
-    yield from (each for each in _help_messages(lines) if not _is_warning(each.text))
+    yield from (each for each in _help_messages(lines) if not is_warning(each.text))
     yield from _matching(_LESSER_ERRORS, lines)
 
 
@@ -150,7 +152,7 @@ def shows_failure(lines: Sequence[Line]) -> bool:
     if crash_in(lines) or hang_in(lines) or any(errors(lines)):
         return True
     ended = any(_AFTERMATH.search(line.text) for line in _cut(lines))
-    return ended or any(not _is_warning(each.text) for each in complaints(lines))
+    return ended or any(not is_warning(each.text) for each in complaints(lines))
 
 
 def steady_parts(text: str, hosts: Sequence[str] = ()) -> list[str]:
@@ -207,5 +209,5 @@ def _help_messages(lines: Sequence[Line]) -> Iterator[Message]:
             yield Message(line.text.strip(), line)
 
 
-def _is_warning(text: str) -> bool:
+def is_warning(text: str) -> bool:
     return bool(re.search(r"(?i)\bwarn|deprecated|\(ignored\)|By default, for Open MPI|No OpenFabrics", text))

@@ -17,7 +17,6 @@ Kind = Literal["heading", "prose", "command", "output", "program", "file"]
 
 _MOST_JOINED = 60  # lines of a loop or of a quoted text
 _SHORT_LINE = 50
-_MOST_SPANS = 20  # of inline code in one paragraph
 _HEREDOC = re.compile(r"cat\b(?=[^>]*>\s*(?P<name>[^\s<]+)).*<<-?\s*['\"]?(?P<mark>\w+)")
 _ECHO = re.compile(r"(?:echo|printf) [^$`|;&%>]+>>? ?(?P<name>(?!/proc|/sys|/dev)[\w./~-]+)")
 _SHOWN = re.compile(r"(?:cat|more|less|bat)(?: -\w)?\s+([^\s|>]+?):?")
@@ -193,7 +192,7 @@ class _Cutter:
 
     def _take_inline(self, prose: Piece) -> None:
         """Add the commands that a paragraph quotes, each with the words around it."""
-        parts = markup.spans(prose.text)[: 2 * _MOST_SPANS]
+        parts = markup.spans(prose.text)
         for index, (text, is_code) in enumerate(parts):
             before = "".join(part for part, _ in parts[:index])
             after = "".join(part for part, _ in parts[index + 1 :])

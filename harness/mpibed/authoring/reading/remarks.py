@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import Literal, NamedTuple
 
 Tone = Literal["works", "fails"]
@@ -96,6 +97,7 @@ def clauses(sentence: str) -> list[str]:
     return [each for each in _CLAUSE_END.split(sentence) if each.strip()]
 
 
+@lru_cache(maxsize=256)
 def cues(text: str) -> list[Cue]:
     return [
         Cue("works" if found["denied"] or found["well"] else "fails", found.start())

@@ -10,6 +10,7 @@ from mpibed.authoring.reading.pieces import Piece, pieces_of
 from mpibed.authoring.reading.thread import Line, Post, Thread
 
 _NEARBY = 40  # pieces
+_MOST_PARAGRAPHS = 150  # of one post
 # The parts of the issue templates that tell of the installation and the machine, and not of the bug.
 _BACKGROUND = re.compile(
     r"(?i)\bhow .*\binstalled|git submodule|^(?:what|which) .*version|the system on which|^which system"
@@ -80,7 +81,7 @@ class Report:
             for each in self.of_kind("prose", "heading", post=post)
             if not each.quoted or post is self.first
         ]
-        return sorted(said, key=is_background)
+        return sorted(said[:_MOST_PARAGRAPHS], key=is_background)
 
     def voice(self, post: Post) -> list[Post]:
         """Give a post, and then the others by its author. Other people's machines are not theirs."""

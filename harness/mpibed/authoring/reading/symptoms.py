@@ -59,7 +59,8 @@ class _Reader:
         hangs = list(self._hangs())
         if not crash and (messages.hang_in(shown) or (said_here and not any(messages.errors(shown)))):
             yield from hangs
-        own = self._own_lines()
+        right = {line.text.strip() for each in self._attempt.expected for line in each.lines}
+        own = [line for line in self._own_lines() if line.text.strip() not in right]
         if crash and crash.signal != "SIGABRT":
             yield from self._crashes(crash)
         yield from (self._printed(line) for line in own if ALARMING.search(line.text))
@@ -69,11 +70,13 @@ class _Reader:
         yield from hangs
         yield from self._said_crashes()
         yield from self._status()
+        complaints = [each for each in messages.complaints(shown) if each.line.text.strip() not in right]
+        yield from self._texts(
+            (each for each in complaints if not messages.is_warning(each.text)), "the message"
+        )
         yield from self._differences()
-        yield from self._texts(messages.complaints(shown), "the message")
+        yield from self._texts(iter(complaints), "the warning")
         yield from self._said_errors()
-        right = {line.text.strip() for each in self._attempt.expected for line in each.lines}
-        own = [line for line in own if line.text.strip() not in right]
         yield from (self._printed(line, guessed=len(own) > 1) for line in own[::-1])
 
     def _other_outputs(self) -> list[Piece]:

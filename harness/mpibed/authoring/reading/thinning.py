@@ -8,7 +8,9 @@ from collections.abc import Iterator
 
 from mpibed.support import limits
 
-_START, _END = 2000, 1000
+_START, _END = 1000, 500
+_MOST_WANTED = 6000
+_MOST_LANDMARKS = 200_000
 _BEFORE, _AFTER, _PROGRAM = 30, 100, 3000
 _LONGEST_LOG_LINE = 1000
 _LANDMARK = re.compile(
@@ -16,6 +18,7 @@ _LANDMARK = re.compile(
     r"|(?:mpirun|mpiexec|prterun|prun|oshrun|srun) +[-./~]|mpi(?:cc|cxx|f90|fort) |export [A-Z]|#SBATCH"
     r"|\n(?:\$ |###? [A-Z]|```)| commented|Signal: |MPI_ERR_|Fatal error|Assertion|Segmentation| inet "
 )
+_DIGITS = re.compile(r"\d+")
 _FENCE = re.compile(r"\n[ >]{0,8}```")
 
 
@@ -26,7 +29,7 @@ def thinned(text: str) -> tuple[list[tuple[int, str]], int]:
         return list(enumerate(lines)), 0
     wanted = {*range(_START), *range(len(lines) - _END, len(lines))}
     for window in _windows(text):
-        if len(wanted) + len(window) > limits.REPORT_LINES:
+        if len(wanted) > _MOST_WANTED:
             break
         wanted.update(window)
     kept: list[tuple[int, str]] = []
@@ -43,9 +46,11 @@ def thinned(text: str) -> tuple[list[tuple[int, str]], int]:
 def _windows(text: str) -> Iterator[range]:
     """Yield the lines around each landmark. A log repeats itself but for its numbers, and counts once."""
     seen, index, position = set(), 0, 0
-    while found := _LANDMARK.search(text, position):
+    for _ in range(_MOST_LANDMARKS):
+        if not (found := _LANDMARK.search(text, position)):
+            return
         sample = text[found.start() : found.start() + 160]
-        shape = re.sub(r"\d+", "", sample if found[0].startswith("\n") else sample.partition("\n")[0])
+        shape = _DIGITS.sub("", sample if found[0].startswith("\n") else sample.partition("\n")[0])
         end = text.find("\n", found.end())
         end = len(text) if end < 0 else end
         index += text.count("\n", position, end)

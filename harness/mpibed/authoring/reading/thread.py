@@ -1,6 +1,7 @@
 """A bug thread: its posts, who wrote each, and lines that know where they stood."""
 
 import re
+import unicodedata
 from bisect import bisect_right
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -88,7 +89,7 @@ def from_posts(title: str | None, url: str | None, posts: Sequence[tuple[str, st
 
 def _plain(text: str) -> str:
     text = re.sub(r"\r+\n|\r", "\n", text) if "\r" in text else text
-    return re.sub("[\xa0\u2007\u2009\u202f]", " ", _INVISIBLE.sub("", text))
+    return re.sub("[\xa0\u2007\u2009\u202f]", " ", _INVISIBLE.sub("", unicodedata.normalize("NFC", text)))
 
 
 def _header(text: str, previous: str) -> str | None:
