@@ -40,7 +40,7 @@ RESULTS_BYTES = 1024 * MIB  # of a file that `mpibed report` reads
 # For `mpibed new`.
 REPORT_BYTES = 16 * MIB
 PROGRAM_BYTES = MIB
-REPORT_LINES = 20_000  # that are read; of a longer report, logs are left out
-PARSED_BYTES = 256 * 1024  # of all that is read as commands
+REPORT_LINES = 10_000  # that are all read; of a longer report, logs are left out
+PARSED_BYTES = 96 * 1024  # of all that is read as commands
 COMMAND_BYTES = 64 * 1024  # of one command, and of one line in a file for mpirun
 COMMAND_WORDS = 1000
