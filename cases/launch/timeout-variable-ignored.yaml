@@ -5,7 +5,7 @@ affected: ">=5.0.4,<5.0.6"
 requires:
   release: ">=3.1"
 
-run: MPIEXEC_TIMEOUT=1 mpirun -n 1 sh -c 'sleep 8 && echo outlived the limit'
+run: MPIEXEC_TIMEOUT=2 mpirun -n 1 sh -c 'sleep 8 && echo outlived the limit'
 
 symptom:
   exit: 0

@@ -4,7 +4,7 @@ issue: https://github.com/open-mpi/ompi/pull/7887
 affected: "4.0.4"
 series: "4.1"
 requires:
-  release: ">=4.0.4,<5"  # before that it hangs as in rank-by-one-round
+  release: ">=4.0.4,<5"  # before that it hangs as in rank-by-skips-cores
 
 timeout: 8
 
