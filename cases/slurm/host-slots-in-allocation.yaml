@@ -10,7 +10,7 @@ cluster:
   scheduler: slurm
 run: |
   #SBATCH --nodes=2 --ntasks-per-node=4
-  mpirun -n 3 --host n1:1,n2:2 hostname
+  mpirun -n 3 --host n1:1,n2:2 python -c 'from mpi4py import MPI; print(MPI.Get_processor_name())'
 symptom:
   stdout: {lines: [n1, n1, n1]}
 expect:

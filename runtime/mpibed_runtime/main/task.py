@@ -10,7 +10,9 @@ import signal
 import time
 from contextlib import suppress
 
+from mpibed_runtime.launch.hangs import activity
 from mpibed_runtime.launch.processes import STEP_VARIABLE
+from mpibed_runtime.launch.session import new_session_path, remove_tree
 from mpibed_runtime.pmix.loop import Loop, MessageLink
 from mpibed_runtime.pmix.wire import Message
 from mpibed_runtime.topology import from_environment
@@ -88,7 +90,12 @@ def _introduction() -> Message:
 
 
 def main(argv: list[str]) -> int:
+    # With this mark, a task that only computes is seen to make progress, as under mpirun.
+    session = new_session_path(os.environ)
+    os.mkdir(session, 0o700)
+    activity.name_daemon(session)
     status = _Starter(argv).run()
+    remove_tree(session)
     if status < 0:
         resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
         with suppress(OSError):  # SIGKILL has no other action
