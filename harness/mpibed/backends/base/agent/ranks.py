@@ -50,6 +50,8 @@ def _identity(pid: int) -> Message | None:
                 return {"rank": int(name.split()[1]), "task": False}
     with open(f"/proc/{pid}/environ", "rb") as file:
         variables = dict(entry.partition(b"=")[::2] for entry in file.read().split(b"\0"))
+    if b"MPIBED_TASK_STARTER" in variables:  # the rank is its child, whose end it must live to report
+        return None
     for variable in _VARIABLES:
         if variable in variables:
             return {"rank": int(variables[variable]), "task": False}
