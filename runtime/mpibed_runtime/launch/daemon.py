@@ -26,7 +26,7 @@ from mpibed_runtime.topology.node import Node
 from mpibed_runtime.trace import Trace, add_milestone
 
 from .agent import GREETING
-from .environment import for_rank
+from .environment import for_binding, for_rank
 from .processes import DESCRIBE_SIGNAL, allow_descriptors
 from .ranks import ForkedProgram, ProgramSettings, RankProcess, RankProgram
 from .session import Session
@@ -231,9 +231,9 @@ class Daemon:
         self._services.warm_up(
             [program for rank, program in program_of.items() if program.is_forked(rank - first_rank)]
         )
-        for rank, local_rank, reads_stdin in ranks:
+        for rank, local_rank, cpus, reads_stdin in ranks:
             own = for_rank(rank - first_rank, local_rank, len(ranks), earlier_ranks, series)
-            environment = shared | own | {RANK_VARIABLE: str(rank - first_rank)}
+            environment = shared | own | for_binding(cpus) | {RANK_VARIABLE: str(rank - first_rank)}
             started = program_of[rank].start(
                 rank - first_rank, environment, reads_stdin, session.group, self._services.run
             )

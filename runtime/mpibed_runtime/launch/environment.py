@@ -100,6 +100,11 @@ def for_rank(rank: int, local_rank: int, local_size: int, others: int, series: S
     }
 
 
+def for_binding(cpus: list[int]) -> dict[str, str]:
+    """Tell a bound rank its CPUs, as the testbed does under a real release. Nothing is really pinned."""
+    return {"MPIBED_BOUND": ",".join(map(str, cpus))} if cpus else {}
+
+
 def _describe_job(options: Options, series: Series, job: JobMap) -> dict[str, str]:
     size = str(len(job.placements))
     aliases = {"OMPI_WORLD_SIZE": size} if series.launch.has_world_aliases else {}

@@ -131,7 +131,10 @@ class LaunchPlan:
                 "app_of": [each.program for each in placements],
                 "oversubscribed": host in self.job.oversubscribed,
             }
-            ranks = [(each.rank, each.local_rank, each.rank in self.readers) for each in placements]
+            ranks = [
+                (each.rank, each.local_rank, sorted(each.cpus or ()), each.rank in self.readers)
+                for each in placements
+            ]
             settings_here = {each.program: self._settings[each.program] for each in placements}
             yield host, ("adopt", job) if adopted else ("launch", job, settings_here, ranks, whole_lines)
 
