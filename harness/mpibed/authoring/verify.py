@@ -118,7 +118,7 @@ class Verifier:
             return self._by_contrast(draft, release)
         run = self._run(draft.case, release, _label(draft))
         if run.outcome == "reproduced":
-            return self._proved(draft, release)
+            return self._proved(draft, release) or self._by_contrast(draft, release)
         for number, symptom in enumerate(draft.symptoms, 1):
             is_printed = any(
                 text in run.stdout + run.stderr

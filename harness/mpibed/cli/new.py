@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from mpibed.authoring.drafting.draft import Draft
     from mpibed.case.model import Case
 
+_UNCONFIRMED = "No run has confirmed this case."
 _NUMBER = click.IntRange(1, limits.RANKS)
 
 
@@ -134,9 +135,7 @@ def _write(path: Path, draft: Draft, proved: Case | None) -> None:
 
     draft.point_to_known_bug()
     if not proved and draft.case.symptom:
-        draft.notes.doubt(
-            "symptom", "No run has confirmed this case. --verify runs it on the reported release."
-        )
+        draft.notes.doubt("symptom", f"{_UNCONFIRMED} --verify runs it on the reported release.")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         with path.open("x", encoding="utf-8") as file:
@@ -164,9 +163,14 @@ def _recorded(case: Case, names: tuple[str, str], backend: str, env: dict[str, s
 
 
 def _print_proposal(path: Path, names: tuple[str, str], backend: str, env: dict[str, str]) -> NoReturn:
+    from msgspec.structs import replace
+
     from mpibed.case.loading import dump_case, load_case
 
-    recorded = _recorded(load_case(path), names, backend, env)
+    case = load_case(path)
+    if _UNCONFIRMED.encode() in path.read_bytes():  # its `affected` is only what the thread says
+        case = replace(case, affected=None)
+    recorded = _recorded(case, names, backend, env)
     if recorded:
         click.echo(dump_case(recorded), nl=False)
     sys.exit(ExitCode.OK if recorded else ExitCode.NOT_AS_PREDICTED)

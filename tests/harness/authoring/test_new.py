@@ -29,7 +29,7 @@ def test_every_command_with_prose_around_it(new, form):
         case = new(form.format(command))
         assert {node.name for node in nodes_of(case)} >= set(HOSTS.get(index, [])), command
         expected = command.replace("/opt/mpi/5.0/bin/mpirun --prefix /opt/mpi/5.0", "mpirun")
-        assert case.run.strip().endswith(expected)  # a stand-in for ./hello is built first
+        assert case.run.strip().removesuffix("; echo $?").endswith(expected.removesuffix("; echo $?"))
 
 
 def test_a_command_for_hydra_keeps_its_words_and_gets_its_hosts(new):

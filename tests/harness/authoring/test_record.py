@@ -4,10 +4,10 @@ import pytest
 
 from mpibed.authoring import record
 from mpibed.authoring.contrast import propose
-from mpibed.case.loading import load_case, parse_case
+from mpibed.case.loading import dump_case, load_case, parse_case
 from mpibed.targets import resolve
 from tests.harness.backends.availability import need
-from tests.harness.support import made_up_run
+from tests.harness.support import invoke, made_up_run
 
 REPORT = """A copy of a copy is empty.
 ```python
@@ -166,3 +166,13 @@ def test_a_symptom_of_silence_lacks_what_the_good_target_prints(new):
     case = new(report, "--record", "python@4.1.6", "python@5.0", "--backend", "local")
     assert (case.symptom.stdout.lacks, case.symptom.exit) == (["all went well"], 0)
     assert (case.expect.stdout.contains, case.affected) == (["all went well"], "==4.1.6")
+
+
+def test_the_reported_releases_of_a_draft_give_way_to_recorded_ones(new, monkeypatch):
+    assert new("With Open MPI 5.0.3 this hangs:\n$ mpirun -n 1 true").affected == "==5.0.3"
+    given = []
+    monkeypatch.setattr(record.Recorder, "record", lambda _, case: given.append(case.affected) or case)
+    invoke("new", "bug", "--record", "python@5.0.5", "python")
+    Path("bug.yaml").write_text(dump_case(load_case(Path("bug.yaml"))))  # as after a person's review
+    invoke("new", "bug", "--record", "python@5.0.5", "python")
+    assert given == [None, "==5.0.3"]

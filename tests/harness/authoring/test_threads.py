@@ -25,7 +25,7 @@ READINGS = {
         ">=5.0.2,<5.0.3",
     ),
     "echo-hostfile": ("mpirun -f hostfile hostname", "hostname localhos:", {"mpich": "==4.2.1"}),
-    "hostfile-after": ("mpirun -np 3 -rf rf --hostfile machines hostname", "supposed to get help", "==4.1.1"),
+    "hostfile-after": ("mpirun -np 3 -rf rf --hostfile machines hostname", "no-slot-list", "==4.1.1"),
     "job-script": (
         "#SBATCH --nodes=4 --ntasks-per-node=3\nexport OMP_NUM_THREADS=1\nmpirun -np 12 osu_bcast -m 1:8",
         "failed to map",
@@ -144,6 +144,7 @@ def test_only_a_correction_changes_the_first_command(draft, correction, script):
         ("$ mpirun --version\nmpirun (Open MPI) 4.1.2rc1", "4.1.2rc1", ""),
         ("$ module load OpenMPI/4.1.5-GCC-12.3.0", "4.1.5", ""),
         ("It used to work in OpenMPI 4.1.x but fails under OpenMPI 5.0.0.", "5.0.0", "4.1.x"),
+        ("Open MPI v5 has this problem", "5.0.x", ""),
         ("4.1.6 works and 5.0.2 fails", "5.0.2", "4.1.6"),
         ("Fails with 5.0.1, 5.0.2. It does not happen with 4.0.5, 4.1.6.", "5.0.1 5.0.2", "4.0.5 4.1.6"),
         ("openmpi-5.0.5, built with gcc 4.1.2 and PMIx v4.1.1, as MPI 4.1 says", "5.0.5", ""),
@@ -252,3 +253,42 @@ def test_a_job_is_scaled_to_the_same_shape(draft, command, choices, scaled):
 def test_a_loop_ends_and_gets_the_time_for_it(draft, loop, bounded, timeout):
     case = draft(f"```\n{loop}\n  mpirun -n 2 true\ndone\n```").case
     assert (case.run.splitlines()[0], case.timeout) == (bounded, timeout)
+
+
+@pytest.mark.parametrize(
+    ("text", "command", "symptom"),
+    [
+        (
+            "$ mpirun -n 1 true\n# OK output\n\n$ mpirun true\nRank 1 is here  <-- should be 0",
+            "mpirun true",
+            "Rank 1 is here",
+        ),
+        (
+            "$ mpiexec true\n[mpiexec@box] parse (args.c:12): unrecognized argument x",
+            "mpiexec true",
+            "parse.*unrecognized argument x",
+        ),
+        (
+            "$ mpirun -n 9 true\nThere are not enough slots available for:\n\n  ./x",
+            "mpirun -n 9 true",
+            "There are not enough slots available",
+        ),
+    ],
+)
+def test_output_with_remarks_hosts_and_commands_in_it(draft, text, command, symptom):
+    case = draft(f"```\n{text}\n```").case
+    assert (case.run, [*case.symptom.output.contains, *case.symptom.output.matches]) == (command, [symptom])
+
+
+def test_a_script_in_a_fence_is_a_file_and_no_set_up(draft):
+    script = "#!/bin/bash\nMY_RANK=$OMPI_COMM_WORLD_RANK\necho $MY_RANK\n"
+    case = draft(f"show.sh:\n```\n{script}```\n`mpirun -n 2 ./show.sh`").case
+    assert (case.files, case.run) == ({"show.sh": script}, "mpirun -n 2 ./show.sh")
+
+
+@pytest.mark.parametrize(
+    ("machine", "cores"), [("", "core:6 pu:1"), ("It has 4 cores, 8 threads.", "core:4 pu:2")]
+)
+def test_a_bug_of_oversubscription_gets_too_few_cores(draft, machine, cores):
+    case = draft(f"Oversubscription is broken. {machine}\n$ mpirun -n 7 --oversubscribe true").case
+    assert case.cluster.topology == f"package:1 numa:1 {cores}"

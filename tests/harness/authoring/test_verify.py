@@ -31,7 +31,11 @@ def bug(monkeypatch):
                 outcome="reproduced" if shows(target.name.partition("@")[2], case) else "fixed"
             )
 
+        def no_contrast(*_):
+            raise verify.NothingRecorded("they do not differ")
+
         monkeypatch.setattr(verify, "run_case", run_case)
+        monkeypatch.setattr(verify.Recorder, "checks", no_contrast)
         monkeypatch.setattr(verify.Backends, "choose", lambda *_: None)
 
     return place

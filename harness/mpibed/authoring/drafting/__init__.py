@@ -3,7 +3,7 @@
 `draft` takes the steps in order, and they share a `sketch`. `setup` gathers the script, and `portable` takes
 the reporter's machine out of it. `batch` deals with Slurm and PBS, `launch_files` with files for mpirun,
 `scaling` with large jobs, and `timing` with loops and races. `programs` picks among `sources` and
-`benchmarks`, and `gaps` tells what they lack. `layout` works out the cluster that the command needs, and
-`machines` adds what the thread shows of the real one. `affected` turns releases into ranges, and `notes`
+`benchmarks`, and `gaps` tells what they lack. `cluster` joins the `layout` that the command needs with the
+`machines` that the thread shows. `affected` turns releases into ranges, and `notes`
 writes the comments.
 """

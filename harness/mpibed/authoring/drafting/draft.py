@@ -1,6 +1,5 @@
 """Drafts a case from one reading of a thread."""
 
-import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -13,14 +12,15 @@ from mpibed.authoring import known_bugs
 from mpibed.authoring.drafting import (
     affected,
     batch,
+    gaps,
     launch_files,
-    layout,
     machines,
     programs,
     scaling,
     setup,
     timing,
 )
+from mpibed.authoring.drafting.cluster import cluster_of
 from mpibed.authoring.drafting.notes import Notes, brief
 from mpibed.authoring.drafting.portable import portable, tidied
 from mpibed.authoring.drafting.sketch import Choices, Sketch, chosen
@@ -30,10 +30,8 @@ from mpibed.authoring.reading.ranking import ranked
 from mpibed.authoring.reading.report import Report
 from mpibed.authoring.reading.symptoms import Symptom, symptoms_of
 from mpibed.authoring.reading.thread import Line
-from mpibed.authoring.script import ReportedCommand, commands, launches, replacement
 from mpibed.case.model import Case, Checks, Requires
 from mpibed.case.validation import validate
-from mpibed.cluster import resolve
 from mpibed.cluster.spec import ClusterSpec
 from mpibed.support.errors import Invalid, UsageError
 from mpibed.support.families import TITLES, ByFamily
@@ -79,29 +77,9 @@ class Draft:
         self._hosts = interfaces.hosts_in(self._lines)
         sources = self._write_script()
         self.symptoms = symptoms_of(report, attempt, sources)
+        self.symptom = self._symptom()
         self.shape = scaling.shape_of(sketch)
-        cluster = self._cluster()
-        timeout, repeat = timing.timeout_of(sketch), timing.repeat_of(sketch)
-        batch.finish(sketch)
-        self.symptom = symptom = self._symptom()
-        if symptom and "exit" in symptom.checks:
-            sketch.script = re.sub(r" *; *echo \$\?$", "", sketch.script)
-        self.case = self._with_symptom(
-            symptom,
-            Case(
-                title=self._title(),
-                issue=self._issue(address),
-                series=affected.series_of(self.build),
-                requires=self._requires(cluster),
-                cluster=cluster,
-                files=sketch.files,
-                run=f"{sketch.script}\n" if "\n" in sketch.script else sketch.script,  # as a YAML block ends
-                timeout=timeout,
-                repeat=repeat,
-                expect=Checks(exit=0),
-                path=material.path,
-            ),
-        )
+        self.case = self._with_symptom(self._case(address))
         self._note_rest()
         try:
             validate(self.case)
@@ -116,8 +94,30 @@ class Draft:
     def others(self) -> list[Choices]:
         return self._sketch.others
 
-    def _with_symptom(self, symptom: Symptom | None, case: Case) -> Case:
-        if symptom is None:
+    def _case(self, address: tuple[str, Line | None] | None) -> Case:
+        sketch = self._sketch
+        cluster = cluster_of(sketch, self._lines, self._hosts, self.material.topology)
+        timeout, repeat = timing.timeout_of(sketch), timing.repeat_of(sketch)
+        if self.symptom and "exit" in self.symptom.checks:
+            setup.expose_status(sketch)
+        gaps.note_launches(sketch)
+        batch.finish(sketch)
+        return Case(
+            title=self._title(),
+            issue=self._issue(address),
+            series=affected.series_of(self.build),
+            requires=self._requires(cluster),
+            cluster=cluster,
+            files=sketch.files,
+            run=f"{sketch.script}\n" if "\n" in sketch.script else sketch.script,  # as a YAML block ends
+            timeout=timeout,
+            repeat=repeat,
+            expect=Checks(exit=0),
+            path=self.material.path,
+        )
+
+    def _with_symptom(self, case: Case) -> Case:
+        if (symptom := self.symptom) is None:
             return case
         checks, expect = (
             msgspec.convert(each, Checks) for each in (symptom.checks, {"exit": 0} | symptom.expect)
@@ -165,7 +165,7 @@ class Draft:
                 "run", "The reporter's paths and site options were taken out: the target supplies MPI"
             )
         if affected.series_of(self.build) == "4.1":
-            self._double_dashes()
+            setup.double_dashes(sketch)
         batch.allocate(sketch)
         launch_files.bring(sketch, self._hosts)
         scaling.scale(sketch)
@@ -173,69 +173,6 @@ class Draft:
         timing.feed_input(sketch, sources)
         sketch.script = tidied(sketch.script)
         return sources
-
-    def _double_dashes(self) -> None:
-        """Before 5.0 one dash was as good as two. Later releases would refuse the command for that alone."""
-        sketch = self._sketch
-        found = [
-            each.words_of(option)[0]
-            for each in launches(sketch.script)
-            if not each.is_slurm
-            for option in each.options
-            if option.spec
-        ]
-        single = [
-            word
-            for word in found
-            if re.fullmatch(r"-[a-z]+(-[a-z]+)+|-oversubscribe|-pernode|-npernode", word.text)
-        ]
-        sketch.edit(replacement(word, f"-{word.text}") for word in single)
-        if single:
-            self.notes.origin(
-                "run", f"{', '.join(word.text for word in single)} got two dashes, which 5.0 needs"
-            )
-
-    def _cluster(self) -> ClusterSpec:
-        sketch, notes = self._sketch, self.notes
-        launch, host_texts = sketch.launch(), sketch.host_texts
-        typed_on = sketch.attempt.piece.host
-        if given := batch.allocation(sketch.script):
-            steps = [each for each in commands(sketch.script) if each.is_slurm]
-            width = max(
-                (value for each in steps for value in each.values("cpus-per-task") if value.isdecimal()),
-                key=int,
-                default="1",
-            )
-            host_texts, typed_on = (
-                [
-                    layout.hostfile(dict.fromkeys(given.hosts, given.slots * int(width)), "openmpi"),
-                    *host_texts,
-                ],
-                "",
-            )
-        needed = layout.cluster_for(launch, launch_files.settings(sketch), host_texts, typed_on)
-        needed = replace(needed, scheduler="slurm" if given else "none")
-        notes.origin(
-            "cluster",
-            "What the command needs",
-            None if sketch.attempt.kind == "unlaunched" else sketch.attempt.piece.line,
-        )
-        fills_cores = bool(launch.words) and not (layout.ranks_of(launch) or self.choices.full_size)
-        cluster = machines.with_processors(needed, self._lines, notes, fills_cores=fills_cores)
-        cluster = machines.wired(cluster, self._hosts, self._lines, notes)
-        cluster = machines.with_adapters(cluster, self._lines, notes)
-        try:
-            resolve(cluster)
-        except Invalid as error:
-            if cluster != needed:
-                notes.doubt(
-                    "cluster",
-                    f"The machines that the thread shows were left out, as no cluster can be so: {error}",
-                )
-            cluster = needed
-        if self.material.topology:
-            notes.origins["cluster", "topology"] = ["From the option --topology."]
-        return replace(cluster, topology=self.material.topology or cluster.topology)
 
     def _requires(self, cluster: ClusterSpec) -> Requires:
         network = bool(self._hosts) and len(machines.node_names(cluster)) > 1
@@ -309,29 +246,8 @@ class Draft:
             )
         if len(others) > _MOST_OFFERED:
             self.notes.doubt("run", f"There are more commands, up to --command {len(others) + 1}.")
-        for launch in launches(sketch.script):
-            for doubt in _doubts_of(launch, sketch.script):
-                self.notes.doubt("run", doubt)
         if report.thread.left_out or report.has_unread_commands:
             self.notes.doubt(
                 "title",
                 "The paste is long, so its logs were read only in part. Check that nothing in them matters.",
             )
-
-
-def _doubts_of(launch: ReportedCommand, script: str) -> list[str]:
-    doubts = []
-    known = "|".join(
-        ["PWD", "HOME", "SLURM_", *re.findall(r"\bfor (\w+) in", script), *re.findall(r"(\w+)=", script)]
-    )
-    for option in launch.options:
-        words, values = launch.words_of(option), " ".join(option.values)
-        if option.spec is None and not launch.is_slurm:
-            doubts.append(f"No series has the option {words[0].text}: check its spelling.")
-        elif re.search(rf"\$(?!\{{?({known})|\(hostname\)|\(\()|`", values):
-            doubts.append(f"Set the shell variable in `{words[-1].text}`.")
-        elif option.name == "np" and not values.isdecimal() and "$" not in values:
-            doubts.append(f"Give a number of ranks in place of `{values}`.")
-        elif option.name == "host" and not launch.is_slurm and not layout.is_host_list(values):
-            doubts.append(f"Name each host of `{values}`, in the command and in `cluster.nodes`.")
-    return doubts

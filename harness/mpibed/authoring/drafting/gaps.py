@@ -1,12 +1,14 @@
-"""Tells of what a case's programs lack, and would fail for before they could show the bug."""
+"""Tells of what a case's programs and launches lack, and would fail for before they could show the bug."""
 
 import re
 import sys
 from collections.abc import Iterator, Mapping
 from pathlib import PurePosixPath
 
+from mpibed.authoring.drafting import layout
 from mpibed.authoring.drafting.sketch import Sketch
 from mpibed.authoring.drafting.sources import Source
+from mpibed.authoring.script import ReportedCommand, launches
 
 _LIBRARY_HEADER = re.compile(r"hdf5|p?netcdf|cuda|hip/|petsc|boost/|sycl|CL/|nccl|mpitest")
 _USUAL_HEADER = re.compile(r"mpi\.h|mpif\.h|mpi-ext|shmem|pmix|std|omp|unistd|string|math|assert|time")
@@ -34,6 +36,32 @@ def note(sketch: Sketch, sources: list[Source]) -> None:
             notes.doubt(
                 "files", f"The command reads {name}, which the thread does not show: add it to `files`."
             )
+
+
+def note_launches(sketch: Sketch) -> None:
+    script = sketch.script
+    known = {"PWD", "HOME", "PATH", "USER", *re.findall(r"(?<=for )\w+|\w+(?==)", script)}
+    for launch in launches(script):
+        for doubt in _doubts_of(launch):
+            sketch.notes.doubt("run", doubt)
+        # What stands in single quotes is for the ranks' own shells.
+        typed = [word.text for word in launch.words if script[word.start] != "'"]
+        for name in re.findall(r"\$\{?([A-Za-z_]\w*)", " ".join(typed)):
+            if name not in known and not name.startswith(("SLURM_", "OMPI_COMM_", "PMI")):
+                sketch.notes.doubt("run", f"Set the shell variable {name}, which the thread does not show.")
+
+
+def _doubts_of(launch: ReportedCommand) -> Iterator[str]:
+    for option in launch.options:
+        values = " ".join(option.values)
+        if option.spec is None and not launch.is_slurm:
+            yield f"No series has the option {launch.words_of(option)[0].text}: check its spelling."
+        elif re.search(r"\$\((?!hostname\)|\()|`", values):
+            yield f"`{values}` ran on the reporter's machine: put its value in."
+        elif option.name == "np" and not values.isdecimal() and "$" not in values:
+            yield f"Give a number of ranks in place of `{values}`."
+        elif option.name == "host" and not launch.is_slurm and not layout.is_host_list(values):
+            yield f"Name each host of `{values}`, in the command and in `cluster.nodes`."
 
 
 def _needs(source: Source, files: Mapping[str, str]) -> Iterator[str]:

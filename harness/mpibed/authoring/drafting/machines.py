@@ -10,6 +10,7 @@ from msgspec.structs import replace
 
 from mpibed.authoring.drafting.notes import Notes
 from mpibed.authoring.reading import hardware
+from mpibed.authoring.reading.hardware import Processors
 from mpibed.authoring.reading.interfaces import Host, Interface
 from mpibed.authoring.reading.thread import Line
 from mpibed.cluster.spec import DEFAULT_MTU, ClusterSpec, NicSpec, NodeSpec, numbered_nodes
@@ -78,12 +79,9 @@ def with_adapters(cluster: ClusterSpec, lines: Sequence[Line], notes: Notes) -> 
 
 
 def with_processors(
-    cluster: ClusterSpec, lines: Sequence[Line], notes: Notes, *, fills_cores: bool
+    cluster: ClusterSpec, found: Processors, notes: Notes, *, fills_cores: bool
 ) -> ClusterSpec:
     """`fills_cores` is for a launch with no count of ranks, which starts one on every core."""
-    found = hardware.processors_in(lines)
-    if not found:
-        return cluster
     numa = max(1, found.numa_nodes // found.packages)
     cores = ceil(found.cores / (found.packages * numa))
     notes.origin(("cluster", "topology"), "The processors", found.line)

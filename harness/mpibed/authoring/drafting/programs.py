@@ -140,7 +140,8 @@ class _Bringer:
         return [] if is_found else [replacement(word, name if interpreted else f"./{name}")]
 
     def _provide(self, name: str, interpreted: bool) -> None:
-        if script := launch_files.shown(self._sketch, name):
+        unnamed = launch_files.shown(self._sketch, "") if name.endswith(".sh") else None
+        if script := launch_files.shown(self._sketch, name) or unnamed:
             text = script[0] if interpreted or script[0].startswith("#!") else f"#!/bin/bash\n{script[0]}"
             self._keep(name, Source(name, "", text, script[1], False))
             return

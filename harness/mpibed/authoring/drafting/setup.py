@@ -12,7 +12,16 @@ from mpibed.authoring.reading import remarks, terminal
 from mpibed.authoring.reading.pieces import Piece
 from mpibed.authoring.reading.report import is_background, line_with
 from mpibed.authoring.reading.thread import Line
-from mpibed.authoring.script import Edit, ReportedCommand, commands, edited, is_complete, launches, removal
+from mpibed.authoring.script import (
+    Edit,
+    ReportedCommand,
+    commands,
+    edited,
+    is_complete,
+    launches,
+    removal,
+    replacement,
+)
 
 _PREPARES = re.compile(r"ulimit|unset|mkdir|touch|umask|truncate|mkfifo|prte|ompi-server")
 _MAY_MATTER = re.compile(r"make|cmake|cp|mv|ln|dd|chmod|sysctl|mount|iptables|tc|echo|printf|sed|tar|\S+\.sh")
@@ -48,6 +57,29 @@ def gather(sketch: Sketch) -> None:
         texts.append("prte --daemonize")
         sketch.notes.doubt("run", "prun needs a DVM, and the thread does not show how that was started.")
     sketch.script = "\n".join([*map(_awaited, texts), command])
+
+
+def double_dashes(sketch: Sketch) -> None:
+    """Before 5.0 one dash was as good as two. Later releases would refuse the command for that alone."""
+    found = [
+        each.words_of(option)[0] for each in launches(sketch.script) for option in each.options if option.spec
+    ]
+    single = [
+        word for word in found if re.fullmatch(r"-[a-z]+(-[a-z]+)+|-oversubscribe|-n?pernode", word.text)
+    ]
+    sketch.edit(replacement(word, f"-{word.text}") for word in single)
+    if single:
+        sketch.notes.origin("run", f"{', '.join(word.text for word in single)} got the two dashes of 5.0")
+
+
+def expose_status(sketch: Sketch) -> None:
+    """Make the job's status the script's, for a symptom that is about it."""
+    sketch.script = re.sub(r" *; *echo \$\?$", "", sketch.script)
+    if any(
+        re.search(r"(?<!\|)\|(?!\|)", sketch.script[each.words[-1].stop :])
+        for each in launches(sketch.script)
+    ):
+        sketch.script = f"set -o pipefail\n{sketch.script}"
 
 
 def _as_typed(sketch: Sketch) -> str:

@@ -3,8 +3,8 @@
 From bytes to posts: `sources` takes text, JSON, a saved `page` or an address on `github`, and makes a
 `thread`, less the long logs that `thinning` leaves out.
 
-From posts to pieces: `markup` finds the fences, and `pieces` cuts what is in and between them into prose,
-commands (`terminal`), output, and programs and files (`listings`).
+From posts to `pieces`: `markup` finds the fences, and `cutting` divides what is in and between them into
+prose, commands (`terminal`, `shell`), output, and programs and files (`listings`). A `report` holds them.
 
 From pieces to findings: `attempts` finds what was run, and `ranking` weighs it by the `remarks` around it.
 `symptoms` tells what went wrong, from `messages` and from the program's own `printed` lines. `builds` finds

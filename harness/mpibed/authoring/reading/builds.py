@@ -178,6 +178,14 @@ def _in_sentence(text: str, line: Line, family: FamilyName, weight: int) -> Iter
             tone = "works" if _LEFT_BEHIND.search(before) else remarks.tone_at(text, found.start())
             in_path = "/" in before[-12:] and "module" not in before
             yield _Said(_mention(found, line, family), _IN_PASSING if in_path else weight, tone)
+    major = (
+        re.search(r"(?i)\b(?:open ?mpi|ompi) v?([345])(?:\.x)?\b(?!\.\d)", text)
+        if family == "openmpi"
+        else None
+    )
+    if major and weight >= _PROSE:
+        series = max(each for each in _SERIES[family].split() if each.startswith(major[1]) and each != "5.1")
+        yield _Said(Mention(Version(series), True, line), _IN_PASSING, remarks.tone_at(text, major.start(1)))
     newest = _NEWEST.search(text) if weight >= _PROSE else None
     if newest and (weight == _ANSWER or _NAMED.search(text[: newest.start()][-60:]) or "branch" in text):
         yield _Said(Mention(None, False, line), weight, remarks.tone_at(text, newest.start()))

@@ -41,6 +41,24 @@ def processors_in(lines: Sequence[Line]) -> Processors | None:
     return found if found and 0 < found.packages <= found.cores <= found.threads <= 4096 else None
 
 
+def processors_said(lines: Sequence[Line]) -> Processors | None:
+    """Read prose such as "a 4-core laptop", or "2 sockets of 10 cores"."""
+    for line in lines:
+        text = line.text[:500]
+        if cores := re.search(
+            r"(?i)\b([1-9]\d{0,2})[ -](?:physical )?cores?\b(?!s? per (?:rank|task|proc))", text
+        ):
+            sockets = re.search(r"(?i)\b([1-8])[ -](?:socket|package)", text)
+            packages = int(sockets[1]) if sockets else 1
+            is_each = re.search(
+                r"(?i)cores? (?:each|per (?:socket|package))|each with|(?:socket|package)s of", text
+            )
+            total = int(cores[1]) * (packages if is_each else 1)
+            threads = re.search(rf"(?i)\b{2 * total}[ -](?:hw)?thread", text)
+            return Processors(packages, packages, total, total * (2 if threads else 1), line)
+    return None
+
+
 def adapters_in(lines: Sequence[Line]) -> dict[str, Adapter]:
     """List the adapters of `ibstat`, `ibv_devinfo`, `fi_info` and `lstopo`, less those that are down."""
     found: dict[str, Adapter] = {}

@@ -180,7 +180,8 @@ def _continues_fortran(line: str) -> bool:
 
 def _is_prompted(line: str) -> bool:
     found = typed(line)
-    return bool(found and found.prompted and not re.match(r"\s*(#|//|/\*|\*|!)", line))
+    is_code = re.match(r"\s*(#|//|/\*|\*|!)", line) or re.search(r"%\s*\(|[,;]\s*$", line[:COLUMNS])
+    return bool(found and found.prompted and not is_code)
 
 
 def _is_command(line: str) -> bool:

@@ -1,7 +1,7 @@
 """Finds the Markdown in a post: its fences, headings and inline code.
 
 People also paste code and terminals with no fence, which Markdown would take for headings, lists and
-emphasis. So the lines between fences are kept as they were typed, and `pieces` decides what they are.
+emphasis. So the lines between fences are kept as they were typed, and `cutting` decides what they are.
 """
 
 import html

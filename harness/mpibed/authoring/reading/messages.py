@@ -25,6 +25,7 @@ _ERRORS = [
         r"Fatal error in \w+: (?!Other MPI error|Unknown error class)(.+?)(?:, error stack.*)?$",
         r"(symbol lookup error|undefined symbol: \w+|Fortran runtime error: .*)",
         r"(Internal error.*)",
+        r"^\s*(There are not enough slots available|Your job failed to map|A request was made to bind)",
     )
 ]
 _LESSER_ERRORS = [
@@ -72,7 +73,13 @@ _LAUNCHER_FRAME = re.compile(r"\[ ?\d+\] \S*\b(?:mpirun|mpiexec|prterun|orterun|
 _HANG = re.compile(
     r"(?i)^\s*\^C|^\W*(?:\w+ ){0,3}(?:hangs?|hung|stuck|deadlocks?)\b(?: \w+){0,4}\W*$|time limit for job"
 )
-_PREFIX = re.compile(r"^\s*(?:(?:\[[^\]\d]{0,60}+\d[^\]]{0,80}+\]++(?:,\d+\])?(?:<\w+>)?:?|\*\*\*|\d+:)\s*)+")
+_REMARK = re.compile(
+    r"(?:^|\s)(?:<[-=<]+|\^{3,}|#|//) *((?:\S+ *){1,10}+)$|\s\(((?:wrong|should|expected) ?[^()]*)\)\s*$"
+)
+_PREFIX = re.compile(
+    r"^\s*(?:(?:\[[^\]\d]{0,60}+\d[^\]]{0,80}+\]++(?:,\d+\])?(?:<\w+>)?:?|\[[\w:]+@[\w.-]+\]|\*\*\*"
+    r"|\d+:)\s*)+"
+)
 _VOLATILE = re.compile(
     r"\[[^\]\d]{0,60}+\d[^\]]{0,80}+\]++|0x[0-9a-fA-F]+|\b\d+(?:\.\d+){2,}\b|(?<!\S)[^\s/]*+/[^\s/]*+/\S*"
     r"|(?<!\S)\S+\.[a-zA-Z]\w{0,3}:\d+"
@@ -128,6 +135,8 @@ def errors(lines: Sequence[Line]) -> Iterator[Message]:
     lines = _cut(lines)
     yield from _matching(_ERRORS, lines)
     yield from _stack_ends(lines)
+    lost = (then for line, then in pairwise(lines) if "You were supposed to get help about" in line.text)
+    yield from (Message(topic.text.strip(), topic) for topic in lost)
     yield from (each for each in _help_messages(lines) if not is_warning(each.text))
     yield from _matching(_LESSER_ERRORS, lines)
 
@@ -153,6 +162,12 @@ def shows_failure(lines: Sequence[Line]) -> bool:
         return True
     ended = any(_AFTERMATH.search(line.text) for line in _cut(lines))
     return ended or any(not is_warning(each.text) for each in complaints(lines))
+
+
+def split_remark(text: str) -> tuple[str, str]:
+    """Split a line of output from what the reporter wrote beside or under it, such as `<-- wrong`."""
+    found = _REMARK.search(text[:_COLUMNS])
+    return (text[: found.start()], found[1] or found[2]) if found else (text, "")
 
 
 def steady_parts(text: str, hosts: Sequence[str] = ()) -> list[str]:

@@ -48,7 +48,13 @@ def _tone(attempt: Attempt) -> tuple[remarks.Tone | None, bool]:
     remark, lead, follow = attempt.words
     if attempt.piece.around:
         return remarks.tone_at(f"{lead} it {follow}", len(lead) + 1), True
-    if tone := remarks.tone(remark):
+    own = [
+        line for output in attempt.outputs[:1] if output.block == attempt.piece.block for line in output.lines
+    ]
+    beside = [messages.split_remark(line.text)[1] for line in own[-_SHORT_POST:]]
+    if any(map(remarks.marks_wrong, beside)):
+        return "fails", True
+    if tone := remarks.tone(remark) or remarks.tone(" ".join(beside)):
         return tone, True
     if re.match(r"(?i)\W*(?:\w+\W+)?(expected|actual|observed)\b.{0,40}$", lead):
         return "works" if "expected" in lead.lower() else "fails", True

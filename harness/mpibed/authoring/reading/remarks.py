@@ -142,6 +142,11 @@ def says_hang(text: str) -> bool:
     return any(re.match(_HANG, found[0], re.IGNORECASE) for found in bad)
 
 
+def marks_wrong(remark: str) -> bool:
+    """Say whether a remark beside a line of output objects to it."""
+    return tone(remark) == "fails" or bool(re.search(r"(?i)\bshould\b|^expected \S*\d|\?\?|!!", remark))
+
+
 def offers_workaround(text: str) -> bool:
     return bool(_WORKAROUND.search(text)) and not re.search(
         r"(?i)reproduc|trigger|\b(?:I|we) (?:just )?try", text

@@ -6,7 +6,8 @@ from functools import cached_property
 from itertools import takewhile
 
 from mpibed.authoring.reading import listings, markup, remarks
-from mpibed.authoring.reading.pieces import Piece, pieces_of
+from mpibed.authoring.reading.cutting import pieces_of
+from mpibed.authoring.reading.pieces import Piece
 from mpibed.authoring.reading.thread import Line, Post, Thread
 
 _NEARBY = 40  # pieces

@@ -35,7 +35,7 @@ def symptoms_of(report: Report, attempt: Attempt, sources: Sequence[str]) -> lis
     reader = _Reader(report, attempt, Printer(sources))
     for symptom in islice(reader.readings(), 10 * _MOST):
         distinct.setdefault(re.sub(r"\d+", "", str(symptom.checks)), symptom)
-    return list(distinct.values())[:_MOST] or list(reader.said_failure())
+    return list(distinct.values())[:_MOST] or list(reader.last_resorts())
 
 
 class _Reader:
@@ -63,6 +63,7 @@ class _Reader:
         own = [line for line in self._own_lines() if line.text.strip() not in right]
         if crash and crash.signal != "SIGABRT":
             yield from self._crashes(crash)
+        yield from self._marked()
         yield from (self._printed(line) for line in own if ALARMING.search(line.text))
         if crash:
             yield from self._crashes(crash)
@@ -113,6 +114,29 @@ class _Reader:
             frames = {"frames": {"contains": [frame.text]}}
             yield Symptom(f"{crash.signal} in {frame.text}", frame.line, checks | frames, {})
         yield Symptom(f"{crash.signal}, wherever it comes from", crash.line, checks, {})
+
+    def _marked(self) -> Iterator[Symptom]:
+        """Yield the lines beside which the reporter wrote that they are wrong."""
+        for line in self._shown[:_MOST_LINES]:
+            text, remark = messages.split_remark(line.text)
+            if text.strip() and remarks.marks_wrong(remark) and not remarks.says_hang(remark):
+                yield self._printed(line)
+
+    def last_resorts(self) -> Iterator[Symptom]:
+        """With no sign of a failure, take prose that says there is one, or output that no other run has."""
+        own = [each for each in self._attempt.outputs[:1] if each.block == self._attempt.piece.block]
+        others = self._report.of_kind("output", post=self._attempt.piece.post)
+        usual = {line.text.strip() for each in others if each not in own for line in each.lines}
+        telling = [
+            Message(line.text, line) for each in own for line in each.lines if line.text.strip() not in usual
+        ]
+        wordy = (each for each in telling[:_MOST_LINES] if len(each.text.split()) > 2)
+        if usual:
+            yield from (
+                each._replace(doubt=_UNMARKED) for each in islice(self._texts(wordy, "the output"), 1)
+            )
+        if not own:
+            yield from self._said_failure()
 
     def _status(self) -> Iterator[Symptom]:
         """Read what `echo $?` printed. The draft takes that command off, so it is the script's status."""
@@ -178,7 +202,7 @@ class _Reader:
         self, line: Line, other: str = "", *, guessed: bool = False, is_expected: bool = False
     ) -> Symptom:
         """Make a symptom of a line of output. `other` is the same line from a run without the bug."""
-        text = re.sub(r"^\s*\[[^\]]*:\d+\] ", "", line.text).strip()
+        text = re.sub(r"^\s*\[[^\]]*:\d+\] ", "", messages.split_remark(line.text)[0]).strip()
         pattern = _escaped(text) + r"(?![\d.])" * (text in other)
         for host in self._hosts:
             pattern = re.sub(rf"\b{re.escape(host)}\b", r"\\S+", pattern)
@@ -218,7 +242,7 @@ class _Reader:
             )
             yield from self._texts((Message(text, line_with(piece, text)) for text in quoted), "the message")
 
-    def said_failure(self) -> Iterator[Symptom]:
+    def _said_failure(self) -> Iterator[Symptom]:
         for _, line in islice(self._said(r"(?i)\b(?:crash|abort|fail|dies\b|assert|not compile)"), 1):
             yield Symptom("any failing status", line, {"exit": "nonzero"}, {}, _VAGUE)
 

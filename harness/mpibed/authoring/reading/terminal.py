@@ -77,7 +77,7 @@ def normalised(text: str) -> str:
     )
     text = re.sub(r"^sbatch (.{0,500}?) ?--wrap[= ](['\"])(.*)\2$", r"salloc \1\n\3", text)
     text = re.sub(rf"^(salloc\b.{{0,500}}?) +(?=(?:\S*/)?{LAUNCHER} )", r"\1\n", text)
-    text = re.sub(r"(?<!<)<([A-Za-z][\w/-]*)>", r"\1", text)
+    text = re.sub(r"(?<!<)<([A-Za-z][\w/,-]*)>", r"\1", text)
     return re.sub(r"\"?\$\{?(?:OMPI_)?(MPIRUN|MPIEXEC|MPICC|MPICXX)\}?\"?(?= )", lambda m: m[1].lower(), text)
 
 

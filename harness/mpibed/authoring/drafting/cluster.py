@@ -1,0 +1,79 @@
+"""Puts a case's cluster together: what its command needs, and then what the thread shows."""
+
+from msgspec.structs import replace
+
+from mpibed.authoring.drafting import batch, launch_files, layout, machines
+from mpibed.authoring.drafting.sketch import Sketch
+from mpibed.authoring.reading import hardware
+from mpibed.authoring.reading.hardware import Processors
+from mpibed.authoring.reading.interfaces import Host
+from mpibed.authoring.reading.thread import Line
+from mpibed.authoring.script import commands
+from mpibed.cluster import resolve
+from mpibed.cluster.spec import ClusterSpec
+from mpibed.support.errors import Invalid
+
+_TOO_FEW_CORES = r"not enough slots|alloc-error|more processes than"
+_PLACES = {"map-by", "bind-to", "rank-by", "cpu-set", "cpu-list", "rankfile"}
+
+
+def cluster_of(sketch: Sketch, lines: list[Line], hosts: list[Host], topology: str | None) -> ClusterSpec:
+    """`lines` may describe the machines, and `hosts` are those whose interfaces they show."""
+    notes, launch = sketch.notes, sketch.launch()
+    cluster = needed = _needed(sketch)
+    typed = None if sketch.attempt.kind == "unlaunched" else sketch.attempt.piece.line
+    notes.origin("cluster", "What the command needs", typed)
+    if not topology and (processors := _processors(sketch, lines)):
+        fills_cores = bool(launch.words) and not (layout.ranks_of(launch) or sketch.choices.full_size)
+        cluster = machines.with_processors(cluster, processors, notes, fills_cores=fills_cores)
+    cluster = machines.with_adapters(machines.wired(cluster, hosts, lines, notes), lines, notes)
+    try:
+        resolve(cluster)
+    except Invalid as error:
+        if cluster != needed:
+            notes.doubt(
+                "cluster", f"The machines of the thread were left out, as no cluster can be so: {error}"
+            )
+        cluster = needed
+    if topology:
+        notes.origin(("cluster", "topology"), "From the option --topology")
+    return replace(cluster, topology=topology or cluster.topology)
+
+
+def _needed(sketch: Sketch) -> ClusterSpec:
+    settings = launch_files.settings(sketch)
+    given = batch.allocation(sketch.script)
+    if not given:
+        return layout.cluster_for(sketch.launch(), settings, sketch.host_texts, sketch.attempt.piece.host)
+    widths = (
+        value for each in commands(sketch.script) if each.is_slurm for value in each.values("cpus-per-task")
+    )
+    width = max((int(value[:6]) for value in widths if value.isdecimal()), default=1)
+    allocated = layout.hostfile(dict.fromkeys(given.hosts, given.slots * width), "openmpi")
+    cluster = layout.cluster_for(sketch.launch(), settings, [allocated, *sketch.host_texts], "")
+    return replace(cluster, scheduler="slurm")
+
+
+def _processors(sketch: Sketch, lines: list[Line]) -> Processors | None:
+    """Prose about the hardware counts only where the bug is about cores or slots."""
+    if shown := hardware.processors_in(lines):
+        return shown
+    launch = sketch.launch()
+    crowded = sketch.mention(_TOO_FEW_CORES)
+    if not crowded and "oversubscribe" in sketch.script.lower():
+        crowded = sketch.mention(r"(?i)oversubscri(?:bing|bed|ption)")
+    if not crowded and _PLACES.isdisjoint(option.name for option in launch.options):
+        return None
+    ranks = layout.ranks_of(launch)
+    said = hardware.processors_said(lines)
+    is_local = not (launch.values("host") or sketch.host_files)
+    if said and (crowded or not is_local or said.threads >= ranks):
+        return said
+    if crowded and is_local and ranks > 1:
+        sketch.notes.doubt(
+            "cluster",
+            f"The job seems to have had more ranks than cores, so the node has {ranks - 1}. --topology sets "
+            "that.",
+        )
+        return Processors(1, 1, ranks - 1, ranks - 1, crowded)
+    return None
