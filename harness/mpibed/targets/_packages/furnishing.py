@@ -79,7 +79,7 @@ def with_conda(installation: Installation, request: Request, conda: Conda, nodes
         name: path for name, path in named.items() if name not in {*installation.programs, *_NOT_REPLACED}
     }
     # The script of that name would guess a prefix from where it lies.
-    programs["pkg-config"] = programs.pop("pkg-config.bin", programs["pkg-config"])
+    programs["pkg-config"] = named.get("pkg-config.bin", named["pkg-config"])
     python = installation.python
     if "python" in packages:
         major, minor = Version(packages["python"].version).release[:2]
