@@ -112,6 +112,8 @@ def test_each_second_reading_is_named_and_its_option_picks_it(draft):
         (PROGRAM.replace("mpi.h>", "mpi.h>\n#include <hdf5.h>"), "needs hdf5.h"),
         ("See https://gist.github.com/a/1\n\nmpirun -n 2 ./x", "It may be at https://gist.github.com/a/1"),
         ("mpirun -n 2 ./x < in.txt", "reads in.txt"),
+        ("mpirun -n 2 --map-by node true", "may have had several. Pick that with --nodes 2"),
+        ("mpirun -n 2 echo $INPUT", "Set the shell variable INPUT"),
         ("srun -n 2 true", "taken to be pmix"),
     ],
 )
@@ -170,6 +172,20 @@ def test_releases_in_their_usual_spellings(draft, text, bad, good):
 )
 def test_what_a_sentence_says(sentence, tone):
     assert remarks.tone(sentence) == tone
+
+
+@pytest.mark.parametrize(
+    ("sentence", "hangs"),
+    [
+        ("MPI_Wait never returns.", True),
+        ("It does not finish when I use TCP", True),
+        ("MPI_Get_count does not return correct values", False),
+        ("mpirun does not exit with 1", False),
+        ("It does not hang", False),
+    ],
+)
+def test_what_counts_as_a_hang(sentence, hangs):
+    assert remarks.says_hang(sentence) == hangs
 
 
 def test_the_cluster_is_that_of_the_tools_output(draft):

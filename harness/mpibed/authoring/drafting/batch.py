@@ -188,6 +188,11 @@ def _implied(sketch: Sketch) -> Allocation | None:
         if nodes > 1 and not launch.values("hostfile"):
             sketch.notes.origin(("cluster", "nodes"), f"{said[0]} nodes", said[1])
             sketch.others.append(sketch.choices._replace(nodes=1))
+    by_node = per_node or any(value.lower().startswith("node") for value in launch.values("map-by"))
+    if not nodes and by_node and not launch.values("hostfile"):
+        sketch.offer(
+            "cluster", "The command places ranks by node and names none, so it may have had several.", nodes=2
+        )
     if nodes < 2:
         return None
     slots = per_node or ceil((ranks or nodes) / nodes)

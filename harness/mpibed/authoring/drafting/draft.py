@@ -24,7 +24,7 @@ from mpibed.authoring.drafting.cluster import cluster_of
 from mpibed.authoring.drafting.notes import Notes, brief
 from mpibed.authoring.drafting.portable import portable, tidied
 from mpibed.authoring.drafting.sketch import Choices, Sketch, chosen
-from mpibed.authoring.reading import builds, heading, interfaces
+from mpibed.authoring.reading import builds, heading, interfaces, messages
 from mpibed.authoring.reading.attempts import Attempt
 from mpibed.authoring.reading.ranking import ranked
 from mpibed.authoring.reading.report import Report
@@ -37,6 +37,7 @@ from mpibed.support.errors import Invalid, UsageError
 from mpibed.support.families import TITLES, ByFamily
 
 _MOST_OFFERED = 6
+_SEARCHED_LINES = 500
 _LIKELY_MATCH = 1.7  # the score of a title; a description alone has less
 _NO_COMMAND = (
     "found nothing to run in the thread: no launch such as mpirun or srun, no compile error and no program. "
@@ -126,7 +127,8 @@ class Draft:
 
     def point_to_known_bug(self) -> None:
         """Name the bundled case that has the thread's number, its message or its title."""
-        shown = [output.text[:20_000] for output in self._sketch.attempt.outputs]
+        lines = [line for output in self._sketch.attempt.outputs for line in output.lines][:_SEARCHED_LINES]
+        shown = [line.text for line in lines if not messages.crash_in([line])]  # all crashes read alike
         matches = known_bugs.search("\n".join([self.case.title, self.case.issue or "", *shown]))
         for match in [each for each in matches[:1] if each.score >= _LIKELY_MATCH]:
             known = f"{match.case.name} ({match.case.title})"

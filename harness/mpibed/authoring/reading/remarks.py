@@ -13,8 +13,9 @@ _HANG = (
     r"\b(?:hang(?:s|ed|ing)?|hung|dead-?lock\w*|stuck|stall(?:s|ed)?|freez\w+|frozen?|for ?ever|indefinitely"
     r"|sits? there|sitting|live-?lock\w*|nothing (?:more |else |further )?happens|infinite loop"
     r"|no (?:further |more )?progress|times? out|timed out)\b"
-    rf"|{_NOT} (?:ever )?(?:returns?(?! \w*(?:an?|the|MPI_\w+)\b)|finish|complete|exit|terminate|ends?\b"
-    r"|gives? the prompt|comes? back)"
+    rf"|{_NOT} (?:ever )?(?:gives? the prompt|comes? back|(?:return|finish|complete|exit|terminate|end)e?s?"
+    # "Does not return 0" and "does not exit with an error" are no hangs.
+    r"(?=\s*$|\s*[.,;:()]| (?:from|when|if|on|for|in|after|and|until|unless|at all|control|anymore)\b))"
 )
 _TROUBLE = (
     r"\b(?:fail\w*|crash\w*|seg(?:mentation)?[ -]?fault\w*|sigsegv|segv|abort\w*|dies|died|errors?|wrong\w*"
