@@ -4,7 +4,7 @@ A bug may come and go more than once, and a fix reaches each series at its own t
 was run counts as having the bug or not, and it is run as often as the bug's rate asks for (see `races`).
 """
 
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from itertools import groupby, pairwise
 from typing import NamedTuple
 
@@ -12,7 +12,11 @@ from packaging.version import Version
 
 from mpibed.authoring.races import MOST_GREEN_RUNS, runs_to_measure
 from mpibed.results import Outcome
+from mpibed.support.families import FamilyName
 from mpibed.support.rates import Rate
+from mpibed.support.text import notify
+from mpibed.targets import every_release
+from mpibed.targets.base import Needs, Target
 
 CONFIRMING_RUNS = 4  # at least, on the ends and on both sides of each change
 
@@ -184,6 +188,26 @@ class Bisection:
         if span.after in self.having("fixed"):
             return f">={span.first},<{span.after}"
         return f"=={span.first}" if span.first == span.last else f">={span.first},<={span.last}"
+
+
+def affected_releases(
+    family: FamilyName, run: Callable[[Target], Outcome], proved: Mapping[str, Outcome]
+) -> list[str]:
+    """Search a family's releases with one run of each, and return `affected`. `proved` is by target name."""
+    targets = {target.traits(Needs()).release: target for target in every_release(family)}
+
+    def outcome(release: Version) -> Outcome:
+        target = targets[release]
+        found = proved.get(target.name) or run(target)
+        notify(f"looking for the affected releases: {found} on {target.name}")
+        return found
+
+    bisection = Bisection(targets, outcome)
+    bisection.sweep(release for release, target in targets.items() if target.name in proved)
+    bisection.search()
+    if bisection.unjudged:
+        notify(f"`affected` leaves out {named(bisection.unjudged)}, which could not be judged")
+    return bisection.affected(bisection.enclosed())
 
 
 def named(releases: Iterable[Version]) -> str:

@@ -4,9 +4,8 @@ from collections.abc import Mapping
 
 import msgspec
 from msgspec.structs import replace
-from packaging.version import Version
 
-from mpibed.authoring.bisection import Bisection, named
+from mpibed.authoring.bisection import affected_releases
 from mpibed.authoring.contrast import is_steady, output_of, propose
 from mpibed.backends import Backends
 from mpibed.case.model import Case, Checks, Releases
@@ -14,9 +13,7 @@ from mpibed.results import Observation, Outcome
 from mpibed.running.cases import observe_case, run_case
 from mpibed.running.expectations import needs_of
 from mpibed.support.errors import Skip, TestbedError
-from mpibed.support.families import FamilyName, as_written
-from mpibed.support.text import notify
-from mpibed.targets import every_release
+from mpibed.support.families import as_written
 from mpibed.targets.base import Target, Traits
 from mpibed_runtime.public import defect_names, load_defect
 
@@ -112,7 +109,8 @@ class Recorder:
     def _affected(self, case: Case) -> Releases:
         bad = _traits(self._bad, case)
         if bad.kind == "real":
-            ranges = self._search_releases(case, bad.family)
+            proved: dict[str, Outcome] = {self._bad.name: "reproduced", self._good.name: "fixed"}
+            ranges = affected_releases(bad.family, lambda target: self._outcome(case, target), proved)
         elif bad.counts_as_release:
             ranges = [f"=={bad.release}"]
             if case.defect and case.defect in defect_names():
@@ -120,23 +118,6 @@ class Recorder:
         else:
             ranges = []
         return as_written({bad.family: ranges}) if ranges else None
-
-    def _search_releases(self, case: Case, family: FamilyName) -> list[str]:
-        targets = {_traits(target, case).release: target for target in every_release(family)}
-        proved: dict[str, Outcome] = {self._bad.name: "reproduced", self._good.name: "fixed"}
-
-        def outcome(release: Version) -> Outcome:
-            target = targets[release]
-            found = proved.get(target.name) or self._outcome(case, target)
-            notify(f"looking for the affected releases: {found} on {target.name}")
-            return found
-
-        bisection = Bisection(targets, outcome)
-        bisection.sweep(release for release, target in targets.items() if target.name in proved)
-        bisection.search()
-        if bisection.unjudged:
-            notify(f"`affected` leaves out {named(bisection.unjudged)}, which could not be judged")
-        return bisection.affected(bisection.enclosed())
 
 
 def _require_steady_end(bad: list[Observation], good: list[Observation]) -> None:

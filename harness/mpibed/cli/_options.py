@@ -1,5 +1,6 @@
 """Options that several commands take."""
 
+import os
 from collections.abc import Callable, Iterable, Mapping
 from functools import cache
 from pathlib import Path
@@ -82,6 +83,19 @@ def stepping(progress: Progress, seed: int | None) -> Callable[["Run"], None]:
 def sanitize_option(function: F) -> F:
     text = "Build the case's programs with a sanitizer, and report its findings."
     return click.option("--sanitize", type=click.Choice(["address"]), help=text)(function)
+
+
+def workers_option(function: F) -> F:
+    text = "How many run at a time, or auto."
+    return click.option("-n", "workers", default="1", type=_workers, metavar="N", help=text)(function)
+
+
+def _workers(text: str) -> int:
+    if text == "auto":
+        return os.cpu_count() or 1
+    if not (text.isascii() and text.isdigit() and int(text) <= limits.WORKERS):
+        raise click.BadParameter(f"give a number up to {limits.WORKERS}, or auto")
+    return int(text)
 
 
 def backend_option(function: F) -> F:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import sys
 from collections import Counter
 from contextlib import closing, suppress
@@ -15,6 +14,7 @@ import click
 
 from mpibed.cli import _options
 from mpibed.cli._completion import complete_cases
+from mpibed.cli._options import workers_option
 from mpibed.cli._progress import Progress
 from mpibed.support import limits
 from mpibed.support.errors import ExitCode
@@ -47,14 +47,6 @@ class _Settings(NamedTuple):
     options: Options
 
 
-def _workers(text: str) -> int:
-    if text == "auto":
-        return os.cpu_count() or 1
-    if not (text.isascii() and text.isdigit() and int(text) <= limits.WORKERS):
-        raise click.BadParameter(f"give a number up to {limits.WORKERS}, or auto")
-    return int(text)
-
-
 def _seconds(text: str) -> float:
     with suppress(ValueError):
         if 0 < float(text) <= limits.TIMEOUT:
@@ -79,7 +71,7 @@ def _seconds(text: str) -> float:
 )
 @click.option("-x", "--exitfirst", "exit_first", is_flag=True, help="Stop after the first failure or error.")
 @click.option("-v", "--verbose", is_flag=True, help="Show each script's output as it comes.")
-@click.option("-n", "workers", default="1", type=_workers, metavar="N", help="Runs at a time, or auto.")
+@workers_option
 @click.option("--shard", default="1/1", metavar="I/N", help="Do only the Ith of N parts of the runs.")
 @click.option("--predict", type=click.Choice(["fixed", "reproduced"]), help="Override the prediction.")
 @click.option("--fail-on-skip", is_flag=True, help="Exit with 1 if a run is skipped.")

@@ -1,6 +1,8 @@
 """What the parts of a hunt share."""
 
+import math
 import threading
+import time
 from abc import ABC, abstractmethod
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping
@@ -32,11 +34,19 @@ class Finding(NamedTuple):
 class Rig:
     """One worker's way to run things on the target. Once `stop` is set, they raise KeyboardInterrupt."""
 
-    def __init__(self, target: Target, backends: Backends, stop: threading.Event) -> None:
+    def __init__(
+        self, target: Target, backends: Backends, stop: threading.Event, deadline: float = math.inf
+    ) -> None:
         self.target = target
         self.traits = target.traits(Needs())
         self.backends = backends
         self.stop = stop
+        self._deadline = deadline
+
+    @property
+    def is_late(self) -> bool:
+        """Whether the hunt's time is up, so that no long work should begin."""
+        return time.monotonic() > self._deadline
 
     def attempt(
         self, cluster: ClusterSpec, script: str, files: Mapping[str, str | bytes], timeout: float

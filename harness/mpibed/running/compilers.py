@@ -16,7 +16,7 @@ _WRAPPERS = {"CC": "mpicc", "CXX": "mpicxx", "FC": "mpifort"}
 _OF_THE_RUNTIME = {"CC": "gcc", "CXX": "g++", "FC": "gfortran"}
 _SANITIZING = "-fsanitize=address -fno-omit-frame-pointer"
 # Every MPI leaks. A segfault stays a signal, so that the case's symptom is the same with and without.
-_ASAN_OPTIONS = "detect_leaks=0:handle_segv=0:handle_sigbus=0:handle_sigfpe=0:verify_asan_link_order=0"
+ASAN_OPTIONS = "detect_leaks=0:handle_segv=0:handle_sigbus=0:handle_sigfpe=0:verify_asan_link_order=0"
 _SECONDS = 60
 
 # What is no link is a stand-in for a wrapper that cannot work, and to call it would skip the run.
@@ -37,7 +37,7 @@ def compiler_variables(nodes: Nodes, deployment: Deployment, sanitize: Sanitizer
     variables = {f"{project}_{name}": each for project in projects for name, each in compilers.items()}
     if sanitize and "CC" in compilers:
         _require_sanitizer(nodes, compilers["CC"])
-    return variables | ({"ASAN_OPTIONS": _ASAN_OPTIONS} if sanitize else {})
+    return variables | ({"ASAN_OPTIONS": ASAN_OPTIONS} if sanitize else {})
 
 
 def _compilers(nodes: Nodes, deployment: Deployment, project: str) -> dict[str, str]:
@@ -62,7 +62,7 @@ def _require_sanitizer(nodes: Nodes, compiler: str) -> None:
     first = nodes.cluster.nodes[0].name
     argv = [
         "env",
-        f"ASAN_OPTIONS={_ASAN_OPTIONS}",
+        f"ASAN_OPTIONS={ASAN_OPTIONS}",
         "sh",
         "-c",
         _TRY,

@@ -70,6 +70,12 @@ def export(case: Case, target: Target, run: Run, passed: Collection[str]) -> Exp
     return Export(files | {PurePosixPath("ISSUE.md"): File(text.encode())}, left_out)
 
 
+def issue_of(case: Case, run: Run) -> str:
+    """Return the report alone, which then speaks of no folder."""
+    sources = working_directory(working_files(case), PurePosixPath())
+    return issue.render(case, run, resolve(case.cluster, case.directory), sources, None)
+
+
 def _deploy(case: Case, target: Target, run: Run, blueprint: Blueprint) -> Iterator[str]:
     """Put the target on the blueprint, or the nearest thing that anyone can install. Yield what differs."""
     assert run.build

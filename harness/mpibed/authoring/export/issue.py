@@ -33,8 +33,13 @@ _LANGUAGES = {
 
 
 def render(
-    case: Case, run: Run, cluster: Cluster, sources: Mapping[PurePosixPath, File], left_out: Sequence[str]
+    case: Case,
+    run: Run,
+    cluster: Cluster,
+    sources: Mapping[PurePosixPath, File],
+    left_out: Sequence[str] | None,
 ) -> str:
+    """`left_out` is None if the report goes with no export."""
     sections = {
         "Versions": _versions(case, run),
         "Nodes": _nodes(cluster),
@@ -42,7 +47,7 @@ def render(
         "Command": _command(case, run),
         "Expected": _checks(run.expect),
         "Actual": _actual(case, run),
-        "To run it without a cluster": _how_to_run(cluster, left_out),
+        "To run it without a cluster": _how_to_run(cluster, left_out) if left_out is not None else (),
     }
     blocks = [f"# {as_text(case.title)}"]
     if case.issue:
@@ -54,7 +59,9 @@ def render(
 
 
 def _versions(case: Case, run: Run) -> Iterator[str]:
-    assert run.build
+    if not run.build:
+        yield f"- mpibed's {as_text(run.target)}"
+        return
     origin = "from conda-forge" if run.build.packages else "the reporter's own build"
     lines = [f"- {as_text(_without_own_paths(builds.described(run.build)))}, {origin}"]
     lines += [
