@@ -12,7 +12,7 @@ from mpibed.hunting.placement.cases import finding_of
 from mpibed.hunting.placement.drawing import Card, batch
 from mpibed.hunting.placement.hydra import Hydra
 from mpibed.hunting.placement.launcher import Launcher
-from mpibed.hunting.placement.launches import Failure, judge, launch
+from mpibed.hunting.placement.launches import Cause, Failure, judge, launch
 from mpibed.hunting.placement.mpirun import Orte, Prrte
 from mpibed.hunting.placement.request import Request
 from mpibed.hunting.placement.shrinking import shrink
@@ -35,7 +35,7 @@ def launcher_of(traits: Traits) -> Launcher:
 class PlacementGround(Ground):
     def __init__(self) -> None:
         self._lock = threading.Lock()
-        self._causes: set[tuple[str, frozenset[str]]] = set()
+        self._causes: set[Cause] = set()
 
     def hunt(self, rig: Rig, seed: str, turn: int, tally: Tally) -> Iterator[Finding]:
         launcher = launcher_of(rig.traits)
@@ -83,15 +83,14 @@ class PlacementGround(Ground):
         return smallest if smallest and self._add_cause(smallest) else None
 
     def _is_known(self, failure: Failure) -> bool:
-        """Say whether it uses all that a failure of its kind was shrunk to."""
-        used = failure.request.features
         with self._lock:
-            return any(kind == failure.kind and needed <= used for kind, needed in self._causes)
+            return any(cause.explains(failure) for cause in self._causes)
 
     def _add_cause(self, failure: Failure) -> bool:
-        is_new = not self._is_known(failure)
+        """Remember the cause of a failure that has been shrunk, and say whether it is a new one."""
         with self._lock:
-            self._causes.add((failure.kind, failure.request.features))
+            is_new = not any(cause.explains(failure) for cause in self._causes)
+            self._causes.add(failure.cause)
         return is_new
 
 

@@ -22,7 +22,7 @@ _WHAT_HAPPENS = {
 
 def finding_of(launcher: Launcher, failure: Failure) -> Finding:
     request, promise = failure.request, failure.promise
-    words = ["placement", failure.kind, *sorted(request.features)]
+    words = failure.cause.words
     name = re.sub(r"[^a-z0-9]+", "-", " ".join(words).lower().replace("map by ", ""))
     script, files = script_of(launcher, request, promise.template)
     if failure.kind == "hang" and failure.outcome.floods:

@@ -33,9 +33,17 @@ def _with_pe(**changes: Any) -> Twist:
 
 
 def _programs(request: Request, rng: Random) -> Mapping[str, Any]:
-    size = max(sum(request.counts), 2)
+    size = max(sum(request.counts), 2 if request.lines else 4)
     cuts = sorted(rng.sample(range(1, size), min(size - 1, rng.choice((1, 1, 2)))))
     return {"counts": tuple(end - start for start, end in zip([0, *cuts], [*cuts, size], strict=True))}
+
+
+def _filling_up(request: Request, rng: Random) -> Mapping[str, Any]:
+    if not (lines := tuple(sorted(request.lines))):
+        return {"relative": True}  # which no launcher takes without a rankfile
+    hosts = tuple(host._replace(max_slots=host.slots) for host in hosts_of(lines))
+    changes = {"relative": True, "lines": lines, "host_list": "hostfile", "hosts": hosts}
+    return {**changes, "counts": (1,) * len(lines)}
 
 
 def _cpu_list(request: Request, rng: Random) -> Mapping[str, Any]:
@@ -72,7 +80,9 @@ TWISTS: dict[str, Twist] = {
     "ordered": _always(ordered=True),
     "ranking": _always(),  # `_draw` asks the launcher for one
     "programs": _programs,
-    "relative hosts": lambda r, rng: {"relative": True, **(_programs(r, rng) if rng.random() < 0.7 else {})},
+    "ranked programs": _programs,
+    "relative hosts": _always(relative=True),
+    "relative hosts that fill up": _filling_up,
     "cpu list": _cpu_list,
     "cpu range": lambda r, rng: {**_cpu_list(r, rng), "as_range": True},
     "binding": lambda r, rng: {"bind_to": rng.choice(_COMMON_LEVELS), "if_supported": False},
@@ -133,7 +143,7 @@ def _draw(launcher: Launcher, card: Card, shapes: tuple[Shape, ...], rng: Random
         request = _plain(mapper, shapes, rng)
         for name in (*rng.sample(launcher.twists, rng.choice((0, 0, 1, 2))), twist):
             request = replace(request, **TWISTS[name](request, rng))
-            if name == "ranking":
+            if name in ("ranking", "ranked programs"):
                 request = replace(request, rank_by=launcher.draw_ranking(rng))
         if launcher.takes(request) and _is_small(request):
             if not wants_room or launcher.must_start(request):
@@ -155,7 +165,8 @@ def _is_small(request: Request) -> bool:
 
 def _plain(mapper: Mapper, shapes: tuple[Shape, ...], rng: Random) -> Request:
     host_list, hosts = _hosts(shapes, rng)
-    size = rng.randint(1, min(sum(host.slots or 4 for host in hosts), 8))
+    most = min(sum(host.slots or 4 for host in hosts), 8)
+    size = max(rng.randint(1, most), rng.randint(1, most))  # a small job hides most mistakes
     bind_to = rng.choice((None, None, "none", Level.CORE, rng.choice(_COMMON_LEVELS)))
     request = Request(shapes, hosts, host_list, (size,), mapper, bind_to=bind_to)
     if mapper == "level":
@@ -187,7 +198,7 @@ def _with_lines(request: Request, rng: Random) -> Request:
         for host in request.hosts
         for first in range(0, request.shapes[host.node].count(Level.CORE) - 1, 2)
     ]
-    lines = tuple(rng.sample(free, rng.randint(1, min(len(free), 5))))
+    lines = tuple(rng.sample(free, min(len(free), rng.randint(2, 5))))
     request = replace(request, lines=lines, counts=(len(lines),))
     if request.mapper == "seq":
         return replace(request, lines=tuple(Line(line.node) for line in lines), hosts=hosts_of(lines))

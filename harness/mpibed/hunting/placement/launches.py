@@ -46,11 +46,30 @@ class Outcome(NamedTuple):
         return "refuses this as not modelled" in self.output
 
 
+class Cause(NamedTuple):
+    kind: str | None  # None if it may show in any way
+    features: frozenset[str]
+
+    def explains(self, failure: "Failure") -> bool:
+        return self.kind in (None, failure.kind) and self.features <= failure.request.features
+
+    @property
+    def words(self) -> list[str]:
+        return ["placement", self.kind or "ignored", *sorted(self.features)]
+
+
 class Failure(NamedTuple):
     kind: str  # "hang", "crash", "refusal", or the subject of the promise
     request: Request
     outcome: Outcome
     promise: Promise  # the one that was broken, or else the first
+
+    @property
+    def cause(self) -> Cause:
+        """What stands for its bug, once it has been shrunk."""
+        if self.request.spelling == "parameter file" and self.kind not in ("hang", "crash"):
+            return Cause(None, frozenset(["parameter file"]))  # the same variables worked as options
+        return Cause(self.kind, self.request.features)
 
 
 def judge(launcher: Launcher, request: Request, outcome: Outcome) -> Failure | None:
@@ -98,7 +117,8 @@ def script_of(
 
 def launch(rig: Rig, launcher: Launcher, requests: Sequence[Request], seconds: float) -> list[Outcome]:
     """Run requests that have the same cluster on fresh nodes, and allow each that many seconds."""
-    script, files = "", {}
+    script = ""
+    files: dict[str, str] = {}
     for number, request in enumerate(requests):
         own, own_files = script_of(launcher, request, _EVERYTHING, f"timeout -k 1 {seconds:g} ")
         files |= {f"launch{number}/{name}": text for name, text in own_files.items()}

@@ -14,7 +14,8 @@ from mpibed_runtime.topology import Level
 
 _TWISTS = (
     *("PE", "PE of threads", "threads", "span", "oversubscribe", "nolocal", "ranking", "binding", "overload"),
-    *("no count", "PE and no count", "programs", "relative hosts", "cpu list", "cpu range", "ordered"),
+    *("no count", "PE and no count", "programs", "ranked programs", "cpu list", "cpu range", "ordered"),
+    *("relative hosts", "relative hosts that fill up"),
     *("max slots", "older options", "variables", "PE in variables", "parameter file", "capitals"),
 )
 

@@ -23,11 +23,12 @@ class Reading:
         self.cpu = Level.PU if request.hwthreads else Level.CORE
         self.shapes = {host.node: request.shapes[host.node] for host in request.usable_hosts}
         self.slots = {
-            host.node: self.shapes[host.node].count(self.cpu) if host.slots is None else host.slots
+            host.node: self.shapes[host.node].count(Level.CORE) if host.slots is None else host.slots
             for host in request.usable_hosts
         }
         # Some options make threads count as CPUs, or take CPUs away, and so may change the default.
-        changes_cpus = request.pe > 1 or request.cpu_list or Level.PU in (request.level, request.bind_to)
+        uses_threads = request.hwthreads or Level.PU in (request.level, request.bind_to)
+        changes_cpus = uses_threads or request.pe > 1 or request.cpu_list
         self.knows_slots = not changes_cpus or all(host.slots is not None for host in request.hosts)
         self.size = self._size()
         self.loads = self._loads()
@@ -38,6 +39,8 @@ class Reading:
             return sum(request.counts) or len(request.lines)
         if request.mapper == "ppr":
             return sum(self._pattern().values())
+        if request.pe > 1 and any(slots > self._room(node) for node, slots in self.slots.items()):
+            return None
         return sum(self.slots.values()) if self.knows_slots and not request.cpu_list else None
 
     def _pattern(self) -> dict[int, int]:
@@ -63,6 +66,8 @@ class Reading:
         return Counter(dealt(self.slots, size))
 
     def _heaviest_loads(self) -> dict[int, int]:
+        if not self.knows_slots and not self.loads:
+            return dict.fromkeys(self.slots, self.size or 0)
         limits = self._pattern() if self.request.mapper == "ppr" else self.slots
         return self.loads or {node: min(limit, self.size or limit) for node, limit in limits.items()}
 
@@ -133,8 +138,15 @@ class Reading:
             yield from self._of_cpu_list()
         elif self.request.bind_to == "none":
             yield promises.bound_to_level(self.request, Level.MACHINE)
-        elif self.has_room() or not (self.request.oversubscribe or self.request.if_supported):
+        elif not self._may_drop_binding():
             yield from self._of_binding()
+
+    def _may_drop_binding(self) -> bool:
+        request = self.request
+        is_default = request.bind_to is None or request.spelling in ("variables", "parameter file")
+        if request.oversubscribe and is_default and request.pe == 1:
+            return True
+        return (request.oversubscribe or request.if_supported) and not self.has_room()
 
     def _of_hosts(self) -> Iterator[Promise]:
         request = self.request
@@ -185,6 +197,8 @@ class Reading:
 
     def _of_binding(self) -> Iterator[Promise]:
         request = self.request
+        if request.pe > 1 and not all(map(self._room, self.shapes)):
+            return  # the objects that it maps by are too small
         is_exclusive = not (request.overload or request.oversubscribe)
         if request.pe > 1:
             yield promises.bound_to_several(request, request.pe, self.cpu)
@@ -192,7 +206,8 @@ class Reading:
             yield promises.bound_to_level(request, request.bound_level)
         elif request.level and is_exclusive and self._binds_as_it_maps():
             yield promises.bound_to_level(request, request.level)
-        if is_exclusive and (request.pe > 1 or request.bind_to == self.cpu):
+        cpu = Level.PU if request.level is Level.PU else self.cpu
+        if is_exclusive and (request.pe > 1 or request.bind_to == cpu):
             yield promises.apart()
         if request.level and self.has_room() and (request.pe > 1 or self._binds_inside(request.level)):
             yield from self._of_objects(request.level)

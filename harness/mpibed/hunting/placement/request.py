@@ -156,6 +156,7 @@ class Request:
             "zero slots": 0 in slots,
             "max slots": any(host.max_slots for host in self.hosts),
             "older options": self.spelling == "older options",
+            "parameter file": self.spelling == "parameter file",
             "default policy": self.spelling in ("variables", "parameter file"),
         }
         return frozenset(words | {word for word, is_used in others.items() if is_used})

@@ -47,8 +47,8 @@ def _steps(request: Request) -> Iterator[tuple[str, Request]]:
 def _fewer_nodes(request: Request) -> Iterator[tuple[str, Request]]:
     if len(request.shapes) > 1 and not request.lines:
         slots = max(sum(host.slots or 0 for host in request.hosts), sum(request.counts)) or None
-        hosts = (Host(0, slots if request.host_list != "none" else None),)
-        yield "one node", replace(request, shapes=request.shapes[:1], hosts=hosts, nolocal=False)
+        alone = (Host(0, slots if request.host_list != "none" else None),)
+        yield "one node", replace(request, shapes=request.shapes[:1], hosts=alone, nolocal=False)
     for gone in range(len(request.shapes) if len(request.shapes) > 1 else 0):
         hosts = tuple(h._replace(node=h.node - (h.node > gone)) for h in request.hosts if h.node != gone)
         shapes = request.shapes[:gone] + request.shapes[gone + 1 :]
