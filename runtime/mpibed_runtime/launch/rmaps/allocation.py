@@ -72,7 +72,7 @@ def _entries(
     """Read the first source that names any host."""
     status = profile.bad_hostfile_status
     names_hosts = any(program.hosts or program.hostfile for program in programs)
-    if policy.file and (profile.rankfile_allocates or not names_hosts):
+    if policy.file and (not names_hosts or _rankfile_allocates(policy, profile)):
         return _file_entries(policy.file, policy, profile)
     entries = dash_host_entries(programs, profile, canonical)
     if not all(_is_relative(entry.name, status) for entry in entries):
@@ -84,6 +84,14 @@ def _entries(
     for path in dict.fromkeys(paths):  # a file that two programs name counts once
         from_files += read_hostfile(path, status)
     return from_files
+
+
+def _rankfile_allocates(policy: Policy, profile: PlacementProfile) -> bool:
+    """Say whether a rankfile's hosts replace those that the options name. Relative ones need those."""
+    if not (profile.rankfile_allocates and policy.file):
+        return False
+    status = profile.bad_rankfile_status
+    return not any(_is_relative(line.host, status) for line in read_rankfile(policy.file, status).values())
 
 
 @step

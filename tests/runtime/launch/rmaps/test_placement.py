@@ -17,6 +17,7 @@ PRETENDED = "pack:2 numa:1 core:4 pu:2"
 FILES = {
     "hosts": "n1 slots=2\nn2 slots=3\n",
     "single": "n1 slots=1 max_slots=1\nn2 slots=1 max_slots=1\n",
+    "capped": "n1 slots=1 max_slots=1\nn2 slots=1\n",
     "order": "n2\nn1\nn2\n",
     "ranks": "rank 0=n1 slot=0\nrank 1=n2 slot=1:0-1\nrank 2=n2 slot=1\n",
     "relative": "rank 0=+n0 slot=0\nrank 1=+n1 slot=0\n",
@@ -66,8 +67,16 @@ def brief(job):
         ("5.0", "--use-hwthread-cpus a", "n1:0 n1:1 n1:2 n1:3 n1:4 n1:5 n1:6 n1:7"),
         ("5.0", "--mca rmaps_default_mapping_policy :oversubscribe -n 5 a", "n1 n1 n1 n1 n1"),
         ("5.0", "--mca rmaps_base_mapping_policy socket -n 2 a", "n1:0-1 n1:2-3"),
-        ("5.0", "--oversubscribe --hostfile single --map-by rankfile:file=relative -n 1 a : -n 1 b", "n1 n2"),
-        # Real 5.0.10 fails these three through faults of its own.
+        # The real releases fail these through faults of their own.
+        ("4.1", "--host n1:2,n2:2 --nolocal --bind-to none a", "n2 n2"),
+        ("4.1", "--map-by ppr:1:numa a", "n1:0-1 n1:4-5"),
+        ("4.1", "--map-by seq --hostfile order --bind-to core a", "n2:0-1 n1:0-1 n2:2-3"),
+        ("4.1", "--host n1,n2 --rankfile relative a", "n1:0-1 n2:0-1"),
+        ("4.1", "--host n1,n2:4 --map-by socket:span --bind-to none a", "n1 n2 n2 n2 n2"),
+        ("4.1", "--hostfile capped --oversubscribe -n 4 a", "n1 n2 n2 n2"),
+        ("5.0", "--hostfile capped --map-by node:oversubscribe -n 4 a", "n1 n2 n2 n2"),
+        ("5.0", "--map-by pe-list=0,1:ordered -n 1 a : -n 1 b", "n1:0-1 n1:2-3"),
+        ("5.0", "--oversubscribe --hostfile single --rankfile relative -n 1 a : -n 1 b", "n1:0-1 n2:0-1"),
         ("5.0", "--host n1:1,n2:3,n3:2 --map-by node --bind-to none a", "n1 n2 n3 n2 n3 n2"),
         ("5.0", "--host n1,n2,n1 --mca rmaps seq --bind-to none a", "n1 n2 n1"),
         ("5.0", "--rankfile ranks a", "n1:0-1 n2:4-7 n2:2-3"),
@@ -82,7 +91,7 @@ def test_placements(series, command, expected):
     [
         ("4.1", "--rankfile ranks -n 4 a", 1, "no line for rank 3"),
         ("4.1", "--rankfile relative a", 1, "relative host"),
-        ("4.1", "--map-by seq --hostfile order a", 1, "a host for each rank"),
+        ("4.1", "--map-by seq --hostfile order -n 4 a", 1, "a host for each rank"),
         ("4.1", "--rankfile missing-cpu a", 1, "cannot be found on n1"),
         ("4.1", "--host n1 -n 1 a : --host n1 -n 1 b", 1, "already filled"),
         ("4.1", "--npernode x a", 1, "--npernode takes a whole number"),

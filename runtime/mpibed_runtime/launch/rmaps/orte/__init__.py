@@ -29,8 +29,9 @@ def _arrange(placement: Placement) -> None:
         for local_rank, process in enumerate(sorted(node.processes, key=lambda each: each.rank)):
             process.local_rank = local_rank
         # Each daemon usually works out the bindings of its own node. But mpirun sends a sequential map in
-        # finished form, and has bound only the ranks on its own node by then.
-        if node.processes and (policy.mapper is not Mapper.SEQUENTIAL or node.host.is_local):
+        # finished form, with the default binding only on its own node.
+        is_left_out = policy.mapper is Mapper.SEQUENTIAL and not (node.host.is_local or policy.binding_given)
+        if node.processes and not is_left_out:
             bind(node, policy)
 
 

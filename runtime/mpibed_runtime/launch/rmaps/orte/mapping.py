@@ -24,12 +24,17 @@ caller also stops once the program has all its ranks, so a mapper may offer too 
 
 
 def count_ranks(placement: Placement, program: Program) -> int:
-    """Return a program's number of ranks. Without -n, ORTE counts mpirun's own node even under --nolocal."""
+    """Return a program's number of ranks. Without -n, that is as many as its mapper has places for."""
     if program.ranks:
         return program.ranks
-    policy, nodes = placement.policy, placement.nodes_for(program)
-    if policy.mapper is Mapper.PPR and policy.level in (Level.MACHINE, Level.PACKAGE):
+    policy = placement.policy
+    nodes = placement.nodes_for(program, policy.no_local)
+    if policy.mapper is Mapper.PPR:
         return placement.pattern_size(nodes)
+    if policy.mapper is Mapper.SEQUENTIAL and len(placement.programs) == 1:
+        return len(list(sequence(placement, [0], 1)))
+    if policy.mapper is Mapper.RANKFILE and policy.file and (lines := read_rankfile(policy.file)):
+        return len(lines)
     return sum(node.slots for node in nodes)
 
 
@@ -95,20 +100,37 @@ def _map_round_robin(placement: Placement, index: int, ranks: int, nodes: list[J
             nodes = having
         else:
             policy.mapper, policy.level = Mapper.SLOT, Level.MACHINE
-    spans = policy.span and policy.mapper is Mapper.OBJECT
     goal = placement.size + ranks
+    while open_nodes := [node for node in nodes if not _is_full(policy, node)]:
+        if last := _hand_out(placement, index, open_nodes, goal):
+            return last
+    raise errors.not_enough_slots(program, ranks)
+
+
+def _hand_out(placement: Placement, index: int, nodes: list[JobNode], goal: int) -> JobNode | None:
+    """Add processes until the job has `goal`. Return the last node, or None if a share did not fit."""
+    policy, ranks = placement.policy, goal - placement.size
+    spans = policy.span and policy.mapper is Mapper.OBJECT
     for node, count in _shares(policy, nodes, ranks):
         objects = node.topology.objects(policy.level)
         for _ in range(min(count, goal - placement.size)):
+            if _is_full(policy, node):
+                return None
             locale = objects[len(node.processes) % len(objects)]
             if policy.mapper is Mapper.OBJECT:
                 _check_cpus(policy, node, locale)
             placement.add(node, index, locale)
         if node.free_slots < 0 and not (policy.oversubscribe or spans):
-            raise errors.not_enough_slots(program, ranks)
+            break
         if placement.size == goal:
             return node
-    raise errors.not_enough_slots(program, ranks)
+    raise errors.not_enough_slots(placement.programs[index], ranks)
+
+
+def _is_full(policy: Policy, node: JobNode) -> bool:
+    """Say whether a node must be passed over, whatever its share is."""
+    spans = policy.span and policy.mapper is Mapper.OBJECT
+    return node.at_max_slots if policy.oversubscribe else spans and node.free_slots <= 0
 
 
 def _shares(policy: Policy, nodes: list[JobNode], ranks: int) -> Shares:
@@ -175,7 +197,7 @@ def _by_object(policy: Policy, nodes: list[JobNode]) -> Shares:
 
 
 def _across_objects(policy: Policy, nodes: list[JobNode], ranks: int) -> Shares:
-    """Share evenly among all objects of all nodes. A node may get more processes than it has slots."""
+    """Share evenly among all objects of all nodes, whatever slots they have."""
     objects = sum(len(node.topology.objects(policy.level)) for node in nodes)
     even, extra = divmod(max(ranks, objects), objects)
     for node in nodes:
@@ -220,13 +242,18 @@ def _map_rankfile(placement: Placement, index: int, ranks: int, nodes: list[JobN
     # The CPUs are set here, so keep the later binding by level from replacing them.
     policy.binding, policy.binding_given = NOT_BOUND, True
     lines = read_rankfile(policy.file) if policy.file else {}
+    # Full nodes stay in this list, so that +n1 means the same node for every program.
+    named = placement.nodes_for(placement.programs[index], policy.no_local)
+    listed = [node for node in placement.nodes if node in named]
     for _ in range(ranks):
         rank = placement.size
         if policy.cpu_list and rank not in lines:
-            emptiest = min(nodes, key=lambda each: len(each.processes))
+            emptiest = min(nodes, key=lambda each: (each.at_max_slots, len(each.processes)))
+            if emptiest.at_max_slots:
+                raise errors.not_enough_slots(placement.programs[index], ranks)
             node = next((each for each in nodes if each.free_slots > 0), emptiest)
         else:
-            node = rankfile_node(placement, lines, nodes, 1, 1)
+            node = rankfile_node(placement, lines, listed, 1, 1)
         process = placement.add(node, index)
         process.rank = rank
         _check_slots(placement, node, index)

@@ -64,8 +64,8 @@ def _choose_ranking(policy: Policy) -> None:
 
 def _choose_binding(policy: Policy, size: int) -> None:
     if not policy.binding_given:
-        # Oversubscription turns off even a binding that a variable has set. Only --bind-to outranks it.
-        if policy.oversubscribe:
+        # Oversubscription turns off even a binding that a variable has set. --bind-to and a rankfile stay.
+        if policy.oversubscribe and policy.mapper is not Mapper.RANKFILE:
             policy.binding, policy.overload = NOT_BOUND, False
         elif policy.binding:
             policy.binding_given = True

@@ -45,6 +45,8 @@ class Binder:
         policy = self.policy
         if (node.free_slots <= 0 and not policy.oversubscribe) or node.at_max_slots:
             return 0
+        if node.host.max_slots:
+            wanted = min(wanted, node.host.max_slots - len(node.others) - len(node.processes))
         if level is NOT_BOUND:
             return wanted
         fit = self.count(node, locale) // self.width
@@ -68,7 +70,8 @@ class Binder:
         admitted = min(self.admits(node, locale, wanted, level), goal - before)
         # A default binding is skipped on a node whose topology has no cores.
         binds = level is not NOT_BOUND and (self.policy.binding_given or bool(node.topology.cores))
-        for position in range(admitted):
+        first = len(node.processes) if self.policy.ordered and not self.policy.overload else 0
+        for position in range(first, first + admitted):
             if self.policy.cpu_list:
                 cpus = self._take_listed(node, position)
             elif not binds:
