@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from mpibed.hunting.base import Finding, Ground, Rig, Tally
 from mpibed.hunting.programs import reproducer
-from mpibed.hunting.programs.causes import Causes, traits_of
+from mpibed.hunting.programs.causes import Causes, words_of
 from mpibed.hunting.programs.choices import Decisions, Illegal, RandomChoices, Steering
 from mpibed.hunting.programs.code import Program
 from mpibed.hunting.programs.configurations import Configuration, settings_in, thresholds_in
@@ -140,9 +140,7 @@ class ProgramGround(Ground):
         trial = subject.trial(self._abilities)
         self._causes.learn(original, subject)
         title, name = reproducer.describe(subject, trial, failure)
-        words = sorted(
-            f"{name}={value}" for name, value in traits_of(subject.decisions) if isinstance(value, str)
-        )
+        words = words_of(subject.decisions)
         cause = reproducer.place_of_crash(failure) or " ".join([name, subject.configuration.forced, *words])
         if self._declined(subject, failure) or not self._causes.is_new(cause):
             return

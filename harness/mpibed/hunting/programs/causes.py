@@ -6,16 +6,34 @@ from typing import NamedTuple
 
 from mpibed.hunting.programs.choices import Option
 from mpibed.hunting.programs.configurations import Variables
+from mpibed.hunting.programs.elements import PREDEFINED
 from mpibed.hunting.programs.subject import Subject
 
 Traits = frozenset[tuple[str, Option]]
 
+_OF_SHAPE = ("constructor", "order", "side", "counts", "root", "sender", "receiver", "origin", "target")
+
 
 def traits_of(decisions: Mapping[str, Option]) -> Traits:
-    """Leave out which datatype or layer a decision is about. Of a number, keep only that it is unusual."""
-    return frozenset(
-        (name.rpartition(".")[2], value if isinstance(value, str) else 1) for name, value in decisions.items()
-    )
+    """Leave out which datatype or layer a decision is about, and what may differ between hits of one bug."""
+    return frozenset((name.rpartition(".")[2], _class_of(value)) for name, value in decisions.items())
+
+
+def _class_of(value: Option) -> Option:
+    if isinstance(value, int):
+        return 1
+    return PREDEFINED[value].group if value in PREDEFINED else value
+
+
+def words_of(decisions: Mapping[str, Option]) -> list[str]:
+    """Return what tells one bug from another. Constructors count only if nothing else does."""
+    words = {
+        (name, value)
+        for name, value in traits_of(decisions)
+        if isinstance(value, str) and name != "operation"
+    }
+    telling = {(name, value) for name, value in words if name not in _OF_SHAPE}
+    return sorted(f"{name}={value}" for name, value in telling or words)
 
 
 class _Pattern(NamedTuple):

@@ -75,6 +75,8 @@ def _needed(program: Program, failure: Failure, whole: bool) -> list[Call]:
         name, own = call.function, [each for argument in call.arguments for each in variables_of(argument)]
         results = [each.variable for each in call.arguments if isinstance(each, Out)]
         is_clean_up = name.endswith("_free") and name != "MPI_Win_free" and not whole
+        # With one rank, nothing waits for the calls that follow a check.
+        is_after_local_check = program.ranks == 1 and failure.what == "differs" and not whole and not kept
         is_spare = (
             name in _CHECKS
             or (name == "fill" and not has_data)
@@ -82,7 +84,7 @@ def _needed(program: Program, failure: Failure, whole: bool) -> list[Call]:
             or (name == "MPI_Win_set_errhandler" and failure.what != "error")
             or ((name == "allocate" or _QUERY.fullmatch(name)) and used.isdisjoint(results))
         )
-        if call is failed or not is_spare:
+        if call is failed or not (is_spare or is_after_local_check):
             kept.append(call)
             used.update(own)
     return kept[::-1]

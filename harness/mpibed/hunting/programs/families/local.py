@@ -56,7 +56,7 @@ def _round_trip(trial: Trial, unit: datatypes.Datatype, external: int | None) ->
     first, other = datatypes.choose_pair(trial, unit)
     units = choose_units(trial, (first, other))
     sent, got = first.items(units), other.items(units)
-    room = units * external if external else units * unit.size + _PACKING_SLACK
+    room = units * unit.size + _PACKING_SLACK
     send, packed = trial.buffer("send", [first.span(sent)]), trial.buffer("packed", [(0, room)])
     receive = trial.buffer("receive", [other.span(got)])
     trial.fill({0: (first.block(send, sent), 0, 0)})
@@ -65,11 +65,14 @@ def _round_trip(trial: Trial, unit: datatypes.Datatype, external: int | None) ->
         trial.program.variable(name, "MPI_Aint" if external else "int") for name in ("end", "place")
     )
     if external:
-        _same(trial, "size", "MPI_Aint", room, "MPI_Pack_external_size", '"external32"', sent, first.handle)
+        # The answer may be more than is needed, so only a crash or an error counts here.
+        trial.program.make(
+            "size", "MPI_Aint", "MPI_Pack_external_size", '"external32"', sent, first.handle, on=_ON
+        )
         trial.call(
             "MPI_Pack_external", '"external32"', send, sent, first.handle, packed, room, Out(end), on=_ON
         )
-        trial.call("same", end, room, on=_ON)
+        trial.call("same", end, units * external, on=_ON)
         trial.call(
             "MPI_Unpack_external",
             '"external32"',
