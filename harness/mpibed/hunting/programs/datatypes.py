@@ -123,6 +123,11 @@ def empty(trial: Trial, unit: Datatype) -> Datatype:
     return commit(trial, Datatype(_create(trial, "MPI_Type_contiguous", 0, unit.handle), 0, 0, (), 0))
 
 
+def with_odd_extent(trial: Trial, unit: Datatype) -> Datatype:
+    """Bounds that the user has set get no padding, in any type that is built on them."""
+    return _Layer(trial, "", unit).bounded(0, unit.extent + 1)
+
+
 def absolute(trial: Trial, inner: Argument, buffer: Variable) -> Argument:
     """Return the same type at a buffer's address, for MPI_BOTTOM. Its extent stays."""
     address = ints("address", [At(buffer, as_address=True)], "MPI_Aint")

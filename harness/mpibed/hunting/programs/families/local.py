@@ -29,7 +29,10 @@ def _same(trial: Trial, name: str, ctype: str, expected: int, function: str, *ar
 
 
 def _bounds(trial: Trial) -> None:
-    datatype = datatypes.choose_type(trial, "first", datatypes.choose_unit(trial))
+    unit = datatypes.choose_unit(trial)
+    if trial.flag("odd extent", 4):
+        unit = datatypes.with_odd_extent(trial, unit)
+    datatype = datatypes.choose_type(trial, "first", unit)
     _same(trial, "size", "int", datatype.size, "MPI_Type_size", datatype.handle)
     low, high = datatype.true_bounds
     bounds = {"": (datatype.lb, datatype.extent), "true_": (low, high - low)}
