@@ -1,0 +1,9 @@
+title: mpirun gives up when a node of its allocation is killed
+cluster: {nodes: 2, scheduler: slurm}
+copy: [ring.py]
+timeout: 120
+run: |
+  fault kill n2 --when "step 1"
+  salloc --quiet -N 2 --ntasks-per-node=1 mpirun --mca plm ssh python ring.py forever
+symptom: {output: {contains: lost communication}}
+expect: {stdout: {contains: step 2}}
