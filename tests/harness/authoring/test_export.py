@@ -12,6 +12,7 @@ import yaml
 from markdown_it import MarkdownIt
 
 from mpibed.authoring.export import default_target, export
+from mpibed.authoring.export.folder import write_folder
 from mpibed.case.loading import load_case, parse_case
 from mpibed.results import Build, Run
 from mpibed.support.paths import bundled, cache_directory
@@ -28,24 +29,25 @@ CASE = {
     "symptom": {"exit": 3},
     "expect": {},
 }
+SIBLING = "title: t\ncopy: [../common]\nrun: . ../common/lib.sh; . common/lib.sh\nexpect: {}\n"
+RUN = Run(
+    case="hostile",
+    target="system",
+    build=Build(id="1", family="openmpi", version="2.0.1", prefix=f"{Path.home()}/mine"),
+    predicted=None,
+    outcome="fixed",
+    status="pass",
+    exit=0,
+    stdout=f"{HOSTILE} in {cache_directory()}/lib",
+    matrix={"WORD": "$(touch owned) 'b'"},
+)
 
 
 @pytest.fixture
 def exported(tmp_path):
     """An export for a build of the user's own, of a release that conda-forge lacks. It installs nothing."""
     case = parse_case(yaml.safe_dump(CASE).encode(), tmp_path / "hostile.yaml")
-    run = Run(
-        case="hostile",
-        target="system",
-        build=Build(id="1", family="openmpi", version="2.0.1", prefix=f"{Path.home()}/mine"),
-        predicted=None,
-        outcome="fixed",
-        status="pass",
-        exit=0,
-        stdout=f"{HOSTILE} in {cache_directory()}/lib",
-        matrix={"WORD": "$(touch owned) 'b'"},
-    )
-    files, left_out = export(case, resolve_one("python"), run, ["TOKEN"])
+    files, left_out = export(case, resolve_one("python"), RUN, ["TOKEN"])
     return {str(name): file.data.decode() for name, file in files.items()}, left_out
 
 
@@ -80,6 +82,19 @@ def test_each_node_is_a_service_on_a_network_with_no_way_out(exported):
     assert compose["services"]["n2"]["environment"]["WORD"] == "$$(touch owned) 'b'"
     assert compose["networks"]["default"]["internal"]
     assert "<topology" in exported[0]["nodes/files/run/mpibed/job/hardware/n2.xml"]
+
+
+def test_the_issue_has_the_settings_of_the_nodes(exported):
+    assert "b0 (ethernet, MTU 9000): 10.102.0.2/16" in exported[0]["ISSUE.md"]
+
+
+def test_a_sibling_folder_is_where_the_script_looks_for_it(tmp_path):
+    for name, text in {"common/lib.sh": "echo shared", "case/c.yaml": SIBLING}.items():
+        (tmp_path / name).parent.mkdir()
+        (tmp_path / name).write_text(text)
+    files, _ = export(load_case(tmp_path / "case/c.yaml"), resolve_one("python"), RUN, [])
+    write_folder(tmp_path / "out", files)
+    assert subprocess.check_output([tmp_path / "out/run.sh"], cwd="/") == b"shared\nshared\n"
 
 
 def test_the_default_target_is_the_newest_release_with_the_bug():

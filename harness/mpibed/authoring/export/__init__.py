@@ -15,7 +15,7 @@ from mpibed import targets
 from mpibed.authoring.export import cluster, image, issue
 from mpibed.authoring.export.blueprint import Blueprint
 from mpibed.backends.base import File
-from mpibed.case.files import working_files
+from mpibed.case.files import siblings, working_files
 from mpibed.case.model import Case
 from mpibed.cluster import resolve
 from mpibed.results import Run
@@ -50,8 +50,10 @@ def default_target(case: Case) -> Target:
 def export(case: Case, target: Target, run: Run, passed: Collection[str]) -> Export:
     """Make the files for a run of a case on a real MPI. `passed` names the variables of `--env`."""
     sources = working_directory(working_files(case), PurePosixPath())
-    # The sources lie beside run.sh, unless one of them would take the place of a file of ours.
-    folder = PurePosixPath("src" if any(path.parts[0].lower() in _OURS for path in sources) else "")
+    # The sources lie beside run.sh, unless they need the folder above, or one has the name of a file of ours.
+    beside = {path: file for path, file in sources.items() if path.parts[0] in siblings(case)}
+    is_nested = beside or any(path.parts[0].lower() in _OURS for path in sources)
+    folder = PurePosixPath("src" if is_nested else "")
     blueprint = Blueprint(resolve(case.cluster, case.directory), image.machine_of(run))
     left_out = list(_deploy(case, target, run, blueprint))
     blueprint.add_stand_ins(case.run, working_files(case))
@@ -61,9 +63,12 @@ def export(case: Case, target: Target, run: Run, passed: Collection[str]) -> Exp
     script = _script(case, run.matrix, folder)
     texts = [case.run, *(file.data.decode(errors="replace") for file in sources.values())]
     files = {
+        **beside,
         PurePosixPath("run.sh"): File(script.encode(), executable=True),
         **{folder / path: file for path, file in sources.items()},
-        **image.files(blueprint, "\n".join(texts)),
+        **image.files(
+            blueprint, "\n".join(texts), has_packages=bool(case.packages.specs or case.packages.requirements)
+        ),
         **cluster.files(blueprint, run.matrix, case.timeout),
     }
     text = issue.render(case, run, blueprint.cluster, sources, left_out)

@@ -67,7 +67,7 @@ def machine_of(run: Run) -> str:
     return "x86_64"
 
 
-def files(blueprint: Blueprint, case_text: str) -> dict[PurePosixPath, File]:
+def files(blueprint: Blueprint, case_text: str, *, has_packages: bool) -> dict[PurePosixPath, File]:
     """`case_text` is the script and the sources. The image gets the Python modules that it may use."""
     image = _Image(blueprint)
     for directory, place in blueprint.shared.items():
@@ -75,8 +75,10 @@ def files(blueprint: Blueprint, case_text: str) -> dict[PurePosixPath, File]:
             image.add_conda_prefix(directory, place)
         elif directory.name.startswith("preload-"):
             image.add_preload_libraries(place)
-        elif re.search(r"python|\.py\b", case_text):
-            image.add_archive(_archive(directory, with_numpy="numpy" in case_text), place)
+        elif not directory.name.startswith("mpi4py-"):  # the case's own packages
+            image.add_archive(_archive(directory, with_numpy=True), place)
+        elif re.search(r"python|\.py\b", case_text) or has_packages:
+            image.add_archive(_archive(directory, with_numpy=has_packages or "numpy" in case_text), place)
     return image.files()
 
 
@@ -150,12 +152,11 @@ def _archive(directory: Path, *, with_numpy: bool) -> bytes:
     def wanted(member: tarfile.TarInfo) -> tarfile.TarInfo | None:
         member.uid, member.gid, member.uname, member.gname = 0, 0, "", ""
         member.mode |= 0o555 if member.isdir() else 0o444
-        # Byte code and scripts hold paths of this machine.
-        is_local = member.name.endswith("__pycache__") or member.name == "./bin"
-        is_unused = member.name.startswith("./numpy") and not with_numpy and is_only_mpi4py
+        # These hold paths of this machine.
+        is_local = member.name.endswith(("__pycache__", "/direct_url.json")) or member.name == "./bin"
+        is_unused = member.name.startswith("./numpy") and not with_numpy
         return None if is_local or is_unused else member
 
-    is_only_mpi4py = directory.name.startswith("mpi4py-")
     data = io.BytesIO()
     with tarfile.open(fileobj=data, mode="w:gz", compresslevel=6) as archive:
         archive.add(directory, ".", filter=wanted)

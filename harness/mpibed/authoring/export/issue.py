@@ -89,8 +89,14 @@ def _node(node: Node) -> str:
     hardware = (
         f"{plural(len(node.topology.numa_nodes), 'NUMA node')}, {plural(len(node.topology.cpus), 'CPU')}"
     )
-    nics = [f"  {nic.name} ({nic.kind}): {', '.join(map(str, nic.addresses))}" for nic in node.nics]
-    return "\n".join([f"{node.name}: {hardware}", *nics])
+    lines = [f"{node.name}: {hardware}"]
+    for nic in node.nics:
+        state = "" if nic.connected else ", reaching no other node"
+        lines.append(f"  {nic.name} ({nic.kind}, MTU {nic.mtu}{state}): {', '.join(map(str, nic.addresses))}")
+    lines += [f"  {path.replace('/', '.')} = {value}" for path, value in node.sysctls]
+    lines += [f"  /dev/shm has {node.shm:,} bytes"] if node.shm else []
+    lines += [f"  ports {first}-{last} are blocked" for first, last in node.blocked]
+    return printable("\n".join(lines))
 
 
 def _sources(sources: Mapping[PurePosixPath, File]) -> Iterator[str]:

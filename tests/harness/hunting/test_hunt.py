@@ -1,0 +1,74 @@
+"""`mpibed hunt` as a user runs it."""
+
+import signal
+import subprocess
+
+import pytest
+
+from mpibed.case.loading import load_case
+from tests.harness.support import MPIBED, PATIENCE
+
+
+def test_a_short_hunt_of_the_runtime_finds_nothing(mpibed, tmp_path):
+    done = mpibed("hunt", "--seed", 1, "--batches", 7, "--minutes", 10, "-o", "found")
+    assert done.returncode == 0, done.stdout + done.stderr
+    assert "Neither passed nor found" not in done.stdout
+    assert "constructors (12)" in done.stdout and "windows (4)" in done.stdout
+    assert "\n0 findings in 2," in done.stdout
+    assert not list((tmp_path / "found").iterdir())
+
+
+def test_a_defect_becomes_a_small_case_that_ctrl_c_keeps(mpibed, tmp_path):
+    target = "python+alltoallv-sized-by-own-block"
+    options = [
+        "--target",
+        target,
+        "--against",
+        "python",
+        "--seed",
+        "1",
+        "--only",
+        "collectives",
+        "-o",
+        "found",
+    ]
+    with subprocess.Popen(
+        [*MPIBED, "hunt", *options], cwd=tmp_path, stdout=subprocess.PIPE, text=True
+    ) as hunt:
+        assert hunt.stdout.readline().startswith(
+            "found alltoallv-wrong: MPI_Alltoallv gives wrong data (in place"
+        )
+        hunt.send_signal(signal.SIGINT)
+        summary = hunt.communicate(timeout=PATIENCE)[0]
+    assert hunt.returncode == 1
+    assert "It passes on python." in summary and "compare alltoallv-in-place-own-count" in summary
+
+    folder = tmp_path / "found/alltoallv-wrong"
+    case = load_case(folder / "alltoallv-wrong.yaml")
+    assert "-n 2 " in case.run and len(case.files["trial.c"].splitlines()) < 55
+    assert "MPI_IN_PLACE" in (folder / "ISSUE.md").read_text()
+    done = mpibed("run", "found")
+    assert (done.returncode, f"on {target}: reproduced" in done.stdout) == (0, True), done.stdout
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        (["--only", "rma"], "Valid choices: datatypes"),
+        (["--shard", "1/2"], "needs --seed"),
+        (["--minutes", "nan"], "--minutes"),
+        (["--against", "nothing"], "unknown target"),
+    ],
+)
+def test_bad_options_are_refused(mpibed, options, message):
+    done = mpibed("hunt", "-o", "found", *options)
+    assert (done.returncode, message in done.stderr) == (2, True), done.stderr
+
+
+@pytest.mark.releases
+@pytest.mark.builds
+def test_a_bug_of_an_old_release_is_found_with_its_range(mpibed, tmp_path):
+    options = ["--target", "openmpi@4.1.2", "--seed", 1, "--only", "collectives", "--batches", 1]
+    assert mpibed("hunt", *options, "-o", "found").returncode == 1
+    cases = [load_case(path) for path in (tmp_path / "found").glob("*/*.yaml")]
+    assert ">=4.1.2,<4.1.3" in [case.affected for case in cases if "MPI_Alltoallv" in case.title]
