@@ -61,7 +61,7 @@ def details(run: Run) -> str:
         shown = printable(excerpt(text, _OUTPUT_CHARACTERS)).removesuffix("\n")
         blocks.append(f"{heading}:\n{indent(shown, '| ', lambda _: True)}")
     if stacks := _stacks(run):
-        blocks.append(f"stacks:\n{indent(stacks, '  ')}")
+        blocks.append(f"{'stacks' if run.stacks else 'notes'}:\n{indent(stacks, '  ')}")
     blocks.append(f"rerun: {printable(run.rerun)}")
     return "\n".join(blocks)
 

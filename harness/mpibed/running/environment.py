@@ -7,9 +7,9 @@ import sysconfig
 from collections.abc import Iterable, Mapping
 
 from mpibed.support.errors import UsageError
+from mpibed.support.text import SHORTEST_SECRET
 
 _NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
-_SHORTEST_SECRET = 4  # masking every "1" or "C" would make the output unreadable
 
 # Settings of the caller's own MPI, its libraries and its batch system would change what the target does.
 _WITHHELD_PREFIXES = (
@@ -46,8 +46,8 @@ def secrets_of(passed: Mapping[str, str]) -> tuple[str, ...]:
     """Return the texts that reports must mask, longest first."""
     texts = set()
     for name, value in passed.items():
-        texts |= {line for line in value.splitlines() if len(line) >= _SHORTEST_SECRET}
-        if 0 < len(value) < _SHORTEST_SECRET:
+        texts |= {line for line in value.splitlines() if len(line) >= SHORTEST_SECRET}
+        if 0 < len(value) < SHORTEST_SECRET:
             texts.add(f"{name}={value}")
     return tuple(sorted(texts, key=len, reverse=True))
 

@@ -240,7 +240,9 @@ class Testbed:
             options = replace(options, variables=variables)
             _, scheduler, *_ = self._set_up(nodes, script, files, options, shell.path)
             shell.install(partial(scheduler.command, script=script))
-            return wait_at_terminal(nodes.start_script(shell.argv(command), None, stdin=True))
+            status = wait_at_terminal(nodes.start_script(shell.argv(command), None, stdin=True))
+            _tell_of_missed(nodes.injected())
+            return status
 
     def attach(self, argv: Sequence[str], home: Path, *, facts: bool) -> tuple[int, Observation | None]:
         """Run a command in the user's own directory and environment, with live streams and no timeout.

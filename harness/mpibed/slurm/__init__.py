@@ -11,6 +11,7 @@ import shlex
 import signal
 import time
 from collections.abc import Callable, Sequence
+from functools import cache
 from pathlib import PurePosixPath
 
 from mpibed.backends.base import Environment, File, Nodes, RunningCommand, Sink, Stream
@@ -20,6 +21,7 @@ from mpibed.slurm import batch, commands, configuration
 from mpibed.slurm.packages import release_of, slurm_directory
 from mpibed.support.errors import TestbedError
 from mpibed.support.paths import bundled
+from mpibed.support.text import notify
 
 _START_SECONDS = 60
 _POLL_SECONDS = 0.02
@@ -37,6 +39,8 @@ class Scheduler:
 
     def command(self, argv: Sequence[str], script: str = "") -> Sequence[str]:
         """Return what to run in place of the user's command, which may be that of a `script`."""
+        if batch.directives(script):
+            _tell_of_directives()
         return argv
 
     def add_output(self, script: str, sink: Sink) -> None:
@@ -45,6 +49,12 @@ class Scheduler:
     def fault(self) -> str | None:
         """Name a daemon that has failed by itself."""
         return None
+
+
+@cache
+def _tell_of_directives() -> None:
+    """Such a script may well run, but on one node, where its bug need not show."""
+    notify("a script's #SBATCH lines have no effect unless `cluster.scheduler` is slurm")
 
 
 def scheduler_of(nodes: Nodes) -> Scheduler:

@@ -3,9 +3,14 @@
 import re
 import sys
 from collections.abc import Iterable
+from functools import cache
 
 # Control characters, marks that reorder text, and what XML 1.0 or UTF-8 cannot carry.
 _HARMFUL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
+
+SHORTEST_SECRET = 4  # masking every "1" or "C" would make the output unreadable
+_ELLIPSIS = "..."
+_LONGEST_CUT = 200  # no message quotes more of a text than this
 
 
 def printable(text: str) -> str:
@@ -19,10 +24,19 @@ def one_line(text: str) -> str:
 
 
 def masked(text: str, secrets: Iterable[str]) -> str:
-    """Replace each character of the secrets with an asterisk."""
+    """Replace each character of the secrets with an asterisk, even of one that `shortened` has cut."""
     for secret in secrets:
         text = text.replace(secret, "*" * len(secret))
+        if secret[:SHORTEST_SECRET] in text and _ELLIPSIS in text:
+            text = _cut_starts(secret).sub(lambda match: "*" * len(match[0]), text)
     return text
+
+
+@cache
+def _cut_starts(secret: str) -> re.Pattern[str]:
+    lengths = range(min(len(secret), _LONGEST_CUT), SHORTEST_SECRET - 1, -1)
+    starts = "|".join(re.escape(secret[:length]) for length in lengths)
+    return re.compile(f"(?:{starts})(?={re.escape(_ELLIPSIS)})")
 
 
 def plural(count: int, noun: str) -> str:
@@ -43,4 +57,4 @@ def notify(message: str) -> None:
 
 
 def shortened(text: str, most: int = 80) -> str:
-    return text if len(text) <= most else f"{text[: most - 3]}..."
+    return text if len(text) <= most else text[: most - len(_ELLIPSIS)] + _ELLIPSIS

@@ -22,6 +22,7 @@ from mpibed.running.stacks.symbols import look_up
 from mpibed.support.errors import Skip, TestbedError
 from mpibed.support.text import one_line, plural
 from mpibed.targets.base import Deployment
+from mpibed.verdict.faults import without_asked_kills
 from mpibed_runtime.public import OUTPUT_VARIABLE
 
 _NO_RECORD = "It may be linked statically, block or handle the signal, or have lost LD_PRELOAD"
@@ -80,7 +81,7 @@ class StackWatch:
     def _with_stacks(self, evidence: Evidence) -> Evidence:
         hung = evidence.hang or evidence.stopped_by_timeout
         if self.unavailable:
-            missing = self.unavailable if hung or evidence.signals else ""
+            missing = self.unavailable if hung or without_asked_kills(evidence).signals else ""
             return replace(evidence, missing_stacks=missing, stack_notes=tuple(_notes([], missing)))
         silent = self._ask() if evidence.timed_out and evidence.hang else 0
         records, sanitized = self._read()
@@ -91,7 +92,7 @@ class StackWatch:
         stacks = self._stacks(records, stuck)
         if stuck and evidence.job and not evidence.timed_out:  # the launcher's SIGKILL may have come first
             silent = len(evidence.job.ranks.keys() - {record.rank or 0 for record in stuck})
-        missing = _missing(evidence, stacks, silent)
+        missing = _missing(without_asked_kills(evidence), stacks, silent)
         of_hang = describe(
             masked_stack(each, evidence.secrets) for each in merged(stacks) if each.kind == "hang"
         )

@@ -23,6 +23,7 @@ def crashes(records: list[Record], evidence: Evidence) -> Iterator[Record]:
     by_process: dict[tuple[str, int, int], list[Record]] = {}
     for record in records:
         by_process.setdefault((record.node, record.pid, record.started), []).append(record)
+    of_children: set[tuple[str, int, int]] = set()  # each crash so far: its node, parent and signal
     job_failed = evidence.exit != 0 or any(launch.status != 0 for launch in evidence.launches)
     for own in by_process.values():
         signalled = [each for each in own if each.kind in ("fatal", "handled") and _counts(each, evidence)]
@@ -33,7 +34,10 @@ def crashes(records: list[Record], evidence: Evidence) -> Iterator[Record]:
         died = last.kind == "fatal" or last.signal.overflow or signal_of(last) in evidence.signals
         lived_on = own[-1] is not last
         if died or (job_failed and not lived_on):
-            yield next(each for each in signalled if _led_to(each, last))
+            of_children.add((last.node, last.parent, last.signal.number))
+            # A wrapper, such as `timeout` or the starter of a task, sends itself the signal of its child.
+            if last.signal.sender != last.pid or (last.node, last.pid, last.signal.number) not in of_children:
+                yield next(each for each in signalled if _led_to(each, last))
 
 
 def _counts(record: Record, evidence: Evidence) -> bool:
