@@ -1,17 +1,12 @@
 """Runs one case on one target: the prediction, the repeats and the verdict around a `Testbed`."""
 
 import dataclasses
-import shlex
-import shutil
-import sys
-import sysconfig
 import threading
 import time
 import traceback
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractContextManager, closing, nullcontext
-from functools import cache, partial
-from pathlib import Path
+from functools import partial
 
 from msgspec.structs import asdict, replace
 
@@ -27,9 +22,9 @@ from mpibed.running.attempts import Attempts
 from mpibed.running.expectations import needs_of, prediction, refusal, unknown_expectation, unmodelled_bug
 from mpibed.running.options import PLAIN, Options
 from mpibed.running.planning import Planned, require_apart
+from mpibed.running.rerun import rerun_command
 from mpibed.running.testbed import Attempt, Testbed
 from mpibed.support import limits
-from mpibed.support.combinations import assignments
 from mpibed.support.errors import MpibedError, Skip, UsageError
 from mpibed.support.text import masked
 from mpibed.targets.base import Target, Traits
@@ -220,38 +215,3 @@ def _try_target(attempt: Attempt) -> str | None:
             return f"It did not end within {_TRIVIAL_SECONDS} s"
     said = masked(done.stderr.decode(errors="replace").replace("\0", ""), attempt.evidence.secrets)
     return f"It ended with status {done.status}:\n{said.strip()[:2000]}"
-
-
-def rerun_command(
-    case: Case,
-    target: Target,
-    backend: str,
-    predict: Prediction | None,
-    env: Iterable[str],
-    asked: Options = PLAIN,
-) -> str:
-    """Return the command that repeats a run from the current directory. `env` names what was passed."""
-    path = _near(case.path.absolute())
-    options = ["--target", target.name, "--backend", backend, *asked.words()]
-    if predict:
-        options += ["--predict", predict]
-    for assignment in assignments(values_of(case)):
-        options += ["--matrix", assignment]
-    for name in env:
-        options += ["--env", name]
-    return shlex.join([*_program(), "run", f"./{path}" if path.startswith("-") else path, *options])
-
-
-@cache
-def _program() -> list[str]:
-    """Return the words that start this installation. Plain `mpibed` does only if PATH leads to it."""
-    script = Path(sysconfig.get_path("scripts"), "mpibed")
-    if not script.exists():
-        return [sys.executable, "-m", "mpibed"]
-    on_path = shutil.which("mpibed")
-    return ["mpibed" if on_path and script.samefile(on_path) else str(script)]
-
-
-def _near(path: Path) -> str:
-    """Spell a path from the current directory, if it lies under that."""
-    return str(path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path)

@@ -3,10 +3,10 @@
 import codecs
 import sys
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 
-from mpibed.backends.base import Stream
+from mpibed.backends.base import Sink
 from mpibed.support.text import masked, one_line, printable
 
 _LONGEST_LINE = 64 * 1024  # that is held back for its end
@@ -21,7 +21,7 @@ class Echo:
         self._lock = threading.Lock()
 
     @contextmanager
-    def attempt(self, name: str) -> Iterator[Callable[[Stream, bytes], None]]:
+    def attempt(self, name: str) -> Iterator[Sink]:
         """Yield what takes the output of one attempt."""
         prefix = f"{one_line(name)}| " if self._shared else ""
         streams = {stream: _Text(self._secrets, prefix) for stream in ("stdout", "stderr")}

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
-from mpibed.backends.base import Stream
+from mpibed.backends.base import Sink
 from mpibed.results import Outcome
 from mpibed.running.live import Echo
 
@@ -31,7 +31,7 @@ class Options:
     # For `Testbed.attempt` alone. The variables are set on every node, and unlike those of `--env` they are
     # no secrets. `on_output` gets the script's output as it comes, with nothing masked.
     variables: Mapping[str, str] = field(default_factory=dict)
-    on_output: Callable[[Stream, bytes], None] | None = None
+    on_output: Sink | None = None
 
     def words(self) -> list[str]:
         """Return the options of `mpibed run` without which a rerun could end differently."""

@@ -6,10 +6,13 @@ import shutil
 from collections.abc import Mapping, Sequence
 from functools import cache
 from pathlib import Path, PurePosixPath
+from typing import NamedTuple
 
 from mpibed.backends.base import Backend, Environment, File, Nodes
 from mpibed.running.environment import callers_environment, clean_environment
 from mpibed.running.shell_traps import missing_log
+from mpibed.slurm import Scheduler, scheduler_of
+from mpibed.stand_ins import StandIns
 from mpibed.support.tools import MPI_TOOLS
 from mpibed.targets.base import Deployment
 from mpibed_runtime import public as runtime
@@ -25,42 +28,62 @@ exit 127
 """
 
 
-def stage(
-    deployment: Deployment,
-    backend: Backend,
-    nodes: Nodes,
-    *,
-    facts: bool,
-    passed: Mapping[str, str] | None,
-    shown: Mapping[str, str] | None = None,
-    added: Mapping[str, str] | None = None,
-    path: tuple[PurePosixPath, ...] = (),
-    last: tuple[PurePosixPath, ...] = (),
-) -> Environment:
-    """Set each node's environment, and return what was set on the first, less what came from the caller.
+class Stage(NamedTuple):
+    """Nodes that are ready for a script."""
 
-    `passed` is added to a clean environment. With None, the caller's whole environment is kept. `path` goes
-    on PATH before the target's own directories, and `last` after all others. `shown` is set like `passed`,
-    but its paths are the nodes' own. `added` counts as the target's.
-    """
+    nodes: Nodes
+    deployment: Deployment
+    scheduler: Scheduler
+    environment: Environment  # what was set on the first node, less what came from the caller
+
+
+class Settings(NamedTuple):
+    """What a script's environment gets, besides the variables of the back end and the target."""
+
+    # Added to a clean environment. With None, the caller's whole environment is kept.
+    passed: Mapping[str, str] | None = None
+    shown: Mapping[str, str] = {}  # set like `passed`, but its paths are the nodes' own
+    added: Mapping[str, str] = {}  # counts as the target's
+    path: Sequence[PurePosixPath] = ()  # goes on PATH before the target's own directories
+    last: Sequence[PurePosixPath] = ()  # goes on PATH after all others
+    facts: bool = True  # whether jobs leave their facts
+
+
+def stage(
+    deployment: Deployment, backend: Backend, nodes: Nodes, stand_ins: StandIns, settings: Settings
+) -> Stage:
+    """Give nodes that have the target all else that a script needs."""
+    scheduler = scheduler_of(nodes)
+    path = (*settings.path, *stand_ins.path_before, *scheduler.path)
     nodes.put(_hardware(nodes, backend))
+    environment = _configure(
+        deployment, backend, nodes, settings._replace(path=path, last=stand_ins.path_after)
+    )
+    stand_ins.install()
+    scheduler.start()
+    return Stage(nodes, deployment, scheduler, environment)
+
+
+def _configure(deployment: Deployment, backend: Backend, nodes: Nodes, settings: Settings) -> Environment:
+    """Set each node's environment, and return that of the stage."""
+    passed, shown, added, path, last, facts = settings
     inherited = callers_environment() if passed is None and backend.host_files else {}
     base = inherited or {**nodes.inherited, **clean_environment(on_host=backend.host_files)}
     passed = dict(passed or {})
     # A passed value may name host paths, as `--env DATA=/tmp/data` does, and the nodes must see those.
     parts = [part for value in passed.values() for part in value.split(":")]
     nodes.expose(Path(part) for part in parts if part.startswith("/"))
-    passed |= shown or {}
+    passed |= shown
 
     first = nodes.cluster.nodes[0].name
-    stand_ins, _, system = nodes.environment(first)["PATH"].partition(":")
+    of_backend, _, system = nodes.environment(first)["PATH"].partition(":")
     users_path = passed.pop("PATH", None) or inherited.get("PATH", "")
     has_hosts_programs = backend.host_files or nodes.system.host_directories
     hidden = _hide_host_tools(nodes, f"{users_path}:{system}") if has_hosts_programs else []
-    ours = ":".join(map(str, [*path, *deployment.path, *hidden, stand_ins]))
+    ours = ":".join(map(str, [*path, *deployment.path, *hidden, of_backend]))
 
     own = {node.name: _own(node.name, nodes, deployment, facts=facts) for node in nodes.cluster.nodes}
-    own = {name: _combined({}, each, dict(added or {})) for name, each in own.items()}
+    own = {name: _combined({}, each, dict(added)) for name, each in own.items()}
     whole_path = {"PATH": ":".join(filter(None, [ours, users_path, system, *map(str, last)]))}
     nodes.configure({name: _combined(base, each, passed) | whole_path for name, each in own.items()})
     return own[first] | {"PATH": ":".join([ours, system, *map(str, last)])}

@@ -17,39 +17,33 @@ from typing import Any, NamedTuple, Self
 
 from mpibed import targets
 from mpibed.backends import Backends
-from mpibed.backends.base import Backend, Environment, Nodes, RunningCommand, Stream
+from mpibed.backends.base import Backend, Nodes, Stream
 from mpibed.case.files import named_files
 from mpibed.case.loading import cluster_of, packages_of
 from mpibed.cluster import Cluster
 from mpibed.results import Observation, Result
 from mpibed.results.evidence import Evidence
 from mpibed.results.faults import FaultEvent
-from mpibed.running.capture import Capture, TooMuchOutput
+from mpibed.running.capture import Capture
 from mpibed.running.environment import require_passable, secrets_of
+from mpibed.running.gathering import gather, tee, with_findings
 from mpibed.running.interactive import Shell, wait_at_terminal
 from mpibed.running.keeping import keep
 from mpibed.running.observation import observed
 from mpibed.running.options import PLAIN, Options
-from mpibed.running.shell_traps import script_command, script_files, with_logs
+from mpibed.running.shell_traps import script_files
 from mpibed.running.stacks import StackWatch
-from mpibed.running.staging import link_siblings, stage, working_directory
+from mpibed.running.staging import Settings, Stage, link_siblings, stage, working_directory
 from mpibed.running.traffic import Meter
-from mpibed.running.waiting import ScriptWait, Slow
-from mpibed.slurm import Scheduler, scheduler_of
 from mpibed.stand_ins import StandIns
 from mpibed.support import limits
 from mpibed.support.errors import Skip, TestbedError, UsageError
 from mpibed.support.text import notify
 from mpibed.support.tools import may_compile
-from mpibed.targets.base import HANG_SECONDS, Deployment, Needs, Target
+from mpibed.targets.base import Deployment, Needs, Target
 from mpibed.verdict import require_tools
-from mpibed.verdict.faults import excused
-from mpibed.verdict.shell_script import Script
 
 _PYTHON_PROGRAM = re.compile(r"\bpython3?\b|\.py\b")
-_STOPPED_WHILE_BUSY = (
-    "`timeout` ended a job that was still making progress, so it does not hang. Raise its limit"
-)
 
 
 class Attempt(NamedTuple):
@@ -159,39 +153,16 @@ class Testbed:
         """
         with self._start() as nodes, closing(Capture()) as capture:
             meter = Meter(nodes, metered)
-            deployment, scheduler, watch, environment = self._set_up(
-                nodes, script, files, options, meter.path
-            )
+            staged, watch = self._set_up(nodes, script, files, options, meter.path)
             if prepare:
                 prepare(nodes)
-            sink = partial(_tee, capture, options.on_output) if options.on_output else capture
-            argv = scheduler.command(script_command(nodes), script)
-            command = nodes.start_script(argv, sink)
-            # The test for the word saves parsing most scripts.
-            own_limit = Script(script, {}).shortest_time_limit if "timeout" in script else None
-            wait = ScriptWait(command, _progress_check(capture, deployment), own_limit, stop)
-            status = None
-            cut_short = None  # why the run says nothing about the bug, if it was ended too soon
-            try:
-                status = wait.status(timeout)
-            except (Slow, TooMuchOutput) as error:
-                cut_short = str(error)
-            report = _hang_report(nodes, deployment, command) if status is None and not cut_short else ""
-            scheduler.add_output(script, sink)
-            evidence = replace(
-                capture.evidence(status), hang_report=report, sent=meter.sent(), secrets=secrets_of(self._env)
-            )
-            evidence = _with_findings(with_logs(evidence, nodes, script), nodes, deployment, scheduler)
-            if evidence.stopped_by_timeout and wait.never_stalled and not evidence.hang:
-                cut_short = cut_short or _STOPPED_WHILE_BUSY
-            if cut_short:
-                evidence = replace(evidence, hang=False, faults=evidence.faults or (cut_short,))
-            evidence = watch.with_stacks(evidence)
+            evidence = gather(staged, script, timeout, capture, meter, stop, options.on_output)
+            evidence = watch.with_stacks(replace(evidence, secrets=secrets_of(self._env)))
             nodes.kill()
             if options.keep:
                 notes = keep(options.keep, nodes, capture, evidence, watch)
                 evidence = replace(evidence, stack_notes=(*evidence.stack_notes, *notes))
-            yield Attempt(evidence, self._observed(evidence, environment, deployment), nodes, deployment)
+            yield Attempt(evidence, self._observed(evidence, staged), nodes, staged.deployment)
 
     def _set_up(
         self,
@@ -200,30 +171,17 @@ class Testbed:
         files: Mapping[PurePosixPath, str | bytes | Path],
         options: Options,
         path: Sequence[PurePosixPath],
-    ) -> tuple[Deployment, Scheduler, StackWatch, Environment]:
+    ) -> tuple[Stage, StackWatch]:
         """Give fresh nodes all that a script needs. `path` goes first on PATH."""
         nodes.put(working_directory(files, nodes.home) | script_files(nodes, script))
         stand_ins = StandIns.for_script(nodes, script, files)
         compiles = self._needs.compiles or stand_ins.are_named or may_compile(script, files)
         deployment = self.target.deploy(replace(self._needs, compiles=compiles), nodes, facts=True)
         watch = StackWatch(nodes, self.backend, deployment, options, compiles=compiles)
-        scheduler = scheduler_of(nodes)
-        path, last = (*path, *stand_ins.path_before, *scheduler.path), stand_ins.path_after
-        environment = stage(
-            deployment,
-            self.backend,
-            nodes,
-            facts=True,
-            passed=self._env,
-            shown=options.variables,
-            added=watch.variables,
-            path=path,
-            last=last,
-        )
-        stand_ins.install()
-        scheduler.start()
+        settings = Settings(passed=self._env, shown=options.variables, added=watch.variables, path=path)
+        staged = stage(deployment, self.backend, nodes, stand_ins, settings)
         link_siblings(nodes, self._needs.siblings)
-        return deployment, scheduler, watch, environment
+        return staged, watch
 
     def shell(
         self,
@@ -238,8 +196,8 @@ class Testbed:
             shell = Shell(nodes)
             variables = {**shell.variables, **options.variables}
             options = replace(options, variables=variables)
-            _, scheduler, *_ = self._set_up(nodes, script, files, options, shell.path)
-            shell.install(partial(scheduler.command, script=script))
+            staged, _ = self._set_up(nodes, script, files, options, shell.path)
+            shell.install(partial(staged.scheduler.command, script=script))
             status = wait_at_terminal(nodes.start_script(shell.argv(command), None, stdin=True))
             _tell_of_missed(nodes.injected())
             return status
@@ -256,46 +214,28 @@ class Testbed:
             # The user's directory may hold any program, so expect a compiled one unless Python is named.
             compiles = stand_ins.are_named or not _PYTHON_PROGRAM.search(" ".join(argv))
             deployment = self.target.deploy(replace(self._needs, compiles=compiles), nodes, facts=facts)
-            scheduler = scheduler_of(nodes)
-            path, last = (*stand_ins.path_before, *scheduler.path), stand_ins.path_after
-            environment = stage(
-                deployment, self.backend, nodes, facts=facts, passed=None, path=path, last=last
-            )
-            stand_ins.install()
-            scheduler.start()
-            sink = partial(_tee, capture, _pass_on) if facts else None
-            argv = scheduler.command(stand_ins.command(argv, home))
-            command = nodes.start_script(argv, sink, stdin=True)
-            status = wait_at_terminal(command)
+            staged = stage(deployment, self.backend, nodes, stand_ins, Settings(facts=facts))
+            sink = tee(capture, _pass_on) if facts else None
+            argv = staged.scheduler.command(stand_ins.command(argv, home))
+            status = wait_at_terminal(nodes.start_script(argv, sink, stdin=True))
             _tell_of_missed(nodes.injected())
             if not facts:
                 return status, None
-            evidence = replace(capture.evidence(status), sent=nodes.sent())
-            evidence = _with_findings(evidence, nodes, deployment, scheduler)
+            evidence = with_findings(replace(capture.evidence(status), sent=nodes.sent()), staged)
         if evidence.faults:
             raise TestbedError("; ".join(evidence.faults))
-        seen = self._observed(evidence, environment, deployment)
+        seen = self._observed(evidence, staged)
         seen.seconds = round(time.monotonic() - began, 3)
         return status, seen
 
-    def _observed(self, evidence: Evidence, environment: Environment, deployment: Deployment) -> Observation:
+    def _observed(self, evidence: Evidence, staged: Stage) -> Observation:
         kind = self.target.traits(self._needs).kind
         blank = Observation(
             case="", target=self.target.name, target_kind=kind, backend=self.backend.name, attempts=1
         )
-        if build := deployment.build:
+        if build := staged.deployment.build:
             blank.build, blank.family = build, build.family
-        return observed(blank, self.cluster, evidence, environment)
-
-
-def _with_findings(
-    evidence: Evidence, nodes: Nodes, deployment: Deployment, scheduler: Scheduler
-) -> Evidence:
-    """Add the target's findings. Call it before `nodes.kill`, or our own signals would be among them."""
-    if fault := nodes.fault() or scheduler.fault():
-        return replace(evidence, faults=(fault,))
-    evidence = replace(evidence, injected=tuple(nodes.injected()))
-    return excused(evidence.with_findings(deployment.findings(evidence.stdout, evidence.stderr)))
+        return observed(blank, self.cluster, evidence, staged.environment)
 
 
 def _tell_of_missed(events: Iterable[FaultEvent]) -> None:
@@ -303,31 +243,6 @@ def _tell_of_missed(events: Iterable[FaultEvent]) -> None:
     for event in events:
         if event.when and event.problem:
             notify(event.complaint)
-
-
-def _progress_check(capture: Capture, deployment: Deployment) -> Callable[[], bool]:
-    """Return a function that says whether there has been output, or progress in MPI, since its last call."""
-    last_size = 0
-
-    def progressed() -> bool:
-        nonlocal last_size
-        in_mpi = deployment.progressed()
-        printed = capture.size != last_size
-        last_size = capture.size
-        return in_mpi or printed
-
-    return progressed
-
-
-def _hang_report(nodes: Nodes, deployment: Deployment, command: RunningCommand) -> str:
-    printed = nodes.run(deployment.hang_commands(), HANG_SECONDS).values()
-    command.wait(0)  # for what the job wrote in the meantime
-    return b"".join(each.stdout + each.stderr for each in printed).decode(errors="replace")
-
-
-def _tee(capture: Capture, other: Callable[[Stream, bytes], None], stream: Stream, data: bytes) -> None:
-    capture(stream, data)
-    other(stream, data)
 
 
 def _pass_on(stream: Stream, data: bytes) -> None:
