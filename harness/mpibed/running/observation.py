@@ -42,7 +42,8 @@ def observed(
         unseen=sorted(evidence.unseen),
         decisions=_decisions(job),
         variables={
-            name: Variable(hide(value), source) for name, (value, source) in sorted(job.variables.items())
+            hide(name): Variable(hide(value), source)
+            for name, (value, source) in sorted(job.variables.items())
         },
         layout=[_layout(node, (evidence.sent or {}).get(node.name, {})) for node in cluster.nodes],
         faults=[event.masked(evidence.secrets) for event in evidence.injected],

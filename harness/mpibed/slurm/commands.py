@@ -40,8 +40,9 @@ set -- -d {top}/software/bin/slurmstepd "$@\"""",
 
 # These fail for lack of accounting, and batch scripts often end with one.
 _ACCOUNTING = ("sacct", "sstat")
-# The target is the one module there is, and it is loaded already.
-_MODULE = "#!/bin/sh\nexit 0\n"
+# The target is the one module there is, and it is loaded already. seff too would need accounting.
+_IDLE = ("module", "ml", "seff")
+_NOTHING = "#!/bin/sh\nexit 0\n"
 _AFTER_PROFILE = "{ ! shopt -q login_shell || PATH=$MPIBED_PATH; unset BASH_ENV MPIBED_PATH; } 2>/dev/null\n"
 
 
@@ -59,7 +60,6 @@ def scripts(top: PurePosixPath, spool: PurePosixPath) -> dict[str, str]:
         **{f"bin/{name}": script(name) for name in SLURM_TOOLS - {"srun"}},
         **{f"libexec/{name}": script(name) for name in ("srun", "slurmctld", "slurmd")},
         "bin/srun": f"#!/bin/sh\n{_BEFORE_SRUN.format(top=top)}",
-        "bin/module": _MODULE,
-        "bin/ml": _MODULE,
+        **{f"bin/{name}": _NOTHING for name in _IDLE},
         "after-profile": _AFTER_PROFILE,
     }

@@ -28,6 +28,7 @@ from mpibed.verdict.shell_script import Script
 
 _IF_MEANT = "If that is what the case is about, check for the text of the message"
 _IMPORTS_MPI = re.compile(r"^from mpi4py import MPI\b", re.MULTILINE)
+_SHELL = re.compile(r"#!.*\b(ba|da|k|z)?sh\b")
 _LONGEST_SCRIPT = 1 << 16
 
 
@@ -155,14 +156,16 @@ def script_of(case: Case) -> Script:
     """Read the case's script, with those of its files that may be shell scripts or Makefiles."""
     texts = {}
     for path, source in working_files(case).items():
-        if path.suffix not in ("", ".sh", ".bash"):
+        is_named_so = path.suffix in ("", ".sh", ".bash")
+        # A batch script may be called anything, but sbatch takes none without its first line.
+        if not (is_named_so or path.name in case.run):
             continue
         if isinstance(source, Path):
             with source.open(errors="replace") as file:
                 source = file.read(_LONGEST_SCRIPT)
         is_binary = "\0" in source
         is_python = "python" in source.partition("\n")[0]
-        if not (is_binary or is_python):
+        if (is_named_so or _SHELL.match(source)) and not (is_binary or is_python):
             texts[path.name] = source
     return Script(case.run, texts)
 

@@ -69,8 +69,9 @@ _SIGNS = {
     "Slurm refused the request; the cluster may need more nodes or cores": (
         r"^(srun|salloc|sbatch): error: (Unable to (allocate resources|create step)|Invalid |Only allocated "
         r"|Problem talking to database"
-        r"|Job submit/allocate failed|Batch job submission failed|This does not look like a batch script)"
+        r"|Job submit/allocate failed|Batch job submission failed)"
     ),
+    "Slurm refused the batch script": r"^sbatch: error: ",
     _PYTHON_MISTAKE: (
         r"\b(ModuleNotFound|Import|Syntax|Indentation|Tab|Name|UnboundLocal|Attribute|Type|FileNotFound"
         r"|Permission)Error: "

@@ -6,10 +6,11 @@ from mpibed.reports.terminal import details
 from mpibed.results import to_json
 from mpibed.running.options import Options
 from mpibed.support.text import masked, shortened
+from mpibed.verdict import script_of
 from tests.harness.backends.availability import need
 from tests.harness.host import skip_without
 from tests.harness.slurm.scheduled import scheduled
-from tests.harness.support import run_of, write_cases
+from tests.harness.support import case_of, run_of, write_cases
 
 CRASH = "python -c 'import ctypes; ctypes.string_at(0)'"
 SECRET = "hunter2-and-a-long-tail"
@@ -74,3 +75,26 @@ def test_a_shell_tells_of_a_fault_that_never_came(mpibed, tmp_path):
     write_cases(tmp_path, idle="title: t\nrun: 'true'\nexpect: {}\n")
     done = mpibed("shell", "idle.yaml", "--backend", "namespaces", "-c", "fault heal --when never")
     assert "`fault heal`" in done.stderr
+
+
+def test_a_secret_stays_out_of_the_names_of_variables():
+    run = run_of(
+        "timeout: 120\nrun: mpirun -n 1 --mca pml_$TOKEN 1 python -c 'import mpi4py.MPI'",
+        env={"TOKEN": "hunter2"},
+    )
+    assert (len(run.variables), "hunter" in to_json(run)) == (1, False)
+
+
+@pytest.mark.parametrize("name", ["job.slurm", "run.4nodes"])
+def test_a_script_is_read_whatever_its_name_ends_in(name):
+    script = case_of(f'files: {{{name}: "#!/bin/bash -l\\nsrun ./a.out || echo failed"}}\nrun: sbatch {name}')
+    assert script_of(script).tests_job(None)
+
+
+def test_a_batch_script_that_sbatch_cannot_read_is_an_error():
+    run = scheduled('files: {job: "#!/bin/sh\\r\\n./go\\r\\n"}\nrun: sbatch job\nsymptom: {exit: nonzero}')
+    assert (run.outcome, "DOS line breaks" in run.reason) == ("error", True)
+
+
+def test_a_batch_script_may_end_with_seff():
+    assert scheduled("run: |\n  #SBATCH -N 1\n  seff $SLURM_JOB_ID").outcome == "fixed"
