@@ -68,14 +68,15 @@ class PlacementGround(Ground):
             outcomes = launch(rig, launcher, [request], seconds)
             return judge(launcher, request, outcomes[0]) if outcomes else None
 
-        def confirm(seen: Failure) -> Failure | None:
-            again = attempt(seen.request, _LONG_SECONDS)
+        def confirm(seen: Failure, seconds: float = _LONG_SECONDS) -> Failure | None:
+            again = attempt(seen.request, seconds)
             if again and again.kind == seen.kind:
                 return again
             tally.remark(f"a failure of placement ({seen.kind}) did not show again")
             return None
 
-        if self._is_known(failure) or not confirm(failure):
+        first_limit = _SHORT_SECONDS if failure.kind == "hang" else _LONG_SECONDS
+        if self._is_known(failure) or not confirm(failure, first_limit):
             return None
         if attempt(Request(failure.request.shapes[:1]), _LONG_SECONDS):
             raise TestbedError(f"{launcher.program} of {rig.target.name} cannot start even one rank here")

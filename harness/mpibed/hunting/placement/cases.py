@@ -26,7 +26,7 @@ def finding_of(launcher: Launcher, failure: Failure) -> Finding:
     name = re.sub(r"[^a-z0-9]+", "-", " ".join(words).lower().replace("map by ", ""))
     script, files = script_of(launcher, request, promise.template)
     if failure.kind == "hang" and failure.outcome.floods:
-        script = f"{script.rstrip()} 2>/dev/null  # its endless messages would count as progress\n"
+        script = f"{script.rstrip()} 2>errors.log  # endless output would count as progress\n"
     expect = Checks(stdout=promise.check)
     note = f"By the manual, {promise.words}."
     if failure.kind == "refusal":
