@@ -6,9 +6,9 @@ The harness sends the whole condition each time; see `mpibed.backends.base.injec
 from __future__ import annotations
 
 import time
-from collections.abc import Callable
 
 from . import firewall, kernel, network, system
+from .poller import Poller
 from .relay import Relay
 from .wire import Message
 
@@ -17,15 +17,8 @@ _MOST_SEGMENTS = 65535  # the kernel's default
 
 
 class Conditions:
-    def __init__(
-        self,
-        plan: Message,
-        node: Message,
-        watch: Callable[[int, Callable[[], object]], None],
-        unwatch: Callable[[int], None],
-    ) -> None:
-        self._plan, self._node = plan, node
-        self._watch, self._unwatch = watch, unwatch
+    def __init__(self, plan: Message, node: Message, poller: Poller) -> None:
+        self._plan, self._node, self._poller = plan, node, poller
         self._down: set[str] = set()
         self._relays: dict[tuple[str, str], Relay] = {}  # by NIC and chain
         self._has_table = self._segments = False
@@ -70,12 +63,12 @@ class Conditions:
             key = slow["nic"], slow["chain"]
             if key not in self._relays:
                 self._relays[key] = relay = Relay(2 * names.index(slow["nic"]) + (slow["chain"] == "output"))
-                self._watch(relay.fileno(), relay.take)
+                self._poller.watch(relay.fileno(), relay.take)
             needed[key] = relay = self._relays[key]
             relay.delay, relay.rate = slow["delay"], slow["rate"]
         self._set_rules(wanted, needed)
         for key in self._relays.keys() - needed.keys():
-            self._unwatch(self._relays[key].fileno())
+            self._poller.unwatch(self._relays[key].fileno())
             self._relays.pop(key).close()
 
     def _set_rules(self, wanted: Message, relays: dict[tuple[str, str], Relay]) -> None:

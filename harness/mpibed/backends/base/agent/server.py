@@ -1,4 +1,4 @@
-"""The agent's event loop: starting commands, passing on their streams, and watching the node's storage.
+"""The agent's event loop: it starts commands for the harness and for `ssh`, and watches the node's storage.
 
 A message with the `op` NAME calls the method `do_NAME`. Each gets one `reply` or `failed`, in order, except
 those in `_UNANSWERED`. The agent also sends `output`, `written`, `exit` and `fault` as they happen, and
@@ -7,21 +7,18 @@ for `fault` commands `request` and `logged`.
 
 from __future__ import annotations
 
-import fcntl
 import os
-import select
 import signal
 import socket
-import struct
-import termios
 from collections.abc import Callable
 from contextlib import suppress
-from functools import partial
 
 from . import ROOT, SHM, SOCKETS, TMPDIR, kernel, ranks, system
 from .conditions import Conditions
 from .logs import Logs
+from .poller import Poller
 from .spawn import Login
+from .streams import Streams
 from .wire import Message, MessageDecoder, encode
 
 _CHUNK = 1 << 16
@@ -31,25 +28,14 @@ _WATCHED = {SHM: SHM, TMPDIR: "the disk that holds TMPDIR", ROOT: "the disk that
 _UNANSWERED = ("start", "input", "resize", "signal", "answer")
 
 
-class _StartedCommand:
-    """A process that the harness asked for, and our ends of its streams."""
-
-    def __init__(self, number: int) -> None:
-        self.number = number
-        self.pid = 0
-        self.outputs: dict[int, str] = {}
-        self.input: int | None = None
-        self.unwritten = b""
-
-
 class Agent:
     def __init__(self, incoming: int, outgoing: int) -> None:
         self._incoming, self._outgoing = incoming, outgoing
         self._decoder = MessageDecoder()
-        self._poll = select.poll()
-        self._handlers: dict[int, Callable[[], object]] = {}
+        self._poller = Poller()
         self._on_exit: dict[int, Callable[[int], None]] = {}
-        self._commands: dict[int, _StartedCommand] = {}
+        self._streams: dict[int, Streams] = {}  # of the commands that the harness started, by their numbers
+        self._pids: dict[int, int] = {}  # of the same
         self._listener: socket.socket | None = None
         self._fault: str | None = None
         self._killed: list[int] = []
@@ -69,15 +55,11 @@ class Agent:
         # The kernel gives process 1 only the signals that it handles. So with no handler, a job's SIGINT
         # cannot end the agent.
         signal.signal(signal.SIGINT, signal.SIG_DFL)
-        self._watch(wakeup, lambda: self._reap(wakeup))
-        self._watch(self._incoming, self._receive)
+        self._poller.watch(wakeup, lambda: self._reap(wakeup))
+        self._poller.watch(self._incoming, self._receive)
         with suppress(EOFError, ConnectionError):
             while True:
-                events = self._poll.poll(self._tend())
-                # A handler may close a descriptor, and the next one reuse its number.
-                for fd, handler in [(fd, self._handlers[fd]) for fd, _ in events]:
-                    if self._handlers.get(fd) is handler:
-                        handler()
+                self._poller.handle(self._tend())
                 self._check_storage()
 
     def send(self, op: str, data: bytes = b"", **fields: object) -> None:
@@ -91,7 +73,7 @@ class Agent:
     def listen(self, plan: Message, node: Message) -> None:
         """Open the node to `ssh` and `fault`. Only the cluster's user can enter the sockets' directory."""
         name = node["name"]
-        self.conditions = Conditions(plan, node, self._watch, self._unwatch)
+        self.conditions = Conditions(plan, node, self._poller)
         # A /dev/shm that the case has made small is meant to fill up.
         self._watched = {path: what for path, what in _WATCHED.items() if path != SHM or not node["shm"]}
         self._listener = socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET)
@@ -100,13 +82,13 @@ class Agent:
         os.chmod(name.lower(), 0o777)
         os.chdir("/")
         self._listener.listen(socket.SOMAXCONN)
-        self._watch(self._listener.fileno(), self._accept)
+        self._poller.watch(self._listener.fileno(), self._accept)
         self._fault = None
         self._killed.clear()
 
     def stop_listening(self) -> None:
         if self._listener:
-            self._close(self._listener.detach())
+            self._poller.close(self._listener.detach())
             self._listener = None
         if self.conditions:
             self.conditions.close()
@@ -117,46 +99,28 @@ class Agent:
 
     def forget_commands(self) -> None:
         """Drop what is left of commands that have all been killed."""
-        while self._commands:
-            for fd in self._commands.popitem()[1].outputs:
-                self._close(fd)
+        self._pids.clear()
+        while self._streams:
+            self._streams.popitem()[1].drop()
 
     def do_configure(self, message: Message, data: bytes) -> None:
         self.login.environment, self.login.home = message["environment"], message["home"]
 
     def do_start(self, message: Message, data: bytes) -> None:
-        command = self._commands[message["number"]] = _StartedCommand(message["number"])
-        size = message["size"]  # of the user's terminal, if the command is to have one
-        theirs = self._open_terminal(command, size) if size else self._open_pipes(command)
-        for fd in theirs:
-            self.login.hand_over(fd)  # so that it can reopen them, as `echo >/dev/stderr` does
-        if command.input is not None:
-            os.set_blocking(command.input, False)
-        if not message["stdin"]:
-            self._close_input(command)
-            os.close(theirs[0])
-            theirs[0] = os.open(os.devnull, os.O_RDONLY)
-        for fd in command.outputs:
-            os.set_blocking(fd, False)
-            self._watch(fd, partial(self._forward, command, fd))
-        command.pid = self.login.spawn(message["argv"], theirs)
-        self._on_exit[command.pid] = lambda status: self._finish(command, status)
+        number = message["number"]
+        streams = self._streams[number] = Streams(number, self._poller, self.send)
+        theirs = streams.open(message["size"], message["stdin"], self.login.hand_over)
+        pid = self._pids[number] = self.login.spawn(message["argv"], theirs)
+        self._on_exit[pid] = streams.finish
 
     def do_input(self, message: Message, data: bytes) -> None:
-        """Write to a command, or with no data close its input. More comes only after `written`."""
-        command = self._commands[message["number"]]
-        if not data:
-            self._close_input(command)
-        elif command.input is not None:
-            command.unwritten = data
-            self._watch(command.input, lambda: self._feed(command), select.POLLOUT)
+        self._streams[message["number"]].write(data)
 
     def do_resize(self, message: Message, data: bytes) -> None:
-        if (terminal := self._commands[message["number"]].input) is not None:
-            termios.tcsetwinsize(terminal, message["size"])
+        self._streams[message["number"]].resize(message["size"])
 
     def do_signal(self, message: Message, data: bytes) -> None:
-        self._signal(self._commands[message["number"]].pid, message["signal"])
+        self._signal(self._pids.get(message["number"], 0), message["signal"])
 
     def do_kill(self, message: Message, data: bytes) -> None:
         # `kill(-1)` signals every process in sight. As process 1 of a node, the agent sees only that node's.
@@ -230,18 +194,6 @@ class Agent:
                 if message["op"] not in _UNANSWERED:
                     self.send("reply", **(reply or {}))
 
-    def _watch(self, fd: int, handler: Callable[[], object], event: int = select.POLLIN) -> None:
-        self._handlers[fd] = handler
-        self._poll.register(fd, event)
-
-    def _unwatch(self, fd: int) -> None:
-        if self._handlers.pop(fd, None):
-            self._poll.unregister(fd)
-
-    def _close(self, fd: int) -> None:
-        self._unwatch(fd)
-        os.close(fd)
-
     def _check_storage(self) -> None:
         if not self._listener or self._fault:
             return
@@ -252,19 +204,6 @@ class Agent:
                     self._fault = f"{what} is full ({usage.f_blocks * usage.f_frsize >> 20} MiB)"
                     self.send("fault", text=self._fault)
                     return
-
-    def _open_pipes(self, command: _StartedCommand) -> list[int]:
-        stdin, command.input = os.pipe()
-        out, stdout = os.pipe()
-        err, stderr = os.pipe()
-        command.outputs = {out: "stdout", err: "stderr"}
-        return [stdin, stdout, stderr]
-
-    def _open_terminal(self, command: _StartedCommand, size: tuple[int, int]) -> list[int]:
-        ours, theirs = os.openpty()
-        termios.tcsetwinsize(ours, size)
-        command.input, command.outputs = os.dup(ours), {ours: "stdout"}
-        return [theirs, os.dup(theirs), os.dup(theirs)]
 
     def _signal(self, pid: int, number: int) -> None:
         if pid in self._on_exit:
@@ -284,65 +223,19 @@ class Agent:
         if report := self._on_exit.pop(pid, None):
             report(code if code >= 0 else 128 - code)
 
-    def _forward(self, command: _StartedCommand, fd: int) -> int:
-        """Send on one piece of output, and return its size."""
-        try:
-            data = os.read(fd, _CHUNK)
-        except BlockingIOError:
-            return 0
-        except OSError:  # a terminal gives EIO, and not an empty read, once its other side is closed
-            data = b""
-        if data:
-            self.send("output", data, number=command.number, stream=command.outputs[fd])
-        else:
-            del command.outputs[fd]
-            self._close(fd)
-        return len(data)
-
-    def _forward_waiting(self, command: _StartedCommand) -> None:
-        for fd in list(command.outputs):
-            # Send only what is there now. A process in the background might go on writing for ever.
-            (waiting,) = struct.unpack("i", fcntl.ioctl(fd, termios.FIONREAD, bytes(4)))
-            left = max(waiting, _CHUNK)
-            while left > 0 and (size := self._forward(command, fd)):
-                left -= size
-
-    def _finish(self, command: _StartedCommand, status: int) -> None:
-        self._forward_waiting(command)
-        self._close_input(command)
-        self.send("exit", number=command.number, status=status)
-
-    def _feed(self, command: _StartedCommand) -> None:
-        assert command.input is not None
-        try:
-            command.unwritten = command.unwritten[os.write(command.input, command.unwritten) :]
-        except BlockingIOError:
-            return
-        except OSError:
-            self._close_input(command)
-            return
-        if not command.unwritten:
-            self._unwatch(command.input)
-            self.send("written", number=command.number)
-
-    def _close_input(self, command: _StartedCommand) -> None:
-        if command.input is not None:
-            self._close(command.input)
-            command.input = None
-
     def _accept(self) -> None:
         assert self._listener
         client = self._listener.accept()[0]
-        self._watch(client.fileno(), lambda: self._run_for(client))
+        self._poller.watch(client.fileno(), lambda: self._run_for(client))
 
     def _pass_on_request(self, client: socket.socket, words: bytes) -> None:
         # What was printed before `fault --when` must reach the harness first, or it would set the fault off.
-        for command in self._commands.values():
-            self._forward_waiting(command)
+        for streams in self._streams.values():
+            streams.forward_waiting()
         self._forward_logs()
         if b"\0--when" in words:
             self._logs.follow_output_of(client)
-        self._unwatch(client.fileno())
+        self._poller.unwatch(client.fileno())
         self._requests += 1
         self._asking[self._requests] = client
         self.send("request", words, number=self._requests)
@@ -360,7 +253,7 @@ class Agent:
             return
         if len(streams) != 3:
             for fd in (*streams, client.detach()):
-                self._close(fd)
+                self._poller.close(fd)
             return
         pid = self.login.spawn(["bash", "-c", os.fsdecode(command)], streams)
 
@@ -368,11 +261,11 @@ class Agent:
             if not self._is_dying:
                 with suppress(OSError):
                     client.send(bytes([status]))
-            self._close(client.detach())
+            self._poller.close(client.detach())
 
         def hang_up() -> None:
-            self._unwatch(client.fileno())
+            self._poller.unwatch(client.fileno())
             self._signal(pid, signal.SIGHUP)
 
         self._on_exit[pid] = answer
-        self._watch(client.fileno(), hang_up)
+        self._poller.watch(client.fileno(), hang_up)

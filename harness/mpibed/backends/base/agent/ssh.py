@@ -81,7 +81,7 @@ def main(sockets: str) -> int:
     host, command, flags = parse(sys.argv[1:])
     if not host:
         return _fail("usage: ssh [OPTION...] NODE [COMMAND...]")
-    if host in ("localhost", "127.0.0.1"):
+    if host in ("localhost", "127.0.0.1", "::1"):
         host = os.uname().nodename
     if host.lower() not in os.listdir(sockets):
         return _fail(f"Could not resolve hostname {host}: no node of this cluster has that name or address")
