@@ -75,6 +75,7 @@ def brief(job):
         ("4.1", "--host n1,n2:4 --map-by socket:span --bind-to none a", "n1 n2 n2 n2 n2"),
         ("4.1", "--hostfile capped --oversubscribe -n 4 a", "n1 n2 n2 n2"),
         ("5.0", "--hostfile capped --map-by node:oversubscribe -n 4 a", "n1 n2 n2 n2"),
+        ("5.0", "--bind-to core:overload-allowed -n 1 a : -n 1 b", "n1:0-1 n1:2-3"),
         ("5.0", "--map-by pe-list=0,1:ordered -n 1 a : -n 1 b", "n1:0-1 n1:2-3"),
         ("5.0", "--oversubscribe --hostfile single --rankfile relative -n 1 a : -n 1 b", "n1:0-1 n2:0-1"),
         ("5.0", "--host n1:1,n2:3,n3:2 --map-by node --bind-to none a", "n1 n2 n3 n2 n3 n2"),

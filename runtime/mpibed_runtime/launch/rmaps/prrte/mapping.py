@@ -161,9 +161,9 @@ def _one_turn(binder: Binder, index: int, node: JobNode, goal: int) -> bool:
     objects = node.topology.objects(binder.policy.level)
     taken = 0
     for each in objects:
-        if binder.placement.size < goal and (
-            binder.policy.overload or binder.count(node, each) >= binder.width
-        ):
+        # Overloading goes round the CPUs again only once all are used, so an object with none left waits.
+        may_overload = binder.policy.overload and (binder.offer(node, each) or not binder.unused[node])
+        if binder.placement.size < goal and (may_overload or binder.count(node, each) >= binder.width):
             taken += binder.fill(node, index, each, 1, binder.level, goal)
     return bool(objects) and taken == len(objects)
 
