@@ -14,7 +14,7 @@ from mpibed.case.ignored import ignored_in, repository_of
 from mpibed.case.model import Case
 from mpibed.support import limits
 from mpibed.support.errors import Invalid, Keys
-from mpibed.support.output_files import DRAFT_PREFIX
+from mpibed.support.output_files import DRAFT_PREFIX, is_kept
 
 _NAME_BYTES = 255
 _PATH_BYTES = 1024
@@ -91,7 +91,7 @@ def _walk(top: Path) -> Iterator[Path]:
     pending, ignored = [top], set[Path]()
     while pending:
         yield (source := pending.pop())
-        if source.is_dir():
+        if source.is_dir() and (source == top or not is_kept(source)):
             # Git looks neither through a link nor into another repository.
             if source == top or source.is_symlink() or os.path.exists(source / ".git"):
                 ignored |= ignored_in(source)

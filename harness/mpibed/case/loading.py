@@ -20,6 +20,7 @@ from mpibed.cluster import Cluster, resolve
 from mpibed.cluster.spec import ClusterSpec
 from mpibed.support import limits
 from mpibed.support.errors import Invalid, UsageError
+from mpibed.support.output_files import is_kept
 from mpibed.support.packages import Packages
 from mpibed.support.sections import Section
 from mpibed.support.text import notify
@@ -153,6 +154,8 @@ def _walk(top: Path) -> Iterator[Path]:
             for path in sorted(path for path in folder.iterdir() if not path.name.startswith(".")):
                 if not path.is_dir():
                     yield from _case_files(path)
+                elif is_kept(path):
+                    continue
                 elif not path.is_symlink():
                     pending.appendleft(path)
                 elif not top.resolve().parent.is_relative_to(path.resolve()):

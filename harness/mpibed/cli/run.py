@@ -18,7 +18,7 @@ from mpibed.cli._options import workers_option
 from mpibed.cli._progress import Progress
 from mpibed.support import limits
 from mpibed.support.errors import ExitCode
-from mpibed.support.output_files import prepare
+from mpibed.support.output_files import prepare_kept
 from mpibed.support.paths import bundled
 from mpibed.support.text import notify, plural
 from mpibed.targets import resolve_all
@@ -102,7 +102,7 @@ def command(names: tuple[str, ...], fail_on_skip: bool, **given: Any) -> None:
     plan = _plan(targets, settings, **given)
     files = _options.report_files(given, case_inputs(plan.cases, names))
     if settings.options.keep and plan.part:
-        prepare(settings.options.keep / plan.part[0].folder)
+        prepare_kept(settings.options.keep, files)
     results, interrupted = _run(plan, settings, files)
     remember(plan.part, results.runs)
     try:

@@ -18,6 +18,7 @@ import pytest
 
 from mpibed.backends import choices
 from mpibed.support.errors import Skip
+from mpibed.support.output_files import is_kept
 
 if TYPE_CHECKING:
     from mpibed.running.testbed import Testbed
@@ -49,6 +50,10 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 
 def pytest_configure(config: pytest.Config) -> None:
     config.addinivalue_line("markers", _MARKER)
+
+
+def pytest_ignore_collect(collection_path: Path) -> bool | None:
+    return is_kept(collection_path) or None
 
 
 @pytest.fixture

@@ -25,6 +25,7 @@ from mpibed.running.stacks.library import folder_of, on_node_command
 from mpibed.running.stacks.merging import merged
 from mpibed.support import limits
 from mpibed.support.errors import TestbedError
+from mpibed.support.output_files import KEPT_MARK
 
 _SECONDS = 600
 _BLOCK = 1 << 16
@@ -44,6 +45,7 @@ def keep(folder: Path, nodes: Nodes, capture: Capture, evidence: Evidence, watch
         folder.parent.mkdir(parents=True, exist_ok=True)
         folder.mkdir(0o700)  # core files and working files may hold what `--env` passed
         (folder / ".gitignore").write_text("*\n")
+        (folder / KEPT_MARK).touch()
         streams: tuple[Stream, ...] = ("stdout", "stderr")
         for stream in streams:
             with open(folder / stream, "xb") as file:

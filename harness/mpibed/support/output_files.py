@@ -16,6 +16,7 @@ from pathlib import Path
 from mpibed.support.errors import TestbedError, UsageError
 
 DRAFT_PREFIX = ".mpibed-draft-"
+KEPT_MARK = ".mpibed-kept"  # a file in each folder that `--keep` makes
 
 # How each kind of report begins, in every version.
 _BEGINNINGS = {
@@ -108,6 +109,19 @@ def refuse_inputs(outputs: Mapping[str, Path], inputs: Iterable[Path]) -> None:
                 f"{option} {outputs[option]} would replace {source}, which this command reads. "
                 "Name another file"
             )
+
+
+def is_kept(path: Path) -> bool:
+    """A run that `--keep` saved holds copies of the user's files, which must not be taken for those."""
+    return os.path.exists(path / KEPT_MARK)
+
+
+def prepare_kept(folder: Path, reports: Mapping[str, Path]) -> None:
+    """Refuse a folder for `--keep` that a report, given by kind, would have to replace."""
+    for kind, path in reports.items():
+        if Path(_spelling(folder)).is_relative_to(_spelling(path)):
+            raise UsageError(f"--keep makes a folder of {path}. Name another file for --{kind}")
+    prepare(folder / KEPT_MARK)
 
 
 def present_content(path: Path, limit: int) -> bytes:

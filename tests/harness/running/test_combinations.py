@@ -10,7 +10,7 @@ from mpibed.verdict import script_of
 from tests.harness.backends.availability import need
 from tests.harness.host import skip_without
 from tests.harness.slurm.scheduled import scheduled
-from tests.harness.support import case_of, run_of, write_cases
+from tests.harness.support import PASSING, case_of, invoke, run_of, write_cases
 
 CRASH = "python -c 'import ctypes; ctypes.string_at(0)'"
 SECRET = "hunter2-and-a-long-tail"
@@ -98,3 +98,19 @@ def test_a_batch_script_that_sbatch_cannot_read_is_an_error():
 
 def test_a_batch_script_may_end_with_seff():
     assert scheduled("run: |\n  #SBATCH -N 1\n  seff $SLURM_JOB_ID").outcome == "fixed"
+
+
+def test_what_was_kept_is_neither_copied_nor_taken_for_a_case(mpibed, pytester, tmp_path):
+    case = "title: t\ncopy: [.]\nmatrix: {N: [1, 2]}\nrun: find . -name own.yaml\n"
+    write_cases(tmp_path, own=case + "expect: {stdout: {lines: [./own.yaml]}}\n")
+    for _ in range(2):
+        done = mpibed("run", ".", "--backend", "local", "--keep", "kept")
+        assert done.returncode == 0, done.stdout + done.stderr
+    assert len(pytester.inline_genitems(tmp_path)[0]) == 2
+
+
+@pytest.mark.parametrize("folder", ["out", "out/runs"])
+def test_a_report_cannot_be_where_runs_are_kept(tmp_path, monkeypatch, folder):
+    monkeypatch.chdir(write_cases(tmp_path, fine=PASSING))
+    done = invoke("run", "fine.yaml", "--backend", "local", "--keep", folder, "--json", "out")
+    assert (done.exit_code, (tmp_path / "out").exists()) == (2, False)
