@@ -8,7 +8,7 @@ READY := .venv/ready
 # Tests start thousands of interpreters, each of which would compile the sources again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: run test coverage soak test-releases test-builds lint matrix fidelity conformance bench tables base-image
+.PHONY: run test coverage soak soak-clusters test-releases test-builds lint matrix fidelity conformance bench tables base-image
 
 run: $(READY)
 	$(BIN)/mpibed run $(ARGS)
@@ -25,6 +25,9 @@ coverage: $(READY)
 
 soak: $(READY)
 	$(BIN)/python tests/soak/soak.py $(ARGS)
+
+soak-clusters: $(READY)
+	$(BIN)/python tests/soak/clusters.py $(ARGS)
 
 lint: $(READY)
 	$(BIN)/ruff format --check .
