@@ -5,5 +5,6 @@ timeout: 120
 run: |
   fault kill n2 --when "step 1"
   salloc --quiet -N 2 --ntasks-per-node=1 mpirun --mca plm ssh python ring.py forever
-symptom: {output: {contains: lost communication}}
+# A real mpirun says one or the other, as it first misses its daemon or its ssh.
+symptom: {output: {matches: lost communication|daemon failed to report}}
 expect: {stdout: {contains: step 2}}
