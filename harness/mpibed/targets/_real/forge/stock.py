@@ -99,6 +99,8 @@ def damage(prefix: Path, holds_mpi: bool = True) -> str | None:
 
 def _file_damage(prefix: Path, file: _InstalledFile, installed: float) -> str | None:
     path = prefix / file.path
+    if path.parent.name == "__pycache__":  # the prefix's own Python rewrites these whenever it sees fit
+        return None
     if file.path_type != "hardlink" or file.size_in_bytes is None:
         return None if os.path.lexists(path) else f"{path} is missing"
     if problem := file_damage(path, file.size_in_bytes):
