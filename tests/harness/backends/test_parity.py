@@ -1,4 +1,4 @@
-"""The bundled cases give the same outcomes and facts on every back end, and for a user who is not root."""
+"""Bundled cases give the same outcomes and facts on every back end, and for a user who is not root."""
 
 import os
 import shutil
@@ -19,10 +19,26 @@ from tests.harness.support import MPIBED, runs_in
 SECONDS = 900
 NOBODY = 65534
 NEEDED = ("click", "msgspec", "numpy", "packaging", "tree_sitter", "yaml")
+# One for each thing that a back end provides. tests/test_cases.py runs all the others, on one back end.
+CASES = (
+    "coll/han-allreduce-in-place",  # ranks on several nodes
+    "coll/ucc-under-han",  # a crash
+    "info/han-low-module",  # the facts of communicators
+    "io/read-all-nested",  # a C program, and a shared file
+    "launch/deadlock-explained",  # a hang
+    "launch/exports-reach-other-nodes",  # the environment of a login
+    "launch/prted-run-as-root",  # the user of a daemon
+    "nic/nic-by-package-rank",  # NICs and bindings
+    "osc/osc-ucx-on-omnipath",  # a fabric
+    "placement/rankfile-relative-mpmd",  # placement
+    "smsc/smsc-without-btl-sm",  # single copy
+    "tcp/tcp-include-subnet",  # subnets
+)
 
 
 def run_bundled(program, cases, backend, directory, **options):
-    argv = [*program, "run", cases, "--backend", backend, "-n2", "--json=report.json"]
+    paths = [f"{cases}/{name}.yaml" for name in CASES]
+    argv = [*program, "run", *paths, "--backend", backend, "-n2", "--json=report.json"]
     done = subprocess.run(argv, cwd=directory, capture_output=True, text=True, timeout=SECONDS, **options)
     assert done.returncode == 0, done.stdout + done.stderr
     runs = runs_in(directory / "report.json")
