@@ -4,6 +4,8 @@ PYTHON ?= $(shell for name in python3 python3.15 python3.14 python3.13 python3.1
 	$$name $(IS_NEW_ENOUGH) 2>/dev/null && echo $$name && break; done)
 BIN := .venv/bin
 READY := .venv/ready
+# The slow tests lie together, so a worker that runs out takes over some of another's.
+PARALLEL := -n auto --dist worksteal
 
 # Tests start thousands of interpreters, each of which would compile the sources again.
 unexport PYTHONDONTWRITEBYTECODE
@@ -14,12 +16,12 @@ run: $(READY)
 	$(BIN)/mpibed run $(ARGS)
 
 test: $(READY)
-	$(BIN)/pytest -n auto -m "not releases" $(ARGS)
+	$(BIN)/pytest $(PARALLEL) -m "not releases" $(ARGS)
 
 coverage: export COVERAGE_FILE = $(CURDIR)/build/coverage/data
 coverage: $(READY)
 	rm -rf build/coverage && mkdir -p build/coverage
-	$(BIN)/coverage run -m pytest -n auto -m "not releases" $(ARGS)
+	$(BIN)/coverage run -m pytest $(PARALLEL) -m "not releases" $(ARGS)
 	$(BIN)/coverage combine --quiet
 	$(BIN)/coverage report
 
@@ -44,7 +46,7 @@ base-image:
 # The targets below install real releases, or the test suites of mpi4py and MPICH, into the user's cache.
 
 test-releases: $(READY)
-	$(BIN)/pytest -m "releases and not builds" $(ARGS)
+	$(BIN)/pytest $(PARALLEL) -m "releases and not builds" $(ARGS)
 
 # These make Debian images with mmdebstrap, and install more releases.
 test-builds: $(READY)

@@ -83,10 +83,11 @@ def runs_in(path):
 
 
 def wait_for(condition, seconds=PATIENCE):
-    deadline = time.monotonic() + seconds
+    deadline, pause = time.monotonic() + seconds, 0.01
     while not (result := condition()):
         assert time.monotonic() < deadline, "the condition never came true"
-        time.sleep(0.01)
+        time.sleep(pause)
+        pause = min(pause * 1.2, 0.1)  # a condition that reads all of /proc would keep a core busy
     return result
 
 

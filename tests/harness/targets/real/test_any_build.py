@@ -123,7 +123,7 @@ def bare_image(tmp_path_factory):
         container = client.containers.create(
             image.node_image(client), ["sh", "-c", f"rm -f {removed}"], network_mode="none"
         )
-        with engine.packed({"mpich": release("mpich", "4.0.3")}) as archive:
+        with engine.packed({"mpich": release("mpich", "4.1.2")}) as archive:
             container.put_archive("/opt", archive)
         container.start()
         container.wait()
@@ -139,7 +139,7 @@ def test_an_image_needs_only_a_shell_and_an_mpi(bare_image):
     )
     run = passing_run(bare_image, "docker", f"cluster: {{nodes: 2}}\nrun: |\n  {script} || true")
     assert sorted(run.stdout.splitlines()) == ["1", "acme n1", "acme n2"]
-    assert (run.build.image[:7], run.build.prefix, run.build.version) == ("sha256:", "/opt/mpich", "4.0.3")
+    assert (run.build.image[:7], run.build.prefix, run.build.version) == ("sha256:", "/opt/mpich", "4.1.2")
 
 
 def test_what_an_image_lacks_is_a_skip_and_a_hang_in_it_has_stacks(bare_image):

@@ -45,8 +45,8 @@ def assert_works(target):
 @pytest.mark.parametrize(
     ("name", "bad", "good"),
     [
-        ("io/long-path", "5.0.8", "5.0.10"),
-        ("fortran/pset-name", "5.0.0", "5.0.2"),
+        ("io/long-path", "5.0.7", "5.0.10"),
+        pytest.param("fortran/pset-name", "5.0.0", "5.0.2", marks=pytest.mark.builds),
         ("launch/stdin-rank", "5.0.5", "5.0.6"),
         ("io/read-all-nested", "4.1.4", "4.1.5"),
         ("fortran/f08-status-convert", "5.0.3", "5.0.5"),

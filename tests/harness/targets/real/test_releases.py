@@ -36,13 +36,16 @@ def real(mpi):
     )
 
 
-@pytest.mark.parametrize("backend", ["namespaces", "docker"])
 @pytest.mark.parametrize(
-    ("case", "bad", "good"),
+    ("case", "bad", "good", "backend"),
     [
-        ("ucc-under-han", "5.0.6", "5.0.7"),
-        ("han-low-module", "5.0.3", "5.0.5"),
-        ("osc-ucx-on-tcp", "4.1.4", "4.1.5"),
+        ("ucc-under-han", "5.0.6", "5.0.7", "namespaces"),
+        ("han-low-module", "5.0.3", "5.0.5", "namespaces"),
+        ("osc-ucx-on-tcp", "4.1.4", "4.1.5", "namespaces"),
+        ("osc-ucx-on-tcp", "4.1.4", "4.1.5", "docker"),
+        # Each release that runs on docker is first copied into the engine.
+        pytest.param("ucc-under-han", "5.0.6", "5.0.7", "docker", marks=pytest.mark.builds),
+        pytest.param("han-low-module", "5.0.3", "5.0.5", "docker", marks=pytest.mark.builds),
     ],
 )
 def test_one_file_is_red_and_then_green(mpibed, tmp_path, backend, case, bad, good):
