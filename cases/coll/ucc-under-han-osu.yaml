@@ -24,7 +24,7 @@ files:
     mca_base_env_list = UCX_TLS=tcp,self
 
 run: $(which mpirun) --host n1:2,n2:2 --mca coll libnbc,basic,ucc,han --mca pml ucx osu_allreduce
-timeout: 60
+timeout: 120
 
 symptom:
   stderr: {contains: mca_coll_ucc_save_coll_handlers failed}

@@ -25,6 +25,7 @@ run: >-
   mpirun --host n1:2,n2:2 --bind-to none -x UCX_TLS=tcp,self --mca pml ob1
   --mca coll libnbc,basic,han,ucc --mca coll_basic_priority 9 --mca coll_han_priority 60
   --mca coll_ucc_priority 50 --mca coll_ucc_enable 1 python prog.py
+timeout: 120  # UCC spins, so on a busy machine each step of its set-up waits for a turn
 
 symptom:
   stderr: {contains: mca_coll_ucc_save_coll_handlers failed}

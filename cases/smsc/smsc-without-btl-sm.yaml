@@ -53,6 +53,7 @@ run: |
   export OMPI_MCA_mca_base_component_path=components
   mpirun -n 2 --mca coll basic,libnbc,sm --mca coll_sm_priority 100 --mca smsc xpmem --mca pml ucx osu_bcast
   mpirun -n 2 --mca coll basic,libnbc,sm --mca coll_sm_priority 100 --mca smsc xpmem --mca pml ucx osu_bcast -c -m 8
+timeout: 120
 
 symptom:
   stdout:

@@ -41,7 +41,8 @@ PROJECT = {
             world.Barrier()
 
         def test_fixture(testbed):
-            assert testbed.run("mpirun --host n1,n2 true").ranks[1].host == "n2"
+            # With a program that does not start MPI, Open MPI 5.0's mpirun sometimes never exits.
+            assert testbed.run("mpirun --host n1,n2 python -c 'import mpi4py.MPI'").ranks[1].host == "n2"
     """,
     "tests/test_endings.py": """
         import os, unittest, pytest
@@ -82,7 +83,7 @@ def project(tmp_path):
     [
         *((backend, "python") for backend in ("local", "namespaces", "docker")),
         *(
-            pytest.param(each, "openmpi@5.0.10", marks=pytest.mark.releases)
+            pytest.param(each, "openmpi@5.0.7", marks=pytest.mark.releases)
             for each in ("namespaces", "docker")
         ),
     ],

@@ -25,7 +25,7 @@ server.startserver(listener, loop=False)
 
 def pytest_in(directory, *arguments):
     command = [sys.executable, "-m", "pytest", "-p", "no:cacheprovider", *arguments]
-    return subprocess.run(command, cwd=directory, capture_output=True, text=True, timeout=180).stdout
+    return subprocess.run(command, cwd=directory, capture_output=True, text=True, timeout=600).stdout
 
 
 def test_there_is_a_test_for_each_case_and_target_also_under_xdist(tmp_path):

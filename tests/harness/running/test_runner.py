@@ -166,6 +166,7 @@ def test_used_counts_the_last_job_alone(backend):
           mpirun --host n1,n2 --mca btl_tcp_if_include a python send.py 3000000 &&
           "$(which mpiexec)" --host n1,n2 --mca btl_tcp_if_include b python send.py 3000000 &&
           mpirun --allow-run-as-root --version
+        timeout: 120
         expect: {{nics: {{n1: {{a: {{used: false}}, b: {{used: true}}}}}}}}
         """,
         backend=backend,

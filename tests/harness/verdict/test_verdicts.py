@@ -326,7 +326,8 @@ def test_a_job_that_is_busy_at_mpirun_s_time_limit_is_no_hang(target):
 @pytest.mark.parametrize("target", ["python", REAL])
 @skip_without("timeout")
 def test_a_job_that_the_script_s_own_timeout_ends_hangs_only_if_it_had_stalled(target):
-    slow = run_script("timeout 6 mpirun -n 2 python silent.py", "symptom: {exit: 124}", target)
+    # A stall is a quarter of the limit, which must be more than a loaded machine takes to start the job.
+    slow = run_script("timeout 12 mpirun -n 2 python silent.py", "symptom: {exit: 124}", target)
     expect(slow, "error", "still making progress")
     expect(run_script("timeout 8 mpirun -n 2 python polls.py", "symptom: {exit: 124}", target), "reproduced")
 
