@@ -57,22 +57,25 @@ def save_matrix(results, family, table):
     for run in json.loads(results.read_text())["runs"]:
         if run["target"].startswith(f"{family}@"):
             outcomes.setdefault(run["case"], {})[Version(run["target"].partition("@")[2])] = run["outcome"]
+    every = sorted(set().union(*outcomes.values()))
     rows = [
         (
             f"`{case}`",
-            _spans(by_release, "reproduced"),
-            _spans(by_release, "fixed"),
-            _spans(by_release, "unexpected", "error"),
+            _spans(every, by_release, "reproduced"),
+            _spans(every, by_release, "fixed"),
+            _spans(every, by_release, "unexpected", "error"),
+            len(every) - len(by_release) or "",
         )
         for case, by_release in sorted(outcomes.items())
         if set(by_release.values()) != {"skipped"}
     ]
     if rows:
-        save(table, ["Case", "Reproduced on", "Fixed on", "Neither on"], rows)
+        save(table, ["Case", "Reproduced on", "Fixed on", "Neither on", "Not run"], rows)
 
 
-def _spans(by_release, *wanted):
-    groups = groupby(sorted(by_release), key=lambda release: by_release[release] in wanted)
+def _spans(every, by_release, *wanted):
+    """A release that was not run ends a span, so that a span claims nothing that was not seen."""
+    groups = groupby(every, key=lambda release: by_release.get(release) in wanted)
     spans = [list(releases) for has_it, releases in groups if has_it]
     return ", ".join(f"{span[0]} to {span[-1]}" if len(span) > 1 else str(span[0]) for span in spans)
 
