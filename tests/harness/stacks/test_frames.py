@@ -81,6 +81,16 @@ def test_ranks_merge_wherever_each_is_in_the_progress_engine():
     ]
 
 
+def test_ranks_merge_in_either_half_of_the_loop_of_mpich_s_probe():
+    halves = [
+        ["MPIDI_NM_progress.constprop.0", "MPID_Progress_test.constprop.0"],
+        ["MPIDI_NM_progress.constprop.0", "MPIDI_OFI_do_iprobe.constprop.0", "MPIDI_NM_mpi_iprobe"],
+        ["MPIDIG_mpi_improbe"],
+    ]
+    stacks = [stack_of(*each, "PMPI_Probe", MAIN, kind="hang", rank=rank) for rank, each in enumerate(halves)]
+    assert [stack.ranks for stack in merged(map(folded, stacks))] == [(0, 1, 2)]
+
+
 def test_a_crash_in_the_progress_engine_stays_in_sight():
     stack = folded(
         stack_of("ucp_worker_progress", "mca_pml_ucx_progress", "opal_progress", "PMPI_Wait", MAIN)

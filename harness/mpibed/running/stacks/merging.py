@@ -12,7 +12,7 @@ from mpibed.results.stacks import RUNTIME, Frame, Stack
 _PROGRESS = re.compile(
     r"""\w+_progress(_\w+)? | ompi_request_\w*wait\w* | \w*sync_wait\w* | opal_condition_wait
     | \w*event_base_loop | (e?poll|select)_dispatch | MPI[RDC]_Wait\w* | MPIDI?_\w*Progress\w*
-    | progress_test""",
+    | progress_test | MPIDI\w*_im?probe\w*""",
     re.VERBOSE,
 )
 _RUNTIME_PROGRESS = "core/progress.py"
