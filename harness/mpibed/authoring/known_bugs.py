@@ -21,7 +21,7 @@ from mpibed.targets.base import Traits
 
 _SEARCHED_CHARACTERS = 256 * 1024
 _WORD = re.compile(r"(?<![a-z0-9])[a-z][a-z0-9]*")
-_NUMBER = re.compile(r"(?:#|/issues/|/pull/|^\s*)(\d{3,6})\b")
+_NUMBER = re.compile(r"(?:(?:\b([\w.-]{1,40}/[\w.-]{1,40}))?(?:#|/issues/|/pull/)|^\s*)(\d{3,6})\b")
 _FILLERS = frozenset(
     {"a", "an", "and", "are", "as", "at", "be", "by", "for", "from", "in", "is", "it", "its", "mpi"}
     | {"my", "of", "on", "or", "that", "the", "this", "to", "was", "when", "with"}
@@ -37,6 +37,9 @@ _ENOUGH = 0.7
 # A symptom's text is evidence only if it has this many words, of which one is rare among the cases.
 _PHRASE_WORDS = 2
 _RARE_SHARE = 0.04
+_ANY_FAILURE = re.compile(r"(?i)\W*(?:segmentation fault|MPI_ERR_(?:OTHER|INTERN|UNKNOWN))\W*")
+# A title or a comment that retells a message has this many of its words in a row, of which one is rare.
+_RUN_WORDS = 3
 
 
 class Match(NamedTuple):
@@ -49,6 +52,7 @@ class _Entry(NamedTuple):
     case: Case
     title: frozenset[str]
     words: frozenset[str]  # of all that describes the bug
+    runs: frozenset[tuple[str, ...]]  # of words in its title and comments
 
 
 @cache
@@ -81,6 +85,7 @@ class _Query:
         words = _words(text)
         self._words = frozenset(words)
         self._in_order = f" {' '.join(words)} "
+        self._runs = _runs(words)
         self._lines = {frozenset(_words(line)) for line in text.splitlines()}
         self._numbers = set(_NUMBER.findall(text))
         self._cases = len(entries)
@@ -88,11 +93,17 @@ class _Query:
 
     def matches(self, entry: _Entry) -> Iterator[Match]:
         case = entry.case
-        if case.issue and case.issue.rstrip("/").rpartition("/")[2] in self._numbers:
+        if case.issue and self._cites(case.issue):
             yield Match(case, 4, "the number of its report")
         if quoted := [phrase for phrase in _phrases(case) if self._quotes(phrase)]:
             weight = self._weight(_words(" ".join(quoted)))
-            yield Match(case, 2 + weight / (weight + 10), f"its symptom: {max(quoted, key=len)}")
+            base = 1 if all(map(_ANY_FAILURE.fullmatch, quoted)) else 2
+            yield Match(case, base + weight / (weight + 10), f"its symptom: {max(quoted, key=len)}")
+        if shared := {
+            word for run in entry.runs & self._runs if any(map(self._is_rare, run)) for word in run
+        }:
+            weight = self._weight(shared)
+            yield Match(case, 0.7 + weight / (weight + 10), "a phrase of its description")
         in_title = self._share(self._words, entry.title)
         if (share := self._share(self._words, entry.words)) >= _ENOUGH:
             yield Match(case, share + in_title, "its title" if in_title >= _ENOUGH else "its description")
@@ -100,6 +111,11 @@ class _Query:
             share = max(self._share(entry.title, line) for line in self._lines)
             if share >= _ENOUGH:
                 yield Match(case, 1 + share, "its title")
+
+    def _cites(self, address: str) -> bool:
+        """Each tracker has its own numbers, so one that is given with its tracker counts only there."""
+        own = address.rstrip("/").rpartition("/")[2]
+        return any(number == own and tracker.lower() in address.lower() for tracker, number in self._numbers)
 
     def _quotes(self, phrase: str) -> bool:
         words = _words(phrase)
@@ -122,7 +138,12 @@ def _entry(case: Case) -> _Entry:
     description = [case.name, *comments, *case.requires.components, *_phrases(case)]
     if symptom := case.symptom:
         description += [symptom.signal or "", "hang" if symptom.hang else ""]
-    return _Entry(case, title, title.union(*map(_words, description)))
+    runs = _runs(_words(case.title)) | _runs(_words(" ".join(comments)))
+    return _Entry(case, title, title.union(*map(_words, description)), runs)
+
+
+def _runs(words: list[str]) -> frozenset[tuple[str, ...]]:
+    return frozenset(zip(*(words[start:] for start in range(_RUN_WORDS)), strict=False))
 
 
 def _phrases(case: Case) -> Iterator[str]:
@@ -130,6 +151,7 @@ def _phrases(case: Case) -> Iterator[str]:
     symptom = case.symptom
     if not symptom:
         return
+    yield from listed(symptom.frames.contains) if symptom.frames else ()
     own = f" {' '.join(_words(' '.join([case.run, *case.files.values()])))} "
     for check in filter(None, [symptom.stdout, symptom.stderr, symptom.output]):
         # Between its wildcards, a pattern is plain text.
