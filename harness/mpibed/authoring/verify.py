@@ -4,8 +4,10 @@ It looks for a reading and a release on which the symptom shows, and then for a 
 A paste is a stranger's code, so the caller gives back ends that confine it.
 """
 
+import re
 from collections.abc import Iterator, Mapping
 from itertools import groupby, islice
+from textwrap import indent
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -70,6 +72,8 @@ class Verifier:
         reported = [self._nearest(each) for each in build.bad] or [max(self._targets)]
         if build.bad and not build.bad[0].is_series and build.bad[0].version not in self._targets:
             notify(f"there is no package of {build.bad[0]}, so {reported[0]} is tried in its place")
+        if not any(each.version for each in build.bad):  # the branch of that day may have become this series
+            reported.append(self._series()[-1][0])
         order = sorted(self._targets)
         lasts = [members[-1] for members in self._series()] + order[-2:-1] * (reported[0] == order[-1])
         lasts.sort(key=lambda each: abs(order.index(each) - order.index(reported[0])))
@@ -149,11 +153,16 @@ class Verifier:
         return run
 
     def _show(self, case: Case) -> None:
-        if case.run not in self._shown:
-            self._shown.add(case.run)
-            files = f", with {', '.join(case.files)}" if case.files else ""
-            script = "".join(f"\n    {line}" for line in case.run.splitlines())
-            notify(f"running this in nodes that cannot reach your files or the network{files}:{script}")
+        """Show the script, and the shell scripts that it may call."""
+        files = f", with {', '.join(case.files)}" if case.files else ""
+        text = f"running this in nodes that cannot reach your files or the network{files}:\n"
+        text += indent(case.run.rstrip(), "    ")
+        for name, content in case.files.items():
+            if name.endswith(".sh") or re.match(r"#!.*sh\b", content):
+                text += f"\n  {name}:\n{indent(content.rstrip(), '    ')}"
+        if text not in self._shown:
+            self._shown.add(text)
+            notify(text)
 
     def _proved(self, draft: Draft, bad: Version) -> Proof | None:
         """Find the affected releases. A guessed symptom that no release is free of proves nothing."""
