@@ -110,3 +110,14 @@ def test_a_thread_goes_red_and_green_in_nodes_that_cannot_see_the_users_files(ne
     case = new(thread, "--verify", "--backend", "namespaces")
     assert (case.affected, case.symptom.output.contains) == (">=5.0.5,<5.0.6", ["keys in the second copy: 0"])
     assert "    mpirun -n 1 python dup.py" in new.output
+
+
+def test_a_bug_of_the_development_branch_is_tried_on_the_first_release_of_the_newest_series(new, bug):
+    bug(lambda release, _: release == "5.0.3")
+    assert new("On current master this hangs:\n$ mpirun -n 2 true", "--verify").affected == ">=5.0.3,<5.0.5"
+
+
+def test_it_shows_the_scripts_that_the_command_calls(new, bug):
+    bug(lambda *_: True)
+    new("It hangs:\n```\n$ cat go.sh\n#!/bin/sh\nsleep 77\n$ mpirun ./go.sh\n```", "--verify")
+    assert "  go.sh:\n    #!/bin/sh\n    sleep 77" in new.output

@@ -184,7 +184,7 @@ def _implied(sketch: Sketch) -> Allocation | None:
     ranks, per_node = layout.ranks_of(launch), layout.ranks_per_node(launch)
     nodes = sketch.choices.nodes or (ceil(ranks / per_node) if 0 < per_node < ranks else 0)
     if not nodes and (said := _said_nodes(sketch)):
-        nodes = min(said[0], ranks or said[0])
+        nodes = min(said[0], max(2, ranks or said[0]))  # a lone rank's daemons and children use the others
         if nodes > 1 and not launch.values("hostfile"):
             sketch.notes.origin(("cluster", "nodes"), f"{said[0]} nodes", said[1])
             sketch.others.append(sketch.choices._replace(nodes=1))
@@ -195,8 +195,14 @@ def _implied(sketch: Sketch) -> Allocation | None:
         )
     if nodes < 2:
         return None
-    slots = per_node or ceil((ranks or nodes) / nodes)
+    slots = per_node or ceil((ranks or _said_ranks(sketch, nodes) or nodes) / nodes)
     return Allocation(numbered_nodes(min(nodes, limits.RANKS)), slots, ranks)
+
+
+def _said_ranks(sketch: Sketch, nodes: int) -> int:
+    """Read "64 cores on 4 machines", for a launch that fills whatever it was given."""
+    pattern = rf"\b(\d{{1,6}}) (?:cores|ranks|processes|tasks) (?:on|over|across) {nodes}\b"
+    return next((int(found[1]) for text, _ in sketch.said() if (found := re.search(pattern, text))), 0)
 
 
 def _said_nodes(sketch: Sketch) -> tuple[int, Line] | None:

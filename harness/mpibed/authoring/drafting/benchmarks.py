@@ -15,6 +15,7 @@ _INTEL_BENCHMARKS = {
     "exchange": "osu_bibw",
 }
 _BEFORE_THE_PROGRAM = re.compile(r"MPI_Init|MPI_INIT|PRTE|ORTE|PMIX|HYD")
+_NOT_PLACED = r"not enough slots|failed to map|Only allocated \d+ nodes"
 _ANY_PROGRAM = r"(?i)hello[ ,_-]*world|\b(?:any|every) (?:\w+ )?(?:program|application|executable|code)\b"
 
 
@@ -22,7 +23,7 @@ def replace_intels(sketch: Sketch) -> None:
     """Run the nearest of the OSU benchmarks in place of one of Intel's, which its arguments name."""
     edits = []
     for words in (words for launch in launches(sketch.script) for words in launch.programs):
-        if (name := PurePosixPath(words[0].text).name).startswith("IMB-"):
+        if re.search(r"IMB-|^imb\b", name := PurePosixPath(words[0].text).name):
             known = (_INTEL_BENCHMARKS.get(word.text.lower(), f"osu_{word.text.lower()}") for word in words)
             found = next((each for each in known if each in FAMILY), "osu_latency")
             edits.append(Edit(words[0].start, words[-1].stop, found))
@@ -34,7 +35,7 @@ def example_for(sketch: Sketch, name: str) -> str | None:
     """Give the source of the example that may stand in for a program, and say so."""
     if example := listings.EXAMPLE.search(name):
         found = example[1].lower().replace("cpi", "ring")  # MPICH's example also sends messages
-    elif sketch.mention(_ANY_PROGRAM) or _fails_before_it_runs(sketch):
+    elif sketch.mention(f"{_ANY_PROGRAM}|{_NOT_PLACED}") or _fails_before_it_runs(sketch):
         found = "hello"
     else:
         return None

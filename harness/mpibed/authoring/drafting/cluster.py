@@ -10,10 +10,10 @@ from mpibed.authoring.reading.interfaces import Host
 from mpibed.authoring.reading.thread import Line
 from mpibed.authoring.script import commands
 from mpibed.cluster import resolve
-from mpibed.cluster.spec import ClusterSpec
+from mpibed.cluster.spec import ClusterSpec, numbered_nodes
 from mpibed.support.errors import Invalid
 
-_TOO_FEW_CORES = r"not enough slots|alloc-error|more processes than"
+_TOO_FEW_CORES = r"not enough slots|alloc-error|more processes than(?!.{0,20}(?:socket|package|node))"
 _PLACES = {"map-by", "bind-to", "rank-by", "cpu-set", "cpu-list", "rankfile"}
 
 
@@ -49,9 +49,17 @@ def _needed(sketch: Sketch) -> ClusterSpec:
         value for each in commands(sketch.script) if each.is_slurm for value in each.values("cpus-per-task")
     )
     width = max((int(value[:6]) for value in widths if value.isdecimal()), default=1)
-    allocated = layout.hostfile(dict.fromkeys(given.hosts, given.slots * width), "openmpi")
+    allocated = layout.hostfile(dict.fromkeys(_named(sketch, given.hosts), given.slots * width), "openmpi")
     cluster = layout.cluster_for(sketch.launch(), settings, [allocated, *sketch.host_texts], "")
     return replace(cluster, scheduler="slurm")
+
+
+def _named(sketch: Sketch, allocated: list[str]) -> list[str]:
+    """Where Slurm was not told which nodes to give, they are those that the launch names."""
+    used = [name for name in layout.hosts_of(sketch.launch(), sketch.host_texts) if name != "localhost"]
+    if allocated != numbered_nodes(len(allocated)):
+        return allocated
+    return list(dict.fromkeys([*used, *allocated]))[: len(allocated)]
 
 
 def _processors(sketch: Sketch, lines: list[Line]) -> Processors | None:

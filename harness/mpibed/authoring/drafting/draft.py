@@ -59,7 +59,17 @@ class Material:
         has_attachment = bool(self.programs or self.report.thread.attachments)
         if found := ranked(self.report, has_attachment=has_attachment):
             return found
-        raise UsageError(_NO_COMMAND)
+        found_in = (heading.title_of(self.report), heading.address_of(self.report))
+        known = _known_bug([each[0] for each in found_in if each])
+        raise UsageError(f"{_NO_COMMAND}. {known}" if known else _NO_COMMAND)
+
+
+def _known_bug(lines: list[str]) -> str | None:
+    for match in known_bugs.search("\n".join(lines))[:1]:
+        if match.score >= _LIKELY_MATCH:
+            case = match.case
+            return f"The bundled case {case.name} ({case.title}) matches {match.evidence}. See {case.path}"
+    return None
 
 
 class Draft:
@@ -102,6 +112,7 @@ class Draft:
         if self.symptom and "exit" in self.symptom.checks:
             setup.expose_status(sketch)
         gaps.note_launches(sketch)
+        gaps.note_patch(sketch)
         batch.finish(sketch)
         return Case(
             title=self._title(),
@@ -129,12 +140,8 @@ class Draft:
         """Name the bundled case that has the thread's number, its message or its title."""
         lines = [line for output in self._sketch.attempt.outputs for line in output.lines][:_SEARCHED_LINES]
         shown = [line.text for line in lines if not messages.crash_in([line])]  # all crashes read alike
-        matches = known_bugs.search("\n".join([self.case.title, self.case.issue or "", *shown]))
-        for match in [each for each in matches[:1] if each.score >= _LIKELY_MATCH]:
-            known = f"{match.case.name} ({match.case.title})"
-            self.notes.doubt(
-                "title", f"The bundled case {known} matches {match.evidence}. See {match.case.path}"
-            )
+        if known := _known_bug([self.case.title, self.case.issue or "", *shown]):
+            self.notes.doubt("title", known)
 
     def _choose_release(self) -> None:
         if not self.choices.release:
@@ -201,13 +208,14 @@ class Draft:
             return None
         symptom = chosen(self.symptoms, self.choices.symptom, "symptom")
         self.notes.origin(
-            "symptom", f"{symptom.summary[0].upper()}{brief(symptom.summary[1:])}", symptom.line
+            "symptom", f"{symptom.summary[0].upper()}{brief(symptom.summary)[1:]}", symptom.line
         )
         self.notes.origin("expect", "It ends well, and without the symptom")
         if symptom.doubt:
             self.notes.doubt("symptom", symptom.doubt)
         for number, other in enumerate(self.symptoms, 1):
-            if other.line != symptom.line and not other.checks.items() <= symptom.checks.items():
+            is_apart = other.line != symptom.line or other.checks.keys().isdisjoint(symptom.checks)
+            if is_apart and not other.checks.items() <= symptom.checks.items():
                 self.notes.doubt(
                     "symptom",
                     f"The symptom may be {brief(other.summary)} ({other.line.place}). Pick that with "

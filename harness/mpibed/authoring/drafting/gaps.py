@@ -51,6 +51,18 @@ def note_launches(sketch: Sketch) -> None:
                 sketch.notes.doubt("run", f"Set the shell variable {name}, which the thread does not show.")
 
 
+def note_patch(sketch: Sketch) -> None:
+    """Developers show a bug by adding a print to MPI itself."""
+    for piece in sketch.report.of_kind("output", post=sketch.attempt.piece.post):
+        if piece.text.lstrip().startswith(("diff --git", "--- a/")):
+            sketch.notes.doubt(
+                "files",
+                f"The patch at {piece.line.place} is not applied. If the bug shows only with it, run the "
+                "case on a build of your own.",
+            )
+            return
+
+
 def _doubts_of(launch: ReportedCommand) -> Iterator[str]:
     for option in launch.options:
         values = " ".join(option.values)

@@ -28,7 +28,7 @@ _MPI_VARIABLE = re.compile(
 )
 # Where the reporter's MPI and libraries were, and what only another compiler or processor takes.
 _OWN_FLAG = re.compile(
-    r"-[IL].*[/$].*|-Wl,-+rpath.*|-l(mpi\w*|oshmem|open-\w+)|-(march=|mcpu=|xHost|q[a-z]|traceback).*|\$.*"
+    r"-[IL].*[/$].*|-Wl,-+rpath.*|-l(mpi\w*|oshmem|open-\w+)|-(march=|mcpu=|xHost|q[a-z]|traceback).*|[$`].*"
 )
 _SYSTEM_PATH = re.compile(r"/(tmp|dev|proc|sys|etc|bin|usr/bin)(/|$)")
 _WRAPPERS = {"c": "mpicc", "cc": "mpicxx", "cpp": "mpicxx", "cxx": "mpicxx"}

@@ -34,6 +34,7 @@ _LIBRARIES = {
 _WRAPPER = re.compile(
     r"env|time|timeout|nice|stdbuf|valgrind|gdb|strace|ltrace|perf|numactl|taskset|xterm|\S+\.sh"
 )
+_MEANT_ABSENT = r"(?i)non-?exist[ae]nt (?:executable|program|binary|app)"
 _MOST_OFFERED = 3
 
 
@@ -129,6 +130,10 @@ class _Bringer:
             self._sketch.notes.doubt(
                 "run", f"Only the reporter's shell knew the program `{word.text}`: name it."
             )
+            return []
+        if not self._spare and name not in FAMILY and (absent := self._sketch.mention(_MEANT_ABSENT)):
+            self._sketch.notes.origin("run", f"{name} is meant not to exist", absent)
+            self._sketch.notes.doubt("expect", f"With no {name}, a good release fails too: write `expect`.")
             return []
         if name not in products and name not in self._sketch.files:
             products.add(name)
@@ -268,10 +273,11 @@ class _Bringer:
 
     def _offer_others(self) -> None:
         taken = {each.text for each in self.used}
+        places = {each.line for each in self.used}
         others = [
             (at, each.line)
             for at, each in enumerate(self._listed, 1)
-            if each.is_whole and each.text not in taken
+            if each.is_whole and each.text not in taken and each.line not in places
         ]
         for number, line in others[:_MOST_OFFERED] if self.used else []:
             assert line

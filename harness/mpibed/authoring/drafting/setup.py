@@ -115,7 +115,7 @@ def _made_up(sketch: Sketch) -> str:
     attached = [link.name for link in sketch.report.links if link.line in piece.lines]
     name = PurePosixPath(piece.name or "".join(attached[:1])).stem or "repro"
     name = name if re.fullmatch(r"[\w+-]{1,30}", name) else "repro"
-    program = shlex.quote(f"./{name}")
+    program = f"python {name}.py" if piece.language == "py" else shlex.quote(f"./{name}")
     alone = sketch.mention(r"(?i)\bsingleton|without (?:using )?`?mpi(?:run|exec)")
     if alone and remarks.tone(alone.text) != "works" and not sketch.choices.ranks:
         sketch.notes.origin("run", "It runs with no launcher", alone)
@@ -124,7 +124,7 @@ def _made_up(sketch: Sketch) -> str:
     counts = dict(reversed(list(_rank_counts(sketch))))
     ranks = sketch.choices.ranks or next((count for count, _ in _rank_counts(sketch)), 2)
     if ranks in counts:
-        sketch.notes.origin("run", f"The thread shows no failing command. Its {ranks} ranks", counts[ranks])
+        sketch.notes.origin("run", "The thread shows no failing command. Its number of ranks", counts[ranks])
     elif not sketch.choices.ranks:
         sketch.notes.doubt(
             "run", "The thread gives no command and no number of ranks: 2 is a guess. --ranks N sets it."
@@ -159,6 +159,8 @@ def _rank_counts(sketch: Sketch) -> Iterator[tuple[int, Line]]:
             re.match(r"(?i)\s*if\b", line.text) and _SIZE_CHECK.search(line.text[:200])
         ):
             yield int(found[1]), line
+    if "COMM_WORLD" not in program.text.upper():
+        yield from ((1, line) for line in program.lines if program.language and "COMM_SELF" in line.text)
     for piece in sketch.report.of_kind("command"):
         lead = sketch.report.lead_in(piece) if piece.launches else ""
         if remarks.tone(lead) != "works":

@@ -10,6 +10,7 @@ from typing import Literal
 from mpibed.authoring.reading import listings, messages, remarks, terminal
 from mpibed.authoring.reading.pieces import Piece
 from mpibed.authoring.reading.report import Report, is_background
+from mpibed.authoring.reading.thread import Line
 
 Kind = Literal["launch", "singleton", "compile", "tool", "unlaunched"]
 
@@ -31,6 +32,7 @@ class Attempt:
     words: tuple[str, str, str] = ("", "", "")  # its comment, and the sentences before and after it
     outputs: list[Piece] = field(default_factory=list)
     expected: list[Piece] = field(default_factory=list)  # output that it should have given
+    status: Line | None = None  # what `echo $?` printed after it
     options: str = ""  # for mpirun, which prose says that the failure needs
     score: float = 0
     reasons: list[str] = field(default_factory=list)
@@ -125,6 +127,8 @@ def _gather(report: Report, attempt: Attempt, runs: set[Piece]) -> None:
             break
         if each.kind == "output" and not _answers_a_question(last):
             _file_output(report, attempt, each, last)
+            if "echo $?" in last.text and re.fullmatch(r"\s*[12]?\d?\d\s*", each.lines[-1].text):
+                attempt.status = each.lines[-1]
         last = each
 
 

@@ -33,7 +33,7 @@ _UNNAMED = re.compile(
     r"(?i)(?:^|[(,;.]|\b(?:in|on|with|and|or|to|from|since|under|for|of|the|is|as|using|use|used|tried"
     r"|tested|testing"
     r"|but|while|whereas|than|until|before|after|through|also|both|latest|tag|branch|running|vs|it's|was"
-    r"|fine))"
+    r"|fine|(?<!intel )(?<!spectrum )(?<!cray )mpi(?= version)))"
     r"(?:\W{0,3}(?:version|release|branch)(?:e?s)?)?[\s`*\"'(:-]{0,6}$"
 )
 _NEWEST = re.compile(r"(?i)\b(?:main|master|trunk|nightly)\b(?! node| process| program|\s*\()")
@@ -52,6 +52,15 @@ _TOOL_SAYS = re.compile(r"\(Open ?(MPI|RTE)\)|Open MPI:|MPICH Version|module (lo
 _LEFT_BEHIND = re.compile(
     r"(?i)(?:upgrad|updat|regress|mov|switch|migrat)\w* (?:\w+ )?from\b(?:(?!\bto\b)[^.,]){0,20}$"
 )
+_ENDED_BY = re.compile(
+    r"(?i)\b(?:pre|before|prior to|(?:older|earlier) than)[ -]"
+    r"(?:(?:open ?mpi|ompi|mpich|version|the)[ -])*`?$"
+)
+_UNTRIED = re.compile(
+    r"(?i)(?:\bnot|n't|\bnever) (?:yet )?(?:tried|tested|checked|try|test|check)\b(?:(?!\bbut\b)[^,;])*"
+)
+_PRRTE_QUESTION = re.compile(r"(?i)version of (?:the )?(?:PMIx Reference (?:Server|R)|PRR?TE)")
+_MAJOR = re.compile(r"(?i)(?:\b(?:open ?mpi|ompi) v?|(?<![\w.-])v)([345])(?:\.[x*])?(?![\w-]|\.\w)")
 # Where a number stands: in a path or a log, in a tool's answer, in prose, or under the template's question.
 _IN_PASSING, _TOOL, _PROSE, _ANSWER = range(1, 5)
 _MOST = 12
@@ -94,7 +103,7 @@ def build_in(report: Report, post: Post, url: str | None) -> Build:
     claims = [each for post in own for each in said[post] if each.tone != "works"]
     claims = claims or [each for each in said[report.first] if each.tone != "works"]
     # A release that is only listed is bad, unless something else says that it works.
-    firm = [each for each in claims if each.tone == "fails" or str(each.mention) not in good] or claims
+    firm = [each for each in claims if each.tone == "fails" or not _is_among(each.mention, good)] or claims
     firm = [each for each in firm if each.weight > 1] or firm[:1]
     bad = {str(each.mention): each.mention for each in firm[::-1]}
     order = [str(each.mention) for each in firm]
@@ -104,6 +113,11 @@ def build_in(report: Report, post: Post, url: str | None) -> Build:
     build.bad = build.bad[:_MOST]
     build.good = [each for name, each in good.items() if name not in bad and each.version][:_MOST]
     return build
+
+
+def _is_among(mention: Mention, good: dict[str, Mention]) -> bool:
+    version = mention.version
+    return str(mention) in good or bool(version and f"{version.major}.{version.minor}.x" in good)
 
 
 def _said_in(report: Report, post: Post, family: FamilyName) -> list[_Said]:
@@ -159,6 +173,9 @@ def _mentions(piece: Piece, family: FamilyName) -> Iterator[_Said]:
             else _PROSE
         )
         for sentence in remarks.sentences(re.sub(r"\((?:e\.g\.|such as)[^()]*\)", "", piece.text)):
+            sentence = _UNTRIED.sub("", sentence)
+            if _PRRTE_QUESTION.search(piece.section):  # a bare number there is PRRTE's
+                sentence = re.sub(r"^(?=\W*v?\d)", "PRRTE ", sentence)
             for said in _in_sentence(sentence, piece.line, family, weight):
                 line = line_with(piece, str(said.mention)[:3])
                 yield said._replace(mention=said.mention._replace(line=line))
@@ -175,20 +192,29 @@ def _in_sentence(text: str, line: Line, family: FamilyName, weight: int) -> Iter
         is_whole = found["patch"] or found["v"] or found["pre"] or weight == _ANSWER
         is_whole = is_whole or re.search(r"(?i)\b(?:in|on|since|under) $", before)
         if named or (is_whole and weight >= _PROSE and _UNNAMED.search(before)):
-            tone = "works" if _LEFT_BEHIND.search(before) else remarks.tone_at(text, found.start())
+            tone = _tone_of(text, found.start())
             in_path = "/" in before[-12:] and "module" not in before
             yield _Said(_mention(found, line, family), _IN_PASSING if in_path else weight, tone)
-    major = (
-        re.search(r"(?i)\b(?:open ?mpi|ompi) v?([345])(?:\.x)?\b(?!\.\d)", text)
-        if family == "openmpi"
-        else None
-    )
-    if major and weight >= _PROSE:
+    for major in islice(_MAJOR.finditer(text), _MOST * (family == "openmpi" and weight >= _PROSE)):
+        if major[0][0] in "vV" and not _UNNAMED.search(text[: major.start()][-60:].rstrip("/")):
+            continue
         series = max(each for each in _SERIES[family].split() if each.startswith(major[1]) and each != "5.1")
-        yield _Said(Mention(Version(series), True, line), _IN_PASSING, remarks.tone_at(text, major.start(1)))
+        yield _Said(Mention(Version(series), True, line), _IN_PASSING, _tone_of(text, major.start(1)))
     newest = _NEWEST.search(text) if weight >= _PROSE else None
-    if newest and (weight == _ANSWER or _NAMED.search(text[: newest.start()][-60:]) or "branch" in text):
+    before = text[: newest.start()][-60:] if newest else ""
+    is_branch = re.search(r"\bbranch\b", text) or re.search(r"(?i)\b(?:current|latest|git|on) `?$", before)
+    if newest and (weight == _ANSWER or _NAMED.search(before) or is_branch):
         yield _Said(Mention(None, False, line), weight, remarks.tone_at(text, newest.start()))
+
+
+def _tone_of(text: str, position: int) -> remarks.Tone | None:
+    before = text[max(0, position - 60) : position]
+    if _LEFT_BEHIND.search(before):
+        return "works"
+    tone = remarks.tone_at(text, position)
+    if tone and _ENDED_BY.search(before):  # what held before a release does not hold in it
+        return "fails" if tone == "works" else "works"
+    return tone
 
 
 def _mention(found: re.Match[str], line: Line, family: FamilyName) -> Mention:

@@ -26,13 +26,14 @@ _LOG = re.compile(r".*\.(?:out|err|log|[oe]\d+)|std(?:out|err)")
 _BOX = re.compile(r"\s*[-=]{60,}\s*")
 _MACHINE_MADE = re.compile(
     r"\s*(?:\[[^\]\s]*[:@,]\S*\]|\*\*\* |#\d+ +(?:0x|\w+ \()|=  |\^C|\S+:\d+:"
-    r"|(?:srun|slurmstepd): |\w+\(\d+\)\.*:"
+    r"|(?:srun|slurmstepd): |\w+\(\d+\)\.*:|(?:mca|ompi|opal|orte|prte|pmix)_\w+(?:\(\))?: "
     r"|(?:Segmentation fault|Aborted|Bus error)(?: \(core dumped\)|: \d+)?\s*$"
     r"|Assertion failed|Fatal error in|Abort\(\d+\)"
     r"|(?:mpirun|mpiexec|prterun) (?:noticed|detected|has exited|was unable)|Error: \w.*\(1\))"
 )
 _IN_SENTENCE = re.compile(rf"(?:\b[A-Z][A-Z_]\w{{0,99}}=\S{{1,200}} +){{0,9}}{LAUNCHER} +(?:-|\./).*")
 _SURELY_TYPED = re.compile(rf"(?:[A-Z]\w+=\S* +)*\S*{LAUNCHER} +[-./]|{COMPILER} |export |ulimit |#SBATCH")
+_BOLD_COMMAND = re.compile(rf"\*\*`?({LAUNCHER} [^*`]+)`?\*\*")
 _BULLET = re.compile(r"\s*(?:[-*]|\d\.) ")
 _CLOSING = {"'": "'", '"': '"', "(": ")"}
 
@@ -175,7 +176,7 @@ class _Cutter:
             piece.text = "\n".join(line.text for line in piece.lines)
         elif piece:
             text = _joined([line.text[:COLUMNS].strip() for line in piece.lines[:200]])
-            piece.text = re.sub(r"~~[^~]+~~", "", text[: 4 * COLUMNS])
+            piece.text = _BOLD_COMMAND.sub(r"`\1`", re.sub(r"~~[^~]+~~", "", text[: 4 * COLUMNS]))
             if not piece.fenced:
                 self._take_inline(piece)
 

@@ -55,7 +55,9 @@ def processors_said(lines: Sequence[Line]) -> Processors | None:
             )
             total = int(cores[1]) * (packages if is_each else 1)
             threads = re.search(rf"(?i)\b{2 * total}[ -](?:hw)?thread", text)
-            return Processors(packages, packages, total, total * (2 if threads else 1), line)
+            in_core = re.search(r"(?i)\b([248]) (?:hw|hardware )?threads (?:per |/)core", text)
+            width = int(in_core[1]) if in_core else 2 if threads else 1
+            return Processors(packages, packages, total, total * width, line)
     return None
 
 

@@ -15,7 +15,7 @@ _NO_TITLE = re.compile(
     re.IGNORECASE,
 )
 _ADDRESS = re.compile(r"https://github\.com/[\w.-]+/[\w.-]+/(?:issues|pull)/\d+")
-_OWN_NUMBER = re.compile(r"(?P<repo>[\w.-]+/[\w.-]+)(?: \W (?i:issue) | ?)#(?P<number>\d+)\b")
+_OWN_NUMBER = re.compile(r"(?P<repo>[\w.-]+/[\w.-]+)(?: \W (?i:issue|pull request) | ?)#(?P<number>\d+)\b")
 _ANOTHER = re.compile(
     r"(?i)relat|similar|also|dupl|\blike\b|fix|introduc|from|since|after|MPICH|original|\bin\W*$"
 )

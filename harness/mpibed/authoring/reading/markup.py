@@ -20,6 +20,7 @@ _MOST_BACKTICKS = 60  # that are read in one paragraph
 _QUOTE = re.compile(r"^ {0,3}(?:> ?)+")
 _LATE_FENCE = re.compile(r"([^`]*[^`\s>*-]) *(```+\w*)\s*")
 _CROWDED_FENCE = re.compile(r"\s*(```+)(?!\s*[\w+#.-]*\s*$|[\w+]+ +(?:\w+=|\{))([^`]+)")
+_INTRODUCTION = re.compile(r"\w\S*+(?: \S++){3,60}(?<=:)\s*")
 _WRAPPING = re.compile(r"</?(?:details|summary|p|br|b|i|em|strong|blockquote)\b[^>]{0,40}>")
 
 
@@ -35,7 +36,7 @@ class Block:
 
 
 def blocks(lines: list[Line]) -> Iterator[Block]:
-    lines = list(_mended(_without_html(lines)))
+    lines = list(_closed(list(_mended(_without_html(lines)))))
     tokens = _BLOCKS.parse("\n".join(line.text for line in lines) + "\n")
     spans = {
         kind: {at for token in tokens if token.type == kind and token.map for at in range(*token.map)}
@@ -87,11 +88,26 @@ def _without_html(lines: list[Line]) -> Iterator[Line]:
                 in_pre = part == "<pre>"
                 part = "```"
             elif in_pre:
-                part = html.unescape(re.sub(r"</?code[^>]{0,40}>", "", part))
+                part = html.unescape(re.sub(r"</?(?:code|span)\b[^>]{0,80}>", "", _WRAPPING.sub("", part)))
             elif part.lstrip().startswith("<"):
                 part = _WRAPPING.sub("", re.sub(r"</?(?:code|tt)>", "`", part))
             if part or "pre>" not in line.text:
                 yield line._replace(text=part)
+
+
+def _closed(lines: list[Line]) -> Iterator[Line]:
+    """End a fence that was left open, before the sentence that introduces the next one."""
+    is_open = False
+    for at, line in enumerate(lines):
+        if line.text.lstrip().startswith("```") and line.text.count("```") == 1:
+            is_open = not is_open
+        elif is_open and not lines[at - 1].text.strip() and _INTRODUCTION.fullmatch(line.text):
+            ahead = [each.text.strip() for each in lines[at + 1 : at + 4]]
+            ahead = ahead if ahead[:1] != [""] else ahead[1:]
+            if len(ahead) > 1 and ahead[0].startswith("```") and ahead[1]:
+                is_open = False
+                yield line._replace(text="```")
+        yield line
 
 
 def _mended(lines: Iterator[Line]) -> Iterator[Line]:

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
+from mpibed.authoring.reading import remarks
 from mpibed.authoring.reading.thread import Line
 
 _COLUMNS = 500
@@ -31,6 +32,10 @@ _ERRORS = [
 _LESSER_ERRORS = [
     re.compile(pattern)
     for pattern in (
+        # 5.0 prints many help messages with no dashes around them, and people leave the dashes out.
+        r"^\s*((?:A request for multiple cpus|Your job has requested|An (?:invalid|unrecognized) \w+ was"
+        r"|The \S+ directive contains an unrecognized|The specified \S+ \w+ is not recognized"
+        r"|No executable was specified|All nodes which are allocated|No components were able).*)",
         r"(An error occurred in \w+|Fatal error in \w+)",
         r"((?:PMIX|PRTE|OPAL|ORTE|OMPI)[ _]ERROR(?:_LOG)?: .*?) in file",
         r"^((?:\w+\.)*\w*(?:Error|Exception): .*)",
@@ -39,11 +44,12 @@ _LESSER_ERRORS = [
 ]
 ALARMING = re.compile(
     r"(?i)(?<!no )(?<!\b0 )(?<![\w-])(?:errors?|fail(?:ed|s|ure)?|wrong|mismatch|incorrect|invalid|unable to"
-    r"|cannot"
-    r"|could not|unrecognized|(?-i:[Uu]nknown)|not (?:supported|found|equal|implemented)|bad|corrupt\w*"
+    r"|cannot|could not|unrecognized|(?-i:[Uu]nknown)|bad|corrupt\w*"
+    r"|not (?:supported|found|equal|implemented|recognized|enough)"
     r"|fatal)\b(?![=_-])"
     r"(?!\W{0,3}(?:is |code )?\W{0,3}(?:0\b|\d\.\d+[eE]-))|!="  # but not "errors: 0"
 )
+_HYDRA_ERROR = re.compile(r"\s*\[(?:mpiexec|proxy[:\d]*)@\S+\] \w+ \(\S+:\d+\): ")
 _BOX = re.compile(r"\s*-{40,}\s*")
 # What mpirun adds to any failure.
 _AFTERMATH = re.compile(
@@ -51,9 +57,10 @@ _AFTERMATH = re.compile(
     r"|It looks like"
     r"|more process(?:es)? ha(?:s|ve) sent|MPI_ERRORS_ARE_FATAL|End of error message|Failing at|error stack"
     r"|exiting improperly|BAD TERMINATION|srun: error: \S+ tasks? \d|Per user-direction|while attempting to"
+    r"|Signal(?: code)?: |Please check for a typo"
 )
 _SIGNAL = re.compile(
-    r"Signal: [^(]*\((\d+)\)|(?:exited on|[Cc]aught|^|terminated with|\() ?signal (\d+)\b|(?:signal"
+    r"Signal: [^(]*\((\d+)\)|(?:exited on|[Cc]aught|^|terminated with|\() ?signal \(?(\d+)\b|(?:signal"
     r"|received) (SIG[A-Z]+)"
     r"|EXIT CODE: (13[2-9])|task \d+: (Segmentation fault|Aborted|Bus error)"
 )
@@ -73,6 +80,7 @@ _LAUNCHER_FRAME = re.compile(r"\[ ?\d+\] \S*\b(?:mpirun|mpiexec|prterun|orterun|
 _HANG = re.compile(
     r"(?i)^\s*\^C|^\W*(?:\w+ ){0,3}(?:hangs?|hung|stuck|deadlocks?)\b(?: \w+){0,4}\W*$|time limit for job"
 )
+_ASIDE = re.compile(r"(?:--|\.\.\.|[<\[(])+ ?[A-Za-z][\w' ,]{3,100}(?:--|\.\.\.|[>\])])+")
 _REMARK = re.compile(
     r"(?:^|\s)(?:<[-=<]+|\^{3,}|#|//) *((?:\S+ *){1,10}+)$|\s\(((?:wrong|should|expected) ?[^()]*)\)\s*$"
 )
@@ -123,7 +131,17 @@ def frame_in(lines: Sequence[Line]) -> Message | None:
 
 
 def hang_in(lines: Sequence[Line]) -> Line | None:
-    return next((line for line in _cut(lines) if _HANG.search(line.text)), None)
+    found = (
+        line
+        for line in _cut(lines)
+        if _HANG.search(line.text) or (is_aside(line.text) and remarks.says_hang(line.text.strip(" -<>[]()")))
+    )
+    return next(found, None)
+
+
+def is_aside(text: str) -> bool:
+    """Say whether a line among output is the reporter's own, such as `<never returns>`."""
+    return bool(_ASIDE.fullmatch(text.strip()))
 
 
 def compile_errors(lines: Sequence[Line]) -> Iterator[Message]:
@@ -148,7 +166,8 @@ def complaints(lines: Sequence[Line]) -> Iterator[Message]:
     for line in lines:
         in_box ^= bool(_BOX.fullmatch(line.text))
         text = _PREFIX.sub("", line.text).strip()
-        if not in_box and ALARMING.search(text) and not (_AFTERMATH.search(text) or _FRAME.search(text)):
+        is_trouble = ALARMING.search(text) or _HYDRA_ERROR.match(line.text)
+        if is_trouble and not (in_box or _AFTERMATH.search(text) or _FRAME.search(text)):
             yield Message(text, line)
     yield from _help_messages(lines)
 

@@ -9,6 +9,7 @@ _STATEMENT = re.compile(
 )
 _LITERAL = re.compile(r'"((?:\\.|[^"\\\n])*)"|\'([^\'\n]*)\'')
 _HOLE = re.compile(r"%[-+ #\d.*]*[hlzjtL]*[a-zA-Z]|\{[^{}]*\}|\\[nt]")
+_LIST_DIRECTED = re.compile(r"(?i)\bprint *\*|\bwrite *\( *[\w*]+ *, *\* *\)")
 _READS_INPUT = re.compile(
     r"(?i)\bscanf\s*\(|\bstdin\b|\bcin\b|\bgetchar\b|\bread\s*(\(\s*[*05]\s*,|\*)|\binput\("
 )
@@ -18,6 +19,7 @@ class Printer:
     def __init__(self, sources: Iterable[str]) -> None:
         texts = list(sources)
         self.reads_input = any(map(_READS_INPUT.search, texts))
+        self.pads = any(map(_LIST_DIRECTED.search, texts))
         literals = [
             double or single
             for text in texts

@@ -15,13 +15,14 @@ from mpibed.authoring.reading.report import Report, code_spans, is_background
 from mpibed.authoring.script import launches
 
 _SHORT_POST = 40  # lines
+_RELEASE = re.compile(r"(?i)\b\d\.\d+\b|\bv\d\b|\b(?:master|main|latest|newer|upgrad\w+)\b")
 
 
 def ranked(report: Report, *, has_attachment: bool) -> list[Attempt]:
     """List the attempts, the likeliest first. A command that is repeated counts once, where it tells most."""
     found = attempts.typed_in(report)
     for attempt in found:
-        _weigh_evidence(attempt)
+        _weigh_evidence(report, attempt)
     found = [each for each in found if each.kind in ("launch", "singleton") or each.fails]
     opens = any(each.piece.post is report.first and not each.works for each in found)
     title = (heading.title_of(report) or ("",))[0]
@@ -67,12 +68,16 @@ def _tone(attempt: Attempt) -> tuple[remarks.Tone | None, bool]:
     return after, True
 
 
-def _weigh_evidence(attempt: Attempt) -> None:
+def _weigh_evidence(report: Report, attempt: Attempt) -> None:
     tone, is_clear = _tone(attempt)
     shown = [line for output in attempt.outputs for line in output.lines]
     own = [line for output in attempt.outputs if output.block == attempt.piece.block for line in output.lines]
     fails = messages.shows_compile_error if attempt.kind == "compile" else messages.shows_failure
-    if fails(own) or (fails(shown) and tone != "works"):
+    # The command that works with one release is the one that fails with the next.
+    if any(fails(each.lines) and _RELEASE.search(report.lead_in(each)) for each in attempt.outputs):
+        tone = None if tone == "works" else tone
+    has_status = attempt.status is not None and int(attempt.status.text) != 0
+    if fails(own) or ((fails(shown) or has_status) and tone != "works"):
         attempt.fails = not (attempt.kind == "tool" and is_background(attempt.piece))
         attempt.weigh(5, "its output shows a failure")
     elif tone == "works":

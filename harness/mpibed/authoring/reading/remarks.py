@@ -13,7 +13,8 @@ _HANG = (
     r"\b(?:hang(?:s|ed|ing)?|hung|dead-?lock\w*|stuck|stall(?:s|ed)?|freez\w+|frozen?|for ?ever|indefinitely"
     r"|sits? there|sitting|live-?lock\w*|nothing (?:more |else |further )?happens|infinite loop"
     r"|no (?:further |more )?progress|times? out|timed out)\b"
-    rf"|{_NOT} (?:ever )?(?:gives? the prompt|comes? back|(?:return|finish|complete|exit|terminate|end)e?s?"
+    rf"|{_NOT} (?:ever )?(?:gives? the prompt|comes? back|time ?out after"
+    r"|(?:return|finish|complete|exit|terminate|end)e?s?"
     # "Does not return 0" and "does not exit with an error" are no hangs.
     r"(?=\s*$|\s*[.,;:()]| (?:from|when|if|on|for|in|after|and|until|unless|at all|control|anymore)\b))"
 )
@@ -23,10 +24,11 @@ _TROUBLE = (
     r"|reproduc(?:es?|ed|ible)|trigger\w*|affected|regress\w*|ignored|bad|warn\w*|complain\w*|leaks?)\b"
 )
 _WELL = (
-    r"\b(?:work(?:s|ed|ing)?(?![ -]around)|fine|ok(?:ay)?|succe\w+|pass(?:es|ed)(?! (?:to|in|as|the|an?)\b)"
+    r"\b(?:work(?:s|ed|ing)?(?![ -]around)|fine|ok(?:ay)?|succe\w+"
+    r"|pass(?:es|ed)(?! (?:to|as|the|an?)\b| in\b(?! (?:open ?mpi |ompi |mpich )?v?\d))"
     r"|correct(?:ly)?|good|as (?:expected|it should|intended)|properly|normally|fixed|fixes|resolve[sd]"
-    r"|solve[sd]"
-    r"|goes away|went away|disappear\w*|unaffected|is well)\b"
+    r"|solve[sd]|goes away|went away|disappear\w*|unaffected|is well"
+    r"|(?<!not )(?:what|output|results?) I expect(?:ed)?)\b"
 )
 _CUE = re.compile(
     # Denials come first, so that "does not hang" and "does not work" are each one cue.

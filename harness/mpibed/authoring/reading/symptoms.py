@@ -15,7 +15,10 @@ from mpibed.authoring.reading.thread import Line
 
 _MOST = 5
 _MOST_LINES = 300  # of a program's output
+_STREAMS = ("stdout", "stderr")
 _GARBAGE = re.compile(r"-?\d{5,}|0x[0-9a-f]+|-?\d\.\d+[eE][-+]?\d{2,}|\ufffd+")
+_LAUNCHER = r"(?:mpirun|mpiexec|prterun|prte)"
+_LAUNCHER_CRASH = re.compile(rf"(?i)\b{_LAUNCHER}\W* (?:\w+ )?seg|fault in(?:side)? `?{_LAUNCHER}\b")
 _BY_CHANCE = "The wrong value may differ from run to run, or with the number of ranks."
 _UNMARKED = "The thread does not mark which line of the output is wrong, so this one is a guess."
 _VAGUE = "The thread shows no message, so any failure would count. Say what the failure looks like."
@@ -56,7 +59,9 @@ class _Reader:
         shown, crash = self._shown, messages.crash_in(self._shown)
         yield from self._texts(messages.compile_errors(shown), "the compile error")
         said_here = any(map(remarks.says_hang, self._attempt.words))
-        hangs = list(self._hangs())
+        said, hangs = list(self._said_crashes()), list(self._hangs())
+        # In "segfaults or hangs", the crash is the quicker to check.
+        hangs[:0] = [each for each in said if any(each.line == hang.line for hang in hangs)]
         if not crash and (messages.hang_in(shown) or (said_here and not any(messages.errors(shown)))):
             yield from hangs
         right = {line.text.strip() for each in self._attempt.expected for line in each.lines}
@@ -69,7 +74,7 @@ class _Reader:
             yield from self._crashes(crash)
         yield from self._texts(messages.errors(shown), "the error")
         yield from hangs
-        yield from self._said_crashes()
+        yield from said
         yield from self._status()
         complaints = [each for each in messages.complaints(shown) if each.line.text.strip() not in right]
         yield from self._texts(
@@ -100,10 +105,13 @@ class _Reader:
         said = (each for piece in self._prose for each in piece.lines if remarks.says_hang(each.text[:2000]))
         title = self._report.thread.title or ""
         if line := line or next(said, None) or (Line(title, 0) if remarks.says_hang(title) else None):
-            yield Symptom("a hang", line, {"hang": True}, {})
+            is_to_be_killed = re.search(r"(?i)(?:not|n't) (?:time ?out|kill)", line.text)
+            yield Symptom("a hang", line, {"hang": True}, {"exit": "nonzero"} if is_to_be_killed else {})
 
     def _crashes(self, crash: Crash) -> Iterator[Symptom]:
-        if not crash.in_rank or self._attempt.kind in ("singleton", "tool"):
+        kind = self._attempt.kind
+        # With no command in the thread, the shell's word is of the program, which the draft launches.
+        if kind in ("singleton", "tool") or not (crash.in_rank or kind == "unlaunched"):
             yield Symptom(f"the command dies of {crash.signal}", crash.line, {"exit": crash.status}, {})
             return
         checks: dict[str, Any] = {"signal": crash.signal}
@@ -130,7 +138,11 @@ class _Reader:
         telling = [
             Message(line.text, line) for each in own for line in each.lines if line.text.strip() not in usual
         ]
-        wordy = (each for each in telling[:_MOST_LINES] if len(each.text.split()) > 2)
+        wordy = (
+            each
+            for each in telling[:_MOST_LINES]
+            if len(each.text.split()) > 2 and not messages.is_aside(each.text)
+        )
         if usual:
             yield from (
                 each._replace(doubt=_UNMARKED) for each in islice(self._texts(wordy, "the output"), 1)
@@ -140,14 +152,7 @@ class _Reader:
 
     def _status(self) -> Iterator[Symptom]:
         """Read what `echo $?` printed. The draft takes that command off, so it is the script's status."""
-        piece = self._attempt.piece
-        asks = [piece, *(each for each in self._report.after(piece) if each.block == piece.block)]
-        last = self._attempt.outputs[-1].lines[-1] if self._attempt.outputs else None
-        if (
-            last
-            and re.fullmatch(r"\s*[12]?\d?\d\s*", last.text)
-            and any("echo $?" in each.text for each in asks)
-        ):
+        if last := self._attempt.status:
             status = min(int(last.text), 255)
             yield Symptom(
                 f"the status {status}", last, {"exit": status}, {} if status else {"exit": "nonzero"}
@@ -203,26 +208,33 @@ class _Reader:
     ) -> Symptom:
         """Make a symptom of a line of output. `other` is the same line from a run without the bug."""
         text = re.sub(r"^\s*\[[^\]]*:\d+\] ", "", messages.split_remark(line.text)[0]).strip()
+        text = text.removesuffix("...").removeprefix("...").strip() or text
         pattern = _escaped(text) + r"(?![\d.])" * (text in other)
         for host in self._hosts:
             pattern = re.sub(rf"\b{re.escape(host)}\b", r"\\S+", pattern)
         if ALARMING.search(text):  # it comes only with the bug, whatever its values
             pattern = r"\S+".join(map(_escaped, _GARBAGE.split(text))) if _GARBAGE.search(text) else pattern
+        pattern = pattern.replace(r" \.\.\. ", ".*")
+        # Fortran pads as each compiler likes, and pasting changes tabs and runs of spaces.
+        pattern = re.sub(r"\s+" if self._printer.pads else r"\s{2,}|\t", r"\\s+", pattern)
         if pattern == _escaped(text):
-            check, expect = {"contains": [text]}, {"lacks": [text]}
+            check, expect = {"contains": [text]}, {"output": {"lacks": [text]}}
+            if is_expected and not _GARBAGE.search(other):
+                expect["output"]["contains"] = [re.sub(r"^\s*\[[^\]]*:\d+\] ", "", other)]
         else:
-            check, expect = {"matches": [pattern]}, {"matches": [rf"\A(?![\s\S]*{pattern})"]}
-        if is_expected and not _GARBAGE.search(other) and pattern == _escaped(text):
-            expect["contains"] = [re.sub(r"^\s*\[[^\]]*:\d+\] ", "", other)]
+            # Under `output`, a pattern holds if either stream has it, and an empty one lacks anything.
+            absent = rf"\A(?![\s\S]*{pattern})"
+            check, expect = {"matches": [pattern]}, {name: {"matches": [absent]} for name in _STREAMS}
         doubt = _UNMARKED if guessed or (other and not is_expected) else ""
         if _GARBAGE.search(text) and not ALARMING.search(text):
             doubt = f"{doubt} {_BY_CHANCE}".strip()
-        return Symptom(f"the output '{text}'", line, {"output": check}, {"output": expect}, doubt)
+        return Symptom(f"the output '{text}'", line, {"output": check}, expect, doubt)
 
     def _said(self, pattern: str) -> Iterator[tuple[str, Line]]:
         """Yield what prose says of the failure in so many words."""
         title = self._report.thread.title or ""
-        for text, piece in [*((each.text, each) for each in self._prose), (title, None)]:
+        comment = (self._attempt.piece.remark, self._attempt.piece)
+        for text, piece in [comment, *((each.text, each) for each in self._prose), (title, None)]:
             for sentence in remarks.sentences(text):
                 found = re.search(pattern, sentence)
                 is_wish = found and remarks.announces_expected(sentence[: found.start()])
@@ -231,7 +243,8 @@ class _Reader:
 
     def _said_crashes(self) -> Iterator[Symptom]:
         for _, line in islice(self._said(r"(?i)seg(?:mentation)?[ -]?(?:fault|v\b|violation)|SIGSEGV"), 1):
-            of_launcher = re.search(r"(?i)\b(?:mpirun|mpiexec|prterun|prte)\W* (?:\w+ )?seg", line.text)
+            # The shell says "core dumped" of the command that it ran, and never of a rank.
+            of_launcher = _LAUNCHER_CRASH.search(line.text) or "core dumped" in self._attempt.piece.remark
             yield from self._crashes(Crash("SIGSEGV", line, in_rank=not of_launcher))
 
     def _said_errors(self) -> Iterator[Symptom]:

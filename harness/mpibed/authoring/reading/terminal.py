@@ -22,11 +22,13 @@ _PROMPT = re.compile(
     r"\s*+(?:\([\w./-]+\) ?)?"  # a virtual environment's name
     # [me@host dir]$ and me@host:dir$
     r"(?:(?:\[[^\]]{1,200}\]|[\w.-]{1,64}+@[\w.-]{1,255}+(?:[: ] ?\S{0,200})?) ?[$#%>](?!\d+ +0x)"
-    r"|[\w.:~/-]{0,200}+[$%][ \t]|shell[#>] "
+    r"|[\w.:~/-]{0,200}+[$%][ \t]|shell[#>] |\$\. (?=\S*/)"
     # Any other prompt, or a bullet, is known by the command after it.
     rf"|(?:(?!#+ \w+ \w+ .*[$#%>]|.{{0,120}}{LAUNCHER}\s.*[$#%>] +(?:{_START}))[^`'\"=]{{0,120}}?"
     rf"[$#%>\u276f\u279c\u2717\xbb\u251c]|[-+*]|\++|\d\.|RUN) *(?={_START}))\s*(?:> +)?"
 )
+_STARTS_WITH_VARIABLE = re.compile(r"\s*\$[({]\w+[)}]/")
+_RIGHT_PROMPT = re.compile(r" {3}\[?\d\d?:\d\d(?::\d\d)?\]?$")
 _PROMPT_HOST = re.compile(r"@([A-Za-z0-9][\w.-]*)|^([A-Za-z][\w.-]*): ?[~/$]")
 _DIRECTIVE = re.compile(r"\s*#\s?(?:SBATCH|PBS)\s+-")
 _ENGLISH = re.compile(
@@ -55,8 +57,10 @@ def typed(line: str) -> Typed | None:
     """Give the command on a line, if the line has a prompt or starts as commands do."""
     if _DIRECTIVE.match(line):
         return Typed(line.strip())
-    prompt = _PROMPT.match(line[:COLUMNS])
+    prompt = None if _STARTS_WITH_VARIABLE.match(line) else _PROMPT.match(line[:COLUMNS])
     text = plain(line[prompt.end() if prompt else 0 :]).strip()
+    if clock := _RIGHT_PROMPT.search(text[-20:]):
+        text = text.removesuffix(clock[0]).rstrip()
     if prompt and not re.fullmatch(r"\s*(?:[-+*]+|\d\.)\s*", prompt[0]):
         host = _PROMPT_HOST.search(prompt[0].strip())
         return Typed(text, True, (host[1] or host[2]) if host else "")
@@ -99,9 +103,9 @@ def starts_job(command: ReportedCommand, prompted: bool) -> bool:
     program = command.words_of(first)
     if not program:
         return bool(first.values("app"))
-    if _ENGLISH.fullmatch(program[0].text) or program[0].text.startswith("("):
+    if _ENGLISH.fullmatch(program[0].text) or re.fullmatch(r"\(.*|v?\d+\.[\w.]+,?", program[0].text):
         return False
-    is_program = len(program) == 1 or re.search(r"[/_$]|\.\w|^python", program[0].text)
+    is_program = len(program) == 1 or re.search(r"[/_$]|\.\w|^python|^IMB-", program[0].text)
     return bool(prompted or first.options or is_program)
 
 
