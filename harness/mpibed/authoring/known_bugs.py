@@ -37,7 +37,7 @@ _ENOUGH = 0.7
 # A symptom's text is evidence only if it has this many words, of which one is rare among the cases.
 _PHRASE_WORDS = 2
 _RARE_SHARE = 0.04
-_ANY_FAILURE = re.compile(r"(?i)\W*(?:segmentation fault|MPI_ERR_(?:OTHER|INTERN|UNKNOWN))\W*")
+_ANY_FAILURE = re.compile(r"(?i)\W*(?:segmentation fault|MPI_ERR_(?:ARG|OTHER|INTERN|UNKNOWN))\W*")
 # A title or a comment that retells a message has this many of its words in a row, of which one is rare.
 _RUN_WORDS = 3
 

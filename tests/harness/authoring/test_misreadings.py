@@ -31,21 +31,32 @@ def test_a_whole_thread_in_the_issue_template(draft):
         ("It fails:\n\n$(MPI)/mpirun -n 3 true", "mpirun -n 3 true"),
         ("$ mpirun -n 3 true                [09:15:02]", "mpirun -n 3 true"),
         ("<pre>\n<b>$ mpirun -n 3 true</b>\n</pre>", "mpirun -n 3 true"),
-        ("With **prterun -n 2 echo** I get what I expect. With **prterun -n 3 echo** I do not.", "-n 3 echo"),
+        (
+            "With **prterun -n 2 echo** I get what I expect. With **prterun -n 3 echo** I do not.",
+            "prterun -n 3 echo",
+        ),
         ("mpirun 5.0.3 has a bug.\n\n$ mpirun -n 3 true", "mpirun -n 3 true"),
         ("My command:\nmpirun IMB-MPI1 Bcast", "mpirun osu_bcast"),
-        ("It fails:\n```\n$ mpirun -n 2 date\nMon 1 Jan\n$ mpirun -n 3 date\n$ echo $?\n9\n```", "-n 3 date"),
+        (
+            "It fails:\n```\n$ mpirun -n 2 date\nMon 1 Jan\n$ mpirun -n 3 date\n$ echo $?\n9\n```",
+            "mpirun -n 3 date",
+        ),
         (
             f"{PROGRAM}$ gcc x.c `pkg-config --libs ompi` -o x\n$ mpirun -n 3 ./x",
             "mpicc x.c -o x\nmpirun -n 3 ./x",
         ),
         (f"It fails.\n{PYTHON}", "mpirun -n 1 python repro.py"),
         ("It is silent about a nonexistent program:\n$ mpirun -n 1 nothere", "mpirun -n 1 nothere"),
+        ("# mpirun -N does not work\n\n```\nmpirun -N 1 true\n```", "mpirun -N 1 true"),
+        ("```\n:; mpirun -n 3 true\n```", "mpirun -n 3 true"),
+        ("```\n$ ompi_info\n[a:12] Signal: Segmentation fault (11)\n```", "ompi_info"),
+        ("See:\n`#include <mpi.h>\nint main() {}\n`\n$ mpirun ./x", "mpicc ./x.c -o x\nmpirun ./x"),
+        ("prte hangs for me.\n\n$ prte --host a,b", "prte --daemonize --host a,b\npterm"),
     ],
 )
 def test_the_command(draft, text, script):
     made = draft(text)
-    assert made.case.run.strip().endswith(script)
+    assert made.case.run.strip() == script
     assert not made.missing
     assert "another program" not in made.doubts
     assert "5.0.3 has" not in made.doubts
@@ -72,6 +83,7 @@ def test_a_command_that_worked_with_an_earlier_release_is_the_failing_one(draft)
         ("I am using mpi version 4.1.3.", "4.1.3", ""),
         ("A regression from the v3.1.x series to v4.\n\nv3.1.6 from a tarball:", "4.1.x", "3.1.x"),
         ("It fails on current master.", "main", ""),
+        ("Open MPI 5.0.1 fails with openpmix from the v4.1 branch.", "5.0.1", ""),
         ("### What version of the PMIx Reference Server is it?\n\nv2.0 (openmpi 5.0.1)", "5.0.1", ""),
     ],
 )
@@ -133,6 +145,8 @@ def test_a_pattern_must_be_absent_from_both_streams(draft):
     [
         ("$ salloc -N 2\n$ mpirun --host left,right true", ["left", "right"]),
         ("It hangs only in jobs with multiple nodes:\n\n$ mpirun -n 1 true", 2),
+        ("This fails:\n$ mpirun -n 2 -N 2 true\n\nThis works:\n$ mpirun -n 2 -N 1 true", 2),
+        ("The hostfile has 3 nodes with slots=2.\n\n$ mpirun --hostfile h true", 3),
     ],
 )
 def test_the_nodes(draft, text, nodes):
@@ -170,3 +184,17 @@ def test_any_crash_is_weak_evidence():
 def test_a_launch_with_no_count_has_the_ranks_that_prose_gives(draft):
     made = draft("It crashes with 6 cores on 2 machines:\n\n$ mpirun true")
     assert made.case.files["hosts"] == "n1 slots=3\nn2 slots=3\n"
+
+
+def test_bare_numbers_that_are_said_to_be_wrong_are_a_guess(draft):
+    made = draft("The rank is wrong.\n```python\nimport mpi4py\nprint(r)\n```\n```\n$ python r.py\n7 70\n```")
+    assert made.case.symptom.output.contains == ["7 70"]
+    assert "is a guess" in made.doubts
+
+
+@pytest.mark.parametrize(
+    ("prose", "doubt"),
+    [("It fails only under Slurm.", "add `scheduler: slurm`"), ("It fails with the FQDN.", "several names")],
+)
+def test_what_only_prose_says_of_the_site_is_pointed_out(draft, prose, doubt):
+    assert doubt in draft(f"{prose}\n\n$ mpirun --host a.example true").doubts

@@ -6,6 +6,7 @@ as they do `srun`. `finish` makes it the `#SBATCH` line with which a case's scri
 
 import re
 import shlex
+from collections.abc import Iterator
 from math import ceil
 from typing import NamedTuple
 
@@ -209,4 +210,14 @@ def _said_nodes(sketch: Sketch) -> tuple[int, Line] | None:
     shown = [line for output in sketch.attempt.outputs for line in output.lines]
     if len(hosts := messages.hosts_in(shown)) > 1:
         return len(hosts), next(line for line in shown if hosts[1] in line.text)
-    return next(((count, line) for text, line in sketch.said() for count in remarks.node_counts(text)), None)
+    said = ((count, line) for text, line in sketch.said() for count in remarks.node_counts(text))
+    return next(said, None) or next(_spread(sketch), None)
+
+
+def _spread(sketch: Sketch) -> Iterator[tuple[int, Line]]:
+    """Yield the nodes that the post's other launches, such as `-n 4 -N 2`, show the job to have had."""
+    for piece in sketch.report.of_kind("command", post=sketch.attempt.piece.post):
+        for launch in (each for each in piece.launches if not each.is_slurm):
+            ranks, per_node = layout.ranks_of(launch), layout.ranks_per_node(launch)
+            if 0 < per_node < ranks:
+                yield ceil(ranks / per_node), piece.line

@@ -14,6 +14,7 @@ from mpibed.cluster.spec import ClusterSpec, numbered_nodes
 from mpibed.support.errors import Invalid
 
 _TOO_FEW_CORES = r"not enough slots|alloc-error|more processes than(?!.{0,20}(?:socket|package|node))"
+_SECOND_NAME = r"(?i)\bFQDN|host ?name alias|the same (?:host|node)\)?\.|whose host ?name"
 _PLACES = {"map-by", "bind-to", "rank-by", "cpu-set", "cpu-list", "rankfile"}
 
 
@@ -35,9 +36,23 @@ def cluster_of(sketch: Sketch, lines: list[Line], hosts: list[Host], topology: s
                 "cluster", f"The machines of the thread were left out, as no cluster can be so: {error}"
             )
         cluster = needed
+    _note_unmodelled(sketch, cluster)
     if topology:
         notes.origin(("cluster", "topology"), "From the option --topology")
     return replace(cluster, topology=topology or cluster.topology)
+
+
+def _note_unmodelled(sketch: Sketch, cluster: ClusterSpec) -> None:
+    """Tell of what the prose says of the site, and no command shows."""
+    is_settled = cluster.scheduler == "slurm" or sketch.choices.no_scheduler
+    if not is_settled and (slurm := sketch.mention(r"(?i)\bslurm\b")):
+        sketch.notes.doubt(
+            "cluster", f"The thread speaks of Slurm ({slurm.place}). If it matters, add `scheduler: slurm`."
+        )
+    if sketch.launch().values("host") and (alias := sketch.mention(_SECOND_NAME)):
+        sketch.notes.doubt(
+            "cluster", f"A host may have several names ({alias.place}), and here each is a node of its own."
+        )
 
 
 def _needed(sketch: Sketch) -> ClusterSpec:

@@ -9,6 +9,7 @@ from mpibed.authoring.reading import listings
 from mpibed.authoring.reading.interfaces import Host
 from mpibed.authoring.reading.thread import Line
 from mpibed.authoring.script import ReportedCommand, commands, replacement
+from mpibed.cluster.spec import numbered_nodes
 from mpibed.support import limits
 from mpibed.support.errors import UsageError
 from mpibed_runtime.public import Option
@@ -17,6 +18,7 @@ _FILE_OPTIONS = {"hostfile": "hostfile", "default-hostfile": "hostfile", "rankfi
 _FILE_OPTIONS |= {"tune": "conf", "app": "app"}
 _MCA_PREFIX = re.compile(r"^(OMPI|PRTE|PMIX)_MCA_")
 _ANNOUNCED = re.compile(r"(?i)(host|machine|node)s? ?(file|list)")
+_TOLD = re.compile(r"(?i)host ?file\D{0,40}\b([1-9]\d?) (?:nodes|hosts)\D{0,40}slots ?= ?([1-9]\d{0,2})\b")
 
 Shown = tuple[str, Line]
 
@@ -74,6 +76,12 @@ def _text(sketch: Sketch, name: str, kind: str, launch: ReportedCommand, listed:
     if found := shown(sketch, name) or _unnamed(sketch, name, kind):
         sketch.notes.origin(("files", name), "The file", found[1])
         return found[0]
+    for line in sketch.attempt.piece.post.lines if kind == "hostfile" else ():
+        if told := _TOLD.search(line.text[:500]):
+            sketch.notes.origin(("files", name), "Written as it is described", line)
+            return layout.hostfile(
+                dict.fromkeys(numbered_nodes(int(told[1])), int(told[2])), sketch.build.family
+            )
     if kind == "hostfile" and sketch.allocated:
         sketch.notes.origin(("files", name), "Written for the job's nodes")
         return sketch.allocated

@@ -190,11 +190,8 @@ class _Bringer:
         source = next(iter([each for each in leading if each in named] + leading + named + rest), None)
         if source:
             self._spare.remove(source)
-            if (
-                source.line
-                and source.line not in self._sketch.attempt.piece.post.lines
-                and source not in named
-            ):
+            here = {line.place for line in self._sketch.attempt.piece.post.lines}
+            if source.line and source.line.place not in here and source not in named:
                 self._sketch.notes.doubt(
                     "files", f"{name} is taken to be the program at {source.line.place}, in another post."
                 )

@@ -38,6 +38,8 @@ _MOST_LISTED = 5
 def gather(sketch: Sketch) -> None:
     attempt = sketch.attempt
     command = _made_up(sketch) if attempt.kind == "unlaunched" else _as_typed(sketch)
+    if attempt.starts_dvm:
+        command = _bounded_dvm(sketch, command)
     if attempt.options:
         ends = [launch.words[0].stop for launch in launches(command)]
         command = edited(command, (Edit(end, end, f" {attempt.options}") for end in ends))
@@ -103,6 +105,15 @@ def _as_typed(sketch: Sketch) -> str:
     if attempt.works:
         notes.doubt("run", "This command is said to work, and the thread shows none that fails: change it.")
     return text
+
+
+def _bounded_dvm(sketch: Sketch, text: str) -> str:
+    """A DVM in the foreground never ends, which would look like a hang on every release."""
+    sketch.notes.origin("run", "prte returns once the DVM is up, and pterm ends that")
+    if "--daemonize" not in text:
+        ends = [each.words[0].stop for each in commands(text) if each.name == "prte"]
+        text = edited(text, (Edit(end, end, " --daemonize") for end in ends))
+    return f"{text.rstrip('& ')}\npterm"
 
 
 def _settings_removed(text: str, launch: ReportedCommand) -> Iterator[Edit]:

@@ -45,6 +45,10 @@ class Attempt:
     def key(self) -> str:
         return " ".join([*self.text.partition(" # ")[0].split(), self.options])
 
+    @property
+    def starts_dvm(self) -> bool:
+        return self.kind == "tool" and any(each.name == "prte" for each in self.piece.commands)
+
     def weigh(self, points: float, reason: str = "") -> None:
         self.score += points
         self.reasons += [reason] if reason else []
@@ -125,7 +129,8 @@ def _gather(report: Report, attempt: Attempt, runs: set[Piece]) -> None:
             break
         if each.kind == "command" and attempt.kind in ("compile", "tool") and not each.around:
             break
-        if each.kind == "output" and not _answers_a_question(last):
+        is_own_crash = last is piece and messages.crash_in(each.lines)
+        if each.kind == "output" and (is_own_crash or not _answers_a_question(last)):
             _file_output(report, attempt, each, last)
             if "echo $?" in last.text and re.fullmatch(r"\s*[12]?\d?\d\s*", each.lines[-1].text):
                 attempt.status = each.lines[-1]

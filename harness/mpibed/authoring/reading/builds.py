@@ -60,6 +60,7 @@ _UNTRIED = re.compile(
     r"(?i)(?:\bnot|n't|\bnever) (?:yet )?(?:tried|tested|checked|try|test|check)\b(?:(?!\bbut\b)[^,;])*"
 )
 _PRRTE_QUESTION = re.compile(r"(?i)version of (?:the )?(?:PMIx Reference (?:Server|R)|PRR?TE)")
+_OF_A_LIBRARY = re.compile(r"(?i)(?:pmix|ucx|slurm|hwloc|libfabric|mpi4py)`? (?:from|at)(?: the)?\W*$")
 _MAJOR = re.compile(r"(?i)(?:\b(?:open ?mpi|ompi) v?|(?<![\w.-])v)([345])(?:\.[x*])?(?![\w-]|\.\w)")
 # Where a number stands: in a path or a log, in a tool's answer, in prose, or under the template's question.
 _IN_PASSING, _TOOL, _PROSE, _ANSWER = range(1, 5)
@@ -187,7 +188,8 @@ def _in_sentence(text: str, line: Line, family: FamilyName, weight: int) -> Iter
         named = _NAMED.search(before)
         if named and named["prrte"] and family == "openmpi" and found["series"].startswith("3."):
             yield _Said(Mention(Version("5.0"), True, line), weight - 1, None)  # the series that has PRRTE 3
-        if found["series"] not in _SERIES[family].split() or (named and not named[family]):
+        is_foreign = not named[family] if named else _OF_A_LIBRARY.search(before)
+        if found["series"] not in _SERIES[family].split() or is_foreign:
             continue
         is_whole = found["patch"] or found["v"] or found["pre"] or weight == _ANSWER
         is_whole = is_whole or re.search(r"(?i)\b(?:in|on|since|under) $", before)

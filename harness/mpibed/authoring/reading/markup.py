@@ -8,6 +8,7 @@ import html
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import pairwise
 
 from markdown_it import MarkdownIt
 
@@ -21,6 +22,7 @@ _QUOTE = re.compile(r"^ {0,3}(?:> ?)+")
 _LATE_FENCE = re.compile(r"([^`]*[^`\s>*-]) *(```+\w*)\s*")
 _CROWDED_FENCE = re.compile(r"\s*(```+)(?!\s*[\w+#.-]*\s*$|[\w+]+ +(?:\w+=|\{))([^`]+)")
 _INTRODUCTION = re.compile(r"\w\S*+(?: \S++){3,60}(?<=:)\s*")
+_TICKED_PROGRAM = re.compile(r"(?i)\s*`(?:#\s*include|program |from mpi4py)[^`]*")
 _WRAPPING = re.compile(r"</?(?:details|summary|p|br|b|i|em|strong|blockquote)\b[^>]{0,40}>")
 
 
@@ -36,7 +38,8 @@ class Block:
 
 
 def blocks(lines: list[Line]) -> Iterator[Block]:
-    lines = list(_closed(list(_mended(_without_html(lines)))))
+    lines = list(_mended(_without_html(lines)))
+    lines = list(_closed(list(_widened(lines))))
     tokens = _BLOCKS.parse("\n".join(line.text for line in lines) + "\n")
     spans = {
         kind: {at for token in tokens if token.type == kind and token.map for at in range(*token.map)}
@@ -93,6 +96,21 @@ def _without_html(lines: list[Line]) -> Iterator[Line]:
                 part = _WRAPPING.sub("", re.sub(r"</?(?:code|tt)>", "`", part))
             if part or "pre>" not in line.text:
                 yield line._replace(text=part)
+
+
+def _widened(lines: list[Line]) -> Iterator[Line]:
+    """Make a fence of single backticks around a whole program, which GitHub's code button puts there."""
+    ticked = [at for at, line in enumerate(lines) if "`" in line.text]
+    ends = {
+        start: stop
+        for start, stop in pairwise(ticked)
+        if _TICKED_PROGRAM.fullmatch(lines[start].text) and re.fullmatch(r"[^`]*`\s*", lines[stop].text)
+    }
+    stops = set(ends.values())
+    for at, line in enumerate(lines):
+        text = line.text.replace("`", "")
+        parts = ["```", text] if at in ends else [text, "```"] if at in stops else [line.text]
+        yield from (line._replace(text=part) for part in parts)
 
 
 def _closed(lines: list[Line]) -> Iterator[Line]:

@@ -19,6 +19,7 @@ class Printer:
     def __init__(self, sources: Iterable[str]) -> None:
         texts = list(sources)
         self.reads_input = any(map(_READS_INPUT.search, texts))
+        self.prints = any(map(_STATEMENT.search, texts))
         self.pads = any(map(_LIST_DIRECTED.search, texts))
         literals = [
             double or single

@@ -23,6 +23,8 @@ def ranked(report: Report, *, has_attachment: bool) -> list[Attempt]:
     found = attempts.typed_in(report)
     for attempt in found:
         _weigh_evidence(report, attempt)
+    if not any(each.kind == "launch" for each in found):
+        _blame_dvm(report, found)
     found = [each for each in found if each.kind in ("launch", "singleton") or each.fails]
     opens = any(each.piece.post is report.first and not each.works for each in found)
     title = (heading.title_of(report) or ("",))[0]
@@ -42,6 +44,13 @@ def ranked(report: Report, *, has_attachment: bool) -> list[Attempt]:
     for attempt in sorted(found, key=lambda each: -each.score):
         distinct.setdefault(attempt.key, attempt)
     return list(distinct.values())
+
+
+def _blame_dvm(report: Report, found: list[Attempt]) -> None:
+    """With no job launched, starting the DVM is what fails, if the report speaks of any failure."""
+    if any(remarks.tone(each.text) == "fails" for each in report.prose(report.first)):
+        for attempt in found:
+            attempt.fails |= attempt.starts_dvm and not attempt.works
 
 
 def _tone(attempt: Attempt) -> tuple[remarks.Tone | None, bool]:

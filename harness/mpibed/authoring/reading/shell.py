@@ -97,4 +97,5 @@ def _may_be_meant(command: ReportedCommand, loose: bool) -> bool:
         return terminal.starts_job(command, False) or (not command.programs and not loose)
     if command.is_compiler:
         return bool(command.sources) or "-o" in (word.text for word in command.words)
-    return not command.name.endswith(":")
+    is_named_only = loose and command.name == "prte" and len(command.words) == 1
+    return not (command.name.endswith(":") or is_named_only)

@@ -19,6 +19,7 @@ _STREAMS = ("stdout", "stderr")
 _GARBAGE = re.compile(r"-?\d{5,}|0x[0-9a-f]+|-?\d\.\d+[eE][-+]?\d{2,}|\ufffd+")
 _LAUNCHER = r"(?:mpirun|mpiexec|prterun|prte)"
 _LAUNCHER_CRASH = re.compile(rf"(?i)\b{_LAUNCHER}\W* (?:\w+ )?seg|fault in(?:side)? `?{_LAUNCHER}\b")
+_WRONG_ANSWER = r"(?i)\b(?:wrong|incorrect|regression|instead of|expecting)\b"
 _BY_CHANCE = "The wrong value may differ from run to run, or with the number of ranks."
 _UNMARKED = "The thread does not mark which line of the output is wrong, so this one is a guess."
 _VAGUE = "The thread shows no message, so any failure would count. Say what the failure looks like."
@@ -149,6 +150,9 @@ class _Reader:
             )
         if not own:
             yield from self._said_failure()
+        elif not usual and self._printer.prints and any(self._said(_WRONG_ANSWER)):
+            values = [line for line in own[0].lines[:_MOST_LINES] if re.search(r"\d", line.text)]
+            yield from (self._printed(line, guessed=True) for line in values[-1:])
 
     def _status(self) -> Iterator[Symptom]:
         """Read what `echo $?` printed. The draft takes that command off, so it is the script's status."""

@@ -22,7 +22,7 @@ _PROMPT = re.compile(
     r"\s*+(?:\([\w./-]+\) ?)?"  # a virtual environment's name
     # [me@host dir]$ and me@host:dir$
     r"(?:(?:\[[^\]]{1,200}\]|[\w.-]{1,64}+@[\w.-]{1,255}+(?:[: ] ?\S{0,200})?) ?[$#%>](?!\d+ +0x)"
-    r"|[\w.:~/-]{0,200}+[$%][ \t]|shell[#>] |\$\. (?=\S*/)"
+    r"|[\w.:~/-]{0,200}+[$%][ \t]|shell[#>] |:; |\$\. (?=\S*/)"
     # Any other prompt, or a bullet, is known by the command after it.
     rf"|(?:(?!#+ \w+ \w+ .*[$#%>]|.{{0,120}}{LAUNCHER}\s.*[$#%>] +(?:{_START}))[^`'\"=]{{0,120}}?"
     rf"[$#%>\u276f\u279c\u2717\xbb\u251c]|[-+*]|\++|\d\.|RUN) *(?={_START}))\s*(?:> +)?"
@@ -104,6 +104,9 @@ def starts_job(command: ReportedCommand, prompted: bool) -> bool:
     if not program:
         return bool(first.values("app"))
     if _ENGLISH.fullmatch(program[0].text) or re.fullmatch(r"\(.*|v?\d+\.[\w.]+,?", program[0].text):
+        return False
+    last = first.options[-1] if first.options else None
+    if last and len(last.values) == 1 and _ENGLISH.fullmatch(last.values[0]):  # as in "mpirun -N does not"
         return False
     is_program = len(program) == 1 or re.search(r"[/_$]|\.\w|^python|^IMB-", program[0].text)
     return bool(prompted or first.options or is_program)
