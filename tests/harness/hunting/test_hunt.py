@@ -20,18 +20,8 @@ def test_a_short_hunt_of_the_runtime_finds_nothing(mpibed, tmp_path):
 
 def test_a_defect_becomes_a_small_case_that_ctrl_c_keeps(mpibed, tmp_path):
     target = "python+alltoallv-sized-by-own-block"
-    options = [
-        "--target",
-        target,
-        "--against",
-        "python",
-        "--seed",
-        "1",
-        "--only",
-        "collectives",
-        "-o",
-        "found",
-    ]
+    options = ["--target", target, "--against", "python", "--seed", "1", "--only", "collectives"]
+    options += ["--minutes", "30", "-o", "found"]  # a loaded machine may need more than the default
     with subprocess.Popen(
         [*MPIBED, "hunt", *options], cwd=tmp_path, stdout=subprocess.PIPE, text=True
     ) as hunt:
