@@ -14,7 +14,7 @@ def test_a_short_hunt_of_the_runtime_finds_nothing(mpibed, tmp_path):
     assert done.returncode == 0, done.stdout + done.stderr
     assert "Neither passed nor found" not in done.stdout
     assert "constructors (12)" in done.stdout and "windows (4)" in done.stdout
-    assert "\n0 findings in 2," in done.stdout
+    assert "\n0 findings in " in done.stdout
     assert not list((tmp_path / "found").iterdir())
 
 

@@ -4,7 +4,6 @@ The first option is always the simplest. So the decisions that differ from it ar
 they make it again, they tell what it covers, and taking them away shrinks it.
 """
 
-from collections import Counter
 from collections.abc import Mapping, Sequence
 from random import Random
 from typing import TypeVar, cast
@@ -46,33 +45,34 @@ class Choices:
 
 
 class Steering:
-    """What one batch has drawn so far, and the options that it draws from in place of all."""
+    """Deals a batch's options as from decks of cards, so that each comes up before any comes again."""
 
     def __init__(self, seed: str, kept_to: Mapping[str, Sequence[Option]]) -> None:
-        self.random = Random(seed)
-        self.kept_to = kept_to
-        self.drawn: Counter[tuple[Option | None, str, Option]] = Counter()
+        """`kept_to` has the options to deal, for a choice that is not to have all of its own."""
+        self._random = Random(seed)
+        self._kept_to = kept_to
+        self._decks: dict[object, list[Option]] = {}
+
+    def deal(self, context: Option | None, name: str, options: Sequence[Option]) -> Option:
+        deck = self._decks.setdefault((context, name, len(options)), [])
+        if not deck:
+            deck += self._kept_to.get(name, options)
+            self._random.shuffle(deck)
+        dealt = deck.pop()
+        if dealt in options:
+            return dealt
+        if name in self._kept_to:
+            raise Illegal
+        return self._random.choice(options)  # the deck was made of other options, of the same number
 
 
 class RandomChoices(Choices):
-    """Draws two words, and takes the one that has less often gone with this trial's operation."""
+    """Each call, and each operation of a reduction, has decks of its own."""
 
     def __init__(self, steering: Steering) -> None:
         super().__init__({})
         self._steering = steering
 
     def _choose(self, name: str, options: Sequence[T]) -> T:
-        steering = self._steering
-        offered = options
-        if name in steering.kept_to:
-            options = cast(Sequence[T], steering.kept_to[name])
-        draw, count = steering.random.random, len(options)
-        chosen = options[int(draw() * count)]
-        if isinstance(chosen, str):
-            operation, other = self.made.get("operation"), options[int(draw() * count)]
-            if steering.drawn[operation, name, other] < steering.drawn[operation, name, chosen]:
-                chosen = other
-            steering.drawn[operation, name, chosen] += 1
-        if options is not offered and chosen not in offered:
-            raise Illegal
-        return chosen
+        made = self.made
+        return cast(T, self._steering.deal(made.get("op") or made.get("operation"), name, options))

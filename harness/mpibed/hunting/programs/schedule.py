@@ -9,7 +9,7 @@ from mpibed.hunting.programs.configurations import Configuration, Setting
 
 # How many small trials make a batch of a few seconds.
 _TRIALS = {"one-sided": 300, "io": 120, "neighbours": 1000}
-_USUAL_TRIALS = 3000
+_USUAL_TRIALS = 4000
 _LARGE_SHARE, _FORCED_SHARE, _RUNTIME_SHARE = 0.06, 0.25, 0.2
 _FEWEST_TRIALS = 20
 _SHAPES = [
