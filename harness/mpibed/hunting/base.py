@@ -10,6 +10,8 @@ from contextlib import AbstractContextManager
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from mpibed.backends import Backends
 from mpibed.case.model import Case
 from mpibed.cluster import resolve
@@ -17,6 +19,8 @@ from mpibed.cluster.spec import ClusterSpec
 from mpibed.results import Run
 from mpibed.running.cases import run_case
 from mpibed.running.testbed import Attempt, Testbed
+from mpibed.support.families import as_written
+from mpibed.support.releases import three_numbers
 from mpibed.targets.base import Needs, Target
 
 
@@ -58,7 +62,16 @@ class Rig:
 
     def run(self, case: Case, target: Target | None = None) -> Run:
         """Run a case with its verdict, on the hunted target unless another is given."""
+        case = case if target else self.predicting(case)
         return run_case(case, target or self.target, self.backends, stop=self.stop)
+
+    def predicting(self, case: Case) -> Case:
+        """Give a case what predicts its bug on the hunted target: the release, or the defect."""
+        traits = self.traits
+        if traits.kind == "real":
+            return replace(case, affected=as_written({traits.family: [f"=={three_numbers(traits.release)}"]}))
+        defect = str(traits.defects[0]) if len(traits.defects) == 1 else None
+        return replace(case, series="4.1" if traits.release.major < 5 else "5.0", defect=defect)
 
 
 class Tally:

@@ -19,7 +19,6 @@ from mpibed.hunting.base import Finding, Rig, Tally
 from mpibed.results import Run
 from mpibed.support.families import as_written
 from mpibed.support.output_files import write_whole
-from mpibed.support.releases import three_numbers
 from mpibed.support.text import one_line
 from mpibed.targets.base import Needs, Target
 
@@ -47,7 +46,7 @@ class Findings:
             if finding.cause in self._causes:
                 return
             self._causes.add(finding.cause)
-        case = _for_target(finding.case, rig)
+        case = rig.predicting(finding.case)
         run = rig.run(case)
         if run.outcome != "reproduced":
             tally.remark(f"this did not show again as a case: {case.title}")
@@ -85,15 +84,6 @@ class Findings:
             "reproduced": f"SUSPECT: {other.name} fails alike, so read the program against the standard.",
             "unexpected": f"SUSPECT: {other.name} fails too, in another way.",
         }.get(run.outcome, f"{other.name} gave no second opinion: {run.reason}")
-
-
-def _for_target(case: Case, rig: Rig) -> Case:
-    """Give a case what predicts the bug on the hunted target."""
-    traits = rig.traits
-    if traits.kind == "real":
-        return replace(case, affected=as_written({traits.family: [f"=={three_numbers(traits.release)}"]}))
-    defect = str(traits.defects[0]) if len(traits.defects) == 1 else None
-    return replace(case, series="4.1" if traits.release.major < 5 else "5.0", defect=defect)
 
 
 def _resembling(case: Case, rig: Rig) -> Iterator[str]:

@@ -142,7 +142,10 @@ class ProgramGround(Ground):
         title, name = reproducer.describe(subject, trial, failure)
         words = words_of(subject.decisions)
         cause = reproducer.place_of_crash(failure) or " ".join([name, subject.configuration.forced, *words])
-        if self._declined(subject, failure) or not self._causes.is_new(cause):
+        if self._declined(subject, failure):
+            return
+        if not self._causes.is_new(cause):
+            self._causes.widen(subject)
             return
         family = rig.traits.family
         for whole in (False, True):

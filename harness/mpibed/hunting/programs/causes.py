@@ -27,10 +27,9 @@ def _class_of(value: Option) -> Option:
 
 def words_of(decisions: Mapping[str, Option]) -> list[str]:
     """Return what tells one bug from another. Constructors count only if nothing else does."""
-    words = {
-        (name, value)
-        for name, value in traits_of(decisions)
-        if isinstance(value, str) and name != "operation"
+    flags = {(name, value) for name, value in decisions.items() if " " in name and value == 1}
+    words = flags | {
+        each for each in traits_of(decisions) if isinstance(each[1], str) and each[0] != "operation"
     }
     telling = {(name, value) for name, value in words if name not in _OF_SHAPE}
     return sorted(f"{name}={value}" for name, value in telling or words)
@@ -74,6 +73,16 @@ class Causes:
             )
         with self._lock:
             self._patterns = [*self._patterns, *patterns]
+
+    def widen(self, shrunk: Subject) -> None:
+        """A known cause has shown in another shape, so the shape does not matter."""
+        traits = frozenset(each for each in traits_of(shrunk.decisions) if each[0] not in _OF_SHAPE)
+        if any(name != "operation" for name, _ in traits):
+            with self._lock:
+                self._patterns = [
+                    *self._patterns,
+                    _Pattern(shrunk.family, shrunk.configuration.variables, traits),
+                ]
 
     def is_new(self, cause: str) -> bool:
         """Say whether this is the first time that a cause is named."""

@@ -128,6 +128,15 @@ def with_odd_extent(trial: Trial, unit: Datatype) -> Datatype:
     return _Layer(trial, "", unit).bounded(0, unit.extent + 1)
 
 
+def sliding(trial: Trial, unit: Datatype, width: int, stride: int, step: int, windows: int) -> Variable:
+    """Return a committed type of vectors that start `step` units apart, and so may overlap."""
+    window = _create(trial, "MPI_Type_vector", width, 1, stride, unit.handle)
+    stepping = _create(trial, "MPI_Type_create_resized", window, 0, step * unit.extent)
+    handle = _create(trial, "MPI_Type_contiguous", windows, stepping)
+    trial.call("MPI_Type_commit", Out(handle))
+    return handle
+
+
 def absolute(trial: Trial, inner: Argument, buffer: Variable) -> Argument:
     """Return the same type at a buffer's address, for MPI_BOTTOM. Its extent stays."""
     address = ints("address", [At(buffer, as_address=True)], "MPI_Aint")

@@ -44,7 +44,35 @@ def _bounds(trial: Trial) -> None:
 
 
 def _pack(trial: Trial) -> None:
-    _round_trip(trial, datatypes.choose_unit(trial), external=None)
+    unit = datatypes.choose_unit(trial)
+    if trial.flag("overlapping", 8):
+        _pack_overlapping(trial, unit)
+    else:
+        _round_trip(trial, unit, external=None)
+
+
+def _pack_overlapping(trial: Trial, unit: datatypes.Datatype) -> None:
+    """A type that only sends may name a place twice. This one is a window that slides along an array."""
+    stride = trial.one("stride", (2, 1, 4))
+    step, width, windows = (
+        trial.one("step", (stride, 1)),
+        trial.one("width", (2, 3)),
+        trial.one("windows", (2, 3)),
+    )
+    sliding = datatypes.sliding(trial, unit, width, stride, step, windows)
+    taken = [window * step + each * stride for window in range(windows) for each in range(width)]
+    room, length = len(taken) * unit.size + _PACKING_SLACK, max(taken) + 1
+    send, packed = trial.buffer("send", [unit.span(length)]), trial.buffer("packed", [(0, room)])
+    receive = trial.buffer("receive", [unit.span(len(taken))])
+    trial.fill({0: (unit.block(send, length), 0, 0)})
+    end, place = (trial.program.variable(name, "int") for name in ("end", "place"))
+    trial.call("MPI_Pack", send, 1, sliding, packed, room, Out(end), "MPI_COMM_WORLD", on=_ON)
+    trial.call(
+        "MPI_Unpack", packed, end, Out(place), receive, len(taken), unit.handle, "MPI_COMM_WORLD", on=_ON
+    )
+    for index, source in enumerate(taken):
+        trial.expect({0: (unit.block(receive, 1, index * unit.extent), [0], source * len(unit.elements))})
+    trial.ignore({0: datatypes.BYTES.block(packed, room)})
 
 
 def _pack_external(trial: Trial) -> None:
