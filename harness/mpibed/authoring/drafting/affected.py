@@ -40,6 +40,13 @@ def note(build: Build, notes: Notes, key: str) -> None:
     for what, mentions in (("Reported on", build.bad), ("Said to work on", build.good)):
         for line, together in groupby(mentions, key=lambda mention: mention.line):
             notes.origin(key, f"{what} {TITLES[build.family]} {', '.join(map(str, together))}", line)
+    for what, mentions in (
+        ("taken as bad, though no word says so", build.unsure),
+        ("left out", build.unread),
+    ):
+        if mentions:
+            named = ", ".join(f"{each} ({each.line.place})" for each in mentions)
+            notes.doubt("affected", f"Check `affected` for what was {what}: {named}.")
     if not any(mention.version for mention in build.bad):
         said = "only the development branch" if build.bad else "no release"
         notes.doubt(

@@ -4,7 +4,7 @@ import re
 from pathlib import PurePosixPath
 
 from mpibed.authoring.drafting.sketch import Sketch
-from mpibed.authoring.reading import listings, messages
+from mpibed.authoring.reading import heading, listings, messages, placement
 from mpibed.authoring.script import Edit, launches
 from mpibed.stand_ins.catalogue import FAMILY, sources
 
@@ -14,9 +14,12 @@ _INTEL_BENCHMARKS = {
     "sendrecv": "osu_bibw",
     "exchange": "osu_bibw",
 }
-_BEFORE_THE_PROGRAM = re.compile(r"MPI_Init|MPI_INIT|PRTE|ORTE|PMIX|HYD")
+_BEFORE_THE_PROGRAM = re.compile(
+    r"MPI_Init|MPI_INIT|MPIR_Init|MPI_Finalize|PRTE|ORTE|PMIX|HYD|\[mpiexec@|^(?:mpirun|prterun): "
+)
 _NOT_PLACED = r"not enough slots|failed to map|Only allocated \d+ nodes"
-_ANY_PROGRAM = r"(?i)hello[ ,_-]*world|\b(?:any|every) (?:\w+ )?(?:program|application|executable|code)\b"
+_SHOWS_PLACES = re.compile(r"-report-bindings|-display[ -](?:devel-)?(?:map|alloc|bind)")
+_ONLY_STARTS = re.compile(r"(?i)(?:mpi_?)?(?:init(?:_?fin\w*)?|no_?op|empty|null)(?:\.\w+)?")
 
 
 def replace_intels(sketch: Sketch) -> None:
@@ -35,7 +38,7 @@ def example_for(sketch: Sketch, name: str) -> str | None:
     """Give the source of the example that may stand in for a program, and say so."""
     if example := listings.EXAMPLE.search(name):
         found = example[1].lower().replace("cpi", "ring")  # MPICH's example also sends messages
-    elif sketch.mention(f"{_ANY_PROGRAM}|{_NOT_PLACED}") or _fails_before_it_runs(sketch):
+    elif _ONLY_STARTS.fullmatch(name) or _any_will_do(sketch):
         found = "hello"
     else:
         return None
@@ -47,8 +50,17 @@ def example_for(sketch: Sketch, name: str) -> str | None:
     return sources()[f"{found}.c"].decode()
 
 
+def _any_will_do(sketch: Sketch) -> bool:
+    if sketch.mention(f"{listings.ANY_PROGRAM}|{_NOT_PLACED}") or _fails_before_it_runs(sketch):
+        return True
+    if _SHOWS_PLACES.search(sketch.script) and sketch.mention(placement.SUBJECT):
+        return True
+    title = heading.title_of(sketch.report)
+    return bool(title and re.search(r"MPI_(?:Init|Finalize)\b", title[0]))
+
+
 def _fails_before_it_runs(sketch: Sketch) -> bool:
-    """Say whether the launcher or MPI_Init fails, which any program would show."""
+    """Say whether the launcher, MPI_Init or MPI_Finalize fails, which any program would show."""
     shown = [line for output in sketch.attempt.outputs for line in output.lines]
     if any(_BEFORE_THE_PROGRAM.search(line.text[:500]) for line in shown) and messages.shows_failure(shown):
         return True

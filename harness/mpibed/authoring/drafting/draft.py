@@ -12,8 +12,10 @@ from mpibed.authoring import known_bugs
 from mpibed.authoring.drafting import (
     affected,
     batch,
+    coherence,
     gaps,
     launch_files,
+    leftovers,
     machines,
     programs,
     scaling,
@@ -87,11 +89,12 @@ class Draft:
         self._lines = self._own_lines()
         self._hosts = interfaces.hosts_in(self._lines)
         sources = self._write_script()
-        self.symptoms = symptoms_of(report, attempt, sources)
+        self.symptoms = coherence.ordered(symptoms_of(report, attempt, sources), attempt, material.attempts)
         self.symptom = self._symptom()
         self.shape = scaling.shape_of(sketch)
         self.case = self._with_symptom(self._case(address))
         self._note_rest()
+        self._check(sources)
         try:
             validate(self.case)
         except Invalid as error:
@@ -236,6 +239,14 @@ class Draft:
                 "issue", "The first link" if address[1] else "The thread's own address", address[1]
             )
         return address[0] if address else None
+
+    def _check(self, sources: list[str]) -> None:
+        """Hold the finished draft against itself and the thread. This does not trust how it was read."""
+        sketch = self._sketch
+        if self.symptom:
+            coherence.note(sketch, self.symptom, self.material.attempts, self.shape.ranks)
+        coherence.note_calls(sketch, sources)
+        leftovers.note(sketch)
 
     def _note_rest(self) -> None:
         sketch, report = self._sketch, self.material.report

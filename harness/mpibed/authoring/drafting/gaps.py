@@ -8,11 +8,15 @@ from pathlib import PurePosixPath
 from mpibed.authoring.drafting import layout
 from mpibed.authoring.drafting.sketch import Sketch
 from mpibed.authoring.drafting.sources import Source
-from mpibed.authoring.script import ReportedCommand, launches
+from mpibed.authoring.script import ReportedCommand, commands, launches
 
 _LIBRARY_HEADER = re.compile(r"hdf5|p?netcdf|cuda|hip/|petsc|boost/|sycl|CL/|nccl|mpitest")
 _USUAL_HEADER = re.compile(r"mpi\.h|mpif\.h|mpi-ext|shmem|pmix|std|omp|unistd|string|math|assert|time")
 _FORTRAN_AT_HAND = re.compile(r"mpi\w*|iso_\w+|ieee_\w+|omp_lib|intrinsic")
+_USUAL_LIBRARY = re.compile(r"pthread|rt|dl|pmix|gomp|gfortran|stdc")
+_READS_ARGUMENT = re.compile(r"argv ?(\[1\]|\+ ?1)|(?i:get_command_argument|getarg)")
+_INPUT_FILE = re.compile(r"[\w-]+\.(?:in|inp|input|cfg|conf|json|xml|yaml|nml)")
+_OPENED_TO_READ = re.compile(r'open\( ?"([\w.-]+)", ?"rb?"|"([\w.-]+)",\s*MPI_MODE_RDONLY')
 
 
 def note(sketch: Sketch, sources: list[Source]) -> None:
@@ -27,15 +31,30 @@ def note(sketch: Sketch, sources: list[Source]) -> None:
             notes.doubt("files", "A part of the program seems to be left out: complete it.")
     if sources and not any(each.is_whole for each in sources):
         notes.doubt("files", "The program is a fragment, with no main program: complete it.")
-    if sketch.attempt.kind == "unlaunched" and any(
-        re.search(r"argv ?(\[1\]|\+ ?1)", each.text) for each in sources
-    ):
+    programs = [words for launch in launches(sketch.script) for words in launch.programs]
+    has_none = programs and all(len(words) == 1 or words[-1].text.endswith(".py") for words in programs)
+    if has_none and any(_READS_ARGUMENT.search(each.text) for each in sources):
         notes.doubt("run", "The program reads an argument, which the thread does not give.")
-    for name in re.findall(r"(?<!<)< *([\w.-]+\.\w+)", sketch.script):
+    for name in dict.fromkeys(_inputs(sketch.script, sources)):
         if name not in sketch.files:
-            notes.doubt(
-                "files", f"The command reads {name}, which the thread does not show: add it to `files`."
-            )
+            notes.doubt("files", f"The job reads {name}, which the thread does not show: add it to `files`.")
+    for library in re.findall(r"(?<!\S)-l(\w{2,})", _compiler_lines(sketch.script)):
+        if not _USUAL_LIBRARY.fullmatch(library):
+            notes.doubt("run", f"The program is linked with -l{library}: add that to `packages`.")
+
+
+def _inputs(script: str, sources: list[Source]) -> Iterator[str]:
+    """Yield the files that are read, unless something in the case may have written them."""
+    yield from re.findall(r"(?<!<)< *([\w.-]+\.\w+)", script)
+    arguments = [word.text for each in launches(script) for words in each.programs for word in words[1:]]
+    yield from (each for each in arguments if _INPUT_FILE.fullmatch(each) and script.count(each) == 1)
+    for source in sources:
+        opened = (one or other for one, other in _OPENED_TO_READ.findall(source.text))
+        yield from (each for each in opened if (script + source.text).count(each) == 1)
+
+
+def _compiler_lines(script: str) -> str:
+    return " ".join(word.text for each in commands(script) if each.is_compiler for word in each.words)
 
 
 def note_launches(sketch: Sketch) -> None:

@@ -40,6 +40,11 @@ def gather(sketch: Sketch) -> None:
     command = _made_up(sketch) if attempt.kind == "unlaunched" else _as_typed(sketch)
     if attempt.starts_dvm:
         command = _bounded_dvm(sketch, command)
+    if attempt.program:
+        sketch.notes.doubt(
+            "run",
+            f"The thread has no command and no program, so this launch of {attempt.program} is a guess.",
+        )
     if attempt.options:
         ends = [launch.words[0].stop for launch in launches(command)]
         command = edited(command, (Edit(end, end, f" {attempt.options}") for end in ends))
@@ -124,7 +129,7 @@ def _settings_removed(text: str, launch: ReportedCommand) -> Iterator[Edit]:
 def _made_up(sketch: Sketch) -> str:
     piece = sketch.attempt.piece
     attached = [link.name for link in sketch.report.links if link.line in piece.lines]
-    name = PurePosixPath(piece.name or "".join(attached[:1])).stem or "repro"
+    name = sketch.attempt.program or PurePosixPath(piece.name or "".join(attached[:1])).stem or "repro"
     name = name if re.fullmatch(r"[\w+-]{1,30}", name) else "repro"
     program = f"python {name}.py" if piece.language == "py" else shlex.quote(f"./{name}")
     alone = sketch.mention(r"(?i)\bsingleton|without (?:using )?`?mpi(?:run|exec)")

@@ -34,6 +34,7 @@ class Attempt:
     expected: list[Piece] = field(default_factory=list)  # output that it should have given
     status: Line | None = None  # what `echo $?` printed after it
     options: str = ""  # for mpirun, which prose says that the failure needs
+    program: str = ""  # the stand-in to launch, where the thread has only words
     score: float = 0
     reasons: list[str] = field(default_factory=list)
     fails: bool = False  # its output shows that
@@ -74,15 +75,20 @@ def unlaunched(report: Report, typed: list[Attempt], *, has_attachment: bool) ->
         return None
     attempt = Attempt("unlaunched", piece, "", ("", report.lead_in(piece), report.follow_up(piece)))
     attempt.weigh(-0.5, "no failing command is shown for it")
+    gather_loose(report, attempt, typed)
+    return attempt
+
+
+def gather_loose(report: Report, attempt: Attempt, typed: list[Attempt]) -> None:
+    """Give an attempt with no command the output of its post and of the report, less that of good runs."""
     taken = {
         output for each in typed if each.works for output in each.outputs if output.block == each.piece.block
     }
-    for post in dict.fromkeys([piece.post, report.first]):
+    for post in dict.fromkeys([attempt.piece.post, report.first]):
         for output in report.of_kind("output", post=post):
             last = next(report.before(output), output)
             if output not in taken and not _answers_a_question(last):
                 _file_output(report, attempt, output, last)
-    return attempt
 
 
 def _typed(report: Report) -> Iterator[Attempt]:

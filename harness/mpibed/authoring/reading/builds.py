@@ -61,6 +61,11 @@ _UNTRIED = re.compile(
 )
 _PRRTE_QUESTION = re.compile(r"(?i)version of (?:the )?(?:PMIx Reference (?:Server|R)|PRR?TE)")
 _OF_A_LIBRARY = re.compile(r"(?i)(?:pmix|ucx|slurm|hwloc|libfabric|mpi4py)`? (?:from|at)(?: the)?\W*$")
+_OTHER_SOFTWARE = re.compile(
+    r"(?i)(?:pmix|prr?te|ucx|slurm|hwloc|libfabric|mpi4py|gcc|gfortran|clang|python|hdf5|kernel|linux|ofed|cuda"
+    r"|target(?=:))"
+    r"\W{0,3}(?:version\W{0,3})?$"
+)
 _MAJOR = re.compile(r"(?i)(?:\b(?:open ?mpi|ompi) v?|(?<![\w.-])v)([345])(?:\.[x*])?(?![\w-]|\.\w)")
 # Where a number stands: in a path or a log, in a tool's answer, in prose, or under the template's question.
 _IN_PASSING, _TOOL, _PROSE, _ANSWER = range(1, 5)
@@ -91,6 +96,8 @@ class Build:
     family_line: Line | None = None
     bad: list[Mention] = field(default_factory=list)  # the one that the report is about comes first
     good: list[Mention] = field(default_factory=list)
+    unsure: list[Mention] = field(default_factory=list)  # the bad ones that were only mentioned
+    unread: list[Mention] = field(default_factory=list)  # numbers like a release's, taken as neither
 
 
 def build_in(report: Report, post: Post, url: str | None) -> Build:
@@ -113,7 +120,26 @@ def build_in(report: Report, post: Post, url: str | None) -> Build:
     )
     build.bad = build.bad[:_MOST]
     build.good = [each for name, each in good.items() if name not in bad and each.version][:_MOST]
+    sure = {str(each.mention) for each in firm if each.tone == "fails" or each.weight in (_TOOL, _ANSWER)}
+    is_in_path = any(each.weight == _IN_PASSING and "/" in each.mention.line.text for each in firm)
+    if is_in_path or len({each.line for each in build.bad}) > 1:
+        build.unsure = [each for each in build.bad if each.version and str(each) not in sure]
+    build.unread = _unread(report, post, build)
     return build
+
+
+def _unread(report: Report, post: Post, build: Build) -> list[Mention]:
+    taken = {str(each) for each in (*build.bad, *build.good)}
+    taken |= {f"{each.version.major}.{each.version.minor}.x" for each in build.bad if each.version}
+    found: dict[str, Mention] = {}
+    for piece in report.prose(post):
+        text = _UNTRIED.sub("", piece.text[:2000])
+        for number in _NUMBER.finditer(text) if not is_background(piece) else ():
+            is_foreign = _OTHER_SOFTWARE.search(text[: number.start()][-40:])
+            if number["series"] in _SERIES[build.family].split() and number["patch"] and not is_foreign:
+                mention = _mention(number, line_with(piece, number[0]), build.family)
+                found.setdefault(str(mention), mention)
+    return [each for name, each in found.items() if name not in taken][:_MOST]
 
 
 def _is_among(mention: Mention, good: dict[str, Mention]) -> bool:

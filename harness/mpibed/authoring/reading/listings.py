@@ -22,6 +22,11 @@ SYSTEM_PROGRAM = re.compile(
     r"|nproc|ompi_info|hwloc-\w+|lstopo|taskset|numactl|wc|head|yes|which|touch|exit"
 )
 EXAMPLE = re.compile(r"(?i)(?:^|[_.-]|mpi)(hello|ring|connectivity|cpi\b)")
+ANY_PROGRAM = (
+    r"(?i)hello[ ,_-]*world|\b(?:any|every|trivial|empty) (?:\w+ )?"
+    r"(?:program|app(?:lication)?|executable|code)\b"
+    r"|\b(?:just|only) (?:calls |does )?`?MPI_Init"
+)
 
 _MOST_LINKS = 10
 _STARTS = {

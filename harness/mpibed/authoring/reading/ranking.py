@@ -11,6 +11,7 @@ from pathlib import PurePosixPath
 
 from mpibed.authoring.reading import attempts, heading, listings, messages, remarks, terminal
 from mpibed.authoring.reading.attempts import Attempt
+from mpibed.authoring.reading.described import described
 from mpibed.authoring.reading.report import Report, code_spans, is_background
 from mpibed.authoring.script import launches
 
@@ -35,6 +36,8 @@ def ranked(report: Report, *, has_attachment: bool) -> list[Attempt]:
     if program and not any(each.score > 0 and each.piece.post is program.piece.post for each in found):
         program.options = _failing_options(report, program)
         found.append(program)
+    if not found and (told := described(report)):
+        return [told]
     found.sort(key=lambda each: -each.score)
     _share_outputs(report, found)
     found += _variations(report, found[0]) if found else []

@@ -2,10 +2,10 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from itertools import islice
+from itertools import islice, takewhile
 from typing import Any, NamedTuple
 
-from mpibed.authoring.reading import messages, remarks
+from mpibed.authoring.reading import messages, placement, remarks
 from mpibed.authoring.reading.attempts import Attempt
 from mpibed.authoring.reading.messages import ALARMING, Crash, Message
 from mpibed.authoring.reading.pieces import Piece
@@ -22,6 +22,7 @@ _LAUNCHER_CRASH = re.compile(rf"(?i)\b{_LAUNCHER}\W* (?:\w+ )?seg|fault in(?:sid
 _WRONG_ANSWER = r"(?i)\b(?:wrong|incorrect|regression|instead of|expecting)\b"
 _BY_CHANCE = "The wrong value may differ from run to run, or with the number of ranks."
 _UNMARKED = "The thread does not mark which line of the output is wrong, so this one is a guess."
+_BY_NAME = "The hosts that were printed are taken to be wrong. The case's nodes must have those names."
 _VAGUE = "The thread shows no message, so any failure would count. Say what the failure looks like."
 
 
@@ -81,7 +82,9 @@ class _Reader:
         yield from self._texts(
             (each for each in complaints if not messages.is_warning(each.text)), "the message"
         )
-        yield from self._differences()
+        yield from (each for each in self._differences() if "jobid" not in each.line.text)
+        if not messages.shows_failure(shown):
+            yield from self._misplaced()
         yield from self._texts(iter(complaints), "the warning")
         yield from self._said_errors()
         yield from (self._printed(line, guessed=len(own) > 1) for line in own[::-1])
@@ -123,6 +126,24 @@ class _Reader:
             frames = {"frames": {"contains": [frame.text]}}
             yield Symptom(f"{crash.signal} in {frame.text}", frame.line, checks | frames, {})
         yield Symptom(f"{crash.signal}, wherever it comes from", crash.line, checks, {})
+
+    def _misplaced(self) -> Iterator[Symptom]:
+        """In a report about placement, the launcher's map or the ranks' host names are the wrong answer."""
+        words = [self._report.thread.title or "", *(each.text[:2000] for each in self._prose)]
+        if not re.search(placement.SUBJECT, complaint := "\n".join(words)):
+            return
+        right = [line for each in self._attempt.expected for line in each.lines]
+        # With no fence, a map is taken for prose.
+        following = takewhile(lambda each: not each.launches, self._report.after(self._attempt.piece))
+        unfenced = [line for each in following if each.kind == "prose" for line in each.lines]
+        for text, line in placement.misplaced([*self._shown, *unfenced], right, complaint):
+            pattern = placement.pattern_of(text)
+            checks = {"output": {"matches": [pattern]}}
+            yield Symptom(f"the placement '{text}'", line, checks, _without(pattern), _UNMARKED)
+        names = [line for each in self._attempt.outputs[:1] for line in each.lines if line.text.strip()]
+        texts = [line.text.strip() for line in names]
+        if self._attempt.text.endswith(" hostname") and texts and not any(" " in each for each in texts):
+            yield Symptom("the ranks' hosts", names[0], {"stdout": {"lines": texts}}, {}, _BY_NAME)
 
     def _marked(self) -> Iterator[Symptom]:
         """Yield the lines beside which the reporter wrote that they are wrong."""
@@ -226,9 +247,7 @@ class _Reader:
             if is_expected and not _GARBAGE.search(other):
                 expect["output"]["contains"] = [re.sub(r"^\s*\[[^\]]*:\d+\] ", "", other)]
         else:
-            # Under `output`, a pattern holds if either stream has it, and an empty one lacks anything.
-            absent = rf"\A(?![\s\S]*{pattern})"
-            check, expect = {"matches": [pattern]}, {name: {"matches": [absent]} for name in _STREAMS}
+            check, expect = {"matches": [pattern]}, _without(pattern)
         doubt = _UNMARKED if guessed or (other and not is_expected) else ""
         if _GARBAGE.search(text) and not ALARMING.search(text):
             doubt = f"{doubt} {_BY_CHANCE}".strip()
@@ -262,6 +281,11 @@ class _Reader:
     def _said_failure(self) -> Iterator[Symptom]:
         for _, line in islice(self._said(r"(?i)\b(?:crash|abort|fail|dies\b|assert|not compile)"), 1):
             yield Symptom("any failing status", line, {"exit": "nonzero"}, {}, _VAGUE)
+
+
+def _without(pattern: str) -> dict[str, Any]:
+    """Under `output`, a pattern holds if either stream has it, and an empty one lacks anything."""
+    return {name: {"matches": [rf"\A(?![\s\S]*{pattern})"]} for name in _STREAMS}
 
 
 def _escaped(text: str) -> str:
