@@ -20,7 +20,7 @@ from .source import read_source
 # A program that depends on the hash seed gets a new interpreter, with a seed of its own, for only this many
 # ranks. That is enough to show the dependence, and a new interpreter costs ten times as much as a fork.
 _RANKS_WITH_OWN_SEED = 64
-_CLOSE_ON_EXEC = 1
+_NO_ACCESS, _MAP_PRIVATE = 0, 2
 
 
 ForkedProgram = PythonProgram | CompiledProgram
@@ -187,7 +187,11 @@ def _show_rank(rank: int) -> None:
     if sys.platform == "linux":
         import ctypes  # conda-forge's Python lacks os.memfd_create
 
-        ctypes.CDLL(None).memfd_create(f"mpibed-rank {rank}".encode(), _CLOSE_ON_EXEC)
+        libc = ctypes.CDLL(None)
+        # The name stays as a mapping, since a descriptor would be one more than a fresh interpreter has.
+        if (fd := libc.memfd_create(f"mpibed-rank {rank}".encode(), 0)) >= 0:
+            libc.mmap(None, ctypes.c_size_t(1), _NO_ACCESS, _MAP_PRIVATE, fd, ctypes.c_long(0))
+            os.close(fd)
 
 
 def _terminal() -> tuple[int, int]:

@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 import os
+import re
 import signal
 from contextlib import suppress
 
 from .wire import Message
 
 _VARIABLES = (b"OMPI_COMM_WORLD_RANK", b"PMIX_RANK", b"PMI_RANK")
-# /proc shows the environment that a process had at `exec`. So a rank that the runtime forks holds a file in
+# /proc shows the environment that a process had at `exec`. So a rank that the runtime forks maps a file in
 # memory, with this name and then its rank.
-_MARK = "/memfd:mpibed-rank "
+_MARK = re.compile(rb"/memfd:mpibed-rank (\d+)")
 _PARENT, _STARTED = 1, 19  # among the fields of /proc/PID/stat that follow the name
 
 
@@ -44,10 +45,9 @@ def _processes() -> dict[int, list[bytes]]:
 
 
 def _identity(pid: int) -> Message | None:
-    for fd in os.listdir(f"/proc/{pid}/fd"):
-        with suppress(FileNotFoundError):
-            if (name := os.readlink(f"/proc/{pid}/fd/{fd}")).startswith(_MARK):
-                return {"rank": int(name.split()[1]), "task": False}
+    with open(f"/proc/{pid}/maps", "rb") as file:
+        if mark := _MARK.search(file.read()):
+            return {"rank": int(mark[1]), "task": False}
     with open(f"/proc/{pid}/environ", "rb") as file:
         variables = dict(entry.partition(b"=")[::2] for entry in file.read().split(b"\0"))
     if b"MPIBED_TASK_STARTER" in variables:  # the rank is its child, whose end it must live to report
