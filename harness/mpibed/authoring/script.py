@@ -40,7 +40,7 @@ _LOOKUP = re.compile(r"(?:\$\(|`)\s*(?:which|command -v|type -p)\s+(\S+?)\s*[)`]
 # Words after which the real command is still to come.
 _WRAPPERS = {"time", "timeout", "env", "exec", "nohup", "nice", "sudo", "stdbuf", "command", "strace"}
 _WRAPPERS |= {"taskset", "numactl", "valgrind"}
-# The scanner knows Open MPI's options. It is given each of Hydra's as one of those, with as many values.
+# The scanner knows Open MPI's options. It is given each of Hydra's and prun's as one with as many values.
 _HYDRA_OPTIONS = {
     f"{dashes}{name}": stand_in
     for stand_in, names in {
@@ -50,7 +50,7 @@ _HYDRA_OPTIONS = {
         "--pmixmca": "genv env",
         "--output-filename": "iface launcher genvlist envlist prepend-pattern outfile-pattern "
         "errfile-pattern "
-        "launcher-exec bootstrap membind pmi-port usize nameserver",
+        "launcher-exec bootstrap membind pmi-port usize nameserver dvm-uri",
         "--app": "configfile",
         "--tag-output": "l prepend-rank genvall genvnone envall envnone print-all-exitcodes",
     }.items()

@@ -31,7 +31,7 @@ def test_a_whole_report_leaves_no_doubt(draft):
         (BCAST.replace("BODY", 'fopen("grid", "r");') + FAILS, "reads grid"),
         (BCAST.replace("BODY", "atoi(argv[1]);") + FAILS, "reads an argument"),
         (f"{PLAIN}$ mpicc x.c -o x -lfftw3\n\n{FAILS}", "-lfftw3"),
-        (f"{PLAIN}{FAILS}It should abort, but say why.", "`exit: nonzero`"),
+        (f"{PLAIN}{FAILS}It should abort, but say why.", "A good release may fail too"),
         (f"{PLAIN}{FAILS}We have MPIR_CVAR_NOLOCAL in our profile.", "MPIR_CVAR_NOLOCAL"),
         (f"{PLAIN}{FAILS}The folder is on Lustre.", "a file system"),
         (f"{PLAIN}{FAILS}Uncomment the last line to see it.", "speaks of a change"),
@@ -41,7 +41,10 @@ def test_a_whole_report_leaves_no_doubt(draft):
         (f"{PLAIN}{FAILS}```\nps: 71 mpirun -n 8 ./x\n```", "may have been missed"),
         (f"{PLAIN}{FAILS}Also:\n```\nleft slots=2\nright slots=2\n```", "The file at line 13"),
         ("```\n$ mpirun -n 2 true\nRank 5 error: it is lost\n```", "rank 5"),
-        ("It segfaults:\n\n$ mpirun -n 2 hostname", "If the launcher does"),
+        (PLAIN + FAILS.replace("./x", "./x | grep y"), "grep does if it finds nothing"),
+        (PLAIN + FAILS.replace("./x", "valgrind ./x"), "may lack valgrind"),
+        (PLAIN + FAILS.replace("./x", "./x &"), "in the background"),
+        (PLAIN + FAILS.replace("$ mpirun", "$ squeue\n$ mpirun"), "speaks of Slurm"),
         (
             "# A title\n\nOur code hangs at times.\n\nHere is a run:\n\n$ mpirun -n 2 true",
             "Only the words of line 3",
@@ -99,3 +102,14 @@ def test_a_launch_that_is_only_described(draft, text, script):
 def test_a_benchmark_that_is_only_named_is_no_report(draft):
     with pytest.raises(UsageError, match="found nothing to run"):
         draft("Where do I get osu_bcast from?")
+
+
+def test_a_crash_with_harmless_ranks_is_the_launchers_on_its_own_node(draft):
+    case = draft("```\n$ mpirun --host far date\n[front:12] Signal: Segmentation fault (11)\n```").case
+    assert (case.symptom.exit, case.cluster.nodes) == (139, ["front", "far"])
+
+
+def test_the_address_of_a_dvm_is_no_program(draft):
+    made = draft("$ prte --daemonize --report-uri u\n$ prun --dvm-uri file:u -n 1 date")
+    assert made.case.run.endswith("prun --dvm-uri file:u -n 1 date\n")
+    assert not made.missing

@@ -1,10 +1,12 @@
 """Puts a case's cluster together: what its command needs, and then what the thread shows."""
 
+import re
+
 from msgspec.structs import replace
 
 from mpibed.authoring.drafting import batch, launch_files, layout, machines
 from mpibed.authoring.drafting.sketch import Sketch
-from mpibed.authoring.reading import hardware
+from mpibed.authoring.reading import hardware, messages
 from mpibed.authoring.reading.hardware import Processors
 from mpibed.authoring.reading.interfaces import Host
 from mpibed.authoring.reading.thread import Line
@@ -15,6 +17,7 @@ from mpibed.support.errors import Invalid
 
 _TOO_FEW_CORES = r"not enough slots|alloc-error|more processes than(?!.{0,20}(?:socket|package|node))"
 _SECOND_NAME = r"(?i)\bFQDN|host ?name alias|the same (?:host|node)\)?\.|whose host ?name"
+_SLURM_TOOL = r"\b(?:salloc|sbatch|squeue|sinfo|scontrol)\b"
 _PLACES = {"map-by", "bind-to", "rank-by", "cpu-set", "cpu-list", "rankfile"}
 
 
@@ -45,7 +48,8 @@ def cluster_of(sketch: Sketch, lines: list[Line], hosts: list[Host], topology: s
 def _note_unmodelled(sketch: Sketch, cluster: ClusterSpec) -> None:
     """Tell of what the prose says of the site, and no command shows."""
     is_settled = cluster.scheduler == "slurm" or sketch.choices.no_scheduler
-    if not is_settled and (slurm := sketch.mention(r"(?i)\bslurm\b")):
+    typed = (line for line in sketch.attempt.piece.post.lines if re.search(_SLURM_TOOL, line.text[:500]))
+    if not is_settled and (slurm := sketch.mention(r"(?i)\bslurm\b") or next(typed, None)):
         sketch.notes.doubt(
             "cluster", f"The thread speaks of Slurm ({slurm.place}). If it matters, add `scheduler: slurm`."
         )
@@ -59,7 +63,7 @@ def _needed(sketch: Sketch) -> ClusterSpec:
     settings = launch_files.settings(sketch)
     given = batch.allocation(sketch.script)
     if not given:
-        return layout.cluster_for(sketch.launch(), settings, sketch.host_texts, sketch.attempt.piece.host)
+        return layout.cluster_for(sketch.launch(), settings, sketch.host_texts, _head(sketch))
     widths = (
         value for each in commands(sketch.script) if each.is_slurm for value in each.values("cpus-per-task")
     )
@@ -67,6 +71,15 @@ def _needed(sketch: Sketch) -> ClusterSpec:
     allocated = layout.hostfile(dict.fromkeys(_named(sketch, given.hosts), given.slots * width), "openmpi")
     cluster = layout.cluster_for(sketch.launch(), settings, [allocated, *sketch.host_texts], "")
     return replace(cluster, scheduler="slurm")
+
+
+def _head(sketch: Sketch) -> str:
+    """Give the host that the launcher ran on: the prompt's, or the one that tells of its crash."""
+    attempt = sketch.attempt
+    shown = [line for output in attempt.outputs for line in output.lines]
+    crash = messages.crash_in(shown)
+    of_launcher = crash and (attempt.runs_only_tools or not crash.in_rank)
+    return attempt.piece.host or "".join(messages.hosts_in(shown)[:1] if of_launcher else [])
 
 
 def _named(sketch: Sketch, allocated: list[str]) -> list[str]:

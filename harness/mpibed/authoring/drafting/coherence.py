@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterator, Sequence
 
 from mpibed.authoring.drafting.sketch import Sketch
-from mpibed.authoring.reading import heading, listings, remarks
+from mpibed.authoring.reading import heading, remarks
 from mpibed.authoring.reading.attempts import Attempt
 from mpibed.authoring.reading.symptoms import Symptom
 from mpibed.authoring.reading.thread import Line
@@ -38,10 +38,19 @@ def ordered(symptoms: list[Symptom], attempt: Attempt, attempts: Sequence[Attemp
 def note(sketch: Sketch, symptom: Symptom, attempts: Sequence[Attempt], ranks: int) -> None:
     for doubt in (*_doubts_of_origin(sketch, symptom, attempts), *_doubts_of_script(sketch, symptom, ranks)):
         sketch.notes.doubt("symptom", doubt)
-    if "exit" not in symptom.expect and (line := sketch.mention(_MEANT_TO_FAIL)):
-        sketch.notes.doubt(
-            "expect", f"By {line.place}, a good release may fail too. If so, `expect` needs `exit: nonzero`."
-        )
+    if "exit" not in symptom.expect and (why := next(_reasons_to_fail(sketch), None)):
+        sketch.notes.doubt("expect", f"A good release may fail too, as {why}. `expect` has `exit: 0`.")
+
+
+def _reasons_to_fail(sketch: Sketch) -> Iterator[str]:
+    if line := sketch.mention(_MEANT_TO_FAIL):
+        yield f"{line.place} suggests"
+    if any(not each.programs and not each.values("app") for each in launches(sketch.script)):
+        yield "the launch has no program"
+    if re.search(r"\| *e?grep\b[^|;\n]*$", sketch.script):
+        yield "grep does if it finds nothing"
+    if any("terminate called" in line.text for line in _shown(sketch.attempt)):
+        yield "the program throws an exception"
 
 
 def note_calls(sketch: Sketch, sources: Sequence[str]) -> None:
@@ -104,9 +113,6 @@ def _doubts_of_origin(sketch: Sketch, symptom: Symptom, attempts: Sequence[Attem
 
 def _doubts_of_script(sketch: Sketch, symptom: Symptom, ranks: int) -> Iterator[str]:
     found = launches(sketch.script)
-    programs = [words[0].text.rpartition("/")[2] for each in found for words in each.programs]
-    if "signal" in symptom.checks and programs and all(map(listings.SYSTEM_PROGRAM.fullmatch, programs)):
-        yield f"`signal` is a rank's, and {programs[0]} hardly crashes. If the launcher does, use `exit`."
     check = symptom.checks.get("output", {})
     text = " ".join([*check.get("contains", []), *check.get("matches", [])]).replace("\\", "")
     if not text:

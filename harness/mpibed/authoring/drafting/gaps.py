@@ -13,6 +13,7 @@ from mpibed.authoring.script import ReportedCommand, commands, launches
 _LIBRARY_HEADER = re.compile(r"hdf5|p?netcdf|cuda|hip/|petsc|boost/|sycl|CL/|nccl|mpitest")
 _USUAL_HEADER = re.compile(r"mpi\.h|mpif\.h|mpi-ext|shmem|pmix|std|omp|unistd|string|math|assert|time")
 _FORTRAN_AT_HAND = re.compile(r"mpi\w*|iso_\w+|ieee_\w+|omp_lib|intrinsic")
+_NOT_ON_NODES = {"valgrind", "gdb", "strace", "ltrace", "perf", "xterm", "numactl"}
 _USUAL_LIBRARY = re.compile(r"pthread|rt|dl|pmix|gomp|gfortran|stdc")
 _READS_ARGUMENT = re.compile(r"argv ?(\[1\]|\+ ?1)|(?i:get_command_argument|getarg)")
 _INPUT_FILE = re.compile(r"[\w-]+\.(?:in|inp|input|cfg|conf|json|xml|yaml|nml)")
@@ -60,6 +61,11 @@ def _compiler_lines(script: str) -> str:
 def note_launches(sketch: Sketch) -> None:
     script = sketch.script
     known = {"PWD", "HOME", "PATH", "USER", *re.findall(r"(?<=for )\w+|\w+(?==)", script)}
+    words = {PurePosixPath(word.text).name for each in commands(script) for word in each.prefix + each.words}
+    for tool in sorted(words & _NOT_ON_NODES):
+        sketch.notes.doubt("run", f"The nodes may lack {tool}: add it to `packages`, or take it out.")
+    if re.search(r"(?<!&)&\s*$", sketch.attempt.text) and not sketch.attempt.starts_dvm:
+        sketch.notes.doubt("run", "The command ran in the background, and here it does not.")
     for launch in launches(script):
         for doubt in _doubts_of(launch):
             sketch.notes.doubt("run", doubt)

@@ -16,6 +16,7 @@ Kind = Literal["launch", "singleton", "compile", "tool", "unlaunched"]
 
 _MOST = 200
 _TOOL = re.compile(r"(?:ompi|prte|oshmem)_info|mpi(?:run|exec|vars|chversion)|prte|prterun|prun")
+_HARMLESS = re.compile(r"hostname|true|false|echo|date|uptime|uname|pwd|whoami|sleep|ls")
 _INSPECTS = re.compile(
     r"ip|ifconfig|lscpu|lstopo.*|hwloc-.*|numactl|ibstat.*|ibv_dev.*|\w+_info|mpichversion|which|ldd|ls"
     r"|uname|git|hostname|env|module|nproc|configure|cat|sinfo|scontrol|route|netstat|ping|nm|ulimit"
@@ -45,6 +46,12 @@ class Attempt:
     @property
     def key(self) -> str:
         return " ".join([*self.text.partition(" # ")[0].split(), self.options])
+
+    @property
+    def runs_only_tools(self) -> bool:
+        """With ranks such as `hostname`, whatever crashes is the launcher."""
+        names = [PurePosixPath(words[0].text).name for each in self.piece.launches for words in each.programs]
+        return bool(names) and all(_HARMLESS.fullmatch(name) for name in names)
 
     @property
     def starts_dvm(self) -> bool:

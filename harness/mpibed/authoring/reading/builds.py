@@ -66,7 +66,7 @@ _OTHER_SOFTWARE = re.compile(
     r"|target(?=:))"
     r"\W{0,3}(?:version\W{0,3})?$"
 )
-_MAJOR = re.compile(r"(?i)(?:\b(?:open ?mpi|ompi) v?|(?<![\w.-])v)([345])(?:\.[x*])?(?![\w-]|\.\w)")
+_MAJOR = re.compile(r"(?i)(?:\b(?:open ?mpi|ompi) v?|(?<![\w.-])v)([2-5])(?:\.[x*])?(?![\w-]|\.\w)")
 # Where a number stands: in a path or a log, in a tool's answer, in prose, or under the template's question.
 _IN_PASSING, _TOOL, _PROSE, _ANSWER = range(1, 5)
 _MOST = 12

@@ -76,7 +76,9 @@ _FRAME = re.compile(
 _MPI_FUNCTION = re.compile(
     r"(?!.*(?:backtrace|stackframe|_abort|errhandler))(?:mca|ompi|opal|P?MPI\w{0,3}|NBC|ADIOI?)_"
 )
-_LAUNCHER_FRAME = re.compile(r"\[ ?\d+\] \S*\b(?:mpirun|mpiexec|prterun|orterun|prte|prun)[(\[]")
+_LAUNCHER_FRAME = re.compile(
+    r"\[ ?\d+\] \S*\b(?:mpirun|mpiexec|prterun|orterun|prte|prun)[(\[]| in (?:orterun|prte) \("
+)
 _HANG = re.compile(
     r"(?i)^\s*\^C|^\W*(?:\w+ ){0,3}(?:hangs?|hung|stuck|deadlocks?)\b(?: \w+){0,4}\W*$|time limit for job"
 )

@@ -19,7 +19,7 @@ _STREAMS = ("stdout", "stderr")
 _GARBAGE = re.compile(r"-?\d{5,}|0x[0-9a-f]+|-?\d\.\d+[eE][-+]?\d{2,}|\ufffd+")
 _LAUNCHER = r"(?:mpirun|mpiexec|prterun|prte)"
 _LAUNCHER_CRASH = re.compile(rf"(?i)\b{_LAUNCHER}\W* (?:\w+ )?seg|fault in(?:side)? `?{_LAUNCHER}\b")
-_WRONG_ANSWER = r"(?i)\b(?:wrong|incorrect|regression|instead of|expecting)\b"
+_WRONG_ANSWER = r"(?i)\b(?:wrong|incorrect|regression|instead of|expecting|bug|correct result)\b"
 _BY_CHANCE = "The wrong value may differ from run to run, or with the number of ranks."
 _UNMARKED = "The thread does not mark which line of the output is wrong, so this one is a guess."
 _BY_NAME = "The hosts that were printed are taken to be wrong. The case's nodes must have those names."
@@ -115,7 +115,8 @@ class _Reader:
     def _crashes(self, crash: Crash) -> Iterator[Symptom]:
         kind = self._attempt.kind
         # With no command in the thread, the shell's word is of the program, which the draft launches.
-        if kind in ("singleton", "tool") or not (crash.in_rank or kind == "unlaunched"):
+        in_rank = (crash.in_rank or kind == "unlaunched") and not self._attempt.runs_only_tools
+        if kind in ("singleton", "tool") or not in_rank:
             yield Symptom(f"the command dies of {crash.signal}", crash.line, {"exit": crash.status}, {})
             return
         checks: dict[str, Any] = {"signal": crash.signal}
@@ -279,7 +280,9 @@ class _Reader:
             yield from self._texts((Message(text, line_with(piece, text)) for text in quoted), "the message")
 
     def _said_failure(self) -> Iterator[Symptom]:
-        for _, line in islice(self._said(r"(?i)\b(?:crash|abort|fail|dies\b|assert|not compile)"), 1):
+        for _, line in islice(
+            self._said(r"(?i)\b(?:crash|abort|fail|dies\b|errors (?:in|on|out|with)\b|assert|not compile)"), 1
+        ):
             yield Symptom("any failing status", line, {"exit": "nonzero"}, {}, _VAGUE)
 
 
