@@ -1,0 +1,68 @@
+# Found by mpibed hunt.
+# Only the type signatures of sender and root must match.
+title: MPI_Gatherv on an intercommunicator fails if the senders' datatypes differ
+affected: '>=5.0.0'
+requires:
+  release: '>=5.0'
+files:
+  trial.c: |
+    #include <mpi.h>
+    #include <stdio.h>
+    #include <stdlib.h>
+    #include <string.h>
+
+    /* The bytes from low to high may be used. */
+    static char *buffer(long low, long high)
+    {
+        return (char *)memset(malloc(high - low + 128), 0xa5, high - low + 128) + 64 - low;
+    }
+
+    static void succeed(int error)
+    {
+        char text[MPI_MAX_ERROR_STRING];
+        int length;
+        if (error) {
+            MPI_Error_string(error, text, &length);
+            fprintf(stderr, "wrong: the call failed: %s\n", text);
+            exit(1);
+        }
+    }
+
+    int main(int argc, char **argv)
+    {
+        int rank;
+        MPI_Comm half, comm;
+        MPI_Datatype type;
+        char *send, *receive;
+        MPI_Init(&argc, &argv);
+        MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+        MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN);
+        MPI_Comm_set_errhandler(MPI_COMM_SELF, MPI_ERRORS_RETURN);
+
+        MPI_Comm_split(MPI_COMM_WORLD, rank == 0 ? 0 : 1, 0, &half);
+        MPI_Intercomm_create(half, 0, MPI_COMM_WORLD, rank == 0 ? 1 : 0, 77, &comm);
+        MPI_Type_contiguous(2, MPI_INT, &type);
+        MPI_Type_commit(&type);
+        send = buffer(0, 8);
+        receive = buffer(0, 16);
+        int receive_counts[] = {2, 2};
+        int receive_places[] = {0, 2};
+        succeed(MPI_Gatherv(send, rank == 1 ? 2 : 1, rank == 1 ? MPI_INT : type, receive, rank == 0 ?
+                receive_counts : NULL, rank == 0 ? receive_places : NULL, rank == 1 ? type : MPI_INT, rank == 0 ?
+                MPI_ROOT : 0, comm));
+
+        MPI_Finalize();
+        if (rank == 0)
+            puts("done");
+    }
+run: |
+  mpicc -g trial.c -o trial
+  mpiexec -host n1:3 -n 3 --bind-to none ./trial
+symptom:
+  stderr:
+    contains: 'wrong: the call failed'
+expect:
+  stdout:
+    contains: done
+  stderr:
+    lacks: 'wrong: '

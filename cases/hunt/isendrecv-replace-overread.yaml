@@ -1,0 +1,60 @@
+# Found by mpibed hunt.
+# The datatype has a gap, so its size is less than its extent.
+title: MPI_Isendrecv_replace reads past its packed copy
+affected:
+  mpich: '>=5.0.0'
+requires:
+  release:
+    mpich: '>=5.0'
+  target: real
+files:
+  trial.c: |
+    #include <mpi.h>
+    #include <stdio.h>
+    #include <stdlib.h>
+    #include <string.h>
+
+    /* The bytes from low to high may be used. */
+    static char *buffer(long low, long high)
+    {
+        return (char *)memset(malloc(high - low + 128), 0xa5, high - low + 128) + 64 - low;
+    }
+
+    int main(int argc, char **argv)
+    {
+        int rank;
+        MPI_Datatype type1, type2;
+        char *send;
+        MPI_Request request;
+        MPI_Init(&argc, &argv);
+        MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+
+        int lengths[] = {1, 1};
+        MPI_Aint places[] = {0, 4};
+        MPI_Datatype types[] = {MPI_SIGNED_CHAR, MPI_INT};
+        MPI_Type_create_struct(2, lengths, places, types, &type1);
+        MPI_Type_create_resized(type1, 0, 8, &type2);
+        MPI_Type_commit(&type2);
+        send = buffer(0, 8);
+        MPI_Isendrecv_replace(send, 1, type2, 0, 5, 0, 5, MPI_COMM_WORLD, &request);
+        MPI_Wait(&request, MPI_STATUS_IGNORE);
+
+        MPI_Finalize();
+        if (rank == 0)
+            puts("done");
+    }
+run: |
+  mpicc -g -fsanitize=address trial.c -o trial
+  printf 'interceptor_via_fun:%s\n' MPI_Init PMPI_Init >excused
+  export ASAN_OPTIONS=detect_leaks=0:handle_segv=0:handle_sigbus=0:handle_sigfpe=0:verify_asan_link_order=0:suppressions=$PWD/excused
+  mpiexec -host n1:1 -n 1 --bind-to none ./trial
+symptom:
+  frames:
+    contains: [MPI_Isendrecv_replace]
+  stderr:
+    contains: 'AddressSanitizer: heap-buffer-overflow'
+expect:
+  stdout:
+    contains: done
+  stderr:
+    lacks: 'wrong: '
