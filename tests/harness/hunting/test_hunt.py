@@ -19,24 +19,21 @@ def test_a_short_hunt_of_the_runtime_finds_nothing(mpibed, tmp_path):
 
 
 def test_a_defect_becomes_a_small_case_that_ctrl_c_keeps(mpibed, tmp_path):
-    target = "python+alltoallv-sized-by-own-block"
-    options = ["--target", target, "--against", "python", "--seed", "1", "--only", "collectives"]
-    options += ["--minutes", "30", "-o", "found"]  # a loaded machine may need more than the default
+    target = "python+long-is-int64"
+    options = ["--target", target, "--against", "python", "--seed", "1", "--only", "datatypes", "-o", "found"]
     with subprocess.Popen(
         [*MPIBED, "hunt", *options], cwd=tmp_path, stdout=subprocess.PIPE, text=True
     ) as hunt:
-        assert hunt.stdout.readline().startswith(
-            "found alltoallv-wrong: MPI_Alltoallv gives wrong data (in place"
-        )
+        first = hunt.stdout.readline()
         hunt.send_signal(signal.SIGINT)
         summary = hunt.communicate(timeout=PATIENCE)[0]
+    assert first == "found pack-external-answer: MPI_Pack_external gives a wrong answer (MPI_LONG)\n"
     assert hunt.returncode == 1
-    assert "It passes on python." in summary and "compare alltoallv-in-place-own-count" in summary
+    assert "It passes on python." in summary and "compare external32-long" in summary
 
-    folder = tmp_path / "found/alltoallv-wrong"
-    case = load_case(folder / "alltoallv-wrong.yaml")
-    assert "-n 2 " in case.run and len(case.files["trial.c"].splitlines()) < 55
-    assert "MPI_IN_PLACE" in (folder / "ISSUE.md").read_text()
+    folder = tmp_path / "found/pack-external-answer"
+    assert len(load_case(folder / "pack-external-answer.yaml").files["trial.c"].splitlines()) < 45
+    assert "end is 8, not 4" in (folder / "ISSUE.md").read_text()
     done = mpibed("run", "found")
     assert (done.returncode, f"on {target}: reproduced" in done.stdout) == (0, True), done.stdout
 

@@ -24,6 +24,7 @@ _HOW = {
 _OF_NO_INTEREST = re.compile(
     r"MPI_(Wait|Start|Barrier|Comm_rank|Win_(?!create|allocate)\w+|\w+_free|Type_commit|Pready|File_close|Buffer_\w+)"
 )
+_OF_A_REQUEST = ("MPI_Start", "MPI_Wait")
 _NOT_THE_CAUSE = re.compile(
     r"__|mem(cpy|move|set)|(c|m|re)alloc|free$|raise$|abort$|pthread_kill|malloc_printerr|_int_"
 )
@@ -36,7 +37,7 @@ def culprit(trial: Trial, failure: Failure) -> str:
         call.function for call in calls if call.function.startswith("MPI_") and call.ranks >> failure.rank & 1
     ]
     telling = [name for name in own if not _OF_NO_INTEREST.fullmatch(name)]
-    if failure.what == "differs":
+    if failure.what == "differs" or (failure.what == "error" and own[-1] not in _OF_A_REQUEST):
         return own[-1]
     operation = str(trial.choices.made["operation"]).lower()
     named = [
