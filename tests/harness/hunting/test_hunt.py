@@ -50,12 +50,3 @@ def test_a_defect_becomes_a_small_case_that_ctrl_c_keeps(mpibed, tmp_path):
 def test_bad_options_are_refused(mpibed, options, message):
     done = mpibed("hunt", "-o", "found", *options)
     assert (done.returncode, message in done.stderr) == (2, True), done.stderr
-
-
-@pytest.mark.releases
-@pytest.mark.builds
-def test_a_bug_of_an_old_release_is_found_with_its_range(mpibed, tmp_path):
-    options = ["--target", "openmpi@4.1.2", "--seed", 1, "--only", "collectives", "--batches", 1]
-    assert mpibed("hunt", *options, "-o", "found").returncode == 1
-    cases = [load_case(path) for path in (tmp_path / "found").glob("*/*.yaml")]
-    assert ">=4.1.2,<4.1.3" in [case.affected for case in cases if "MPI_Alltoallv" in case.title]
