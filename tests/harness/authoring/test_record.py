@@ -2,7 +2,7 @@ from pathlib import Path
 
 import pytest
 
-from mpibed.authoring import record
+from mpibed.authoring import bisection, record
 from mpibed.authoring.contrast import propose
 from mpibed.case.loading import dump_case, load_case, parse_case
 from mpibed.targets import resolve
@@ -153,7 +153,7 @@ def test_affected_comes_from_trying_other_releases(new, monkeypatch):
         return made_up_run(stdout=f"the bug is {outcome(target)}")
 
     releases = [f"openmpi@{each}" for each in ("4.1.4", "4.1.5", "4.1.6", "5.0.0", "5.0.3", "5.0.5", "5.0.6")]
-    monkeypatch.setattr(record, "every_release", lambda _: [resolve(name)[0] for name in releases])
+    monkeypatch.setattr(bisection, "every_release", lambda _: [resolve(name)[0] for name in releases])
     monkeypatch.setattr(record, "observe_case", observe)
     monkeypatch.setattr(
         record, "run_case", lambda _, target, *__, **___: made_up_run(outcome=outcome(target))
