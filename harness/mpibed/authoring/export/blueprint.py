@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path, PurePosixPath
 
 from mpibed.backends.base import Environment, File, Interpreter, Nodes, RunningCommand, Sink, agent
+from mpibed.backends.base.agent_nodes import login_variables
 from mpibed.cluster import Cluster
 from mpibed.stand_ins import building
 from mpibed.stand_ins.catalogue import FAMILY, sources
@@ -55,12 +56,8 @@ class Blueprint(Nodes):
         return self.root / "hardware" / f"{node}.xml"
 
     def environment(self, node: str) -> Environment:
-        user = "root" if self.cluster.root else agent.USER
         return {
-            "PATH": f"{agent.BIN}:{agent.SYSTEM_PATH}",
-            "HOME": str(self.home),
-            "USER": user,
-            "LOGNAME": user,
+            **login_variables(self, agent.SYSTEM_PATH),
             "LANG": "C.UTF-8",
             "HWLOC_XMLFILE": str(self._topology(node)),
         }

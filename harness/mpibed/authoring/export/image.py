@@ -15,6 +15,7 @@ from pathlib import Path, PurePosixPath
 
 from mpibed.authoring.export.blueprint import Blueprint
 from mpibed.backends.base import File, agent
+from mpibed.backends.base.agent.system import command_script
 from mpibed.backends.base.preload import COMPILE
 from mpibed.results import Run
 from mpibed.support import store
@@ -85,7 +86,8 @@ def files(blueprint: Blueprint, case_text: str, *, has_packages: bool) -> dict[P
 class _Image:
     def __init__(self, blueprint: Blueprint) -> None:
         self._blueprint = blueprint
-        self._files = blueprint.files | _ssh()
+        ssh = File(command_script("ssh").encode(), executable=True)
+        self._files = blueprint.files | {PurePosixPath(agent.BIN, "ssh"): ssh}
         self._script = [_TOOLS]
         self._addresses: list[str] = []
 
@@ -140,12 +142,6 @@ class _Image:
 
 def _command(argv: Sequence[str]) -> str:
     return argv[2].replace(" && ", "\n") if argv[:2] == ["sh", "-c"] and len(argv) == 3 else shlex.join(argv)
-
-
-def _ssh() -> dict[PurePosixPath, File]:
-    client = (Path(agent.__file__).parent / "ssh.py").read_text()
-    client = f"#!{agent.BIN}/.python -IS\n{client}\n\nsys.exit(main({agent.SOCKETS!r}))\n"
-    return {PurePosixPath(agent.BIN, "ssh"): File(client.encode(), executable=True)}
 
 
 def _archive(directory: Path, *, with_numpy: bool) -> bytes:

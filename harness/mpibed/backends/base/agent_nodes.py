@@ -66,6 +66,11 @@ def _describe_nic(nic: Nic) -> Message:
     }
 
 
+def login_variables(nodes: Nodes, system_path: str) -> Environment:
+    user = "root" if nodes.cluster.root else agent.USER
+    return {"PATH": f"{agent.BIN}:{system_path}", "HOME": str(nodes.home), "USER": user, "LOGNAME": user}
+
+
 class AgentNodes(Nodes):
     root = PurePosixPath(agent.ROOT)
     system_path = agent.SYSTEM_PATH
@@ -82,15 +87,7 @@ class AgentNodes(Nodes):
         self._sent_before = self._counters()
 
     def environment(self, node: str) -> Environment:
-        user = "root" if self.cluster.root else agent.USER
-        return {
-            "PATH": f"{agent.BIN}:{self.system_path}",
-            "HOME": str(self.home),
-            "USER": user,
-            "LOGNAME": user,
-            "TMPDIR": agent.TMPDIR,
-            "MPIBED_SHM": agent.SHM,
-        }
+        return login_variables(self, self.system_path) | {"TMPDIR": agent.TMPDIR, "MPIBED_SHM": agent.SHM}
 
     def configure(self, environments: Mapping[str, Environment]) -> None:
         fields = {node: {"environment": each, "home": str(self.home)} for node, each in environments.items()}

@@ -37,9 +37,15 @@ def make_shared_directories(plan: Message, owner: int) -> None:
     # Through a link, because a `#!` line cannot hold a path with spaces.
     os.symlink(os.path.realpath(sys.executable), f"{BIN}/.python")
     for name in ("ssh", "fault"):
-        with open(f"{os.path.dirname(__file__)}/{name}.py") as source, open(f"{BIN}/{name}", "w") as script:
-            script.write(f"#!{BIN}/.python -IS\n{source.read()}\nsys.exit(main({SOCKETS!r}))\n")
+        with open(f"{BIN}/{name}", "w") as script:
+            script.write(command_script(name))
         os.chmod(f"{BIN}/{name}", 0o755)
+
+
+def command_script(name: str) -> str:
+    """Return a module of this package as the script that jobs find on PATH."""
+    with open(f"{os.path.dirname(__file__)}/{name}.py") as source:
+        return f"#!{BIN}/.python -IS\n{source.read()}\nsys.exit(main({SOCKETS!r}))\n"
 
 
 def run_batch(program: str, commands: list[str], *options: str) -> None:
